@@ -1,0 +1,1 @@
+"""The vocabulary and the rules. Pure: no I/O and no clock."""

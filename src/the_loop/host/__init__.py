@@ -1,0 +1,1 @@
+"""Everything that touches a checkout or a pane."""

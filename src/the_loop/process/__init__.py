@@ -1,0 +1,1 @@
+"""Graphs, artifacts, phase selection and the check report. Pure."""

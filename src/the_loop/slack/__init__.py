@@ -1,0 +1,1 @@
+"""Slack as a place to talk to work items."""

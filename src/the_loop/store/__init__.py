@@ -1,0 +1,1 @@
+"""The SQLite database: the only authority on every item."""

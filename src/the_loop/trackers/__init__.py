@@ -1,0 +1,1 @@
+"""Where tickets and pull requests live."""

@@ -1,0 +1,1 @@
+"""Tickets in a local git repository, whose pull requests are branches."""

@@ -1,0 +1,63 @@
+"""Scratch homes, repositories and waiting, for tests that run real programs."""
+
+import asyncio
+import inspect
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+PROJECT = Path(__file__).parent.parent
+NODE_MODULES = PROJECT / "tests/npm/node_modules"
+THE_LOOP = Path(sys.executable).with_name("the-loop")
+
+
+def environment(home, **extra):
+    """An environment built from nothing but the search path."""
+    home.mkdir(parents=True, exist_ok=True)
+    (home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.test\n[init]\ndefaultBranch = main\n")
+    path = f"{THE_LOOP.parent}{os.pathsep}{os.environ['PATH']}"
+    return {"HOME": str(home), "PATH": path, "LANG": "C.UTF-8", "TERM": "xterm-256color", **extra}
+
+
+def git(directory, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.test"]
+    env = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    done = subprocess.run(["git", *identity, *arguments], cwd=directory, env=env, text=True, capture_output=True)
+    assert done.returncode == 0, f"git {' '.join(map(str, arguments))}: {done.stderr}"
+    return done.stdout.strip()
+
+
+def commit(directory, files, message="Change files"):
+    for name, text in files.items():
+        (directory / name).parent.mkdir(parents=True, exist_ok=True)
+        (directory / name).write_text(text)
+    git(directory, "add", "--", *files)
+    git(directory, "commit", "-qm", message)
+    return git(directory, "rev-parse", "HEAD")
+
+
+def repository(directory, files=None):
+    directory.mkdir(parents=True)
+    git(directory, "init", "-qb", "main")
+    commit(directory, files or {"README.md": "hello\n"}, "Begin")
+    return directory
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+async def until(condition, timeout=30, what=None):
+    """Wait for a condition, plain or async, and return its value."""
+    deadline = time.monotonic() + timeout
+    while True:
+        value = condition()
+        if value := (await value if inspect.isawaitable(value) else value):
+            return value
+        assert time.monotonic() < deadline, f"timed out waiting for {what or inspect.getsource(condition).strip()}"
+        await asyncio.sleep(0.01)
