@@ -1,0 +1,72 @@
+"""Where a host keeps its mirrors, checkouts and agents' files."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+from the_loop.errors import LoopError
+
+_SOCKET_PATH_LIMIT = 100
+
+
+def _slug(name: str, digest: int = 12) -> str:
+    """Readable, safe in a path and in tmux, and different for different names."""
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", name.removeprefix("github:"))[-40:].strip("-")
+    return f"{readable}-{hashlib.sha256(os.fsencode(name)).hexdigest()[:digest]}"
+
+
+class Layout:
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        self.bin = self.root / "bin"  # Holds only `the-loop`, so that it can lead an agent's PATH.
+
+    def mirror(self, repo_name: str) -> Path:
+        return self.root / "mirrors" / f"{_slug(repo_name)}.git"
+
+    def item_dir(self, item: str) -> Path:
+        """The daemon's own. An agent sees only the folders below that are named here."""
+        return self.root / "items" / _slug(item)
+
+    def checkout(self, item: str, repo_name: str) -> Path:
+        return self.item_dir(item) / "work" / _slug(repo_name, digest=6)
+
+    def ledger(self, item: str, repo_name: str) -> Path:
+        """The daemon's own git directory for a checkout."""
+        return self.item_dir(item) / "ledgers" / _slug(repo_name, digest=6)
+
+    def home(self, item: str) -> Path:
+        """The harness's home. The agent can write it."""
+        return self.item_dir(item) / "home"
+
+    def scratch(self, item: str) -> Path:
+        """Temporary files and caches. The agent can write it."""
+        return self.item_dir(item) / "scratch"
+
+    def signals(self, item: str) -> Path:
+        """What hooks leave for the daemon. The agent can write it."""
+        return self.item_dir(item) / "signals"
+
+    def launch(self, item: str) -> Path:
+        """Settings and prompts. The agent can only read it."""
+        return self.item_dir(item) / "launch"
+
+    def transcript(self, item: str) -> Path:
+        return self.item_dir(item) / "transcript.txt"
+
+    def session_name(self, item: str) -> str:
+        return _slug(item)
+
+    @property
+    def tmux_socket(self) -> Path:
+        """In a folder that exists and is private. Under a deep root, that is one in /tmp."""
+        path = self.root / "tmux.sock"
+        if len(os.fsencode(path)) <= _SOCKET_PATH_LIMIT:
+            self.root.mkdir(parents=True, exist_ok=True, mode=0o700)
+            return path
+        folder = Path(f"/tmp/the-loop-{os.getuid()}")
+        folder.mkdir(exist_ok=True, mode=0o700)
+        found = folder.lstat()
+        if found.st_uid != os.getuid() or found.st_mode & 0o077:
+            raise LoopError(f"{folder} is not private to you. Remove it, or set state.root to a shorter path.")
+        return folder / f"{_slug(str(self.root))}.sock"

@@ -1,0 +1,207 @@
+"""What an agent, and every command that runs in its checkout, can see and change."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path, PurePath
+from typing import Literal, NamedTuple
+
+from the_loop.core.ports import Refused
+from the_loop.core.settings import Settings
+from the_loop.core.values import Site
+from the_loop.gitcli import identity
+from the_loop.host import beneath, toolchains
+from the_loop.host.layout import Layout
+
+_INHERITED = (
+    *("USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ", "TERM", "COLORTERM"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy"),
+    *toolchains.LOCATIONS,
+)
+_DAEMONS_OWN = frozenset(
+    ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "THE_LOOP_GH_WEBHOOK_SECRET")
+) | {"SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "TEMPORAL_API_KEY", "THE_LOOP_CONFIG"}
+_CACHES = {"XDG_CACHE_HOME": "cache", "npm_config_cache": "npm", "CARGO_HOME": "cargo", "GOPATH": "go"}
+_PRIVATE = ("/home", "/root", "/mnt", "/media", "/run", "/tmp", "/var/tmp", "/var/snap", "/var/lib/lxd")
+_ROOTS_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private")
+# These stay hidden even if a folder above them is opened.
+_CREDENTIALS = (
+    *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".config/gh", ".config/gcloud", ".the-loop"),
+    *(".netrc", ".git-credentials", ".config/git/credentials", ".npmrc", ".pypirc", ".cargo/credentials.toml"),
+)
+_ISOLATION = ("--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent")
+_BASE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
+_SHORT_TMP = "/run/tmp"  # Sockets are made in TMPDIR, and their paths are limited to about 100 bytes.
+_TOOLCHAIN_SECONDS = 60
+
+Access = Literal["hidden", "read", "write"]
+
+
+class Bind(NamedTuple):
+    source: Path
+    target: Path
+    writable: bool = False
+
+
+class Sandbox:
+    def __init__(self, settings: Callable[[], Settings], layout: Layout, environ: Mapping[str, str]) -> None:
+        self._settings, self._layout, self._environ = settings, layout, environ
+        self._home = Path(environ.get("HOME") or Path.home())
+        self._bwrap = ""  # Set once it has been seen to work.
+        self._surveyed: tuple[float, Settings, _Mounts] | None = None
+
+    def problem(self, settings: Settings) -> str | None:
+        """Why bubblewrap cannot run here, if it is wanted."""
+        if settings.agent.sandbox == "none" or self._bwrap:
+            return None
+        if sys.platform != "linux":
+            cause = "it exists only on Linux. Run the-loop in a Linux virtual machine"
+        elif not (bwrap := shutil.which("bwrap", path=self._environ.get("PATH"))):
+            cause = "it is not installed. Install the `bubblewrap` package"
+        else:
+            trial = subprocess.run([bwrap, *_ISOLATION, *_BASE, "/bin/sh", "-c", ":"], capture_output=True, env={})
+            if trial.returncode == 0:
+                self._bwrap = bwrap
+                return None
+            said = trial.stderr.decode(errors="replace").strip()
+            cause = f"it failed ({said}). Allow unprivileged user namespaces (on Ubuntu, by an AppArmor profile)"
+        return (
+            f"Agents are confined by bubblewrap, but {cause}, or set `agent.sandbox: none`. Without a sandbox, an "
+            "agent can read and change all that you can, including your keys and the-loop's own tokens and approvals."
+        )
+
+    def environment(self, site: Site) -> dict[str, str]:
+        """The whole environment of the item's programs. Makes the folders that it names."""
+        agent, scratch = self._settings().agent, self._layout.scratch(site.item)
+        self._make_folders(site)
+        env = {"HOME": str(self._home), "TMPDIR": str(scratch / "tmp"), "LANG": "C.UTF-8"}
+        if agent.sandbox != "none":
+            env |= {"HOME": str(self._layout.home(site.item)), "TMPDIR": _SHORT_TMP}
+            env |= {name: str(scratch / folder) for name, folder in _CACHES.items()}
+        if site.checkouts:
+            env |= identity(self._environ, site.checkouts[0].repo.url)
+        wanted = {*_INHERITED, *agent.pass_env} - _DAEMONS_OWN
+        env |= {name: value for name, value in self._environ.items() if name in wanted or name.startswith("LC_")}
+        env["PATH"] = f"{self._layout.bin}{os.pathsep}{self._environ.get('PATH', os.defpath)}"
+        return env | {"THE_LOOP_WORK_ITEM": site.item}
+
+    def wrap(
+        self, site: Site, argv: Sequence[str], *, binds: Sequence[Bind] = (), read_only: bool = False
+    ) -> list[str]:
+        """The command line that runs `argv` confined, in the directory that it is started in.
+
+        With `read_only`, the checkouts cannot be written. Everything inside dies with the outermost process.
+        """
+        settings, layout, item = self._settings(), self._layout, site.item
+        if settings.agent.sandbox == "none":
+            return list(argv)
+        if problem := self.problem(settings):
+            raise Refused(problem)
+        self._make_folders(site)
+        self._link_into_home(item, [*toolchains.MANAGED, *settings.agent.read_paths, *settings.agent.write_paths])
+        mounts = self._shared_mounts(settings).copy()
+        mounts.set([layout.bin, layout.launch(item)], "read")
+        mounts.set([layout.home(item), layout.scratch(item), layout.signals(item)], "write")
+        for checkout in site.checkouts:
+            mounts.set([layout.mirror(checkout.repo.name) / "objects"], "read")
+            mounts.set([layout.ledger(item, checkout.repo.name) / "origin"], "read")
+            mounts.set([layout.checkout(item, checkout.repo.name)], "read" if read_only else "write")
+        arguments = [*mounts.arguments(), "--symlink", str(layout.scratch(item) / "tmp"), _SHORT_TMP]
+        for source, target, writable in binds:
+            if target.is_relative_to(layout.home(item)):  # bubblewrap would follow a link that the agent left there.
+                with beneath.folder(layout.home(item), target.parent.relative_to(layout.home(item)), make=True) as fd:
+                    beneath.remove_link(target.name, fd)
+            arguments += ["--bind" if writable else "--ro-bind", str(source), str(target)]
+        return [self._bwrap, *_ISOLATION, *_BASE, *arguments, "--", *argv]
+
+    def _shared_mounts(self, settings: Settings) -> "_Mounts":
+        """What is the same for every item. Finding it takes hundreds of system calls, so it is kept for a while."""
+        now = time.monotonic()
+        if self._surveyed and self._surveyed[0] > now and self._surveyed[1] == settings:
+            return self._surveyed[2]
+        agent, app, mounts = settings.agent, settings.github.app, _Mounts()
+        tools = toolchains.needed(self._environ, self._home, [agent.command or [agent.harness], agent.critic.command])
+        mounts.set([*tools, Path("/etc/resolv.conf")], "read")
+        private = [*_PRIVATE, *_ROOTS_SECRETS, *_CREDENTIALS, "~", self._environ.get("XDG_RUNTIME_DIR", "/run")]
+        mounts.set(self._expand(private), "hidden")
+        mounts.set(self._expand(agent.read_paths), "read")
+        mounts.set(self._expand(agent.write_paths), "write")
+        ours = [settings.state.root, self._environ.get("THE_LOOP_CONFIG"), app.private_key_path if app else None]
+        mounts.set([*self._expand(filter(None, ours)), self._layout.root, self._layout.tmux_socket.parent], "hidden")
+        self._surveyed = now + _TOOLCHAIN_SECONDS, settings, mounts
+        return mounts
+
+    def _expand(self, paths: Iterable[str]) -> list[Path]:
+        """A path that is not absolute starts at the user's home."""
+        return [self._home / (path[2:] if path.partition("/")[0] == "~" else path) for path in paths]
+
+    def _link_into_home(self, item: str, paths: Iterable[str]) -> None:
+        """Programs look for `~/.rustup` in the item's home, so it gets a link to the user's."""
+        for path in self._expand(paths):
+            if self._home in path.parents and os.access(path, os.F_OK):
+                relative = path.relative_to(self._home)
+                with suppress(OSError), beneath.folder(self._layout.home(item), relative.parent, make=True) as fd:
+                    os.symlink(path, relative.name, dir_fd=fd)
+
+    def _make_folders(self, site: Site) -> None:
+        layout = self._layout
+        for folder in (layout.home, layout.scratch, layout.signals, layout.launch):
+            folder(site.item).mkdir(parents=True, exist_ok=True, mode=0o700)
+        with suppress(FileExistsError):
+            (layout.scratch(site.item) / "tmp").mkdir()
+        link = layout.bin / "the-loop"
+        if not link.is_symlink() or link.readlink() != toolchains.THE_LOOP:
+            layout.bin.mkdir(exist_ok=True)
+            link.unlink(missing_ok=True)
+            link.symlink_to(toolchains.THE_LOOP)
+
+
+class _Mounts:
+    """Access by real path. The deepest entry above a file decides, and of two for one path, the later."""
+
+    def __init__(self) -> None:
+        self._access: dict[PurePath, Access] = {PurePath("/"): "read"}
+        self._links: dict[PurePath, PurePath] = {}
+
+    def copy(self) -> "_Mounts":
+        other = _Mounts()
+        other._access, other._links = dict(self._access), dict(self._links)
+        return other
+
+    def set(self, paths: Iterable[Path], access: Access) -> None:
+        for path in paths:
+            if os.access(path, os.F_OK) and (real := self._resolve(path)) != real.parent:
+                self._access[real] = access
+
+    def _resolve(self, path: Path) -> Path:
+        """Note each link on the way, because one in a hidden folder has to be made again."""
+        real = Path("/")
+        for part in path.parts[1:]:
+            real = real.parent if part == ".." else real / part
+            if real.is_symlink():
+                self._links[real] = real.readlink()
+                real = self._resolve(real.parent / self._links[real])
+        return real
+
+    def _above(self, path: PurePath) -> Access:
+        return next((self._access[parent] for parent in path.parents if parent in self._access), "read")
+
+    def arguments(self) -> list[str]:
+        arguments: list[str] = []
+        for path, access in sorted(self._access.items()):
+            if access == self._above(path):
+                continue
+            if access != "hidden":
+                arguments += ["--bind-try" if access == "write" else "--ro-bind-try", str(path), str(path)]
+            elif Path(path).is_dir():
+                arguments += ["--tmpfs", str(path)]
+            elif Path(path).exists():
+                arguments += ["--ro-bind", os.devnull, str(path)]
+        for link, target in self._links.items():
+            if self._above(link) == "hidden":
+                arguments += ["--symlink", str(target), str(link)]
+        return arguments
