@@ -334,6 +334,12 @@ class EffectFailed(Event, frozen=True):
     reason: str
 
 
+class RuleFailed(Event, frozen=True):
+    """The rules could not handle one of the item's events, which has been set aside."""
+
+    reason: str
+
+
 class DeadlinePassed(Event, frozen=True):
     name: str
 
@@ -357,7 +363,7 @@ class Delegated(Event, frozen=True):
 
 
 class DelegateDone(Event, frozen=True):
-    ref: str
+    pull: Pull
 
 
 class ParentEnded(Event, frozen=True):

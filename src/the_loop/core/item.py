@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from the_loop.core.events import Claim, Closed, PermissionAsked, Said
+from the_loop.core.events import Claim, Closed, Said
 from the_loop.core.values import (
     Branch,
     Checkout,
@@ -21,7 +21,8 @@ from the_loop.core.values import (
 )
 from the_loop.process.state import Approval, Ended, Selections, Transition
 
-AgentState = Literal["off", "queued", "starting", "idle", "busy", "blocked", "stopping"]
+# A `placed` agent has its place, and starts once its checkout is ready and there is something to tell it.
+AgentState = Literal["off", "queued", "placed", "starting", "idle", "busy", "blocked", "stopping"]
 WaitsFor = Literal["person", "agent", "checks", "place", "daemon", "nobody"]
 
 
@@ -39,6 +40,7 @@ class Session(Part):
     queued: int = 0
     sent: int = 0
     read: int = 0
+    handing: bool = False  # The host has not yet answered for the last handover.
     resends: int = 0
     held: str = ""  # Why mail cannot go in, or what the agent is blocked on.
     crashes: int = 0
@@ -46,6 +48,15 @@ class Session(Part):
     reminders: int = 0
     stalls: int = 0
     trouble: str = ""  # What the agent is backing off from.
+    launched: bool = False  # The host has confirmed that this generation started.
+
+    @property
+    def running(self) -> bool:
+        return self.launched and self.state in ("starting", "idle", "busy", "blocked")
+
+    @property
+    def has_mail(self) -> bool:
+        return self.read < self.queued
 
 
 class Spending(Part):
@@ -55,6 +66,7 @@ class Spending(Part):
     day_waived: int = 0  # The day on which a person let this item pass the daily ceiling.
     turns_alone: int = 0
     bot_turns: int = 0
+    spoke: bool = False  # Whether we have posted or pushed since a bot last did.
 
     @property
     def total(self) -> Usage:
@@ -70,6 +82,7 @@ class LinkedPull(Part):
     head_since: float = 0
     briefed: bool = False
     reported: str = ""  # The last trouble that was passed on, so that it is passed on once.
+    had_checks: bool = False
     failed_commits: int = 0
     delegated: Literal["", "working", "done"] = ""
 
@@ -81,6 +94,11 @@ class Judging(Part):
     node: str
     began: float
     claims: list[Claim] = []
+    destination: str = ""  # Set once the work has passed, while it is being published.
+    documents: dict[str, str] = {}
+    digests: dict[str, str] = {}
+    branches: list[Branch] = []
+    stat: str = ""
 
 
 class Gate(Part):
@@ -88,15 +106,13 @@ class Gate(Part):
 
     node: str
     version: int
-    opened: float = 0  # Zero until its commits are published.
-    heads: list[str] = []  # The checkouts' commits that were judged.
+    opened: float
+    branches: list[Branch] = []  # The checkouts' branches as they were judged and pushed.
     commits: dict[str, str] = {}  # By pull request.
     documents: dict[str, str] = {}  # Hashes by path.
-    digests: dict[str, str] = {}
-    branches: list[Branch] = []
-    summary: str = ""
-    stat: str = ""
     text: str = ""
+    place: str = ""  # The ticket or pull request where it was asked.
+    first: bool = False  # No earlier request of this item exists that an approval could have been meant for.
     shown: dict[str, Moment] = {}  # By surface.
     early: list[Said] = []  # Approvals that wait to be compared with `shown`.
     votes: list[Approval] = []
@@ -106,9 +122,8 @@ class Gate(Part):
 class Landing(Part):
     """Approved commits on their way to being merged."""
 
-    commits: dict[str, str]
     approver: str
-    step: Literal["checking", "updating", "merging", "enqueued", "waiting", "refused", "manual"] = "checking"
+    step: Literal["checking", "updating", "waking", "merging", "enqueued", "waiting", "refused", "manual"] = "checking"
     detail: str = ""
 
 
@@ -117,7 +132,15 @@ class Critique(Part):
     rounds: int = 0
     running: bool = True
     findings: tuple[Finding, ...] = ()
-    head: str = ""  # The commit that the last round was asked about.
+
+
+class Prompt(Part):
+    """The agent's request to use a tool. `request` is empty once the agent that asked is gone."""
+
+    request: str
+    tool: str
+    detail: str
+    asked: float
 
 
 class Selecting(Part):
@@ -137,6 +160,8 @@ class Closing(Part):
 
     event: Closed
     since: float
+    asking: list[str] = []  # Pull requests whose merge the close may have overtaken.
+    held: bool = False
 
 
 class Standing(Part):
@@ -154,6 +179,8 @@ class Item(Part):
     verb: Literal["do", "start", "review", "contribute", "delegate"]
     goal: str = ""
     started_by: str = ""
+    starting: Said | None = None  # The command that is answered once a graph has been entered.
+    earlier: Ended | None = None  # The last run's stamp, until a new run has begun.
     parent: str = ""
     ticket: Ticket | None = None
     standing: Standing = field(default_factory=Standing)
@@ -166,11 +193,14 @@ class Item(Part):
     graph: str = ""  # The digest of the graph that it started with.
     loop: str = ""
     node: str = ""
+    node_since: float = 0
     selecting: Selecting | None = None
     selections: Selections = field(default_factory=Selections)
     transitions: list[Transition] = []
     approvals: list[Approval] = []
     test_runs: tuple[CommandRun, ...] = ()
+    summary: str = ""
+    return_to: dict[str, str] = {}  # By gate: where the item was when that gate's approval became void.
     blocks: int = 0
     judging: Judging | None = None
     gates_opened: int = 0
@@ -180,12 +210,13 @@ class Item(Part):
     critic_reports: dict[str, str] = {}
     escalation: Escalation | None = None
     question: str = ""
-    prompts: dict[int, PermissionAsked] = {}
+    prompts: dict[int, Prompt] = {}
+    granted: list[Prompt] = []  # Allowed after their agent was parked; each passes once.
     summarised: bool = False
     completed_at: float = 0
 
     checkouts: tuple[Checkout, ...] = ()
-    workspace: Literal["none", "preparing", "ready", "retiring", "kept"] = "none"
+    workspace: Literal["none", "preparing", "ready", "kept"] = "none"
     paths: tuple[str, ...] = ()
     worker: str = ""
     epoch: int = 1  # Raising it kills the agent's token.
@@ -201,10 +232,12 @@ class Item(Part):
     closed_at: float = 0  # By the tracker's clock, as is `reopened_at`.
     reopened_at: float = 0
     ended: Ended | None = None
+    ended_at: float = 0
     teardown: list[Literal["stop", "save", "remove", "sweep"]] = []
+    tearing: bool = False  # The first step of `teardown` is under way.
     saved: tuple[Saved, ...] = ()
     unsaved: str = ""  # Why a checkout could not be saved, and so is still there.
-    swept: bool = False
+    swept: bool = True
 
     @property
     def title(self) -> str:
@@ -220,6 +253,16 @@ class Item(Part):
 
     def linked(self, ref: str) -> LinkedPull | None:
         return next((linked for linked in self.pulls if linked.pull.ref == ref), None)
+
+    def fate_of(self, message: int) -> str:
+        session = self.session
+        if message <= session.read:
+            return "read" if session.hooks else "sent"
+        if self.ended:
+            return "not delivered: the item ended first"
+        if message <= session.sent:
+            return "sent, not yet confirmed"
+        return f"waiting: {self.paused or session.held or self.standing.reason}"
 
     def next_version(self) -> int:
         self.counter += 1

@@ -61,7 +61,7 @@ class Critic(Section, frozen=True):
 
 
 class Agent(Section, frozen=True):
-    harness: Annotated[HarnessName, Meta(description="The agent CLI; the first on PATH if unset.")] = "claude"
+    harness: Annotated[HarnessName | None, Meta(description="The agent CLI; the first on PATH if unset.")] = None
     model: Annotated[str, Meta(description="The model; the CLI's own default if unset.")] = ""
     effort: Annotated[str, Meta(description="The reasoning effort, where the CLI has one.")] = ""
     command: Annotated[tuple[str, ...], Meta(description="The program to run, or the CLI's own path.")] = ()

@@ -1,0 +1,105 @@
+"""Finding and reading the operator's config."""
+
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from the_loop.core.settings import HarnessName, Person, Repository, Settings
+from the_loop.errors import UsageError
+
+HARNESSES: tuple[HarnessName, ...] = ("claude", "codex", "gemini", "opencode")
+_REPOSITORY = re.compile(r"(?:https?://[^/]+/|git@[^:]+:|github:)?([\w-]+/[\w.-]+?)(?:\.git)?/?", re.ASCII)
+
+
+def home(environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("HOME") or Path.home())
+
+
+def locate(option: str | None, environ: Mapping[str, str]) -> Path:
+    """`--config`, else `$THE_LOOP_CONFIG`, else the default. Only the default may be missing."""
+    named = option or environ.get("THE_LOOP_CONFIG")
+    if not named:
+        return home(environ) / ".the-loop/config.yaml"
+    path = _path(named, Path.cwd(), environ)
+    if not path.is_file():
+        raise UsageError(f"There is no config at {path}. Check the path, or write one with `the-loop init`.")
+    return path
+
+
+def load(path: Path, environ: Mapping[str, str]) -> Settings:
+    """Paths come back absolute, and names as GitHub and Slack spell them."""
+    settings = Settings()
+    if path.exists():
+        from the_loop.process.yaml_file import parse
+
+        settings = parse(read_text(path), Settings, str(path))
+
+    def absolute(text: str) -> str:
+        return str(_path(text, path.parent, environ))
+
+    agent, github = settings.agent, settings.github
+    if agent.harness == "command" and not agent.command:
+        raise UsageError(f"{path}: agent.harness is `command`, so agent.command must name the program to run.")
+    if not re.match(r"https?://[^/\s]", github.api_url):
+        raise UsageError(f"{path}: github.apiUrl must be a URL such as https://api.github.com.")
+    app = github.app and replace(github.app, private_key_path=absolute(github.app.private_key_path))
+    return replace(
+        settings,
+        repositories=tuple(_repository(entry, path, environ) for entry in settings.all_repositories()),
+        graphs=tuple(map(absolute, settings.graphs)),
+        routing=replace(settings.routing, authorized_users=tuple(_person(one, path) for one in settings.people())),
+        agent=replace(
+            agent,
+            harness=agent.harness or _first_on_path(environ),
+            read_paths=tuple(map(absolute, agent.read_paths)),
+            write_paths=tuple(map(absolute, agent.write_paths)),
+        ),
+        github=replace(github, api_url=github.api_url.rstrip("/"), app=app),
+        state=replace(settings.state, root=absolute(settings.state.root)),
+    )
+
+
+def custom_graphs(settings: Settings) -> dict[str, str]:
+    return {name: read_text(Path(name)) for name in settings.graphs}
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}. Check the path and its permissions.") from None
+
+
+def _path(text: str, base: Path, environ: Mapping[str, str]) -> Path:
+    return (home(environ) / text[2:] if text == "~" or text.startswith("~/") else base / text).resolve()
+
+
+def _first_on_path(environ: Mapping[str, str]) -> HarnessName:
+    return next((name for name in HARNESSES if shutil.which(name, path=environ.get("PATH"))), "claude")
+
+
+def _repository(entry: Repository, config: Path, environ: Mapping[str, str]) -> Repository:
+    name = entry.name.strip()
+    if name.startswith(("/", "~", "./", "../")):
+        return replace(entry, name=str(_path(name, config.parent, environ)))
+    if found := _REPOSITORY.fullmatch(name):
+        return replace(entry, name=found[1])
+    raise UsageError(f"{config}: the repository {name!r} must be `owner/repo`, or the path of a local one.")
+
+
+def _person(person: Person, config: Path) -> Person:
+    login, member = person.github.strip().removeprefix("@"), person.slack.strip().upper()
+    if member and not re.fullmatch(r"[UW][A-Z0-9]+", member):
+        raise UsageError(
+            f"{config}: {person.slack!r} is not a Slack member id. Copy one like U012AB3CD from a profile."
+        )
+    if not re.fullmatch(r"[\w-]+(\[bot\])?", login or member, re.ASCII):
+        raise UsageError(
+            f"{config}: {login!r} in routing.authorizedUsers is not one GitHub login. List each by itself."
+        )
+    return Person(github=login, slack=member)

@@ -1,0 +1,43 @@
+"""What the rules are given, and what they give back."""
+
+from collections.abc import Callable, Mapping
+
+from msgspec import Struct
+
+from the_loop.core.effects import Effect, Lane
+from the_loop.core.events import Answer, Event
+from the_loop.core.item import Item
+from the_loop.core.settings import Settings
+from the_loop.core.values import Message, Usage
+from the_loop.process.graph import Graph
+
+
+class Facts(Struct, frozen=True):
+    """All that the rules may know besides the item and the event."""
+
+    now: float
+    settings: Settings
+    subject: str
+    graph: Graph | None = None
+    tokens_today: int = 0
+    custom_graphs: Mapping[str, str] = {}  # The operator's, by file name.
+    owners: Callable[[str], list[str]] = lambda subject: []
+
+
+class Decision(Struct):
+    item: Item | None
+    reason: str = ""
+    effects: list[Effect] = []
+    records: list[tuple[str, dict[str, object]]] = []  # For the event log.
+    notices: list[str] = []  # For the daemon's own log.
+    messages: list[Message] = []
+    answers: dict[str, Answer] = {}  # By request key.
+    sent: list[tuple[str, Event]] = []  # To other items.
+    abandoned: list[Lane] = []  # Lanes whose earlier effects are no longer wanted.
+    graph: Graph | None = None  # Newly adopted.
+    spent: list[Usage] = []
+    visits: list[tuple[str, float]] = []  # Nodes left, and the seconds spent there.
+
+
+def day_of(now: float) -> int:
+    return int(now // 86_400)

@@ -1,0 +1,160 @@
+"""The store's one writer. All that arrives while it is busy shares its next commit."""
+
+import asyncio
+import contextlib
+import logging
+import sqlite3
+from collections.abc import Callable, Mapping, Sequence
+
+from the_loop.core import codec, refs
+from the_loop.core.decision import Decision
+from the_loop.core.events import Answer, Event, Input, Said
+from the_loop.core.item import Item
+from the_loop.core.ports import Retry
+from the_loop.core.settings import Settings
+from the_loop.engine.clock import Clock
+from the_loop.engine.redaction import Redactor
+from the_loop.engine.step import Step
+from the_loop.store.reader import PROBLEM
+from the_loop.store.writer import Store
+
+log = logging.getLogger("the_loop")
+
+# Acknowledging comes before deciding: a crowd at the door gets short steps, and the backlog is decided after it.
+CROWD, SHORT_STEP, LONG_STEP = 8, 2, 100
+# Timers stand still while a laptop sleeps, so the wall clock is read at least this often.
+LONGEST_NAP = 5.0
+
+
+class Engine:
+    def __init__(
+        self,
+        store: Store,
+        settings: Callable[[], Settings],
+        clock: Clock,
+        custom_graphs: Callable[[], Mapping[str, str]] = dict,
+    ) -> None:
+        self.store, self.clock, self.redactor = store, clock, Redactor()
+        self.on_decided: Callable[[str, Decision], None] = lambda owner, decision: None
+        self._settings, self._custom_graphs = settings, custom_graphs
+        self._changes: list[tuple[Callable[[], object], asyncio.Future[None]]] = []
+        self._wake = asyncio.Event()
+        self._committed = asyncio.Event()
+        self._answered: dict[str, asyncio.Event] = {}
+        self._places_shared_for = 0
+        self._last_local = store.last_local_number()
+
+    async def run(self) -> None:
+        while True:
+            self._wake.clear()
+            try:
+                self.step()
+            except sqlite3.Error as error:
+                log.error("The store cannot be written (%s). Nothing is acknowledged until it can.", error)
+                await self.clock.sleep(1)
+                continue
+            if self.store.waiting(1):
+                await asyncio.sleep(0)
+            else:
+                due = self.store.next_deadline()
+                nap = LONGEST_NAP if due is None else min(LONGEST_NAP, max(0.0, due - self.clock.now()))
+                await self.clock.wait(self._wake, nap)
+
+    def step(self) -> None:
+        """One transaction. Nobody is answered, and no effect starts, until it is on disk."""
+        changes, self._changes = self._changes, []
+        settings = self._settings()
+        step = Step(self.store, settings, self._custom_graphs(), self.clock.now())
+        try:
+            with self.store.transaction():
+                for change, _ in changes:
+                    change()
+                step.decide_waiting(SHORT_STEP if len(changes) >= CROWD else LONG_STEP)
+                step.pass_deadlines(LONG_STEP)
+                if step.places_changed or self._places_shared_for != settings.routing.max_sessions:
+                    step.share_places()
+        except sqlite3.Error as error:
+            for _, waiter in changes:
+                if not waiter.done():
+                    waiter.set_exception(Retry(f"The store cannot be written ({error}). Free some disk space."))
+            raise
+        self._places_shared_for = settings.routing.max_sessions
+        for owner, decision in step.decisions:
+            self._follow_up(owner, decision)
+        for _, waiter in changes:
+            if not waiter.done():
+                waiter.set_result(None)
+        if step.decisions:
+            self._committed.set()
+            self._committed = asyncio.Event()
+
+    def commit(self, change: Callable[[], object]) -> asyncio.Future[None]:
+        """Run a change to the store inside the next transaction."""
+        waiter: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._changes.append((change, waiter))
+        self._wake.set()
+        return waiter
+
+    def receive(self, key: str | None, subject: str, event: Event) -> None:
+        """Put an event in the inbox, from within a change. What people write keeps all but our own secrets."""
+        redact = self.redactor.known if isinstance(event, Said) else self.redactor.everything
+        self.store.receive(key, subject, redact(codec.encode(event).decode()).encode(), self.clock.now())
+
+    async def ask(self, request: Input, timeout: float) -> Answer | None:
+        """Submit a request, or find it submitted already, and wait a while for its answer."""
+        answered = self._answered.setdefault(request.key, asyncio.Event())
+        try:
+            await self.submit([request])
+            if self.store.answer(request.key) is None:
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(answered.wait(), timeout)
+        finally:
+            self._answered.pop(request.key, None)
+        return self.store.answer(request.key)
+
+    def next_decision(self) -> asyncio.Event:
+        """Set by the next commit that decides anything. Take it before reading, so that nothing slips between."""
+        return self._committed
+
+    def new_local_ref(self) -> str:
+        self._last_local += 1
+        return refs.local(self._last_local)
+
+    def _follow_up(self, owner: str, decision: Decision) -> None:
+        for notice in decision.notices:
+            log.info("%s: %s", owner, notice)
+        for key in decision.answers.keys() & self._answered.keys():
+            self._answered[key].set()
+        self.on_decided(owner, decision)
+
+    # The `Inbox` port.
+
+    async def submit(self, inputs: Sequence[Input], notes: Mapping[str, str | None] | None = None) -> None:
+        def change() -> None:
+            for one in inputs:
+                self.receive(one.key, one.subject, one.event)
+            self.store.write_notes(notes or {})
+
+        await self.commit(change)
+
+    def note(self, key: str) -> str | None:
+        return self.store.note(key)
+
+    def notes(self, prefix: str) -> dict[str, str]:
+        return self.store.notes(prefix)
+
+    def seen(self, key: str) -> bool:
+        return self.store.seen(key)
+
+    def item(self, subject: str) -> Item | None:
+        return next(map(self.store.item, self.store.owners(subject)), None)
+
+    def watched_pulls(self) -> list[str]:
+        return self.store.watched_pulls()
+
+    def report(self, component: str, problem: str | None) -> None:
+        problem = problem and self.redactor.everything(problem)
+        if self.note(PROBLEM + component) != problem:
+            log.log(logging.WARNING if problem else logging.INFO, "%s: %s", component, problem or "recovered")
+            written = self.commit(lambda: self.store.write_notes({PROBLEM + component: problem}))
+            written.add_done_callback(asyncio.Future.exception)  # A failed commit is logged by `run`.

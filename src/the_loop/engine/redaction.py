@@ -1,0 +1,27 @@
+"""Keeps secrets out of the store. All that is posted or logged derives from events, so it acts on those."""
+
+import re
+from collections.abc import Callable, Iterable
+
+SHORTEST_SECRET = 12  # Replacing anything shorter would damage ordinary text.
+MASK = "[redacted]"
+_TOKEN = re.compile(
+    r"(?:gh[pousr]_[A-Za-z0-9]{30}|ghs_\d+_|github_pat_|xox[abpers]-\d|xapp-\d|sk-ant-|sk-proj-|loop_agent_)[\w.-]{6,}"
+    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\[nr])*",
+    re.ASCII,
+)
+
+
+class Redactor:
+    def __init__(self, secrets: Callable[[], Iterable[str]] = tuple) -> None:
+        self.secrets = secrets
+
+    def known(self, text: str) -> str:
+        for secret in self.secrets():
+            if len(secret) >= SHORTEST_SECRET:
+                text = text.replace(secret, MASK)
+        return text
+
+    def everything(self, text: str) -> str:
+        """Also masks whatever has the shape of a token."""
+        return _TOKEN.sub(MASK, self.known(text))

@@ -1,0 +1,99 @@
+"""The deciding part of one transaction: waiting events, passed deadlines, and places for agents."""
+
+import logging
+from collections.abc import Mapping
+
+from the_loop.core import codec
+from the_loop.core.decide import decide
+from the_loop.core.decision import Decision, Facts, day_of
+from the_loop.core.events import (
+    Closed,
+    DeadlinePassed,
+    Event,
+    PlaceNeeded,
+    PlaceOffered,
+    PullSeen,
+    PullTouched,
+    Reopened,
+    RuleFailed,
+    Said,
+)
+from the_loop.core.item import Item
+from the_loop.core.placement import place
+from the_loop.core.settings import Settings
+from the_loop.store.writer import Store, Waiting
+
+log = logging.getLogger("the_loop")
+
+# Facts about a pull request concern every item that has it. All else is for one item.
+SHARED = (Closed, Reopened, PullSeen, PullTouched)
+
+
+class Step:
+    def __init__(self, store: Store, settings: Settings, custom_graphs: Mapping[str, str], now: float) -> None:
+        self.store, self.settings, self.custom_graphs, self.now = store, settings, custom_graphs, now
+        self.decisions: list[tuple[str, Decision]] = []
+        self.places_changed = False
+
+    def decide_waiting(self, limit: int) -> None:
+        for row in self.store.waiting(limit):
+            self._decide_row(row)
+
+    def pass_deadlines(self, limit: int) -> None:
+        for ref in self.store.due(self.now, limit):
+            item = self.store.item(ref)
+            assert item is not None
+            self._apply_or_park(item, DeadlinePassed(min(item.deadlines, key=item.deadlines.__getitem__)))
+
+    def share_places(self) -> None:
+        """Give free places to the head of the queue, and ask idle agents to leave for the rest of it."""
+        counts = self.store.count_places()
+        wanted = counts.pop("wanted", 0)
+        free = max(0, self.settings.routing.max_sessions - sum(counts.values()))
+        short = max(0, wanted - free - counts.get("leaving", 0))
+        offers = [(ref, PlaceOffered()) for ref in self.store.in_place("wanted", free)]
+        for ref, event in [*offers, *((ref, PlaceNeeded()) for ref in self.store.in_place("spare", short))]:
+            self._apply_or_park(self.store.item(ref), event)
+
+    def _decide_row(self, row: Waiting) -> None:
+        event = codec.decode_event(row.event)
+        owners = self.store.owners(row.subject)
+        items = [self.store.item(ref) for ref in (owners if isinstance(event, SHARED) else owners[:1])] or [None]
+        first = items[0]
+        if isinstance(event, Said) and first and first.ended and first.ref.lower() != row.subject.lower():
+            items = [None]  # An ended item's pull request is free to become an item of its own.
+        decisions = [self._apply_or_park(item, event, row) for item in items]
+        if decisions[0] and all(decisions):
+            origin = getattr(event, "origin", None)
+            self.store.settle(row, decisions[0], origin.url if origin else "")
+
+    def _apply_or_park(self, item: Item | None, event: Event, row: Waiting | None = None) -> Decision | None:
+        """A fault in a rule must stop nothing but its own item, and must not lose the event."""
+        subject = row.subject if row else item.ref if item else ""
+        try:
+            decision = decide(item, event, self._facts(item, subject))
+        except Exception as error:
+            log.exception("The rules failed on %s for %s", type(event).__name__, subject)
+            if row:
+                self.store.set_aside(row, item.ref if item else subject)
+            failure = RuleFailed(f"{type(event).__name__}: {type(error).__name__}")
+            self._store(item, subject, decide(item, failure, self._facts(item, subject)))
+            return None
+        self._store(item, subject, decision)
+        return decision
+
+    def _store(self, before: Item | None, subject: str, decision: Decision) -> None:
+        item = decision.item
+        owner = item.ref if item else subject
+        if item:
+            self.store.save(item, before)
+            self.places_changed |= place(item)[0] != (place(before)[0] if before else None)
+            if before and before.paused and not item.paused:
+                self.store.try_again(owner)
+        self.store.record(owner, decision, self.now)
+        self.decisions.append((owner, decision))
+
+    def _facts(self, item: Item | None, subject: str) -> Facts:
+        graph = self.store.cached_graph(item.graph) if item and item.graph else None
+        tokens = self.store.tokens_on(day_of(self.now))
+        return Facts(self.now, self.settings, subject, graph, tokens, self.custom_graphs, self.store.owners)

@@ -1,0 +1,155 @@
+"""Questions that anyone may ask of the store, with or without a daemon. Quick to import."""
+
+import sqlite3
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from the_loop.store.database import open_for_reading
+
+if TYPE_CHECKING:
+    from the_loop.core.item import Item
+    from the_loop.process.graph import Graph
+
+PROBLEM = "problem:"
+
+
+class Card(msgspec.Struct, frozen=True, rename="camel"):
+    """An item as one row of a board."""
+
+    ref: str
+    number: int
+    title: str
+    url: str
+    loop: str
+    node: str
+    waits_for: str
+    reason: str
+    next_command: str
+    since: float
+    agent: str
+    harness: str
+    worker: str
+    tokens: int
+    cost_usd: float
+    outcome: str
+    ended_at: float | None
+
+
+class LogRow(msgspec.Struct, frozen=True):
+    id: int
+    at: float
+    event: str
+    work_item: str
+    fields: dict[str, Any]
+
+
+class Fate(msgspec.Struct, frozen=True):
+    """What became of one input. `reason` is None until it has been decided."""
+
+    at: float
+    work_item: str | None
+    reason: str | None
+    message: int | None
+
+
+class Letter(msgspec.Struct, frozen=True):
+    """A message for an agent. `Item.fate_of(number)` says how far it got."""
+
+    number: int
+    at: float
+    sender: str
+    url: str
+    text: str
+
+
+CARD = ", ".join(Card.__struct_fields__)
+
+
+def source_of(url: str) -> str:
+    """What identifies a comment or chat message in any of the URLs that lead to it."""
+    address, _, fragment = url.strip().partition("#")
+    return fragment.removeprefix("discussion_") or "/".join(address.partition("?")[0].split("/")[-2:])
+
+
+class Reader:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.db = connection
+
+    @staticmethod
+    def open(path: Path) -> "Reader":
+        return Reader(open_for_reading(path))
+
+    def open_cards(self, limit: int, offset: int = 0) -> list[Card]:
+        """What needs a person comes first, longest wait first."""
+        return self._cards("urgency < 2 ORDER BY urgency, since LIMIT ? OFFSET ?", limit, offset)
+
+    def ended_cards(self, limit: int, offset: int = 0) -> list[Card]:
+        return self._cards("ended_at IS NOT NULL ORDER BY ended_at DESC LIMIT ? OFFSET ?", limit, offset)
+
+    def card(self, ref: str) -> Card | None:
+        return next(iter(self._cards("ref = ?", ref)), None)
+
+    def count_open(self) -> int:
+        return int(self.db.execute("SELECT count(*) FROM board WHERE urgency < 2").fetchone()[0])
+
+    def refs_numbered(self, number: int) -> list[str]:
+        return [ref for (ref,) in self.db.execute("SELECT ref FROM board WHERE number = ?", (number,))]
+
+    def item(self, ref: str) -> "Item | None":
+        from the_loop.core.item import Item
+
+        row = self.db.execute("SELECT body FROM items WHERE ref = ?", (ref,)).fetchone()
+        return msgspec.json.decode(row[0], type=Item) if row else None
+
+    def graph(self, digest: str) -> "Graph":
+        from the_loop.process.graph import Graph
+
+        (body,) = self.db.execute("SELECT body FROM graphs WHERE digest = ?", (digest,)).fetchone()
+        return msgspec.json.decode(body, type=Graph)
+
+    def owners(self, subject: str) -> list[str]:
+        """The items that a subject leads to: open ones first, and its own before those that link it."""
+        query = """SELECT ref FROM board WHERE ref IN (SELECT ?1 UNION SELECT item FROM links WHERE subject = ?1)
+                   ORDER BY ended_at IS NOT NULL, ref != ?1"""
+        return [ref for (ref,) in self.db.execute(query, (subject,))]
+
+    def events(self, limit: int, item: str = "", event: str = "", after: int | None = None) -> list[LogRow]:
+        """Oldest first: the newest `limit` rows, or with `after`, the next ones."""
+        # With an item, the unary plus keeps SQLite on the item's index, which is by far the narrower.
+        filters = {"item = ?": item or None, f"{'+' if item else ''}event = ?": event or None, "id > ?": after}
+        given = {test: value for test, value in filters.items() if value is not None}
+        order = "DESC" if after is None else "ASC"
+        query = f"SELECT * FROM log WHERE {' AND '.join(given) or 'true'} ORDER BY id {order} LIMIT ?"
+        rows = sorted(self.db.execute(query, (*given.values(), limit)))
+        return [LogRow(id_, at, name, ref, msgspec.json.decode(fields)) for id_, at, name, ref, fields in rows]
+
+    def fates(self, url: str) -> list[Fate]:
+        """One for each revision of the comment."""
+        query = "SELECT at, item, fate, message FROM inbox WHERE source = ? ORDER BY id"
+        return [Fate(*row) for row in self.db.execute(query, (source_of(url),))]
+
+    def letters(self, item: str, first: int, limit: int) -> list[Letter]:
+        query = "SELECT number, at, sender, url, text FROM messages WHERE item = ? AND number >= ? ORDER BY 1 LIMIT ?"
+        return [Letter(*row) for row in self.db.execute(query, (item, first, limit))]
+
+    def retries(self, item: str) -> list[str]:
+        """Why effects of the item are being retried."""
+        query = "SELECT error FROM outbox WHERE item = ? AND error IS NOT NULL"
+        return [error for (error,) in self.db.execute(query, (item,))]
+
+    def note(self, key: str) -> str | None:
+        row = self.db.execute("SELECT value FROM notes WHERE key = ?", (key,)).fetchone()
+        return row[0] if row else None
+
+    def notes(self, prefix: str) -> dict[str, str]:
+        query = "SELECT key, value FROM notes WHERE key >= ?1 AND key < ?1 || char(1114111)"
+        return dict(self.db.execute(query, (prefix,)))
+
+    def problems(self) -> dict[str, str]:
+        """Standing trouble, by the component that reported it."""
+        return {key.removeprefix(PROBLEM): text for key, text in self.notes(PROBLEM).items()}
+
+    def _cards(self, where: str, *values: object) -> list[Card]:
+        return [Card(*row) for row in self.db.execute(f"SELECT {CARD} FROM board WHERE {where}", values)]

@@ -1,0 +1,227 @@
+"""The daemon's side of the store. Every change happens inside `transaction`."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from the_loop.core import codec, refs
+from the_loop.core.decision import Decision, day_of
+from the_loop.core.effects import Effect
+from the_loop.core.events import Answer
+from the_loop.core.item import Item
+from the_loop.core.placement import Place, links, place
+from the_loop.store.database import open_for_writing
+from the_loop.store.reader import Reader, source_of
+
+
+class Waiting(NamedTuple):
+    id: int
+    key: str | None
+    subject: str
+    event: bytes
+
+
+class Queued(NamedTuple):
+    id: int
+    key: str
+    effect: bytes
+
+
+class Store(Reader):
+    def __init__(self, path: Path) -> None:
+        super().__init__(open_for_writing(path))
+        self.cached_graph = lru_cache(maxsize=64)(self.graph)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.db.execute("BEGIN IMMEDIATE")
+        with self.db:
+            yield
+
+    # The inbox.
+
+    def receive(self, key: str | None, subject: str, event: bytes, now: float) -> None:
+        query = "INSERT OR IGNORE INTO inbox (key, at, subject, event) VALUES (?, ?, ?, ?)"
+        self.db.execute(query, (key, now, subject, event))
+
+    def seen(self, key: str) -> bool:
+        return self.db.execute("SELECT 1 FROM inbox WHERE key = ?", (key,)).fetchone() is not None
+
+    def waiting(self, limit: int) -> list[Waiting]:
+        query = "SELECT id, key, subject, event FROM inbox WHERE fate IS NULL ORDER BY id LIMIT ?"
+        return [Waiting(*row) for row in self.db.execute(query, (limit,))]
+
+    def settle(self, row: Waiting, decision: Decision, url: str) -> None:
+        if row.key is None:
+            self.db.execute("DELETE FROM inbox WHERE id = ?", (row.id,))
+            return
+        item = decision.item.ref if decision.item else None
+        message = decision.messages[-1].number if decision.messages else None
+        self.db.execute(
+            "UPDATE inbox SET event = NULL, fate = ?, item = ?, source = ?, message = ? WHERE id = ?",
+            (decision.reason, item, source_of(url) if url else None, message, row.id),
+        )
+
+    def set_aside(self, row: Waiting, item: str) -> None:
+        self.db.execute("UPDATE inbox SET fate = 'failed', item = ? WHERE id = ?", (item, row.id))
+
+    def try_again(self, item: str) -> None:
+        self.db.execute("UPDATE inbox SET fate = NULL WHERE fate = 'failed' AND item = ?", (item,))
+
+    def answer(self, key: str) -> Answer | None:
+        row = self.db.execute("SELECT answer FROM inbox WHERE key = ?", (key,)).fetchone()
+        return msgspec.json.decode(row[0], type=Answer) if row and row[0] else None
+
+    # Items, and what their decisions leave behind.
+
+    def save(self, item: Item, before: Item | None) -> None:
+        query = "INSERT INTO items VALUES (?, ?) ON CONFLICT DO UPDATE SET body = excluded.body"
+        self.db.execute(query, (item.ref, codec.encode(item)))
+        row = _board_row(item)
+        if before is None or row != _board_row(before):
+            self.db.execute(f"REPLACE INTO board VALUES ({', '.join('?' * len(row))})", row)
+        subjects = links(item)
+        if subjects != (links(before) if before else {}):
+            self.db.execute("DELETE FROM links WHERE item = ?", (item.ref,))
+            rows = [(subject, item.ref, watched) for subject, watched in subjects.items()]
+            self.db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", rows)
+
+    def record(self, owner: str, decision: Decision, now: float) -> None:
+        """Store all of a decision but its item."""
+        execute = self.db.execute
+        for name, fields in decision.records:
+            self.log(name, owner, fields, now)
+        for message in decision.messages:
+            row = (owner, message.number, now, message.sender, message.url, message.text)
+            execute("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?)", row)
+        for key, answer in decision.answers.items():
+            execute("UPDATE inbox SET answer = ? WHERE key = ? AND answer IS NULL", (codec.encode(answer), key))
+        for lane in decision.abandoned:
+            execute("DELETE FROM outbox WHERE item = ? AND lane = ?", (owner, lane))
+        for effect in decision.effects:
+            self._queue(owner, effect)
+        for subject, event in decision.sent:
+            self.receive(None, subject, codec.encode(event), now)
+        if decision.graph and decision.item:
+            execute("INSERT OR IGNORE INTO graphs VALUES (?, ?)", (decision.item.graph, codec.encode(decision.graph)))
+        for spent in decision.spent:
+            execute(
+                """INSERT INTO usage VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE
+                   SET tokens = tokens + ?2, cached = cached + ?3, cost_usd = cost_usd + ?4""",
+                (day_of(now), spent.tokens, spent.cached, spent.cost_usd),
+            )
+        for visit in decision.visits:
+            query = "INSERT INTO node_times VALUES (?1, 1, ?2) ON CONFLICT DO UPDATE"
+            execute(f"{query} SET visits = visits + 1, seconds = seconds + ?2", visit)
+
+    def log(self, event: str, item: str, fields: Mapping[str, object], now: float) -> None:
+        self.db.execute("INSERT INTO log VALUES (NULL, ?, ?, ?, ?)", (now, event, item, codec.encode(fields)))
+
+    def write_notes(self, notes: Mapping[str, str | None]) -> None:
+        for key, value in notes.items():
+            if value is None:
+                self.db.execute("DELETE FROM notes WHERE key = ?", (key,))
+            else:
+                self.db.execute("REPLACE INTO notes VALUES (?, ?)", (key, value))
+
+    def tokens_on(self, day: int) -> int:
+        row = self.db.execute("SELECT tokens FROM usage WHERE day = ?", (day,)).fetchone()
+        return int(row[0]) if row else 0
+
+    def next_deadline(self) -> float | None:
+        row = self.db.execute("SELECT due_at FROM board WHERE due_at IS NOT NULL ORDER BY 1 LIMIT 1").fetchone()
+        return row[0] if row else None
+
+    def due(self, now: float, limit: int) -> list[str]:
+        return self._column("SELECT ref FROM board WHERE due_at <= ? ORDER BY due_at LIMIT ?", now, limit)
+
+    def in_place(self, kind: Place, limit: int = -1) -> list[str]:
+        return self._column("SELECT ref FROM board WHERE place = ? ORDER BY place_rank LIMIT ?", kind, limit)
+
+    def count_places(self) -> dict[str, int]:
+        return dict(self.db.execute("SELECT place, count(*) FROM board WHERE place IS NOT NULL GROUP BY place"))
+
+    def watched_pulls(self) -> list[str]:
+        return self._column("SELECT DISTINCT subject FROM links WHERE watched")
+
+    def last_local_number(self) -> int:
+        query = "SELECT ref FROM items WHERE ref LIKE 'local:%' UNION SELECT subject FROM inbox WHERE fate IS NULL"
+        return max((refs.number_of(ref) for ref in self._column(query) if refs.is_local(ref)), default=0)
+
+    # The outbox.
+
+    def busy_lanes(self) -> list[tuple[str, str]]:
+        return self.db.execute("SELECT DISTINCT item, lane FROM outbox").fetchall()
+
+    def last_queued(self) -> int:
+        return int(self.db.execute("SELECT coalesce(max(id), 0) FROM outbox").fetchone()[0])
+
+    def head_of(self, item: str, lane: str) -> Queued | None:
+        query = "SELECT id, key, effect FROM outbox WHERE item = ? AND lane = ? ORDER BY id LIMIT 1"
+        row = self.db.execute(query, (item, lane)).fetchone()
+        return Queued(*row) if row else None
+
+    def finish(self, queued: Queued) -> None:
+        self.db.execute("DELETE FROM outbox WHERE id = ?", (queued.id,))
+
+    def note_error(self, queued: Queued, error: str) -> None:
+        self.db.execute("UPDATE outbox SET error = ? WHERE id = ?", (error, queued.id))
+
+    def _queue(self, owner: str, effect: Effect) -> None:
+        if effect.slot:
+            query = "DELETE FROM outbox WHERE item = ? AND lane = ? AND slot = ?"
+            self.db.execute(query, (owner, effect.lane, effect.slot))
+        self.db.execute(
+            "INSERT INTO outbox (key, item, lane, slot, effect) VALUES (?, ?, ?, ?, ?)",
+            (os.urandom(12).hex(), owner, effect.lane, effect.slot, codec.encode(effect)),
+        )
+
+    # Housekeeping.
+
+    def with_leftovers(self, ended_before: float) -> list[str]:
+        return self._column("SELECT ref FROM board WHERE ended_at < ? AND leftovers", ended_before)
+
+    def prune(self, before: float, dry_run: bool) -> int:
+        """Drop old log rows and delivered messages, but none of an open item. Keys stay, so nothing runs twice."""
+        over = "at < ? AND item NOT IN (SELECT ref FROM board WHERE ended_at IS NULL)"
+        if dry_run:
+            return int(self.db.execute(f"SELECT count(*) FROM log WHERE {over}", (before,)).fetchone()[0])
+        read = "SELECT coalesce(json_extract(CAST(body AS TEXT), '$.session.read'), 0) FROM items WHERE ref = item"
+        self.db.execute(f"DELETE FROM messages WHERE {over} AND number <= ({read})", (before,))
+        return self.db.execute(f"DELETE FROM log WHERE {over}", (before,)).rowcount
+
+    def _column(self, query: str, *values: object) -> list[str]:
+        rows: Iterable[tuple[str]] = self.db.execute(query, values)
+        return [value for (value,) in rows]
+
+
+def _board_row(item: Item) -> tuple[object, ...]:
+    standing, spent, session = item.standing, item.spending.total, item.session
+    return (
+        item.ref,
+        refs.number_of(item.ref),
+        item.title,
+        item.ticket.url if item.ticket else "",
+        item.loop,
+        item.node,
+        standing.waits_for,
+        standing.reason,
+        standing.next_command,
+        standing.since,
+        "parked" if session.state == "off" and session.launch and not item.ended else session.state,
+        item.selections.harness,
+        item.worker,
+        spent.tokens,
+        spent.cost_usd,
+        item.ended.outcome if item.ended else "",
+        item.ended_at if item.ended else None,
+        0 if standing.waits_for == "person" else 2 if item.ended else 1,
+        item.workspace != "none" or not item.swept,
+        *place(item),
+        min(item.deadlines.values(), default=None),
+    )
