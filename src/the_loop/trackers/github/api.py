@@ -1,0 +1,293 @@
+"""Requests to GitHub: one at a time, signed in, within its limits, and to no other host."""
+
+import asyncio
+import time
+from collections.abc import Callable, Collection, Mapping
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import urljoin, urlsplit
+
+import msgspec
+from msgspec import Struct
+
+from the_loop import __version__
+from the_loop.core.ports import Refused, Retry
+from the_loop.core.settings import GitHub, GitHubApp, Settings
+from the_loop.trackers.github import auth, wire
+from the_loop.trackers.github.pace import Pace, Priority, Scarce, WriteBudget
+
+if TYPE_CHECKING:
+    import httpx
+
+T = TypeVar("T")
+
+REDIRECTS = (301, 302, 307, 308)
+MOST_REDIRECTS = 5
+TIMEOUT = 20
+TOKEN_MARGIN = 300  # An App's token must outlast the push that it is fetched for.
+LARGEST_DOWNLOAD = 64 << 20
+
+
+class Reply(Struct):
+    status: int
+    body: bytes
+    headers: Mapping[str, str]
+    url: str
+    next_query: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    @property
+    def location(self) -> str:
+        return urljoin(self.url, self.headers.get("location", ""))
+
+    @property
+    def message(self) -> str:
+        """GitHub's own words for a failure."""
+        try:
+            failure = msgspec.json.decode(self.body, type=wire.Failure)
+        except msgspec.DecodeError:
+            failure = wire.Failure()
+        causes = [e if isinstance(e, str) else e.message or f"{e.field} is {e.code}" for e in failure.errors or ()]
+        return ": ".join(filter(None, [failure.message, *causes]))[:1000] or f"HTTP {self.status}"
+
+    def read(self, shape: type[T]) -> T:
+        try:
+            return msgspec.json.decode(self.body, type=shape)
+        except msgspec.DecodeError as error:
+            path = urlsplit(self.url).path
+            raise Retry(f"The answer to {path} is not GitHub's ({error}). Check github.apiUrl.") from error
+
+
+class Grant(Struct):
+    token: str
+    expires_at: datetime | None = None
+    permissions: dict[str, str] = {}
+
+
+class Api:
+    def __init__(
+        self, settings: Callable[[], Settings], environ: Mapping[str, str], report: Callable[[str, str | None], None]
+    ) -> None:
+        self.pace = Pace()
+        self._settings = settings
+        self._environ = environ
+        self._report = report
+        self._problems: dict[str, str] = {}
+        self._budget = WriteBudget()
+        self._writes_limited: bool | None = None
+        self._grants: dict[tuple[GitHub, str], Grant] = {}
+        self._former: dict[tuple[GitHub, str], str] = {}
+        self._turn = asyncio.Lock()  # GitHub asks for this, and it means that a pause stops every later call.
+        self._signing_in = asyncio.Lock()
+        self._http: httpx.AsyncClient | None = None
+
+    @property
+    def base(self) -> str:
+        return self._settings().github.api_url.rstrip("/")
+
+    @property
+    def graphql_url(self) -> str:
+        """Enterprise Server has REST at /api/v3 and GraphQL at /api/graphql."""
+        return f"{self.base.removesuffix('/v3')}/graphql"
+
+    def is_ours(self, url: str) -> bool:
+        return urlsplit(url.lower())[:2] == urlsplit(self.base.lower())[:2]
+
+    def secrets(self) -> Collection[str]:
+        tokens = [self._environ.get("GH_TOKEN", "").strip(), *self._former.values()]
+        return {token for token in [*tokens, *(grant.token for grant in self._grants.values())] if token}
+
+    def report(self, component: str, problem: str | None) -> None:
+        if self._problems.get(component) != problem:
+            self._report(component, problem)
+        if problem:
+            self._problems[component] = problem
+        else:
+            self._problems.pop(component, None)
+
+    def trouble(self, component: str, problem: str) -> Retry:
+        """Something that only the operator can mend. The work waits for that."""
+        self.report(component, problem)
+        return Retry(problem)
+
+    async def aclose(self) -> None:
+        if self._http:
+            await self._http.aclose()
+            self._http = None
+
+    async def grant(self, repo: str) -> Grant:
+        """A token for the repository that is valid now."""
+        app, key = self._settings().github.app, self._grant_key(repo)
+        async with self._signing_in:
+            held = self._grants.get(key)
+            if held and (not held.expires_at or held.expires_at.timestamp() - TOKEN_MARGIN > self.pace.now()):
+                return held
+            self._retire(key)
+            try:
+                fresh = await self._install(app, repo) if app else await self._personal()
+            except auth.NoCredentials as error:
+                raise self.trouble("github", str(error)) from error
+            self._grants[key] = fresh
+            return fresh
+
+    async def afford(self, priority: Priority) -> None:
+        if not (wait := self._budget.wait(priority, time.monotonic())):
+            return
+        if self._writes_limited is None:
+            # Enterprise Server has no limits until an administrator sets them, and says so to anyone.
+            reply = await self._exchange("GET", f"{self.base}/rate_limit", self._any_token())
+            self._writes_limited = not (reply.status == 404 and "not enabled" in reply.message)
+        if self._writes_limited:
+            raise Scarce("GitHub's limit on writes is nearly reached.", after=wait)
+
+    async def request(
+        self,
+        method: str,
+        url: str,
+        repo: str,
+        body: object = None,
+        headers: Mapping[str, str] | None = None,
+        write: Priority | None = None,
+    ) -> Reply:
+        """Outages, limits and bad credentials raise `Retry`. Every other answer is the caller's to judge."""
+        self.pace.check()
+        if write:
+            await self.afford(write)
+            self._budget.spend(time.monotonic())
+        for _ in range(2):
+            reply = await self._exchange(method, url, (await self.grant(repo)).token, body, headers)
+            if reply.status != 401:
+                return reply
+            self._retire(self._grant_key(repo))
+        raise self._rejected("GitHub rejects the token. Run `gh auth login`, or set a new GH_TOKEN and restart.")
+
+    async def follow(self, url: str, repo: str) -> Reply:
+        """GET, through redirects."""
+        for _ in range(MOST_REDIRECTS):
+            reply = await self.request("GET", url, repo)
+            if reply.status not in REDIRECTS:
+                break
+            url = reply.location
+        return reply
+
+    async def graphql(
+        self, repo: str, query: str, variables: Mapping[str, str], write: Priority | None = None
+    ) -> Reply:
+        reply = await self.request(
+            "POST", self.graphql_url, repo, {"query": query, "variables": variables}, None, write
+        )
+        complaints = reply.read(wire.Failure).errors if reply.ok else None
+        for complaint in complaints or ():
+            if isinstance(complaint, wire.Complaint) and complaint.type.startswith("RATE_LIMIT"):
+                raise self.pace.limited(reply.headers)
+            if isinstance(complaint, wire.Complaint) and complaint.message.startswith("Something went wrong"):
+                raise self.pace.failed("GitHub's GraphQL API is failing.")
+        return reply
+
+    async def as_app(self, app: GitHubApp, method: str, path: str) -> Reply:
+        url = self.base + path
+        for _ in range(MOST_REDIRECTS):
+            reply = await self._exchange(method, url, auth.app_jwt(app, self.pace.now()))
+            if reply.status not in REDIRECTS:
+                break
+            url = reply.location
+        if reply.status == 401:
+            raise self._rejected(f"GitHub rejects the App ({reply.message}). Check github.app.id and its key.")
+        return reply
+
+    async def download_tail(self, url: str, size: int) -> bytes:
+        """The end of a file at an address that GitHub signed, so no token goes along. Empty if it cannot be had."""
+        import httpx
+
+        tail = b""
+        try:
+            async with asyncio.timeout(TIMEOUT), self._client().stream("GET", url) as response:
+                async for chunk in response.raise_for_status().aiter_bytes():
+                    tail = (tail + chunk)[-size:]
+                    if response.num_bytes_downloaded > LARGEST_DOWNLOAD:
+                        return b""
+        except (httpx.HTTPError, httpx.InvalidURL, TimeoutError):
+            return b""
+        return tail
+
+    def _grant_key(self, repo: str) -> tuple[GitHub, str]:
+        github = self._settings().github
+        return github, repo if github.app else ""
+
+    def _any_token(self) -> str:
+        github = self._settings().github
+        return next((grant.token for (server, _), grant in self._grants.items() if server == github), "")
+
+    def _retire(self, key: tuple[GitHub, str]) -> None:
+        if grant := self._grants.pop(key, None):
+            self._former[key] = grant.token
+
+    def _rejected(self, problem: str) -> Retry:
+        self.report("github", problem)
+        return self.pace.failed(problem)
+
+    async def _personal(self) -> Grant:
+        return Grant(await auth.personal_token(self.base, self._environ))
+
+    async def _install(self, app: GitHubApp, repo: str) -> Grant:
+        reply = await self.as_app(app, "GET", f"/repos/{repo}/installation")
+        if reply.ok:
+            reply = await self.as_app(app, "POST", f"/app/installations/{reply.read(wire.App).id}/access_tokens")
+        if not reply.ok:
+            problem = f"The GitHub App has no access to {repo} ({reply.message}). Install it on that repository."
+            raise self.trouble(f"github {repo}", problem)
+        return reply.read(Grant)
+
+    def _client(self) -> "httpx.AsyncClient":
+        import httpx  # 11 MiB and 160 ms, which a daemon with only local tickets never needs.
+
+        if not self._http:
+            agent = {"user-agent": f"the-loop/{__version__}"}
+            self._http = httpx.AsyncClient(timeout=TIMEOUT, headers=agent, limits=httpx.Limits(keepalive_expiry=20))
+        return self._http
+
+    async def _exchange(
+        self, method: str, url: str, token: str, body: Any = None, headers: Mapping[str, str] | None = None
+    ) -> Reply:
+        import httpx
+
+        if not self.is_ours(url):
+            raise Refused(f"GitHub points to {urlsplit(url).netloc}, which gets no token. Check github.apiUrl.")
+        sent = {"accept": "application/vnd.github+json", "x-github-api-version": "2022-11-28", **(headers or {})}
+        if token:
+            sent["authorization"] = f"Bearer {token}"
+        async with self._turn:
+            self.pace.check()
+            began = time.time()
+            try:
+                response = await self._client().request(method, url, json=body, headers=sent)
+            except (httpx.HTTPError, httpx.InvalidURL) as error:
+                cause = str(error) or type(error).__name__
+                raise self._outage(f"GitHub cannot be reached at {self.base} ({cause}).") from error
+            following = urlsplit(response.links.get("next", {}).get("url", "")).query
+            reply = Reply(response.status_code, response.content, response.headers, url, following)
+            self.pace.observe(reply.headers, began)
+            self._judge(reply, write=method != "GET")
+        return reply
+
+    def _judge(self, reply: Reply, write: bool) -> None:
+        asked = reply.status >= 400 and "retry-after" in reply.headers
+        spent = reply.headers.get("x-ratelimit-remaining") == "0"
+        if asked or reply.status == 429 or (reply.status == 403 and (spent or "rate limit" in reply.message.lower())):
+            raise self.pace.limited(reply.headers)
+        if reply.status == 422 and "too quickly" in reply.message:
+            raise self.pace.limited(reply.headers)
+        if reply.status >= 500 and reply.status != 501:
+            raise self._outage(f"GitHub answers {reply.status}.")
+        if reply.status != 401:
+            self.pace.succeeded(write)
+            self.report("github", None)
+
+    def _outage(self, reason: str) -> Retry:
+        retry = self.pace.failed(reason)
+        if retry.after:
+            self.report("github", f"{reason} Work waits until it is back; if it stays so, check github.apiUrl.")
+        return retry

@@ -1,0 +1,63 @@
+"""One repository-wide listing, read newest first so that its first page's ETag stands for all of it."""
+
+from typing import Generic, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from the_loop.core.ports import Inbox
+from the_loop.trackers.github import wire
+from the_loop.trackers.github.repos import PAGE, Repository, as_note, recall
+
+E = TypeVar("E", bound=wire.Entry)
+
+OVERLAP = 120  # GitHub's replicas lag, so an entry can appear after newer ones.
+STALE_ENTRIES = 30
+DAY = 86_400
+
+
+class Cursor(Struct, frozen=True):
+    since: float  # Held still for as long as possible, because a new query has a new ETag and so costs quota.
+    newest: float
+    etag: str = ""
+
+
+class Feed(Generic[E]):
+    def __init__(self, repo: Repository, inbox: Inbox, path: str, shape: type[list[E]], query: str = "") -> None:
+        self._repo = repo
+        self._inbox = inbox
+        self._path = path
+        self._shape = shape
+        self._query = query
+        self._note = f"github/cursor/{repo.name.lower()}{path}"
+
+    async def read(self) -> tuple[list[E], dict[str, str]]:
+        """What changed lately, and the notes to commit along with its events."""
+        start = self._repo.identity.start
+        held = recall(self._inbox, self._note, Cursor) or Cursor(start - 1, start)
+        entries, cursor = await self._changes(held)
+        # The inbox forgets old keys, so the window must not rest on a quiet repository's last comment for ever.
+        if cursor.newest < (now := self._repo.api.pace.now()) - 2 * DAY:
+            cursor = replace(cursor, newest=now - DAY)
+        return entries, {self._note: as_note(cursor)} if cursor != held else {}
+
+    async def _changes(self, held: Cursor) -> tuple[list[E], Cursor]:
+        query = f"{self._query}sort=updated&direction=desc&since={wire.stamp(held.since)}&per_page={PAGE}"
+        conditional = {"if-none-match": held.etag} if held.etag else None
+        reply = await self._repo.call("GET", f"{self._path}?{query}", allow=(404, 410), headers=conditional)
+        if reply.status == 404:
+            await self._repo.identify()
+        if not reply.ok:
+            return [], held
+        entries, horizon = reply.read(self._shape), held.newest - OVERLAP
+        newest_first = len(entries) > 1 and (entries[0].updated, entries[0].id) > (entries[-1].updated, entries[-1].id)
+        etag = reply.headers.get("etag", "") if newest_first or not reply.next_query else ""
+        while reply.next_query and not (newest_first and entries[-1].updated < horizon):
+            reply = await self._repo.call("GET", f"{self._path}?{reply.next_query}")
+            entries += reply.read(self._shape)
+        # An entry that changes while we page shows twice, and its first copy is the newer.
+        recent = {entry.id or id(entry): entry for entry in reversed(entries) if entry.updated >= horizon}
+        newest = max([held.newest, *(entry.updated for entry in entries)])
+        if len(entries) - len(recent) > STALE_ENTRIES and newest - OVERLAP > held.since:
+            return list(recent.values()), Cursor(newest - OVERLAP, newest)
+        return list(recent.values()), Cursor(held.since, newest, etag)

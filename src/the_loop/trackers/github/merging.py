@@ -1,0 +1,105 @@
+"""Merging exactly one commit, directly or through a merge queue."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from msgspec import field
+
+from the_loop.core import refs
+from the_loop.core.effects import Merge
+from the_loop.core.events import Event, MergeAnswered
+from the_loop.core.ports import Attempt, Refused, Retry
+from the_loop.trackers.github import inputs, tickets, wire
+from the_loop.trackers.github.api import Reply
+from the_loop.trackers.github.pulls import TicketLink
+from the_loop.trackers.github.repos import Repositories, Repository
+
+REFUSALS = (400, 403, 404, 405, 409, 422, 501)
+RESULT_WAITS = (0, 0.2, 0.5, 1, 2)
+_METHOD_REFUSED = re.compile(r"(merges|merge commits|merge method).{0,40} not allowed|can't be rebased", re.I)
+_PASSES = re.compile(r"try the merge again|in progress|(is|are) (pending|queued)", re.I)
+
+
+class Details(wire.Wire):
+    message: str = ""
+    uuid: str = ""
+
+
+class Result(wire.Wire):
+    """The answer of either merge endpoint."""
+
+    merged: bool | None = None
+    status: str | int = ""
+    details: Details = field(default_factory=Details)
+
+
+async def merge(repos: Repositories, effect: Merge, attempt: Attempt) -> Sequence[Event]:
+    repo = repos.of(effect.ref)
+    answer = await _explain(repo, effect, "") if attempt.repeated else None
+    if not answer or answer.outcome != "merged":
+        answer = await _ask(repos, repo, effect)
+    if answer.outcome == "merged" and effect.closes:
+        with suppress(Retry, Refused):  # The merge stands, and the poller finds the close too.
+            home = repos.of(effect.ticket)
+            ticket = await tickets.issue(home, refs.number_of(effect.ticket))
+            if ticket.state != "open":
+                return [answer, await tickets.closure(home, ticket, "daemon")]
+    return [answer]
+
+
+async def _ask(repos: Repositories, repo: Repository, effect: Merge) -> MergeAnswered:
+    """The plain endpoint goes first: every server has it, and it never merges the rest of a stack along."""
+    rules, number = await repo.identify(), refs.number_of(effect.ref)
+    allowed = {
+        "squash": rules.allow_squash_merge,
+        "merge": rules.allow_merge_commit,
+        "rebase": rules.allow_rebase_merge,
+    }
+    link = TicketLink(repos, repo, effect.ticket)
+    request = {
+        "sha": effect.branch.head,
+        "commit_title": f"{link.title(effect.title)} (#{number})",
+        "commit_message": link.body("", effect.closes),
+    }
+    for method in [name for name, on in allowed.items() if on is not False] or ["merge"]:
+        request["merge_method"] = method
+        reply = await repo.call("PUT", f"/pulls/{number}/merge", request, allow=REFUSALS)
+        if reply.ok and reply.read(Result).merged is not False:
+            return MergeAnswered(effect.ref, "merged")
+        if not _METHOD_REFUSED.search(reply.message):  # Rulesets narrow the methods without the repository saying so.
+            break
+    if reply.status in (404, 501) or "merge queue" in reply.message.lower():
+        queued = await repo.call("PUT", f"/pulls/{number}/merge-async", request, allow=REFUSALS)
+        if queued.status not in (404, 405, 501):
+            return await _await_result(repo, effect, queued)
+    return await _explain(repo, effect, reply.message, head_moved=reply.status == 409)
+
+
+async def _await_result(repo: Repository, effect: Merge, reply: Reply) -> MergeAnswered:
+    for wait in RESULT_WAITS:
+        result = reply.read(Result)
+        if result.status == "enqueued":
+            return MergeAnswered(effect.ref, "enqueued", result.details.message)
+        if result.status != "pending":
+            return await _explain(repo, effect, result.details.message or reply.message, done=result.status == "merged")
+        await asyncio.sleep(wait)
+        reply = await repo.call("GET", f"/pulls/{refs.number_of(effect.ref)}/merge-async/{result.details.uuid}")
+    raise Retry("GitHub is still merging.", after=RESULT_WAITS[-1])
+
+
+async def _explain(
+    repo: Repository, effect: Merge, words: str, head_moved: bool = False, done: bool = False
+) -> MergeAnswered:
+    """The pull request says more surely than a status code what stands in the way."""
+    pull = inputs.pull(repo, await repo.get(f"/pulls/{refs.number_of(effect.ref)}", wire.Pull))
+    if pull.head != effect.branch.head:
+        return MergeAnswered(effect.ref, "head-moved", words)
+    if done or pull.state == "merged":
+        return MergeAnswered(effect.ref, "merged")
+    if pull.state == "open" and (pull.mergeable == "conflicts" or "conflict" in words.lower()):
+        return MergeAnswered(effect.ref, "conflicts", words)
+    computing = pull.mergeable == "unknown" and "not mergeable" in words.lower()
+    passes = pull.state == "open" and (head_moved or computing or _PASSES.search(words))
+    return MergeAnswered(effect.ref, "wait" if passes else "refused", words)
