@@ -5,6 +5,7 @@ import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path, PurePath
 
 
@@ -31,6 +32,29 @@ def remove_link(name: str, parent: int) -> None:
     with suppress(FileNotFoundError):
         if stat.S_ISLNK(os.lstat(name, dir_fd=parent).st_mode):
             os.unlink(name, dir_fd=parent)
+
+
+def blocked(root: Path, relative: PurePath) -> bool:
+    """Whether a link or a file stands where this folder, or one above it, belongs."""
+    try:
+        with folder(root, relative):
+            return False
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
+
+
+def walk(root: Path, relative: str, limit: int) -> Iterator[tuple[str, os.stat_result]]:
+    """The first `limit` entries under a folder, by their path from `root`. Links are listed and never followed."""
+    waiting = [relative]
+    while waiting and limit:
+        inside = waiting.pop(0)
+        with folder(root, PurePath(inside)) as fd, os.scandir(fd) as entries:
+            found = sorted((entry.name, entry.stat(follow_symlinks=False)) for entry in islice(entries, limit))
+        limit -= len(found)
+        for name, details in found:
+            if stat.S_ISDIR(details.st_mode):
+                waiting.append(f"{inside}/{name}")
+            yield f"{inside}/{name}", details
 
 
 def read(root: Path, relative: str, limit: int) -> bytes | None:

@@ -107,8 +107,7 @@ class Sandbox:
         mounts.set([layout.bin, layout.launch(item)], "read")
         mounts.set([layout.home(item), layout.scratch(item), layout.signals(item)], "write")
         for checkout in site.checkouts:
-            mounts.set([layout.mirror(checkout.repo.name) / "objects"], "read")
-            mounts.set([layout.ledger(item, checkout.repo.name) / "origin"], "read")
+            mounts.set([layout.mirror(checkout.repo.name)], "read")
             mounts.set([layout.checkout(item, checkout.repo.name)], "read" if read_only else "write")
         arguments = [*mounts.arguments(), "--symlink", str(layout.scratch(item) / "tmp"), _SHORT_TMP]
         for source, target, writable in binds:
@@ -124,7 +123,7 @@ class Sandbox:
         if self._surveyed and self._surveyed[0] > now and self._surveyed[1] == settings:
             return self._surveyed[2]
         agent, app, mounts = settings.agent, settings.github.app, _Mounts()
-        tools = toolchains.needed(self._environ, self._home, [agent.command or [agent.harness], agent.critic.command])
+        tools = toolchains.needed(self._environ, self._home, [agent.command, agent.critic.command])
         mounts.set([*tools, Path("/etc/resolv.conf")], "read")
         private = [*_PRIVATE, *_ROOTS_SECRETS, *_CREDENTIALS, "~", self._environ.get("XDG_RUNTIME_DIR", "/run")]
         mounts.set(self._expand(private), "hidden")

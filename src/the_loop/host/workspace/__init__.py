@@ -1,0 +1,1 @@
+"""The git side of a host: mirrors, checkouts, and saved work."""

@@ -1,0 +1,185 @@
+"""One checkout, and how the daemon runs git there without trusting anything in it.
+
+git takes its config, hooks and attributes from the ledger (GIT_COMMON_DIR), which links to the checkout's objects and
+refs. So nothing that the agent configured applies. It also runs inside the sandbox, and only with commands that do
+not descend into submodules, whose config is the agent's.
+"""
+
+import os
+import re
+import shlex
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import PurePath
+from typing import NamedTuple
+
+from the_loop.core import refs
+from the_loop.core.ports import Refused
+from the_loop.core.values import Checkout, Site
+from the_loop.gitcli import NO_USER_CONFIG, Git, nul_separated
+from the_loop.host import beneath
+from the_loop.host.layout import Layout
+from the_loop.host.sandbox import Bind, Sandbox
+from the_loop.host.workspace.mirror import FETCH, HEADS, Mirror
+from the_loop.host.workspace.notes import Notebook
+from the_loop.process.state import LOG_FILE, STATE_FILE
+
+SHARED_WITH_LEDGER = ("objects", "refs", "packed-refs", "logs")
+_STALE_LOCK_SECONDS = 60
+_EXCLUDED_LEFTOVERS = 1000
+
+
+class Tips(NamedTuple):
+    branch: str  # Empty if HEAD is detached.
+    head: str
+    refs: dict[str, str]
+
+    @property
+    def branches(self) -> dict[str, str]:
+        return {name.removeprefix(HEADS): sha for name, sha in self.refs.items() if name.startswith(HEADS)}
+
+
+class Changes(NamedTuple):
+    """How the files differ from a commit, the exports aside. A nested repository is one untracked `folder/`."""
+
+    edited: list[str]
+    untracked: list[str]
+
+
+class Clone:
+    """Lives for one effect."""
+
+    def __init__(self, site: Site, checkout: Checkout, mirror: Mirror, layout: Layout, sandbox: Sandbox) -> None:
+        self.site, self.checkout, self.repo, self.mirror, self.sandbox = site, checkout, checkout.repo, mirror, sandbox
+        self.path = layout.checkout(site.item, self.repo.name)
+        self.ledger = layout.ledger(site.item, self.repo.name)
+        self.owner = layout.session_name(site.item)  # Names the item in the mirror's refs.
+        self.notes = Notebook(self.ledger)
+
+    @cached_property
+    def git(self) -> Git:
+        """Works on the agent's own HEAD, refs and index."""
+        self._vet()
+        env = Git.at(self.path, self.sandbox.environment(self.site) | NO_USER_CONFIG).env
+        prefix = self.sandbox.wrap(self.site, [], binds=[Bind(self.ledger, self.ledger, writable=True)])
+        places = {"GIT_DIR": self.path / ".git", "GIT_WORK_TREE": self.path, "GIT_COMMON_DIR": self.ledger}
+        git = Git(self.path, env, prefix).using(**{name: str(path) for name, path in places.items()})
+        # The agent's home and the checkout's own folders are no place to find git or its settings.
+        search = os.pathsep.join(folder for folder in env["PATH"].split(os.pathsep) if folder.startswith("/"))
+        return git.using(HOME=str(self.ledger), PATH=search, GIT_LITERAL_PATHSPECS="1")
+
+    def with_index(self, name: str) -> Git:
+        """Works on an index of the daemon's, in which the agent cannot mark a file as unchanged."""
+        (self.ledger / f"{name}.lock").unlink(missing_ok=True)
+        return self.git.using(GIT_INDEX_FILE=str(self.ledger / name))
+
+    def _vet(self) -> None:
+        if not self.path.is_dir():
+            raise Refused(f"The checkout of {self.repo.name} is gone. Stop the item and start it again.")
+        dot_git = self.path / ".git"
+        redirected = any((dot_git / name).is_symlink() for name in (".", "HEAD", "index", *SHARED_WITH_LEDGER))
+        if redirected or not dot_git.is_dir() or os.path.lexists(dot_git / "commondir"):
+            raise Refused(f"{dot_git} is missing or leads elsewhere, so the-loop leaves it alone. Put it back.")
+        borrowed = os.fsencode(f"{self.mirror.path / 'objects'}\n")
+        if self.read(".git/objects/info/alternates") != borrowed:
+            beneath.write(self.path, ".git/objects/info/alternates", borrowed)
+        for name in ("index", "HEAD", "packed-refs", HEADS + self.checkout.branch):
+            lock = PurePath(f".git/{name}.lock")
+            with suppress(OSError), beneath.folder(self.path, lock.parent) as fd:
+                if time.time() - os.lstat(lock.name, dir_fd=fd).st_mtime > _STALE_LOCK_SECONDS:
+                    os.unlink(lock.name, dir_fd=fd)
+
+    def read(self, relative: str, limit: int = 1 << 20) -> bytes:
+        return beneath.read(self.path, relative, limit) or b""
+
+    async def tips(self) -> Tips:
+        found = await self.git.refs("--head")
+        if "HEAD" not in found:
+            raise Refused(f"The checkout of {self.repo.name} is on no commit. Run `git switch {self.checkout.branch}`.")
+        named = os.fsdecode(self.read(".git/HEAD")).strip().removeprefix("ref: ")
+        return Tips(named.removeprefix(HEADS) if named.startswith(HEADS) else "", found.pop("HEAD"), found)
+
+    async def collect(self, *commits: str) -> None:
+        """Copy commits into the mirror, which checks every object. Only there is anything judged."""
+        if wanted := set(commits) - self.notes.read().collected:
+            settings = [f"{name}={self.git.env[name]}" for name in ("GIT_COMMON_DIR", "HOME")]
+            serve = shlex.join([*self.git.prefix, "env", *settings, "git", "upload-pack", "--strict"])
+            checking = self.mirror.git.configured({"fetch.fsckObjects": "true"})
+            bare = {name: value for name, value in checking.env.items() if name.startswith("GIT_")}
+            await replace(checking, env=bare | {"PATH": self.git.env["PATH"], "LC_ALL": "C"})(
+                *FETCH, f"--upload-pack={serve}", str(self.path / ".git"), *wanted
+            )
+            self.notes.update(collected=self.notes.read().collected | wanted)
+
+    async def changes(self, head: str, index: str = "index", *, private_excludes: bool = True) -> Changes:
+        """Leaves that index of the daemon's at `head`. `.git/info/exclude` counts only with `private_excludes`."""
+        git = self.with_index(index)
+        await git("read-tree", "--reset", head)
+        (self.ledger / "agents-excludes").write_bytes(self.read(".git/info/exclude"))
+        if private_excludes:
+            git = git.configured({"core.excludesFile": str(self.ledger / "agents-excludes")})
+        options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty")
+        exports, found = self.exports(), Changes([], [])
+        for record in await git.records("status", *options):
+            if record[3:] not in exports:
+                (found.untracked if record.startswith("??") else found.edited).append(record[3:])
+        return found
+
+    def exports(self) -> frozenset[str]:
+        return self.notes.read().exports | {f"{refs.spec_dir(self.site.item)}/{n}" for n in (STATE_FILE, LOG_FILE)}
+
+    def without_exports(self) -> list[str]:
+        return ["--", *(f":(exclude,literal){path}" for path in sorted(self.exports()))]
+
+    def write_exports(self, files: Mapping[str, str]) -> None:
+        if not self.exports().issuperset(files):
+            self.notes.update(exports=self.exports().union(files))
+            self.hide_from_agent(files)
+        for path, text in files.items():
+            beneath.write(self.path, path, text.encode())
+
+    def placeable(self, files: Mapping[str, str]) -> dict[str, str]:
+        """An export is left out rather than written through a link, or over a folder."""
+        return {
+            path: text
+            for path, text in files.items()
+            if not beneath.blocked(self.path, PurePath(path).parent)
+            and ((self.path / path).is_symlink() or not (self.path / path).is_dir())
+        }
+
+    def hide_from_agent(self, paths: Iterable[str]) -> None:
+        """Keep the daemon's files out of the agent's `git status` and `git add -A`."""
+        plain = [path for path in paths if path.isprintable()][:_EXCLUDED_LEFTOVERS]
+        if plain and not beneath.blocked(self.path, PurePath(".git/info")):
+            patterns = "".join("\n/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in plain)
+            earlier = self.read(".git/info/exclude").rstrip(b"\n")
+            beneath.write(self.path, ".git/info/exclude", earlier + os.fsencode(f"{patterns}\n"))
+
+    async def refresh_origin(self) -> None:
+        await self.git(*FETCH, "--prune", str(self.mirror.path), "+refs/heads/*:refs/remotes/origin/*")
+
+    def point(self, ref: str, commit: str) -> None:
+        """Set a remote-tracking ref, which is only a convenience for the agent, without a process."""
+        with suppress(OSError):
+            if not beneath.blocked(self.path, PurePath(".git", ref).parent):
+                beneath.write(self.path, f".git/{ref}", f"{commit}\n".encode())
+
+    def mid_operation(self) -> bool:
+        marks = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+        return any(os.path.lexists(self.path / ".git" / mark) for mark in marks)
+
+
+async def stage(git: Git, paths: Iterable[str]) -> None:
+    """`git add`, which would run git in each submodule."""
+    await git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=nul_separated(paths))
+
+
+def clone_of(clones: Sequence[Clone], repo: str) -> Clone:
+    """The first, if no repository is named."""
+    for clone in clones:
+        if repo.lower() in ("", clone.repo.name.lower()):
+            return clone
+    raise Refused(f"This item has no checkout of {repo}. It has {', '.join(clone.repo.name for clone in clones)}.")

@@ -1,0 +1,39 @@
+"""The setup, test and graph commands that the daemon runs in a checkout, and the files that they leave."""
+
+import os
+import time
+
+from the_loop import programs
+from the_loop.core.values import Command, CommandRun
+from the_loop.host.workspace.clone import Changes, Clone
+
+_TIMEOUT_MINUTES = 60
+_TAIL_BYTES = 8000
+
+
+async def run_command(clone: Clone, command: Command, commit: str, before: Changes, key: str) -> CommandRun:
+    """`note_leftovers` must follow, even if only after a restart."""
+    if clone.notes.read().running != key:
+        clone.notes.update(running=key, untracked_before=frozenset(map(os.fsencode, before.untracked)))
+    done = await programs.run(
+        clone.sandbox.wrap(clone.site, ["/bin/sh", "-c", command.line]),
+        env=clone.sandbox.environment(clone.site),
+        cwd=clone.path,
+        timeout=_TIMEOUT_MINUTES * 60,
+        limit=_TAIL_BYTES,
+        merge_stderr=True,
+    )
+    ending = f"\n(Stopped after {_TIMEOUT_MINUTES} minutes.)" if done.timed_out else ""
+    return CommandRun(command, commit, done.code if done.code >= 0 else 128 - done.code, done.out + ending)
+
+
+def note_leftovers(clone: Clone, after: Changes) -> None:
+    notes = clone.notes.read()
+    made = set(map(os.fsencode, after.untracked)) - notes.untracked_before
+    clone.notes.update(leftovers=notes.leftovers | dict.fromkeys(made, time.time()), running="", untracked_before=set())
+    clone.hide_from_agent(map(os.fsdecode, sorted(made - notes.leftovers.keys())))
+
+
+def agents_own(clone: Clone, changes: Changes) -> list[str]:
+    leftovers = clone.notes.read().leftovers
+    return changes.edited + [path for path in changes.untracked if os.fsencode(path) not in leftovers]

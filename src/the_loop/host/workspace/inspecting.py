@@ -1,0 +1,121 @@
+"""Judging checkouts as they stand."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from the_loop.core.effects import Inspect
+from the_loop.core.events import Inspected
+from the_loop.core.ports import Refused, Retry
+from the_loop.core.values import Branch, CheckoutState, CommandRun
+from the_loop.host import beneath
+from the_loop.host.workspace import documents
+from the_loop.host.workspace.clone import Changes, Clone, Tips, clone_of, stage
+from the_loop.host.workspace.commands import agents_own, note_leftovers, run_command
+from the_loop.host.workspace.mirror import HEADS
+from the_loop.host.workspace.pushing import may_replace
+
+_NAMED_PATHS = 10
+
+
+async def inspect(clones: Sequence[Clone], effect: Inspect, key: str) -> Inspected:
+    first, spec_dir = clones[0], effect.spec_dir
+    states: dict[Clone, CheckoutState] = {}
+    changes: dict[Clone, Changes] = {}
+    for clone in clones:
+        behind = [branch for branch in effect.catch_up if clone_of(clones, branch.repo) is clone]
+        states[clone], changes[clone] = await _judge(clone, behind, spec_dir if clone is first else "", key)
+    files: dict[str, str] = {}
+    problems: list[str] = []
+    if spec_dir:
+        head, exports = states[first].head, first.exports()
+        files, problems = await documents.committed(first.mirror.git, head, spec_dir, documents.MARKDOWN, exports)
+        if beneath.blocked(first.path, PurePath(spec_dir)) and (first.path / spec_dir).exists():
+            problems.append(f"{spec_dir} is a file or lies behind a link. Make it a plain folder.")
+    runs: list[CommandRun] = []
+    settled = all(state.head in effect.settled for state in states.values())
+    for command in () if settled or any(state.dirty for state in states.values()) else effect.commands:
+        clone = clone_of(clones, command.repo)
+        head = states[clone].head
+        runs.append(await run_command(clone, command, head, changes[clone], key))
+        after = changes[clone] = await clone.changes(head)
+        note_leftovers(clone, after)
+        if (await clone.tips()).head != head:
+            problems.append(f"HEAD moved while `{command.line}` ran, so its result does not count. Claim again.")
+            break
+        if after.edited:
+            names = ", ".join(map(documents.shown, after.edited[:_NAMED_PATHS]))
+            problems.append(f"{names} changed while `{command.line}` ran. Commit or undo that, then claim again.")
+            break
+    return Inspected(effect.round, tuple(states.values()), files, tuple(runs), tuple(problems))
+
+
+async def _judge(clone: Clone, behind: list[Branch], spec_dir: str, key: str) -> tuple[CheckoutState, Changes]:
+    diverged = await _catch_up(clone, behind) if behind else ()
+    tips = await clone.tips()
+    changes = await clone.changes(tips.head)
+    if clone.notes.read().running == key:
+        note_leftovers(clone, changes)
+    if spec_dir and await _commit_documents(clone, tips, changes, spec_dir):
+        tips = await clone.tips()
+        changes = await clone.changes(tips.head)
+    await clone.collect(tips.head, *tips.branches.values())
+    stat = (await diff(clone, tips.head, "--shortstat")).strip()
+    dirty = [documents.shown(path) for path in agents_own(clone, changes)[:_NAMED_PATHS]]
+    if clone.mid_operation() and not dirty:
+        dirty = ["(an unfinished merge or rebase)"]
+    branches = {name: sha for name, sha in tips.branches.items() if name.isprintable()}
+    branch = documents.shown(tips.branch)
+    return CheckoutState(
+        clone.repo.name, branch, tips.head, branches, bool(stat), tuple(dirty), diverged, stat
+    ), changes
+
+
+async def diff(clone: Clone, commit: str, *options: str) -> str:
+    """The commit's changes since it left the base, or against the base itself if they share no history."""
+    git, base = clone.mirror.git, HEADS + clone.repo.base
+    done = await git.attempt("diff", *options, f"{base}...{commit}", *clone.without_exports())
+    output = await git.read("diff", *options, base, commit, *clone.without_exports()) if done.code else done.stdout
+    return output.decode(errors="replace")
+
+
+async def _commit_documents(clone: Clone, tips: Tips, changes: Changes, spec_dir: str) -> bool:
+    """Commit the spec folder alone, whatever else is staged."""
+    edited = [path for path in agents_own(clone, changes) if path.startswith(f"{spec_dir}/") and path[-1] != "/"]
+    paths = sorted({*edited, *documents.on_disk(clone, spec_dir)})
+    if not paths or clone.mid_operation() or beneath.blocked(clone.path, PurePath(spec_dir)):
+        return False
+    git = clone.with_index("index")
+    await stage(git, paths)
+    if not (await git.attempt("diff-index", "--cached", "--quiet", tips.head, "--")).code:
+        return False
+    commit = await git.commit(await git("write-tree"), [tips.head], f"Update {spec_dir}")
+    await stage(clone.git, paths)
+    try:
+        await clone.git("update-ref", "-m", "the-loop: documents", "HEAD", commit, tips.head)
+    except Refused as error:
+        if (await clone.tips()).head == tips.head:
+            raise
+        raise Retry("The agent committed while its documents were being committed.", after=0) from error
+    return True
+
+
+async def _catch_up(clone: Clone, branches: list[Branch]) -> tuple[str, ...]:
+    """Fast-forward what can be, and name the branches that still lack someone else's commits."""
+    await clone.mirror.fetch(clone.repo)
+    remotes, tips, diverged = await clone.mirror.branches(), await clone.tips(), []
+    for branch in branches:
+        ours, theirs = tips.branches.get(branch.local), remotes.get(branch.remote)
+        if not ours or not theirs or ours == theirs:
+            continue
+        await clone.collect(ours)
+        clone.point(f"refs/remotes/origin/{branch.remote}", theirs)
+        replaceable = await may_replace(clone, branch.remote, theirs, ours)
+        if replaceable and theirs not in clone.notes.read().base_merges - clone.notes.read().pushed:
+            continue  # The agent is ahead, or has dropped commits of its own on purpose.
+        forward: tuple[str, ...] = ("update-ref", HEADS + branch.local, theirs, ours)
+        if branch.local == tips.branch:
+            forward = ("merge", "--quiet", "--ff-only", "--no-overwrite-ignore", theirs)
+        followed = await clone.mirror.git.contains(theirs, ours) and not (await clone.git.attempt(*forward)).code
+        if not followed and not replaceable:
+            diverged.append(branch.local)
+    return tuple(diverged)

@@ -1,0 +1,39 @@
+"""What the daemon remembers about one checkout. It lies in the ledger, out of the agent's sight, and outlives it."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from the_loop.core.values import Saved
+
+
+class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
+    made_at: int = 0
+    restored: bool = False
+    set_up_at: float = 0  # When the setup command last passed.
+    exports: frozenset[str] = frozenset()
+    leftovers: dict[bytes, float] = {}  # Untracked paths that the daemon's commands made, and when those ended.
+    running: str = ""  # The key of the effect whose command has not been seen to end.
+    untracked_before: frozenset[bytes] = frozenset()
+    collected: frozenset[str] = frozenset()  # Commits that the mirror is known to have.
+    pushed: frozenset[str] = frozenset()  # Noted before each push, because its reply can be lost.
+    landed: frozenset[str] = frozenset()  # Those that the remote confirmed.
+    base_merges: frozenset[str] = frozenset()  # The daemon's own merges, which the checkout has yet to follow.
+    foreign: dict[str, str] = {}  # By remote branch, the newest commit of someone else's that we built on.
+    saved: Saved | None = None
+    evidence: tuple[str, ...] | None = None
+
+
+class Notebook:
+    def __init__(self, ledger: Path) -> None:
+        self._file = ledger / "notes"
+
+    def read(self) -> Notes:
+        return msgspec.msgpack.decode(self._file.read_bytes(), type=Notes) if self._file.exists() else Notes()
+
+    def update(self, **changes: Any) -> None:
+        self._file.parent.mkdir(parents=True, exist_ok=True)
+        draft = self._file.with_suffix(".new")
+        draft.write_bytes(msgspec.msgpack.encode(msgspec.structs.replace(self.read(), **changes)))
+        draft.replace(self._file)

@@ -1,0 +1,114 @@
+"""Making a checkout and setting it up."""
+
+import asyncio
+import os
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+from the_loop.core.values import Command, CommandRun, Saved
+from the_loop.gitcli import Git, quoted
+from the_loop.host import beneath
+from the_loop.host.workspace import snapshot
+from the_loop.host.workspace.clone import SHARED_WITH_LEDGER, Clone
+from the_loop.host.workspace.commands import note_leftovers, run_command
+from the_loop.host.workspace.mirror import HEADS, base_of, make_git_dir
+
+PULL_HEAD = "refs/remotes/pull/head"  # Where the agent finds the newest commit of a checkout's `source`.
+_CORE = f"[core]\nbare = false\nlogAllRefUpdates = true\nhooksPath = {os.devnull}\n"
+# A push fails with this address in git's message. Fetches come from the mirror, and need no token.
+_AGENTS_CONFIG = """[core]
+bare = false
+logAllRefUpdates = true
+[remote "origin"]
+url = {mirror}
+pushurl = "/git push is off here; run: the-loop pr push"
+fetch = +refs/heads/*:refs/remotes/origin/*
+[push]
+default = current
+[rebase]
+autoStash = true
+[commit]
+gpgSign = false
+[gc]
+auto = 0
+"""
+
+
+async def make(clone: Clone, restore: Saved | None) -> None:
+    """Build the clone aside and move it into place, so that one that exists is whole."""
+    repo, mirror, branch = clone.repo, clone.mirror, clone.checkout.branch
+    known = await mirror.git.refs("--heads", "--tags")
+    start = base_of(repo, known)
+    refs = {name.replace(HEADS, "refs/remotes/origin/", 1): sha for name, sha in known.items()}
+    if clone.checkout.source:
+        start = refs[PULL_HEAD] = await mirror.fetch_ref(repo, clone.checkout.source, clone.owner)
+    elif earlier := known.get(HEADS + branch):
+        if await _is_merged(mirror.git, earlier, start):
+            notes = clone.notes.read()
+            foreign = {name: sha for name, sha in notes.foreign.items() if name != branch}
+            clone.notes.update(pushed=notes.pushed | {earlier}, foreign=foreign)  # Nothing is lost by replacing it.
+        else:
+            start = earlier
+
+    clone.ledger.mkdir(parents=True, exist_ok=True)
+    for abandoned in clone.ledger.glob("draft-*"):
+        await asyncio.to_thread(beneath.remove_tree, abandoned)
+    draft = Path(tempfile.mkdtemp(prefix="draft-", dir=clone.ledger))
+    dot_git = draft / ".git"
+    make_git_dir(dot_git, _AGENTS_CONFIG.format(mirror=quoted(str(mirror.path))), f"ref: {HEADS}{branch}")
+    (dot_git / "logs").mkdir()
+    (dot_git / "objects/info/alternates").write_text(f"{mirror.path / 'objects'}\n")
+    refs |= {} if restore else {HEADS + branch: start}
+    (dot_git / "packed-refs").write_bytes(os.fsencode("".join(f"{sha} {name}\n" for name, sha in refs.items())))
+    _link_ledger(clone, dot_git)
+
+    git = Git(draft, {name: value for name, value in mirror.git.env.items() if name != "GIT_DIR"})
+    if restore:
+        manifest = await snapshot.read_manifest(mirror.git, restore.commit, branch)
+        await snapshot.unpack(git, restore.commit, manifest)
+        if manifest.nested:
+            await asyncio.to_thread(snapshot.revive_nested, draft)
+    else:
+        await git("read-tree", "--reset", "-u", start)
+    shutil.copy2(dot_git / "index", clone.ledger / "index")  # Spares the first inspection from reading every file.
+    fresh = {"set_up_at": 0, "leftovers": {}, "running": "", "saved": None, "evidence": None}
+    clone.notes.update(made_at=int(time.time()), restored=bool(restore), collected={start}, **fresh)
+    (dot_git / "info/exclude").write_text("".join(f"/{path}\n" for path in sorted(clone.exports())))
+    clone.path.parent.mkdir(exist_ok=True)
+    draft.rename(clone.path)
+
+
+def _link_ledger(clone: Clone, dot_git: Path) -> None:
+    (clone.ledger / "config").write_text(_CORE)
+    for name in SHARED_WITH_LEDGER:
+        (clone.ledger / name).unlink(missing_ok=True)
+        (clone.ledger / name).symlink_to(os.path.relpath(clone.path / ".git" / name, clone.ledger))
+    if (shallow := clone.mirror.path / "shallow").exists():
+        shutil.copy(shallow, dot_git)
+        shutil.copy(shallow, clone.ledger)
+
+
+async def _is_merged(git: Git, commit: str, base: str) -> bool:
+    """Also true after a squash or a rebase, which leave the base with the changes but not the commits."""
+    if await git.contains(base, commit):
+        return True
+    tree, conflicts = await git.merged_tree(base, commit)
+    return not conflicts and tree == await git("rev-parse", f"{base}^{{tree}}")
+
+
+async def set_up(clone: Clone, commands: list[Command], key: str) -> CommandRun | None:
+    """Run the commands unless they have passed before. Returns the one that failed."""
+    if not commands or clone.notes.read().set_up_at:
+        return None
+    head = (await clone.tips()).head
+    changes = await clone.changes(head)
+    for command in commands:
+        run = await run_command(clone, command, head, changes, key)
+        changes = await clone.changes(head)
+        note_leftovers(clone, changes)
+        if run.exit_code:
+            return run
+    clone.notes.update(set_up_at=time.time())
+    return None

@@ -1,0 +1,145 @@
+"""Moving remote branches. The agent may rewrite what it pushed, and never what someone else did."""
+
+import os
+from collections.abc import Mapping
+
+from the_loop.core import refs
+from the_loop.core.effects import Publish, Push, UpdateBranch
+from the_loop.core.events import BranchUpdated, Published, Pushed
+from the_loop.core.ports import Refused, Retry
+from the_loop.core.values import Branch
+from the_loop.gitcli import quoted
+from the_loop.host.workspace.clone import Clone, Tips, stage
+from the_loop.host.workspace.mirror import HEADS
+
+
+async def may_replace(clone: Clone, remote: str, current: str, commit: str) -> bool:
+    """Whether setting the remote branch from `current` to `commit` keeps every commit of other people's."""
+    notes = clone.notes.read()
+    theirs = notes.foreign.get(remote) if current in notes.pushed | notes.base_merges else current
+    return not theirs or await clone.mirror.git.contains(commit, theirs)
+
+
+async def _send(clone: Clone, commit: str, remote: str) -> None:
+    repo, mirror = clone.repo, clone.mirror
+    if remote == repo.base or clone.checkout.untrusted:
+        raise Refused("the-loop pushes neither to the base branch nor to a fork. Describe the change in a comment.")
+    for fresh in (False, True):
+        if fresh:
+            await mirror.fetch(repo)
+        current = (await mirror.branches()).get(remote, "")
+        if current and not await may_replace(clone, remote, current, commit):
+            if not fresh:
+                continue
+            clone.point(f"refs/remotes/origin/{remote}", current)
+            raise Refused(
+                f"{remote} has commits from someone else that this branch lacks. "
+                f"Run `git merge origin/{remote}`, then push again."
+            )
+        notes = clone.notes.read()
+        foreign = {remote: current} if current and current not in notes.pushed | notes.base_merges else {}
+        clone.notes.update(pushed=notes.pushed | {commit}, foreign=notes.foreign | foreign)
+        if await mirror.push(repo, commit, remote, current):
+            clone.notes.update(landed=clone.notes.read().landed | {commit})
+            clone.point(f"refs/remotes/origin/{remote}", commit)
+            return
+        clone.notes.update(pushed=notes.pushed, foreign=notes.foreign)
+    raise Retry(f"{remote} keeps moving on the remote.")
+
+
+async def push(clone: Clone, effect: Push) -> Pushed:
+    tips, base = await clone.tips(), clone.repo.base
+    local = effect.verb.branch or tips.branch
+    if not local:
+        raise Refused("HEAD is detached. Put the work on a branch with `git switch -c NAME`, then try again.")
+    if not (head := tips.branches.get(local)):
+        raise Refused(f"There is no branch named {local}. The checkout has {', '.join(list(tips.branches)[:10])}.")
+    await clone.collect(head)
+    if await clone.mirror.git.contains(HEADS + base, head):
+        raise Refused(f"{local} has no commits beyond {base}. Commit your work, then try again.")
+    remote = refs.remote_branch(clone.checkout.branch, local)
+    await _send(clone, head, remote)
+    return Pushed(effect.verb, Branch(clone.repo.name, local, remote, head))
+
+
+async def publish(clones: list[Clone], effect: Publish) -> Published:
+    """`clones` has one for each of the branches."""
+    ready: list[tuple[Clone, Tips, Branch]] = []
+    exports = clones[0].placeable(effect.exports) if clones else {}
+    for clone, branch in zip(clones, effect.branches, strict=True):
+        tips = await clone.tips()
+        now = tips.branches.get(branch.local)
+        judged = branch.head or now
+        if not judged:
+            return Published(effect.round, moved=True)
+        await clone.collect(judged)
+        commit = await _with_exports(clone, judged, exports) if exports and not ready else judged
+        if now not in (judged, commit):
+            return Published(effect.round, moved=True)
+        ready.append((clone, tips, Branch(branch.repo, branch.local, branch.remote, commit)))
+    if ready and not await _follow(*ready[0], exports):
+        return Published(effect.round, moved=True)
+    for clone, _, branch in ready:
+        await _send(clone, branch.head, branch.remote)
+    return Published(effect.round, tuple(branch for _, _, branch in ready))
+
+
+async def _with_exports(clone: Clone, head: str, exports: Mapping[str, str]) -> str:
+    """The same commit for the same files, since it takes its parent's date; `head` itself if that has them."""
+    git = clone.mirror.git
+    date, tree = (await git("log", "-1", "--format=%ct %T", head, "--")).split()
+    script = os.fsencode(
+        "commit refs/the-loop/draft\nmark :1\n"
+        f"committer {git.env['GIT_COMMITTER_NAME']} <{git.env['GIT_COMMITTER_EMAIL']}> {date} +0000\n"
+        f"data <<END\nRecord the progress of {refs.item_id(clone.site.item)}\nEND\nfrom {head}\n"
+    )
+    for path, text in sorted(exports.items()):
+        script += b"M 100644 inline %b\ndata %d\n%b\n" % (quoted(path).encode(), len(text.encode()), text.encode())
+    # The reset leaves no ref behind.
+    script += b'\nget-mark :1\nls :1 ""\nreset refs/the-loop/draft\n\n'
+    commit, _, _, new_tree = (await git("fast-import", "--quiet", stdin=script)).split()
+    clone.notes.update(collected=clone.notes.read().collected | {commit})
+    return head if new_tree == tree else commit
+
+
+async def _follow(clone: Clone, tips: Tips, branch: Branch, exports: Mapping[str, str]) -> bool:
+    """Put the checkout's branch on the commit of the exports. False if the agent moved it first."""
+    before = tips.branches[branch.local]
+    if before == branch.head:
+        return True
+    if tips.branch == branch.local:
+        clone.write_exports(exports)
+        await stage(clone.git, exports)
+    try:
+        await clone.git("update-ref", "-m", "the-loop: exports", HEADS + branch.local, branch.head, before)
+    except Refused:
+        if (await clone.tips()).branches.get(branch.local) == before:
+            raise
+        return False
+    return True
+
+
+async def update_branch(clone: Clone, effect: UpdateBranch) -> BranchUpdated:
+    repo, mirror, branch = clone.repo, clone.mirror, effect.branch
+    await mirror.fetch(repo)
+    base, current = HEADS + repo.base, (await mirror.branches()).get(branch.remote, "")
+    notes = clone.notes.read()
+    if current in notes.base_merges and await mirror.git("rev-parse", f"{current}^") == branch.head:
+        return BranchUpdated(effect.ref, branch.head, current)
+    moved = Refused(f"{branch.remote} is no longer at {branch.head[:12]}, so {repo.base} was not merged into it.")
+    if current != branch.head:
+        raise moved
+    if await mirror.git.contains(current, base):
+        return BranchUpdated(effect.ref, current, current)
+    tree, conflicts = await mirror.git.merged_tree(current, base)
+    if conflicts:
+        if clone.path.exists():
+            await clone.refresh_origin()
+        return BranchUpdated(effect.ref, current, "")
+    merge = await mirror.git.commit(tree, [current, base], f"Merge {repo.base} into {branch.remote}")
+    foreign = {} if current in notes.pushed | notes.base_merges else {branch.remote: current}
+    clone.notes.update(base_merges=notes.base_merges | {merge}, foreign=notes.foreign | foreign)
+    if not await mirror.push(repo, merge, branch.remote, current):
+        raise moved
+    clone.notes.update(landed=clone.notes.read().landed | {merge})
+    return BranchUpdated(effect.ref, current, merge)

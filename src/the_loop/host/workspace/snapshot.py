@@ -1,0 +1,223 @@
+"""All of a checkout's work as one commit.
+
+Its tree is the files as they stood. Its first parent is HEAD, and its other parents keep the branches, tags, stashes
+and staged files alive. Its message says which is which. Files that `.gitignore` names are left out.
+"""
+
+import os
+import re
+import stat
+from pathlib import Path, PurePath
+from typing import Annotated
+
+import msgspec
+
+from the_loop.core.ports import Refused
+from the_loop.gitcli import Git, nul_separated, quoted
+from the_loop.host import beneath
+from the_loop.host.workspace import documents
+from the_loop.host.workspace.clone import Clone, Tips, stage
+from the_loop.host.workspace.mirror import HEADS
+
+SAVED_GIT = ".git.saved"  # git stores no path named `.git`, so a nested repository's goes under this name.
+_SUBJECT = "Work saved by the-loop"
+_NESTED_ENTRIES = 100_000
+_ASIDE_FILES, _ASIDE_BYTES = 1000, 1 << 20
+_INDEX_BYTES = 1 << 30
+_AUTOSTASHES = ("MERGE_AUTOSTASH", "rebase-merge/autostash", "rebase-apply/autostash")
+
+Sha = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{40}\Z")]
+
+
+class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
+    head: Sha
+    branch: str = ""  # Empty if HEAD was detached.
+    refs: dict[str, Sha] = {}
+    staged: Sha | None = None
+    stashes: tuple[Sha, ...] = ()  # Newest first.
+    nested: tuple[str, ...] = ()
+
+
+async def snapshot(clone: Clone, spec_dir: str, *, always: bool = False) -> tuple[str, bool]:
+    """A commit in the mirror, and whether it holds anything that the remote lacks. Nothing in the checkout changes.
+
+    Where HEAD says it all, that is the commit, unless a new one is wanted `always`.
+    """
+    tips = await clone.tips()
+    files, nested, aside = await _uncommitted(clone, tips.head, spec_dir)
+    # A fixed date makes the same work the same commit.
+    date = f"@{clone.notes.read().made_at} +0000"
+    git = clone.with_index("index").using(GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date)
+    tree = clean = f"{tips.head}^{{tree}}"
+    if files or nested:
+        await stage(git, files)
+        await _stage_nested(clone, git, nested)
+        tree, clean = await git("write-tree"), await git("rev-parse", clean)
+    staged = await _staged_tree(clone, tips.head)
+    manifest = Manifest(
+        tips.head,
+        tips.branch,
+        await _own_refs(clone, tips),
+        await git.commit(staged, [tips.head], "Staged files") if staged else None,
+        (*_named_in(clone, *_AUTOSTASHES), *await _stashes(clone, tips)),
+        tuple(_printable(path) for path in nested),
+    )
+    tracked = [tips.head, *(f"{sha}^{{commit}}" for sha in manifest.refs.values()), *_named_in(clone, "MERGE_HEAD")]
+    extras = [*filter(None, [manifest.staged]), *manifest.stashes]
+    if aside:
+        await stage(git, aside)
+        extras.append(await git.commit(await git("write-tree"), [tips.head], "Files that appeared while tests ran"))
+    commit = tips.head
+    if always or tree != clean or extras or manifest != Manifest(commit, clone.checkout.branch, _only(clone, commit)):
+        message = f"{_SUBJECT}\n\n{msgspec.json.encode(manifest).decode()}"
+        commit = await git.commit(tree, [*tracked, *extras], message)
+    await clone.collect(commit)
+    uncommitted = tree != clean or bool(manifest.staged or manifest.stashes)
+    return commit, uncommitted or await _unpushed(clone, {name[:40] for name in tracked})
+
+
+def _only(clone: Clone, head: str) -> dict[str, str]:
+    return {HEADS + clone.checkout.branch: head}
+
+
+def _printable(name: str) -> str:
+    return os.fsencode(name).decode(errors="replace")
+
+
+async def _uncommitted(clone: Clone, head: str, spec_dir: str) -> tuple[list[str], list[str], list[str]]:
+    """The files and the nested repositories to save, and the leftovers of tests to keep aside."""
+    changes, notes = await clone.changes(head, private_excludes=False), clone.notes.read()
+    listing = await clone.git.records("ls-tree", "-r", "-z", head)
+    tracked = {record.partition("\t")[2]: record[:6] for record in listing}
+    linked = [path for path, mode in tracked.items() if mode == "160000" and _entries(clone, path)]
+    set_up_at = 0 if notes.restored else notes.set_up_at
+    nested = [path for path in linked if _changed_at(clone, f"{path}/") > set_up_at]
+    files = [path for path in changes.edited if path not in linked]
+    files += [path for path in documents.on_disk(clone, spec_dir) if path not in tracked]
+    aside = []
+    for path in changes.untracked:
+        left_at = notes.leftovers.get(os.fsencode(path), 0)
+        if _changed_at(clone, path) > left_at:
+            (nested if path.endswith("/") else files).append(path.rstrip("/"))
+        elif (
+            left_at > notes.set_up_at and not path.endswith("/") and (clone.path / path).lstat().st_size < _ASIDE_BYTES
+        ):
+            aside.append(path)  # The agent may have written it while the tests ran.
+    return files, nested, aside[:_ASIDE_FILES]
+
+
+def _entries(clone: Clone, folder: str) -> list[tuple[str, os.stat_result]]:
+    if beneath.blocked(clone.path, PurePath(folder)) or not (clone.path / folder).exists():
+        return []
+    found = list(beneath.walk(clone.path, folder, _NESTED_ENTRIES))
+    if len(found) == _NESTED_ENTRIES:
+        raise Refused(f"The nested repository {_printable(folder)} has over {_NESTED_ENTRIES:,} files.")
+    return [(path, details) for path, details in found if stat.S_IFMT(details.st_mode) in (stat.S_IFREG, stat.S_IFLNK)]
+
+
+def _changed_at(clone: Clone, path: str) -> float:
+    if not path.endswith("/"):
+        return (clone.path / path).lstat().st_ctime
+    return max((details.st_ctime for _, details in _entries(clone, path.rstrip("/"))), default=0)
+
+
+async def _stage_nested(clone: Clone, git: Git, folders: list[str]) -> None:
+    """Byte for byte, history included, and without running git in them."""
+    if not folders:
+        return
+    await git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(folders))
+    found = {path: details for folder in [*folders, ".git/modules"] for path, details in _entries(clone, folder)}
+    await stage(git, (path for path in found if ".git" not in path.split("/")))
+    history = [path for path, details in found.items() if ".git" in path.split("/") and stat.S_ISREG(details.st_mode)]
+    paths = os.fsencode("".join(f"{quoted(path)}\n" for path in history))
+    blobs = (await git("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=paths)).split()
+    renamed = (re.sub(r"(?<![^/])\.git(?![^/])", SAVED_GIT, path) for path in history)
+    entries = (f"100644 {blob}\t{path}" for blob, path in zip(blobs, renamed, strict=True))
+    await git("update-index", "-z", "--index-info", stdin=nul_separated(entries))
+
+
+async def _staged_tree(clone: Clone, head: str) -> str | None:
+    if not (index := clone.read(".git/index", _INDEX_BYTES)):
+        return None
+    (clone.ledger / "staged").write_bytes(index)
+    git, exports = clone.with_index("staged"), clone.exports()
+    records = await git.records("diff-index", "--cached", "--name-status", "-z", head, "--")
+    status = dict(zip(records[1::2], records[::2], strict=True))
+    # Each side of a conflict is in a commit already.
+    if all(letter == "U" or path in exports for path, letter in status.items()):
+        return None
+    if conflicts := [path for path, letter in status.items() if letter == "U"]:
+        await git("reset", "-q", "--no-refresh", head, "--", *conflicts)
+    return await git("write-tree")
+
+
+async def _own_refs(clone: Clone, tips: Tips) -> dict[str, str]:
+    """Branches, and the commits of the tags that the agent made."""
+    own = {name: sha for name, sha in tips.refs.items() if name.startswith(HEADS)}
+    tags = {name: sha for name, sha in tips.refs.items() if name.startswith("refs/tags/")}
+    for name, sha in sorted(tags.items() - (await clone.mirror.git.refs("--tags")).items()) if tags else ():
+        if commit := (await clone.git.attempt("rev-parse", "-q", "--verify", f"{sha}^{{commit}}")).out:
+            own[name] = commit
+    return {_printable(name): sha for name, sha in own.items()}
+
+
+async def _stashes(clone: Clone, tips: Tips) -> list[str]:
+    if "refs/stash" not in tips.refs:
+        return []
+    return (await clone.git("rev-list", "--walk-reflogs", "refs/stash", "--")).split() or [tips.refs["refs/stash"]]
+
+
+def _named_in(clone: Clone, *files: str) -> list[str]:
+    return [sha.decode() for name in files for sha in re.findall(rb"\b[0-9a-f]{40}\b", clone.read(f".git/{name}"))]
+
+
+async def _unpushed(clone: Clone, commits: set[str]) -> bool:
+    landed = clone.notes.read().landed
+    if commits <= landed:
+        return False
+    known = ("--branches", "--tags", f"--glob=refs/the-loop/sources/{clone.owner}*", *landed)
+    return bool(await clone.mirror.git("rev-list", "-1", *commits, "--not", *known, "--"))
+
+
+async def read_manifest(git: Git, commit: str, branch: str) -> Manifest:
+    """A commit that is no snapshot stands for itself, on `branch`."""
+    done = await git.attempt("log", "-1", "--format=%B", commit, "--")
+    if done.code:
+        raise Refused(f"The saved work {commit[:12]} is not on this machine. Restore it where the item last ran.")
+    subject, _, body = done.out.partition("\n\n")
+    try:
+        if subject == _SUBJECT:
+            return msgspec.json.decode(body, type=Manifest)
+    except msgspec.DecodeError:
+        pass
+    return Manifest(commit, branch, {HEADS + branch: commit})
+
+
+async def unpack(git: Git, commit: str, manifest: Manifest) -> None:
+    """Fill a new, empty clone. What was uncommitted comes back uncommitted."""
+    updates = nul_separated(part for name, sha in manifest.refs.items() for part in (f"update {name}", sha, ""))
+    await git("update-ref", "-z", "--stdin", stdin=updates)
+    if manifest.branch:
+        await git("symbolic-ref", "HEAD", HEADS + manifest.branch)
+    else:
+        await git("update-ref", "--no-deref", "HEAD", manifest.head)
+    await git("read-tree", "--reset", "-u", commit)
+    await git("read-tree", "--reset", manifest.staged or manifest.head)
+    for stash in reversed(manifest.stashes):
+        await git("update-ref", "--create-reflog", "-m", "Restored by the-loop", "refs/stash", stash)
+
+
+def revive_nested(checkout: Path) -> None:
+    """Make nested repositories work again. Only for a clone that no agent has yet, since their config is an agent's."""
+    for parent, folders, files in os.walk(checkout, topdown=False):
+        saved, live = Path(parent, SAVED_GIT), Path(parent, ".git")
+        if SAVED_GIT not in folders + files or saved.is_symlink():
+            continue
+        if live.parent != checkout:
+            saved.rename(live)
+        elif (saved / "modules").is_dir() and not (saved / "modules").is_symlink():
+            (saved / "modules").rename(live / "modules")
+            beneath.remove_tree(saved)
+    for parent, folders, files in os.walk(checkout):
+        if ".git" in Path(parent).relative_to(checkout).parts and "objects" in folders and "HEAD" in files:
+            Path(parent, "refs").mkdir(exist_ok=True)  # git needs it, and stores no empty folder.

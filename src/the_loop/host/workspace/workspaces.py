@@ -1,0 +1,144 @@
+"""Carries out the host's effects on checkouts."""
+
+import asyncio
+import time
+from collections.abc import Mapping, Sequence
+from weakref import WeakValueDictionary
+
+from the_loop.core import effects
+from the_loop.core.events import Event, GraphsRead, Prepared, Shown
+from the_loop.core.ports import Attempt, Keys, Refused
+from the_loop.core.values import Saved, Site
+from the_loop.host.layout import Layout
+from the_loop.host.sandbox import Sandbox
+from the_loop.host.workspace import documents, inspecting, preparing, pushing, retiring
+from the_loop.host.workspace.clone import Clone, clone_of
+from the_loop.host.workspace.mirror import Mirror, base_of
+
+_GRAPHS = ".the-loop/graphs"
+_FRESH_SECONDS = 30
+_DIFF_CHARACTERS = 1_000_000
+
+
+class Workspaces:
+    def __init__(self, layout: Layout, sandbox: Sandbox, keys: Keys, environ: Mapping[str, str]) -> None:
+        self._layout, self._sandbox, self._keys, self._environ = layout, sandbox, keys, environ
+        self._mirrors: dict[str, Mirror] = {}
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._fetched_for: set[str] = set()  # Items whose graphs were read, and that have no checkout yet.
+
+    async def perform(self, effect: effects.HostEffect, attempt: Attempt) -> Sequence[Event]:
+        clones = self._clones(effect.site)
+        if isinstance(effect, effects.View):  # A viewer never waits for a test run.
+            return [Shown(await _view(clones, effect))]
+        async with self._lock(effect.site):
+            event = await self._perform(clones, effect, attempt.key)
+        return [event] if event else []
+
+    async def _perform(self, clones: list[Clone], effect: effects.HostEffect, key: str) -> Event | None:
+        match effect:
+            case effects.ReadGraphs():
+                return await self._read_graphs(clones[0])
+            case effects.Prepare():
+                return await self._prepare(clones, effect, key)
+            case effects.Inspect():
+                return await inspecting.inspect(clones, effect, key)
+            case effects.Push():
+                return await pushing.push(clone_of(clones, effect.verb.repo), effect)
+            case effects.Publish():
+                return await pushing.publish([clone_of(clones, branch.repo) for branch in effect.branches], effect)
+            case effects.UpdateBranch():
+                return await pushing.update_branch(clone_of(clones, effect.branch.repo), effect)
+            case effects.Retire():
+                self._fetched_for.discard(effect.site.item)
+                return await retiring.retire(clones, effect)
+            case effects.Export():
+                if clones and clones[0].path.exists():
+                    clones[0].write_exports(clones[0].placeable(effect.files))
+            case effects.FetchRemote():
+                for clone in clones:
+                    await _fetch_remote(clone)
+            case _:
+                raise TypeError(f"{type(effect).__name__} is not an effect on checkouts")
+        return None
+
+    async def checkpoint(self, site: Site) -> dict[str, bytes]:
+        async with self._lock(site):
+            return {c.repo.name: await retiring.checkpoint(c) for c in self._clones(site) if c.path.exists()}
+
+    async def adopt(self, site: Site, bundles: Mapping[str, bytes]) -> tuple[Saved, ...]:
+        clones = self._clones(site)
+        return tuple([await retiring.adopt(clone_of(clones, repo), bundle) for repo, bundle in bundles.items()])
+
+    def _lock(self, site: Site) -> asyncio.Lock:
+        return self._locks.setdefault(site.item, asyncio.Lock())
+
+    def _clones(self, site: Site) -> list[Clone]:
+        for repo in (checkout.repo for checkout in site.checkouts):
+            if repo.name not in self._mirrors:
+                self._mirrors[repo.name] = Mirror(self._layout.mirror(repo.name), repo, self._keys, self._environ)
+        return [Clone(site, one, self._mirrors[one.repo.name], self._layout, self._sandbox) for one in site.checkouts]
+
+    async def _read_graphs(self, clone: Clone) -> GraphsRead:
+        mirror = clone.mirror
+        await mirror.fetch(clone.repo)
+        self._fetched_for.add(clone.site.item)
+        base = base_of(clone.repo, await mirror.git.refs("--heads"))
+        files, problems = await documents.committed(mirror.git, base, _GRAPHS, (".yaml", ".yml"))
+        if problems:
+            raise Refused(f"A graph in {clone.repo.name} cannot be read: {problems[0]}")
+        return GraphsRead(files)
+
+    async def _prepare(self, clones: list[Clone], effect: effects.Prepare, key: str) -> Prepared:
+        fetched = effect.site.item in self._fetched_for
+        self._fetched_for.discard(effect.site.item)
+        for clone in (clone for clone in clones if not clone.path.exists()):
+            if not (fetched and clone is clones[0] and time.monotonic() - clone.mirror.fetched_at < _FRESH_SECONDS):
+                await clone.mirror.fetch(clone.repo)
+            await preparing.make(clone, next((s for s in reversed(effect.restore) if s.repo == clone.repo.name), None))
+        paths = tuple(str(clone.path) for clone in clones)
+        for clone in clones:
+            commands = [command for command in effect.setup if clone_of(clones, command.repo) is clone]
+            if failed := await preparing.set_up(clone, commands, key):
+                return Prepared(paths, effect.site.worker, failed)
+        return Prepared(paths, effect.site.worker)
+
+
+async def _fetch_remote(clone: Clone) -> None:
+    if clone.path.exists():
+        await clone.mirror.fetch(clone.repo)
+        await clone.refresh_origin()
+        if source := clone.checkout.source:
+            clone.point(preparing.PULL_HEAD, await clone.mirror.fetch_ref(clone.repo, source, clone.owner))
+
+
+async def _view(clones: list[Clone], effect: effects.View) -> dict[str, str]:
+    if effect.what == "documents":
+        return await _documents(clones[0], effect) if clones else {}
+    shown = [(clone_of(clones, branch.repo), branch.head) for branch in effect.commits]
+    texts: dict[str, str] = {}
+    for clone, commit in shown or [(clone, "") for clone in clones]:
+        if commit := commit or await _newest(clone):
+            text = await inspecting.diff(clone, commit)
+            cut = f"\n(The diff is cut here, at {_DIFF_CHARACTERS:,} characters.)\n" * (len(text) > _DIFF_CHARACTERS)
+            texts[clone.repo.name] = texts.get(clone.repo.name, "") + text[:_DIFF_CHARACTERS] + cut
+    return texts
+
+
+async def _documents(clone: Clone, effect: effects.View) -> dict[str, str]:
+    commit = next((branch.head for branch in effect.commits if branch.repo == clone.repo.name), "")
+    if not commit and clone.path.exists():
+        return documents.as_they_stand(clone, effect.spec_dir)
+    if commit := commit or await _newest(clone):
+        return (await documents.committed(clone.mirror.git, commit, effect.spec_dir, documents.MARKDOWN))[0]
+    return {}
+
+
+async def _newest(clone: Clone) -> str:
+    """HEAD, or what was saved of a checkout that is gone."""
+    if not clone.path.exists():
+        saved = clone.notes.read().saved
+        return saved.commit if saved else ""
+    head = (await clone.tips()).head
+    await clone.collect(head)
+    return head
