@@ -13,7 +13,19 @@ class Shape(Struct, frozen=True, rename="camel", omit_defaults=True, forbid_unkn
 
 
 class Document(Shape, frozen=True):
+    """The first node that names a path owns it. If that node is skipped, no later one demands the document."""
+
     path: str  # Inside the item's spec folder.
+    alternatives: tuple[str, ...] = ()  # Other paths that do as well.
+    sections: tuple[str, ...] = ()  # Headings that must have content; `A | B` accepts either.
+    tasks: Literal["", "listed", "ticked"] = ""
+    criteria: Literal["", "listed", "proved"] = ""
+    results: bool = False  # Results are recorded in it later, which voids no approval.
+    template: str = ""
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (self.path, *self.alternatives)
 
 
 class Node(Shape, frozen=True):
@@ -24,6 +36,10 @@ class Node(Shape, frozen=True):
     title: str = ""
     next: str = ""
     protected: bool = False
+    unticked: bool = False  # Offered at selection, but not ticked.
+    opt_in: bool = False  # Runs only if asked for, and is numbered last.
+    sets: tuple[str, ...] = ()  # Names by which several phases are skipped together.
+    needs: tuple[str, ...] = ()  # It is skipped when all of these are.
 
     documents: tuple[Document, ...] = ()
     commands: tuple[str, ...] = ()
@@ -40,12 +56,17 @@ class Node(Shape, frozen=True):
 
     assignment: str = ""
 
+    @property
+    def depends_on(self) -> tuple[str, ...]:
+        return self.needs or (() if self.approves_commits else self.approves)
+
 
 class Graph(Shape, frozen=True):
     """The first node is the start. Every graph has the terminal nodes `complete`, `escalated` and `cleanup`."""
 
     name: str
     nodes: tuple[Node, ...]
+    description: str = ""
     exports: bool = False  # The state file and the execution log are kept in the spec folder.
     pushes: bool = True
     merges: bool = True
@@ -56,6 +77,31 @@ class Graph(Shape, frozen=True):
     def node(self, node_id: str) -> Node:
         return next(node for node in self.nodes if node.id == node_id)
 
+    def chain(self) -> list[Node]:
+        """Every node from the start to `complete`, whatever is selected. It stops short where the graph is broken."""
+        ahead = {node.id: node for node in self.nodes}
+        walked = [ahead.pop(self.nodes[0].id)]
+        while walked[-1].next in ahead:
+            walked.append(ahead.pop(walked[-1].next))
+        return walked
+
+    def phases(self) -> list[Node]:
+        """What the checklist offers, in the order of its numbers."""
+        offered = [node for node in self.chain() if node.kind not in ("selection", "terminal")]
+        return sorted(offered, key=lambda node: node.opt_in)
+
     def path(self, skipped: Collection[str] = (), opted_in: Collection[str] = ()) -> list[Node]:
         """The nodes that an item with these selections walks, in order, ending with `complete`."""
-        raise NotImplementedError
+        walked: dict[str, Node] = {}
+        for node in self.chain():
+            chosen = node.id in opted_in if node.opt_in else node.id not in skipped
+            grounded = not node.depends_on or any(needed in walked for needed in node.depends_on)
+            if node.protected or node.kind in ("selection", "terminal") or (chosen and grounded):
+                walked[node.id] = node
+        return list(walked.values())
+
+    def rework(self, gate: Node, skipped: Collection[str] = (), opted_in: Collection[str] = ()) -> Node:
+        """Where `changes` at a gate sends the item: its `on_changes`, or the next node that is not skipped."""
+        chain = self.chain()
+        onward = {node.id for node in chain[chain.index(self.node(gate.on_changes)) :]}
+        return next(node for node in self.path(skipped, opted_in) if node.id in onward)
