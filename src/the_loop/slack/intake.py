@@ -1,0 +1,128 @@
+"""Messages, presses and forms as inputs."""
+
+import re
+import time
+from typing import Any
+
+import msgspec
+
+from the_loop.core.events import Input, Said, Ticked
+from the_loop.core.ports import Inbox
+from the_loop.core.values import Actor, Moment, Origin
+from the_loop.slack.api import Identity
+from the_loop.slack.blocks import NOTE, initial_choices
+from the_loop.slack.names import Names
+from the_loop.slack.places import Notes, Places, encoded
+from the_loop.slack.readable import mentions, readable, storable
+from the_loop.slack.wire import Action, Choice, Message, Press, Pressed, Submission
+
+_TALK = {None, "bot_message", "file_share", "me_message", "thread_broadcast"}
+_SIGNED = re.compile(r"sent\s+using\b", re.IGNORECASE)
+# An edit may add a forgotten mention. Past this age it could revive a command whose key is no longer kept.
+EDIT_SECONDS = 3600
+
+
+class Batch:
+    """What one commit will store."""
+
+    def __init__(self, inbox: Inbox, places: Places, names: Names, me: Identity) -> None:
+        self._inbox = inbox
+        self._places = places
+        self._names = names
+        self._me = me
+        self._inputs: dict[str, Input] = {}
+        self.notes: Notes = {}
+        self.forms: list[tuple[str, Pressed]] = []  # Presses that want a note, with their triggers.
+
+    async def store(self) -> None:
+        if self._inputs or self.notes:
+            await self._inbox.submit(list(self._inputs.values()), self.notes)
+
+    def add_payload(self, payload: dict[str, Any]) -> None:
+        """Raises `msgspec.DecodeError` or `KeyError` for what is not shaped as Slack documents it."""
+        if "event" in payload:
+            self._add_event(msgspec.convert(payload["event"], dict[str, Any]))
+        elif payload.get("type") == "block_actions":
+            self._add_press(msgspec.convert(payload, Press))
+        elif payload.get("type") == "view_submission":
+            form = msgspec.convert(payload, Submission)
+            note = storable(form.view.state.values[NOTE][NOTE].value or "")
+            pressed = msgspec.json.decode(form.view.private_metadata, type=Pressed)
+            self._add_choice(f"slack:form:{form.view.id}", form.user.id, pressed, note)
+
+    def add_message(self, channel: str, message: Message) -> None:
+        author, root, at = message.user or message.bot_id, message.root, float(message.ts)
+        ours = message.user == self._me.user_id or message.bot_id == self._me.bot_id
+        if ours or not author or message.subtype not in _TALK:
+            return
+        addressed = mentions(message.text or "", self._me.user_id)
+        item = self._places.owner(channel, root, message.ts) if root else ""
+        if not (item or addressed or self._places.is_room(channel, at)):
+            return
+        for_us = item or addressed or message.parent_user_id == self._me.user_id
+        url = self._me.permalink(channel, message.ts, root)
+        origin = Origin("slack", channel, message.ts, thread=root if for_us else "", url=url)
+        text = readable(message, self._me.user_id, self._names.get)
+        said = Said(Actor("slack", author, bot=_by_a_bot(message)), origin, text, Moment(at), addressed=addressed)
+        self._add(Input(f"slack:{channel}:{message.ts}", item or f"slack:{channel}", said))
+
+    def _add(self, new: Input) -> None:
+        if self._is_new(new.key):
+            self._inputs[new.key] = new
+
+    def _is_new(self, key: str) -> bool:
+        return key not in self._inputs and not self._inbox.seen(key)
+
+    def _add_event(self, event: dict[str, Any]) -> None:
+        if event.get("type") not in ("message", "app_mention"):
+            return
+        changed = event.get("subtype") == "message_changed"
+        message = msgspec.convert(event["message"] if changed else event, Message)
+        if (changed or message.edited) and not (message.edited and time.time() - float(message.ts) < EDIT_SECONDS):
+            return
+        self.add_message(msgspec.convert(event["channel"], str), message)
+
+    def _add_press(self, press: Press) -> None:
+        [action] = press.actions
+        key = f"slack:press:{press.channel.id}:{press.message.ts}:{press.user.id}:{action.action_ts}"
+        if action.type != "button":
+            self._add_ticks(key, press, action)
+            return
+        choice = msgspec.json.decode(action.value, type=Choice)
+        pressed = Pressed(choice, press.channel.id, press.message.ts, press.message.root, float(action.action_ts))
+        if choice.asks:
+            self.forms.append((press.trigger_id, pressed))
+        else:
+            self._add_choice(key, press.user.id, pressed, "")
+
+    def _add_choice(self, key: str, user: str, pressed: Pressed, note: str) -> None:
+        choice, origin = pressed.choice, self._button(pressed.channel, pressed.ts, pressed.root)
+        text = f"{choice.says} {note}".strip()
+        said = Said(Actor("slack", user), origin, text, Moment(pressed.at), addressed=True, gate=choice.gate)
+        self._add(Input(key, choice.item, said))
+
+    def _add_ticks(self, key: str, press: Press, action: Action) -> None:
+        """Slack sends a whole list as this person's screen has it, so the change is against their last one."""
+        if not self._is_new(key):
+            return
+        message = press.message
+        memory = f"slack:ticks:{press.channel.id}:{message.ts}:{press.user.id}:{action.block_id.partition(':')[0]}"
+        note = self.notes.get(memory) or self._inbox.note(memory) or '["", []]'
+        block_id, before = msgspec.json.decode(note, type=tuple[str, set[str]])
+        if block_id != action.block_id:
+            before = initial_choices(message.blocks or (), action.block_id)
+        now = {option.value for option in (*action.selected_options, action.selected_option) if option}
+        self.notes[memory] = encoded((action.block_id, now))
+        if ticks := {row: row in now for row in sorted(now ^ before)}:
+            origin = self._button(press.channel.id, message.ts, message.root)
+            self._add(Input(key, action.action_id, Ticked(Actor("slack", press.user.id), origin, ticks)))
+
+    def _button(self, channel: str, ts: str, root: str) -> Origin:
+        return Origin("slack", channel, ts, "button", root or ts, self._me.permalink(channel, ts, root))
+
+
+def _by_a_bot(message: Message) -> bool:
+    """A connector posts with its person's id and signs for itself. Signing gives no bot anyone else's id."""
+    if not (message.bot_id or message.app_id):
+        return False
+    return not (message.user and _SIGNED.search(f"{message.text} {message.blocks}"))
