@@ -111,7 +111,7 @@ class Sandbox:
             mounts.set([layout.checkout(item, checkout.repo.name)], "read" if read_only else "write")
         arguments = [*mounts.arguments(), "--symlink", str(layout.scratch(item) / "tmp"), _SHORT_TMP]
         for source, target, writable in binds:
-            if target.is_relative_to(layout.home(item)):  # bubblewrap would follow a link that the agent left there.
+            if layout.home(item) in target.parents:  # bubblewrap would follow a link that the agent left there.
                 with beneath.folder(layout.home(item), target.parent.relative_to(layout.home(item)), make=True) as fd:
                     beneath.remove_link(target.name, fd)
             arguments += ["--bind" if writable else "--ro-bind", str(source), str(target)]
@@ -156,7 +156,8 @@ class Sandbox:
         if not link.is_symlink() or link.readlink() != toolchains.THE_LOOP:
             layout.bin.mkdir(exist_ok=True)
             link.unlink(missing_ok=True)
-            link.symlink_to(toolchains.THE_LOOP)
+            with suppress(FileExistsError):  # Another thread got there first.
+                link.symlink_to(toolchains.THE_LOOP)
 
 
 class _Mounts:

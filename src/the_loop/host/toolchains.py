@@ -13,7 +13,7 @@ import the_loop
 MANAGED = (
     *(".pyenv", ".nvm", ".nodenv", ".rbenv", ".rvm", ".goenv", ".rustup", ".volta", ".asdf", ".ghcup"),
     *(".sdkman/candidates", ".tool-versions", ".local/lib", ".local/share/mise", ".local/share/fnm"),
-    *(".local/share/pnpm/global", ".config/mise/config.toml"),
+    ".local/share/pnpm/global",
 )
 # Each names a folder or file that is only read.
 LOCATIONS = (

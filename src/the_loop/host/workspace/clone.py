@@ -19,7 +19,7 @@ from typing import NamedTuple
 from the_loop.core import refs
 from the_loop.core.ports import Refused
 from the_loop.core.values import Checkout, Site
-from the_loop.gitcli import NO_USER_CONFIG, Git, nul_separated
+from the_loop.gitcli import NO_USER_CONFIG, Git, failure, nul_separated
 from the_loop.host import beneath
 from the_loop.host.layout import Layout
 from the_loop.host.sandbox import Bind, Sandbox
@@ -47,6 +47,7 @@ class Changes(NamedTuple):
 
     edited: list[str]
     untracked: list[str]
+    unreadable: list[str]  # Folders that git passes over with only a warning.
 
 
 class Clone:
@@ -67,7 +68,7 @@ class Clone:
         prefix = self.sandbox.wrap(self.site, [], binds=[Bind(self.ledger, self.ledger, writable=True)])
         places = {"GIT_DIR": self.path / ".git", "GIT_WORK_TREE": self.path, "GIT_COMMON_DIR": self.ledger}
         git = Git(self.path, env, prefix).using(**{name: str(path) for name, path in places.items()})
-        # The agent's home and the checkout's own folders are no place to find git or its settings.
+        # Neither the agent's home nor a folder of the checkout is a place to find git or its settings.
         search = os.pathsep.join(folder for folder in env["PATH"].split(os.pathsep) if folder.startswith("/"))
         return git.using(HOME=str(self.ledger), PATH=search, GIT_LITERAL_PATHSPECS="1")
 
@@ -122,8 +123,11 @@ class Clone:
         if private_excludes:
             git = git.configured({"core.excludesFile": str(self.ledger / "agents-excludes")})
         options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty")
-        exports, found = self.exports(), Changes([], [])
-        for record in await git.records("status", *options):
+        done = await git.attempt("status", *options)
+        if done.code:
+            raise failure("git status failed", done)
+        exports, found = self.exports(), Changes([], [], re.findall(r"could not open directory '(.*)'", done.err))
+        for record in os.fsdecode(done.stdout).split("\0")[:-1]:
             if record[3:] not in exports:
                 (found.untracked if record.startswith("??") else found.edited).append(record[3:])
         return found

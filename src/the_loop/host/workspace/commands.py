@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 
 from the_loop import programs
 from the_loop.core.values import Command, CommandRun
@@ -9,12 +10,14 @@ from the_loop.host.workspace.clone import Changes, Clone
 
 _TIMEOUT_MINUTES = 60
 _TAIL_BYTES = 8000
+_CLOCK_TICK = 0.01  # Files are stamped from a coarser clock.
 
 
 async def run_command(clone: Clone, command: Command, commit: str, before: Changes, key: str) -> CommandRun:
     """`note_leftovers` must follow, even if only after a restart."""
     if clone.notes.read().running != key:
-        clone.notes.update(running=key, untracked_before=frozenset(map(os.fsencode, before.untracked)))
+        untracked = frozenset(map(os.fsencode, before.untracked))
+        clone.notes.update(running=key, running_since=time.time(), untracked_before=untracked)
     done = await programs.run(
         clone.sandbox.wrap(clone.site, ["/bin/sh", "-c", command.line]),
         env=clone.sandbox.environment(clone.site),
@@ -30,6 +33,10 @@ async def run_command(clone: Clone, command: Command, commit: str, before: Chang
 def note_leftovers(clone: Clone, after: Changes) -> None:
     notes = clone.notes.read()
     made = set(map(os.fsencode, after.untracked)) - notes.untracked_before
+    for earlier in notes.leftovers:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if (clone.path / os.fsdecode(earlier)).lstat().st_ctime > notes.running_since - _CLOCK_TICK:
+                made.add(earlier)
     clone.notes.update(leftovers=notes.leftovers | dict.fromkeys(made, time.time()), running="", untracked_before=set())
     clone.hide_from_agent(map(os.fsdecode, sorted(made - notes.leftovers.keys())))
 

@@ -122,7 +122,9 @@ def base_of(repo: Repo, refs: Mapping[str, str]) -> str:
 
 
 def _trouble(what: str, repo: Repo, done: Finished) -> Refused | Retry:
-    if repo.url.startswith("/") and "lock" not in done.err:
+    if repo.url.startswith("/") and not re.search(
+        r"cannot lock|failed to (lock|update)|disconnect|hung up", done.err + done.out
+    ):
         return failure(what, done)
     if _DENIED.search(done.err):
         advice = "Check that it exists, and that the token may read and write its contents."

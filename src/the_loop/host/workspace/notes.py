@@ -15,6 +15,7 @@ class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
     exports: frozenset[str] = frozenset()
     leftovers: dict[bytes, float] = {}  # Untracked paths that the daemon's commands made, and when those ended.
     running: str = ""  # The key of the effect whose command has not been seen to end.
+    running_since: float = 0
     untracked_before: frozenset[bytes] = frozenset()
     collected: frozenset[str] = frozenset()  # Commits that the mirror is known to have.
     pushed: frozenset[str] = frozenset()  # Noted before each push, because its reply can be lost.

@@ -22,11 +22,10 @@ async def retire(clones: Sequence[Clone], effect: Retire) -> Retired:
         if clone.path.exists():
             await _save(clone, effect.spec_dir if clone is clones[0] else "")
     for clone in clones if effect.remove else ():
-        # Moved first, so that a half-removed checkout is never taken for the agent's work.
-        await asyncio.to_thread(beneath.remove_tree, clone.ledger / "removed")
-        if clone.path.exists():
-            clone.path.rename(clone.ledger / "removed")
-            await asyncio.to_thread(beneath.remove_tree, clone.ledger / "removed")
+        if clone.path.exists():  # Moved first, so that a half-removed checkout is never taken for the agent's work.
+            clone.path.rename(tempfile.mkdtemp(prefix="removed-", dir=clone.ledger))
+        for removed in clone.ledger.glob("removed-*"):
+            await asyncio.to_thread(beneath.remove_tree, removed)
         for index in ("index", "staged"):
             (clone.ledger / index).unlink(missing_ok=True)
     notes = [clone.notes.read() for clone in clones]

@@ -32,7 +32,7 @@ Sha = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{40}\Z")]
 class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
     head: Sha
     branch: str = ""  # Empty if HEAD was detached.
-    refs: dict[str, Sha] = {}
+    refs: dict[Annotated[str, msgspec.Meta(pattern=r"\Arefs/(heads|tags)/")], Sha] = {}
     staged: Sha | None = None
     stashes: tuple[Sha, ...] = ()  # Newest first.
     nested: tuple[str, ...] = ()
@@ -62,22 +62,25 @@ async def snapshot(clone: Clone, spec_dir: str, *, always: bool = False) -> tupl
         (*_named_in(clone, *_AUTOSTASHES), *await _stashes(clone, tips)),
         tuple(_printable(path) for path in nested),
     )
-    tracked = [tips.head, *(f"{sha}^{{commit}}" for sha in manifest.refs.values()), *_named_in(clone, "MERGE_HEAD")]
+    worktrees = [f"worktrees/{path.name}/HEAD" for path in clone.path.glob(".git/worktrees/*")]
+    other_heads = _named_in(clone, "MERGE_HEAD", *worktrees)
+    history = [tips.head, *manifest.refs.values(), *other_heads]
     extras = [*filter(None, [manifest.staged]), *manifest.stashes]
     if aside:
         await stage(git, aside)
         extras.append(await git.commit(await git("write-tree"), [tips.head], "Files that appeared while tests ran"))
     commit = tips.head
-    if always or tree != clean or extras or manifest != Manifest(commit, clone.checkout.branch, _only(clone, commit)):
+    plain = manifest == _standing_alone(commit, clone.checkout.branch) and not (extras or other_heads)
+    if always or tree != clean or not plain:
         message = f"{_SUBJECT}\n\n{msgspec.json.encode(manifest).decode()}"
-        commit = await git.commit(tree, [*tracked, *extras], message)
+        commit = await git.commit(tree, [*history, *extras], message)
     await clone.collect(commit)
     uncommitted = tree != clean or bool(manifest.staged or manifest.stashes)
-    return commit, uncommitted or await _unpushed(clone, {name[:40] for name in tracked})
+    return commit, uncommitted or await _unpushed(clone, set(history))
 
 
-def _only(clone: Clone, head: str) -> dict[str, str]:
-    return {HEADS + clone.checkout.branch: head}
+def _standing_alone(commit: str, branch: str) -> Manifest:
+    return Manifest(commit, branch, {HEADS + branch: commit})
 
 
 def _printable(name: str) -> str:
@@ -87,6 +90,8 @@ def _printable(name: str) -> str:
 async def _uncommitted(clone: Clone, head: str, spec_dir: str) -> tuple[list[str], list[str], list[str]]:
     """The files and the nested repositories to save, and the leftovers of tests to keep aside."""
     changes, notes = await clone.changes(head, private_excludes=False), clone.notes.read()
+    if changes.unreadable:
+        raise Refused(f"{documents.shown(changes.unreadable[0])} cannot be read. Make it readable.")
     listing = await clone.git.records("ls-tree", "-r", "-z", head)
     tracked = {record.partition("\t")[2]: record[:6] for record in listing}
     linked = [path for path, mode in tracked.items() if mode == "160000" and _entries(clone, path)]
@@ -190,7 +195,7 @@ async def read_manifest(git: Git, commit: str, branch: str) -> Manifest:
             return msgspec.json.decode(body, type=Manifest)
     except msgspec.DecodeError:
         pass
-    return Manifest(commit, branch, {HEADS + branch: commit})
+    return _standing_alone(commit, branch)
 
 
 async def unpack(git: Git, commit: str, manifest: Manifest) -> None:

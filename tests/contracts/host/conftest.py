@@ -1,0 +1,117 @@
+"""A host, a remote and one item. Override `host` to run the same suite against another kind of host."""
+
+import itertools
+from pathlib import Path
+
+import pytest
+
+from tests.scratch import commit, environment, git, repository
+from the_loop.core import effects
+from the_loop.core.events import PushPull
+from the_loop.core.ports import Attempt
+from the_loop.core.settings import Agent, Settings, State
+from the_loop.core.values import Branch, Checkout, Command, Repo, Site
+from the_loop.host.layout import Layout
+from the_loop.host.local import LocalHost
+
+
+class MadeUpKeys:
+    async def api_url(self):
+        return "http://127.0.0.1:1"
+
+    async def agent_token(self, item, epoch):
+        return "made-up-agent-token"
+
+    async def git_token(self, repo):
+        return "made-up-git-token"
+
+
+@pytest.fixture
+def confinement():
+    return "bubblewrap"
+
+
+@pytest.fixture
+def host_root(tmp_path):
+    return tmp_path / "state/host"
+
+
+@pytest.fixture
+async def host(tmp_path, host_root, confinement):
+    settings = Settings(agent=Agent(sandbox=confinement), state=State(root=str(host_root.parent)))
+    host = LocalHost(lambda: settings, host_root, MadeUpKeys(), environment(tmp_path / "home"))
+    yield host
+    await host.aclose()
+
+
+class Work:
+    """Item 7 of a repository. The test plays the agent in `path`, and other people in `remote`."""
+
+    spec = "docs/specs/issue-7"
+    name = "loop/7"
+
+    def __init__(self, host, layout, remote):
+        self.host, self.layout, self.remote = host, layout, remote
+        self.repo = Repo("octo/hello", str(remote), "main")
+        self.site = Site("github:octo/hello#7", (Checkout(self.repo, self.name),))
+        self.mirror = layout.mirror(self.repo.name)
+        self._keys = itertools.count()
+
+    async def do(self, kind, *arguments, key=None, **fields):
+        attempt = Attempt(key or f"effect-{next(self._keys)}", self.site.item)
+        events = await self.host.perform(kind(self.site, *arguments, **fields), attempt)
+        return events[0] if events else None
+
+    async def prepare(self, *setup, **fields):
+        prepared = await self.do(effects.Prepare, setup=self.commands(*setup), **fields)
+        self.path = Path(prepared.paths[0])
+        return prepared
+
+    async def inspect(self, *lines, **fields):
+        return await self.do(effects.Inspect, 1, self.spec, self.commands(*lines), **fields)
+
+    async def state(self, **fields):
+        return (await self.inspect(**fields)).checkouts[0]
+
+    async def push(self, branch=""):
+        return (await self.do(effects.Push, PushPull("request", branch=branch))).branch
+
+    async def retire(self, remove=True):
+        return await self.do(effects.Retire, self.spec, remove)
+
+    def commands(self, *lines):
+        return tuple(Command(self.repo.name, line) for line in lines)
+
+    def branch(self, head=""):
+        return Branch(self.repo.name, self.name, self.name, head)
+
+    def git(self, *arguments):
+        return git(self.path, *arguments)
+
+    def commit(self, files):
+        return commit(self.path, files)
+
+    def write(self, files):
+        for name, data in files.items():
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / name).write_bytes(data.encode() if isinstance(data, str) else data)
+
+    def someone_commits(self, branch, files):
+        git(self.remote, "switch", "-q", branch)
+        made = commit(self.remote, files, "Someone's change")
+        git(self.remote, "switch", "-q", "main")
+        return made
+
+    def on_remote(self, revision=name):
+        return git(self.remote, "rev-parse", revision)
+
+
+@pytest.fixture
+def unprepared(host, host_root, tmp_path):
+    return Work(host, Layout(host_root), repository(tmp_path / "remote"))
+
+
+@pytest.fixture
+async def work(unprepared):
+    await unprepared.prepare()
+    return unprepared

@@ -1,0 +1,124 @@
+import subprocess
+
+import pytest
+
+from tests.scratch import commit, environment, git, repository
+from the_loop.core import effects
+from the_loop.core.ports import Attempt, Refused
+from the_loop.core.values import Branch, Repo
+from the_loop.trackers.local.tracker import LocalTracker
+
+
+class Project:
+    """The user's repository, where `loop/1` edits a.txt and adds new.txt."""
+
+    def __init__(self, root):
+        self.env = environment(root / "home")
+        self.tracker = LocalTracker(self.env)
+        self.path = repository(root / "project", {"a.txt": "a\n", "b.txt": "b\n"})
+        self.repo = Repo(str(self.path), str(self.path), "main")
+        self.git("switch", "-c", "loop/1")
+        self.head = commit(self.path, {"a.txt": "agent\n", "new.txt": "new\n"})
+        self.git("switch", "main")
+        self.branch = Branch(self.repo.name, "loop/1", "loop/1", self.head)
+
+    def git(self, *arguments):
+        return git(self.path, *arguments)
+
+    async def do(self, effect):
+        return await self.tracker.perform(effect, Attempt("key", "local:1"))
+
+    async def merge(self, closes=False):
+        return await self.do(effects.Merge("local:1@loop/1", self.repo, self.branch, "Fix it", "local:1", closes))
+
+    def picture(self):
+        files = {path.name: path.read_text() for path in self.path.glob("*.txt")}
+        return files, self.git("show-ref", "--head"), self.git("ls-files", "--stage")
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+async def test_talk_goes_nowhere_and_a_pull_request_is_a_branch(project):
+    assert await project.do(effects.PostComment("local:1", "Hello")) == []
+    assert await project.do(effects.ShowStatus("local:1", "Working", "loop:work")) == []
+    assert (await project.do(effects.PostComment("local:1", "Hello", "gate")))[0].surface == "operator"
+    assert (await project.do(effects.ReadChecklist("local:1", "phases")))[0].revisions == ()
+    assert (await project.do(effects.CloseTicket("local:1")))[0].source == "daemon"
+    (opened,) = await project.do(effects.OpenPull("local:1", "r", project.repo, project.branch, "Fix it", "", True))
+    assert (opened.pull.ref, opened.pull.head, opened.pull.checks) == ("local:1@loop/1", project.head, "none")
+    with pytest.raises(Refused, match="local ticket"):
+        await project.do(effects.ReadRepos("local:1", ("octo/hello",)))
+
+
+@pytest.mark.parametrize("base_moved", [False, True])
+async def test_a_merge_keeps_unrelated_work_and_can_be_repeated(project, base_moved):
+    if base_moved:
+        commit(project.path, {"c.txt": "c\n"})
+    (project.path / "b.txt").write_text("staged\n")
+    project.git("add", "b.txt")
+    (project.path / "b.txt").write_text("edited\n")
+    answer, closed = await project.merge(closes=True)
+    assert (answer.outcome, closed.ref) == ("merged", "local:1")
+    assert project.git("rev-parse", "main^2" if base_moved else "main") == project.head
+    assert project.git("status", "--porcelain") == "MM b.txt" and project.git("branch", "--list", "loop/1") == ""
+    after = project.picture()
+    assert await project.merge() == [answer] and project.picture() == after
+
+
+@pytest.mark.parametrize(
+    ("line", "why"),
+    [
+        ("echo mine > a.txt; git config merge.autoStash true", "a.txt"),
+        ("echo mine > a.txt; git add a.txt", "a.txt"),
+        ("rm a.txt", "a.txt"),
+        ("echo mine > new.txt", "new.txt"),
+        ("echo mine > new.txt; echo new.txt >> .git/info/exclude", "new.txt"),
+        ("git merge --no-ff --no-commit loop/1", "merge is under way"),
+        ("git rebase --root --exec false", "rebase is under way"),
+    ],
+)
+async def test_a_merge_waits_rather_than_disturb_the_users_work(project, line, why):
+    subprocess.run(line, shell=True, cwd=project.path, env=project.env, capture_output=True)
+    before = project.picture()
+    (answer,) = await project.merge(closes=True)
+    assert answer.outcome == "wait" and why in answer.detail
+    assert project.picture() == before
+
+
+async def test_a_conflict_leaves_the_checkout_untouched(project):
+    commit(project.path, {"a.txt": "user\n"})
+    before = project.picture()
+    (answer,) = await project.merge()
+    assert (answer.outcome, project.picture()) == ("conflicts", before) and "a.txt" in answer.detail
+
+
+async def test_only_the_approved_commit_is_merged(project):
+    project.git("branch", "-f", "loop/1", project.git("commit-tree", "-p", "loop/1", "-m", "More", "loop/1^{tree}"))
+    before = project.picture()
+    assert ((await project.merge())[0].outcome, project.picture()) == ("head-moved", before)
+
+
+@pytest.mark.parametrize("in_worktree", [False, True])
+async def test_the_base_need_not_be_the_branch_that_is_checked_out(project, tmp_path, in_worktree):
+    project.git("switch", "-c", "feature")
+    if in_worktree:
+        project.git("worktree", "add", tmp_path / "other", "main")
+    assert (await project.merge())[0].outcome == "merged"
+    assert project.git("rev-parse", "main") == project.head and not (project.path / "new.txt").exists()
+    assert (tmp_path / "other/new.txt").exists() == in_worktree
+
+
+async def test_a_branch_that_the_user_is_trying_out_is_not_deleted(project):
+    project.git("switch", "loop/1")
+    assert (await project.merge())[0].outcome == "merged"
+    assert project.git("rev-parse", "HEAD", "main").split() == [project.head] * 2
+
+
+async def test_no_hook_runs_because_the_merge_may_have_brought_it(project):
+    hook = project.path / ".git/hooks/post-merge"
+    hook.write_text("#!/bin/sh\ntouch canary\n")
+    hook.chmod(0o755)
+    assert (await project.merge())[0].outcome == "merged" and not (project.path / "canary").exists()
