@@ -1,0 +1,79 @@
+"""The little of GraphQL that the-loop uses, executed for real so that only the selected fields come back."""
+
+from functools import cache
+
+from tests.fakes.github.shapes import stamp
+
+SDL = """
+interface Node { id: ID! }
+interface Actor { login: String! }
+type User implements Actor { login: String! }
+type Bot implements Actor { login: String! }
+type UserContentEdit { editedAt: String! deletedAt: String diff: String editor: Actor }
+type Edits { nodes: [UserContentEdit] }
+type RenamedTitleEvent { createdAt: String! previousTitle: String! currentTitle: String! actor: Actor }
+union TimelineItem = RenamedTitleEvent
+type Timeline { nodes: [TimelineItem] }
+enum ItemType { RENAMED_TITLE_EVENT }
+interface Comment { WRITTEN }
+type IssueComment implements Node & Comment { WRITTEN }
+type PullRequestReview implements Node & Comment { WRITTEN }
+type PullRequestReviewComment implements Node & Comment { WRITTEN }
+type Issue implements Node & Comment { WRITTEN timelineItems(last: Int, itemTypes: [ItemType!]): Timeline }
+type PullRequest implements Node & Comment { WRITTEN timelineItems(last: Int, itemTypes: [ItemType!]): Timeline }
+input Ready { pullRequestId: ID! }
+type Payload { clientMutationId: String }
+type Query { node(id: ID!): Node }
+type Mutation { markPullRequestReadyForReview(input: Ready!): Payload }
+""".replace("WRITTEN", "id: ID! body: String! lastEditedAt: String editor: Actor userContentEdits(first: Int): Edits")
+
+TYPES = {
+    "Comment": "IssueComment",
+    "InlineComment": "PullRequestReviewComment",
+    "Review": "PullRequestReview",
+    "Issue": "Issue",
+    "Pull": "PullRequest",
+}
+
+
+@cache
+def schema():
+    from graphql import build_schema
+
+    return build_schema(SDL)
+
+
+def actor(login):
+    return {"__typename": "Bot" if login.endswith("[bot]") else "User", "login": login.removesuffix("[bot]")}
+
+
+def node(thing):
+    """A text that was never edited has no history. Otherwise it is newest first and includes the original."""
+    versions = thing.versions[::-1] if len(thing.versions) > 1 else []
+    edits = [
+        {"editedAt": stamp(at), "editor": actor(by), "diff": body, "deletedAt": stamp(at) if body is None else None}
+        for at, by, body in versions
+    ]
+    renames = [
+        {"createdAt": stamp(at), "actor": actor(by), "previousTitle": before, "currentTitle": after}
+        for at, by, before, after in getattr(thing, "renames", ())
+    ]
+    return {
+        "__typename": TYPES[type(thing).__name__],
+        "id": thing.node_id,
+        "body": thing.body or "",
+        **({"lastEditedAt": edits[0]["editedAt"], "editor": edits[0]["editor"]} if edits else {}),
+        "userContentEdits": {"nodes": edits},
+        "timelineItems": {"nodes": [{"__typename": "RenamedTitleEvent", **rename} for rename in renames]},
+    }
+
+
+def execute(call):
+    from graphql import graphql_sync
+
+    nodes = call.github.nodes
+    root = {
+        "node": lambda _, id: node(nodes[id]),
+        "markPullRequestReadyForReview": lambda _, input: nodes[input["pullRequestId"]].mark_ready(call.login) or {},
+    }
+    return graphql_sync(schema(), call.body["query"], root, variable_values=call.body.get("variables")).formatted
