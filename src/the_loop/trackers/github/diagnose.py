@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from contextlib import aclosing
 from urllib.parse import quote
 
+from msgspec import Struct
+
 from the_loop.core.settings import Settings
 from the_loop.errors import LoopError
 from the_loop.trackers.github import wire
@@ -18,11 +20,11 @@ NEEDED_EVENTS = (*SPEECH, "issues", "pull_request")
 APP_WRITES = ("contents", "issues", "pull_requests", "statuses")
 
 
-class Response(wire.Wire):
+class Response(Struct):
     code: int | None = None
 
 
-class Hook(wire.Wire):
+class Hook(Struct):
     active: bool = True
     events: list[str] = []
     config: dict[str, object] = {}

@@ -29,6 +29,7 @@ class Findings:
 
     def __init__(self, repos: Repositories, inbox: Inbox, repo: Repository) -> None:
         self.notes: dict[str, str] = {}
+        self.settled: set[tuple[int, float]] = set()  # Issues read in full, by number and time of update.
         self._repos = repos
         self._inbox = inbox
         self._repo = repo
@@ -56,7 +57,7 @@ class Findings:
         found = inputs.comment(self._repo.ref(entry.number), kind, entry, editor)
         self.add(created, Rank.INLINE if kind == "inline" else Rank.COMMENT, found, entry.id)
 
-    async def topic(self, entry: wire.Issue) -> None:
+    async def topic(self, entry: wire.Issue, read_before: bool) -> None:
         ref = self._repo.ref(entry.number)
         item = self._inbox.item(ref)
         if item:
@@ -67,6 +68,7 @@ class Findings:
             await self._edit(ref, held, entry)
         if entry.pull_request:
             await self._proposals(entry)
+        if entry.pull_request and not read_before:
             await self.reviews(entry.number)
 
     async def state(self, item: Item, number: int, is_open: bool) -> None:

@@ -67,9 +67,8 @@ class Pace:
 
     def observe(self, headers: Mapping[str, str], sent: float) -> None:
         if date := _date(headers.get("date", "")):
-            # The header is cut to the second, and may be cached for one. Our clock is finer wherever they agree.
-            agrees = sent - 2 < date <= time.time()
-            self.skew = 0 if agrees else date - time.time()
+            # The header is cut to the second, so our clock is the finer one wherever they agree.
+            self.skew = 0 if int(sent) <= date <= time.time() else date - time.time()
         if headers.get("x-ratelimit-resource", "core") != "core":
             return
         limit, left = _number(headers, "x-ratelimit-limit"), _number(headers, "x-ratelimit-remaining")

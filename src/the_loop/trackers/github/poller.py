@@ -5,7 +5,6 @@ import heapq
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from email.utils import formatdate
 
 from the_loop.core import refs
@@ -25,6 +24,7 @@ MOST_INTERVALS = 4
 PULLS_PER_POLL = 5  # At four requests each, well inside GitHub's 900 a minute.
 URGENCY = 5  # How much more often a pull request is read while its checks run or its merge waits.
 POLLS_PER_ROLL_CALL = 12
+SETTLES_AFTER = 3  # Seconds until nothing more can be dated to a given second.
 _OPEN = "github/open/"
 
 log = logging.getLogger(__name__)
@@ -42,6 +42,7 @@ class Poller:
         self._open: dict[str, None] = {}  # Tickets with an item, in the order in which they are next looked at.
         self._quiet: dict[str, int] = {}  # Intervals since each repository had news.
         self._skips: dict[str, int] = {}
+        self._settled: dict[str, set[tuple[int, float]]] = {}
         self._pull_read: dict[str, float] = {}
         self._pull_told: dict[str, tuple[Pull, Pull | None]] = {}
 
@@ -83,20 +84,24 @@ class Poller:
 
     async def call_roll(self) -> None:
         """No feed shows that an issue was deleted or transferred, so one open ticket is asked for in turn."""
-        ended = [ticket for ticket in self._open if not (item := self._inbox.item(ticket)) or item.ended]
-        for ticket in ended:
+        ended: dict[str, None] = {}
+        for ticket in list(self._open):
             del self._open[ticket]
+            if (item := self._inbox.item(ticket)) and not item.ended:
+                self._open[ticket] = None
+                break
+            ended[_OPEN + ticket] = None
+        else:
+            item = None
         if ended:
-            await self._inbox.submit([], dict.fromkeys(_OPEN + ticket for ticket in ended))
-        if ticket := next((ref for ref in self._open if (item := self._inbox.item(ref)) and not item.closing), ""):
-            self._open[ticket] = self._open.pop(ticket)
+            await self._inbox.submit([], ended)
+        if item and not item.closing:
             unchanged = {"if-modified-since": formatdate(self._api.pace.now(), usegmt=True)}
+            path = f"/issues/{refs.number_of(item.ref)}"
             try:
-                await self._repos.of(ticket).call(
-                    "GET", f"/issues/{refs.number_of(ticket)}", allow=(404,), headers=unchanged
-                )
+                await self._repos.of(item.ref).call("GET", path, allow=(404,), headers=unchanged)
             except Gone as gone:
-                await self._inbox.submit([Input(f"github:gone:{ticket}", ticket, TicketGone(gone.moved_to))])
+                await self._inbox.submit([Input(f"github:gone:{item.ref}", item.ref, TicketGone(gone.moved_to))])
 
     async def _every(self, intervals: int, job: Callable[[], Awaitable[None]], at_once: bool = True) -> None:
         while True:
@@ -131,17 +136,30 @@ class Poller:
         if not repo.verified:
             await repo.identify()
         found = Findings(self._repos, self._inbox, repo)
-        with suppress(Retry):  # Trouble with the lesser feeds does not hold up comments.
-            topics, cursor = await Feed(repo, self._inbox, "/issues", list[wire.Issue], "state=all&").read()
-            for topic in topics:
-                with suppress(Refused):
-                    await found.topic(topic)
-            found.notes |= cursor
-        with suppress(Retry):
-            await self._read_comments(repo, found, "inline", "/pulls/comments")
+        # Trouble with the lesser feeds does not hold up comments.
+        await self._attempt(f"github {repo.name} issues", self._read_topics(repo, found))
+        await self._attempt(
+            f"github {repo.name} reviews", self._read_comments(repo, found, "inline", "/pulls/comments")
+        )
         await self._read_comments(repo, found, "comment", "/issues/comments")
         if await found.submit():
             self._quiet[repo.name] = 0
+        self._settled[repo.name] = found.settled or self._settled.get(repo.name, set())
+
+    async def _read_topics(self, repo: Repository, found: Findings) -> None:
+        topics, cursor = await Feed(repo, self._inbox, "/issues", list[wire.Issue], "state=all&").read()
+        for topic in topics:
+            version, now = (topic.number, topic.updated), self._api.pace.now()
+            try:
+                await found.topic(topic, read_before=version in self._settled.get(repo.name, ()))
+            except Retry:
+                cursor = {}  # The others go ahead, and this one comes round again.
+            except Refused as error:
+                log.info("Skipped %s: %s", repo.ref(topic.number), error)
+            else:
+                if now > topic.updated + SETTLES_AFTER:
+                    found.settled.add(version)
+        found.notes |= cursor
 
     async def _read_comments(self, repo: Repository, found: Findings, kind: inputs.Kind, path: str) -> None:
         comments, cursor = await Feed(repo, self._inbox, path, list[wire.Comment]).read()
@@ -161,12 +179,15 @@ class Poller:
         repo, number = self._repos.of(ref), refs.number_of(ref)
         found = Findings(self._repos, self._inbox, repo)
         pull = inputs.pull(repo, await repo.get(f"/pulls/{number}", wire.Pull))
-        if pull.state != "open":
-            return  # The issues feed reports that, in order with what was said before it.
-        await found.reviews(number)
-        pull = await self._checks.judge(repo, pull)
+        if pull.state == "open":
+            await found.reviews(number)
+            pull = await self._checks.judge(repo, pull)
         linked = (self._inbox.item(ref) or item).linked(ref)
         told = pull, linked.pull if linked else None
-        news = pull != told[1] and told != self._pull_told.get(ref)
+        repeated = told == self._pull_told.get(ref)
+        if pull.state != "open" and repeated:
+            # The feed had the first chance, as it puts a close in order with what was said before it.
+            await found.state(item, number, is_open=False)
+        news = pull.state == "open" and pull != told[1] and not repeated
         await found.submit([Input(f"github:pull:{ref}:{time.time_ns()}", ref, PullSeen(pull))] if news else [])
         self._pull_told[ref] = told
