@@ -11,3 +11,7 @@ class UsageError(LoopError):
     """A bad command line, config, graph or reference."""
 
     exit_code = 2
+
+
+class NotFound(UsageError):
+    """A reference that is well formed, but that nothing answers to."""

@@ -1,5 +1,7 @@
 """The layout of the state directory."""
 
+import fcntl
+import os
 from pathlib import Path
 
 
@@ -17,3 +19,16 @@ class StateDir:
         """Make the directory, private to its user."""
         self.root.mkdir(parents=True, exist_ok=True, mode=0o700)
         self.root.chmod(0o700)
+
+    def daemon_pid(self) -> int | None:
+        """The lock is tried only for a live pid, so that asking cannot keep a starting daemon from taking it."""
+        try:
+            with self.lock.open() as lock:
+                pid = int(lock.read())
+                os.kill(pid, 0)
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return pid
+        except (FileNotFoundError, ProcessLookupError, PermissionError, ValueError):
+            pass
+        return None

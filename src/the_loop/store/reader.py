@@ -94,8 +94,12 @@ class Reader:
     def count_open(self) -> int:
         return int(self.db.execute("SELECT count(*) FROM board WHERE urgency < 2").fetchone()[0])
 
-    def refs_numbered(self, number: int) -> list[str]:
-        return [ref for (ref,) in self.db.execute("SELECT ref FROM board WHERE number = ?", (number,))]
+    def count_ended(self) -> int:
+        return int(self.db.execute("SELECT count(*) FROM board WHERE ended_at IS NOT NULL").fetchone()[0])
+
+    def refs_numbered(self, number: int, only_open: bool = False) -> list[str]:
+        query = "SELECT ref FROM board WHERE number = ? AND (ended_at IS NULL OR NOT ?)"
+        return [ref for (ref,) in self.db.execute(query, (number, only_open))]
 
     def item(self, ref: str) -> "Item | None":
         from the_loop.core.item import Item
@@ -115,15 +119,21 @@ class Reader:
                    ORDER BY ended_at IS NOT NULL, ref != ?1"""
         return [ref for (ref,) in self.db.execute(query, (subject,))]
 
-    def events(self, limit: int, item: str = "", event: str = "", after: int | None = None) -> list[LogRow]:
+    def events(
+        self, limit: int, item: str = "", event: str = "", after: int | None = None, before: int | None = None
+    ) -> list[LogRow]:
         """Oldest first: the newest `limit` rows, or with `after`, the next ones."""
         # With an item, the unary plus keeps SQLite on the item's index, which is by far the narrower.
-        filters = {"item = ?": item or None, f"{'+' if item else ''}event = ?": event or None, "id > ?": after}
-        given = {test: value for test, value in filters.items() if value is not None}
+        filters = {"item = ?": item or None, f"{'+' if item else ''}event = ?": event or None}
+        bounds = {"id > ?": after, "id < ?": before}
+        given = {test: value for test, value in (filters | bounds).items() if value is not None}
         order = "DESC" if after is None else "ASC"
         query = f"SELECT * FROM log WHERE {' AND '.join(given) or 'true'} ORDER BY id {order} LIMIT ?"
         rows = sorted(self.db.execute(query, (*given.values(), limit)))
         return [LogRow(id_, at, name, ref, msgspec.json.decode(fields)) for id_, at, name, ref, fields in rows]
+
+    def last_event_id(self) -> int:
+        return int(self.db.execute("SELECT coalesce(max(id), 0) FROM log").fetchone()[0])
 
     def fates(self, url: str) -> list[Fate]:
         """One for each revision of the comment."""
@@ -138,6 +148,13 @@ class Reader:
         """Why effects of the item are being retried."""
         query = "SELECT error FROM outbox WHERE item = ? AND error IS NOT NULL"
         return [error for (error,) in self.db.execute(query, (item,))]
+
+    def usage_by_day(self, limit: int, offset: int) -> list[tuple[int, int, int, float]]:
+        """Newest first: the day since the epoch, tokens, cached tokens and cost."""
+        return self.db.execute("SELECT * FROM usage ORDER BY day DESC LIMIT ? OFFSET ?", (limit, offset)).fetchall()
+
+    def time_by_node(self) -> list[tuple[str, int, float]]:
+        return self.db.execute("SELECT * FROM node_times ORDER BY seconds DESC").fetchall()
 
     def note(self, key: str) -> str | None:
         row = self.db.execute("SELECT value FROM notes WHERE key = ?", (key,)).fetchone()

@@ -1,0 +1,3 @@
+from the_loop.cli.main import main
+
+main()

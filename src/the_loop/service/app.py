@@ -1,0 +1,63 @@
+"""The ASGI application: the API, then the dashboard, behind one guard."""
+
+import sqlite3
+
+import msgspec
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from the_loop import wire
+from the_loop.core.ports import Retry
+from the_loop.errors import LoopError, NotFound, UsageError
+from the_loop.service import dashboard
+from the_loop.service.access import ONLY_PEOPLE, Guard, agent_of
+from the_loop.service.api import ENDPOINTS, Call
+from the_loop.service.backend import Backend
+from the_loop.service.endpoint import Endpoint, failure, json_response
+
+_STATUSES = ((NotFound, 404), (UsageError, 400), (Retry, 503), (LoopError, 409))
+
+
+def create_app(backend: Backend) -> Starlette:
+    expected = (HTTPException, LoopError, sqlite3.Error, ClientDisconnect)
+    return Starlette(
+        routes=[*(_route(endpoint, backend) for endpoint in ENDPOINTS), *dashboard.routes(backend)],
+        middleware=[Middleware(Guard)],
+        exception_handlers=dict.fromkeys((*expected, 500), _explain),
+    )
+
+
+def _route(endpoint: Endpoint, backend: Backend) -> Route:
+    async def serve(request: Request) -> Response:
+        agent = "" if endpoint.access == "anyone" else agent_of(request, backend)
+        if agent and endpoint.access == "operator":
+            raise HTTPException(403, ONLY_PEOPLE)
+        if not agent and endpoint.access == "agent":
+            raise HTTPException(403, "Only an item's agent can do this.")
+        try:
+            query = endpoint.query and msgspec.convert(dict(request.query_params), endpoint.query, strict=False)
+            body = endpoint.body and msgspec.json.decode(await request.body(), type=endpoint.body)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise UsageError(f"The request is not valid: {str(error)[:300]}.") from None
+        reply = await endpoint.handler(Call(request, backend, agent, query, body))
+        if reply is None:
+            return json_response(wire.Stored(), 202)
+        return reply if isinstance(reply, Response) else json_response(reply)
+
+    return Route(endpoint.route, serve, methods=[endpoint.method])
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return failure(error.status_code, error.detail, error.headers)
+    if isinstance(error, LoopError):
+        return failure(next(status for kind, status in _STATUSES if isinstance(error, kind)), str(error))
+    if isinstance(error, sqlite3.Error):
+        return failure(503, f"The store cannot be read ({error}). Check the disk.")
+    if isinstance(error, ClientDisconnect):
+        return failure(400, "The request was cut short.")
+    return failure(500, "The daemon failed on this request. `the-loop daemon logs` has the cause.")

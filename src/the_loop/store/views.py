@@ -1,0 +1,164 @@
+"""The answers of the reading commands. The API gives the same ones, and `Client` has the same methods."""
+
+import time
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING
+
+from the_loop import wire
+from the_loop.core import refs
+from the_loop.errors import LoopError, NotFound
+from the_loop.store.reader import Card, LogRow, Reader
+
+if TYPE_CHECKING:
+    from the_loop.core.item import Gate, Item
+    from the_loop.process.graph import Graph
+    from the_loop.process.report import Report
+
+RECENT = 10
+
+
+class Views:
+    def __init__(self, reader: Reader, repositories: Collection[str] = ()) -> None:
+        self.reader, self._repositories = reader, repositories
+
+    def resolve(self, text: str) -> str:
+        """A bare number means an open item before an ended one. The item need not exist."""
+        number = refs.bare_number(text) or 0
+        known = self.reader.refs_numbered(number, only_open=True) or self.reader.refs_numbered(number)
+        return refs.resolve(text, self._repositories, known)
+
+    def card(self, text: str) -> Card:
+        """The item that a ref names, or that has it as a pull request."""
+        ref = self.resolve(text)
+        card = next(map(self.reader.card, self.reader.owners(ref)), None)
+        if card is None:
+            raise NotFound(f"There is no work item {refs.short(ref)}. `the-loop status` lists the open ones.")
+        return card
+
+    def stored(self, text: str) -> "Item":
+        item = self.reader.item(self.card(text).ref)
+        assert item is not None
+        return item
+
+    def board(self, state: wire.ItemState = "open", limit: int = 50, offset: int = 0) -> wire.Board:
+        reader = self.reader
+        if state == "ended":
+            return wire.Board(reader.ended_cards(limit, offset), reader.count_ended(), reader.problems())
+        return wire.Board(reader.open_cards(limit, offset), reader.count_open(), reader.problems())
+
+    def item(self, ref: str) -> wire.ItemDetail:
+        item = self.stored(ref)
+        return wire.ItemDetail(
+            card=self.card(item.ref),
+            gate=_gate(item.gate) if item.gate else None,
+            question=item.question,
+            paused=item.paused,
+            summary=item.summary,
+            pulls=[
+                wire.PullView(pull.ref, pull.url, pull.title, pull.branch, pull.head, pull.state, pull.checks, how)
+                for pull, how in ((linked.pull, linked.linked_by) for linked in item.pulls)
+            ],
+            usage={
+                node: wire.Spent(used.tokens, used.cached, used.cost_usd)
+                for node, used in item.spending.by_node.items()
+            },
+            unread=item.session.queued - item.session.read,
+            retries=self.reader.retries(item.ref),
+            checkouts=list(item.paths) if item.workspace != "none" else [],
+            saved=[wire.SavedView(saved.repo, saved.git_ref, saved.commit) for saved in item.saved],
+            unsaved=item.unsaved,
+        )
+
+    def graph(self, ref: str) -> "Graph":
+        item = self.stored(ref)
+        if not item.graph:
+            raise LoopError(f"{refs.short(item.ref)} has not entered a graph. `the-loop status` says what it awaits.")
+        return self.reader.graph(item.graph)
+
+    def report(
+        self, item: "Item", documents: "Callable[[Graph], Mapping[str, str]]", recompute: bool = False
+    ) -> "Report":
+        """The check report as the store knows the item, whether or not it has an export."""
+        from the_loop.process import report
+        from the_loop.process.state import STATE_FILE
+
+        state_path = f"{refs.spec_dir(item.ref)}/{STATE_FILE}"
+        if item.ended:
+            return report.archived(item.ref, item.ended, state_path)
+        from the_loop.core.record import state_of
+
+        graph = self.graph(item.ref)
+        return report.report(state_of(item, graph), documents(graph), state_path, False, recompute)
+
+    def events(
+        self, ref: str = "", type: str = "", limit: int = 50, after: int | None = None, before: int | None = None
+    ) -> list[wire.LogEvent]:
+        return [_flat(row) for row in self.reader.events(limit, ref and self._owner(ref), type, after, before)]
+
+    def usage(self, limit: int = 30, offset: int = 0) -> wire.UsageReport:
+        days = [
+            wire.Day(time.strftime("%Y-%m-%d", time.gmtime(day * 86_400)), tokens, cached, cost)
+            for day, tokens, cached, cost in self.reader.usage_by_day(limit, offset)
+        ]
+        return wire.UsageReport(days, [wire.PhaseTime(*row) for row in self.reader.time_by_node()])
+
+    def why(self, subject: str) -> wire.Why:
+        """What became of a comment, by its URL, or how an item stands."""
+        subject = subject.strip()
+        fragment = subject.partition("#")[2]
+        if "://" in subject and ((fragment and not fragment.startswith("issue-")) or not refs.qualified(subject)):
+            fates = self._fates_of_comment(subject)
+            return wire.Why(fates[-1].text if fates else _NEVER_SEEN, fates)
+        ref = self._owner(subject)
+        fates = [
+            wire.Verdict(row.at, ref, reason, _in_words(reason))
+            for row in self.reader.events(wire.MAX_PAGE, ref)
+            if row.event.endswith((".dropped", ".refused", ".ignored")) and (reason := row.fields.get("reason"))
+        ]
+        item = self.reader.item(ref)
+        if item is None:
+            return wire.Why(f"{refs.short(ref)} is not a work item. Start it with `the-loop do`.", fates[-RECENT:])
+        for letter in self.reader.letters(ref, item.session.queued - RECENT + 1, RECENT):
+            text = f"Message {letter.number} from {letter.sender}: {item.fate_of(letter.number)}."
+            fates.append(wire.Verdict(letter.at, ref, "message", text))
+        fates.sort(key=lambda verdict: verdict.at)
+        standing = f"{refs.short(ref)}: {item.ended.outcome if item.ended else item.standing.reason}"
+        retries = [f"Retrying: {error}" for error in self.reader.retries(ref)]
+        return wire.Why("\n".join([standing, *retries]), fates[-RECENT:])
+
+    def _fates_of_comment(self, url: str) -> list[wire.Verdict]:
+        verdicts = []
+        for fate in self.reader.fates(url):
+            text = _in_words(fate.reason) if fate.reason else "It is stored, and has not been decided yet."
+            if fate.message and fate.work_item and (item := self.reader.item(fate.work_item)):
+                text += f" It is message {fate.message} to the agent: {item.fate_of(fate.message)}."
+            verdicts.append(wire.Verdict(fate.at, fate.work_item or "", fate.reason or "", text))
+        return verdicts
+
+    def _owner(self, text: str) -> str:
+        """What was refused before any item existed is logged under the ticket's ref all the same."""
+        ref = self.resolve(text)
+        return next(iter(self.reader.owners(ref)), ref)
+
+
+_NEVER_SEEN = (
+    "the-loop has no record of this. It may not have arrived yet, be older than the first poll of its repository, "
+    "or be in a repository or channel that is not configured. `the-loop status` shows any standing problem."
+)
+
+
+def _gate(gate: "Gate") -> wire.GateView:
+    voters = [vote.by for vote in gate.votes]
+    return wire.GateView(gate.node, gate.version, gate.text, gate.commits, gate.documents, voters)
+
+
+def _in_words(reason: str) -> str:
+    from the_loop.core.words import FATES
+
+    return FATES.get(reason, f"{reason}.")
+
+
+def _flat(row: LogRow) -> wire.LogEvent:
+    stamp = f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(row.at))}.{int(row.at % 1 * 1000):03}Z"
+    own = {"id": row.id, "ts": stamp, "event": row.event, "work_item": row.work_item}
+    return own | row.fields | own

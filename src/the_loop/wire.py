@@ -1,0 +1,168 @@
+"""What the API takes and gives. Times are seconds since the epoch."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from the_loop.store.reader import Card
+
+PREFIX = "/api/v1"
+MAX_BODY_BYTES = 1 << 20
+MAX_PAGE = 1000
+LONGEST_WAIT = 25.0
+
+Text = Annotated[str, Meta(min_length=1, max_length=200_000)]
+Name = Annotated[str, Meta(min_length=1, max_length=1000, pattern=r"^[^\x00-\x1f]+$")]
+ItemState = Literal["open", "ended"]
+Viewable = Literal["diff", "screen", "documents"]
+# One row of the log: `id`, `ts` (ISO 8601), `event`, `work_item`, and the fields of its kind.
+LogEvent = dict[str, Any]
+
+
+class Body(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    pass
+
+
+class Command(Body, frozen=True):
+    """Words for an item, as after a mention. `gate` and `commit` pin what an approval is for."""
+
+    text: Text
+    literal: Annotated[bool, Meta(description="For the agent, whatever it says.")] = False
+    gate: Annotated[int, Meta(ge=0, le=2**31)] | None = None
+    commit: Annotated[str, Meta(pattern=r"^([0-9a-fA-F]{7,64})?$")] = ""
+
+
+class Force(Body, frozen=True):
+    node: Name
+    reason: Text
+
+
+class LocalTicket(Body, frozen=True):
+    """`repository` is an absolute path on the daemon's machine, and `base` the branch to merge into."""
+
+    title: Name
+    body: Annotated[str, Meta(max_length=200_000)]
+    repository: Name
+    base: Name
+    command: Literal["do", "start"] = "do"
+    test_command: Annotated[str, Meta(max_length=10_000)] = ""
+
+
+class Collect(Body, frozen=True):
+    older_than_days: Annotated[float, Meta(ge=0, le=36_500)] = 14
+    dry_run: bool = False
+
+
+class Reply(Struct, frozen=True, rename="camel"):
+    pass
+
+
+class Health(Reply, frozen=True):
+    status: Literal["ok"]
+    version: str
+
+
+class Failure(Reply, frozen=True):
+    error: str
+
+
+class Stored(Reply, frozen=True):
+    """The request is on disk. Repeat it with the same key to get its answer."""
+
+    stored: bool = True
+
+
+class Board(Reply, frozen=True):
+    items: list[Card]
+    total: int
+    problems: dict[str, str]
+
+
+class PullView(Reply, frozen=True):
+    ref: str
+    url: str
+    title: str
+    branch: str
+    head: str
+    state: str
+    checks: str
+    linked_by: str
+
+
+class GateView(Reply, frozen=True):
+    node: str
+    version: int
+    text: str
+    commits: dict[str, str]
+    documents: dict[str, str]
+    approved_by: list[str]
+
+
+class Spent(Reply, frozen=True):
+    tokens: int
+    cached: int
+    cost_usd: float
+
+
+class SavedView(Reply, frozen=True):
+    repo: str
+    git_ref: str
+    commit: str
+
+
+class ItemDetail(Reply, frozen=True):
+    card: Card
+    gate: GateView | None
+    question: str
+    paused: str
+    summary: str
+    pulls: list[PullView]
+    usage: dict[str, Spent]  # By phase.
+    unread: int  # Messages that the agent has not yet confirmed.
+    retries: list[str]
+    checkouts: list[str]
+    saved: list[SavedView]
+    unsaved: str  # Why a checkout could not be saved.
+
+
+class EventPage(Reply, frozen=True):
+    events: list[LogEvent]
+
+
+class Verdict(Reply, frozen=True):
+    at: float
+    work_item: str
+    reason: str
+    text: str
+
+
+class Why(Reply, frozen=True):
+    summary: str
+    fates: list[Verdict]
+
+
+class Day(Reply, frozen=True):
+    day: str
+    tokens: int
+    cached: int
+    cost_usd: float
+
+
+class PhaseTime(Reply, frozen=True):
+    node: str
+    visits: int
+    seconds: float
+
+
+class UsageReport(Reply, frozen=True):
+    days: list[Day]
+    phases: list[PhaseTime]
+
+
+class Texts(Reply, frozen=True):
+    texts: dict[str, str]
+
+
+class Collected(Reply, frozen=True):
+    items: list[str]
+    log_rows: int
