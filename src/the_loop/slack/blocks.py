@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from the_loop.core.effects import Button
-from the_loop.process.selection import Row
+from the_loop.process.selection import GROUP_TITLES, Row
 from the_loop.slack import mrkdwn
 from the_loop.slack.places import encoded
 from the_loop.slack.wire import Choice, Option, Pressed
@@ -80,13 +80,14 @@ def _checklist(item: str, rows: Sequence[Row]) -> Iterator[Block]:
     for group in dict.fromkeys(row.group for row in rows):
         members = [row for row in rows if row.group == group]
         if group:
-            yield _context(group.capitalize())
+            yield _context(GROUP_TITLES[group])
         free = [row for row in members if not row.locked]
+        one_of = group not in ("", "repos") and len(free) <= MAX_OPTIONS
         for chunk in _chunks(free, MAX_OPTIONS):
-            yield {"type": "actions", "elements": [_options(item, chunk, bool(group) and len(free) <= MAX_OPTIONS)]}
+            yield {"type": "actions", "elements": [_options(item, chunk, one_of)]}
         # A checkbox cannot be disabled.
         if locked := [_label(row) for row in members if row.locked]:
-            yield _context(f"Always run: {', '.join(locked)}")
+            yield _context(f"🔒 Always: {', '.join(locked)}")
 
 
 def _options(item: str, rows: Sequence[Row], one_of: bool) -> Block:

@@ -4,16 +4,15 @@ import asyncio
 import contextlib
 import json
 import logging
-import sqlite3
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, NamedTuple
 
 import aiohttp
 import msgspec
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 
-from the_loop.errors import LoopError
+from the_loop.core.ports import Retry
 from the_loop.slack.api import SDK_LOG, Api, Failure, unreachable
 from the_loop.slack.backfill import Backfill
 from the_loop.slack.blocks import note_form
@@ -29,7 +28,6 @@ PING_SECONDS = 5.0
 ORDER_SECONDS = 2  # How long a message waits for older ones from history, of the 3 s that Slack allows.
 SWEEP_SECONDS = 300  # Slack's delivery is best effort even on a healthy socket.
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 30
-_NOT_STORED = (OSError, sqlite3.Error, LoopError)
 
 
 class Envelope(NamedTuple):
@@ -71,7 +69,7 @@ class Listener:
         self._behind = asyncio.Event()
         self._caught_up = asyncio.Event()
 
-    async def run(self, once_connected: Callable[[], Any]) -> None:
+    async def run(self, once_connected: Callable[[], Coroutine[None, None, None]]) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._stay_connected())
             await self._behind.wait()
@@ -133,8 +131,8 @@ class Listener:
     async def _catch_up(self) -> list[Failure]:
         try:
             failures = await self._backfill.everything()
-        except _NOT_STORED as error:
-            failures = [Failure("unstored", f"Messages from Slack cannot be stored: {error}")]
+        except Retry as error:
+            failures = [Failure("unstored", f"Messages from Slack cannot be stored. {error}")]
         if failures:
             self._troubles.add("backfill", failures[0])
         else:
@@ -152,7 +150,7 @@ class Listener:
             envelopes += [self._envelopes.get_nowait() for _ in range(self._envelopes.qsize())]
             try:
                 batch = await self._stored(envelopes)
-            except _NOT_STORED as error:
+            except Retry as error:
                 log.error("Left %d Slack messages unacknowledged, as they were not stored: %s", len(envelopes), error)
                 self._fall_behind()
                 continue

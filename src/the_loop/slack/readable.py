@@ -8,6 +8,7 @@ from the_loop.slack.wire import Message
 
 _SPECIAL = re.compile(r"<([^<>]+)>|&(amp|lt|gt);")
 _ENTITIES = {"amp": "&", "lt": "<", "gt": ">"}
+_CODE_BLOCK = re.compile(r"\n?```\n?(.+?)\n?```\n?", re.DOTALL)
 _TAKES_AN_ID = re.compile(r"\b(?:add|remove)[-_ ](?:collaborator|channel)", re.IGNORECASE)
 
 
@@ -18,6 +19,7 @@ def mentions(text: str, bot: str) -> bool:
 def readable(message: Message, bot: str, name_of: Callable[[str], str]) -> str:
     """Tildes, quote marks and backticks stay, so that a struck or quoted `approve` is still not one."""
     text = re.sub(rf"<@{re.escape(bot)}(?:\|[^<>]*)?>[:,]?[^\S\n]*", "", message.text or "")
+    text = _CODE_BLOCK.sub(_fenced, text)
     keep_ids = bool(_TAKES_AN_ID.search(text))
     forwarded = [shared.text for shared in message.attachments if shared.is_share and shared.text]
     text = "\n\n".join([text, *("> " + quoted.replace("\n", "\n> ") for quoted in forwarded)])
@@ -29,6 +31,11 @@ def readable(message: Message, bot: str, name_of: Callable[[str], str]) -> str:
 def storable(text: str) -> str:
     """JSON can carry half of a surrogate pair, which UTF-8 cannot."""
     return text.encode(errors="replace").decode().strip()
+
+
+def _fenced(block: re.Match[str]) -> str:
+    """Slack's fences share their lines with the code, which Markdown would read as emphasis on a word."""
+    return f"\n```\n{block[1]}\n```\n"
 
 
 def _decoded(found: re.Match[str], name_of: Callable[[str], str], keep_ids: bool) -> str:

@@ -12,13 +12,13 @@ class Troubles:
         self._by_source: dict[str, str] = {}
 
     def add(self, source: str, failure: Failure) -> None:
-        if failure.code != "ratelimited" and self._by_source.get(source) != str(failure):
+        if failure.code != "ratelimited":
             self._by_source[source] = str(failure)
             self._report()
 
     def clear(self, source: str) -> None:
-        if self._by_source.pop(source, None):
-            self._report()
+        self._by_source.pop(source, None)
+        self._report()  # Even with nothing to remove: an earlier run may have left a problem on show.
 
     def _report(self) -> None:
         self._inbox.report("slack", " ".join(list(dict.fromkeys(self._by_source.values()))[:3]) or None)

@@ -23,13 +23,11 @@ class Inbox:
         self.inputs, self.items, self.kept = [], {}, {}
         self.problem = None
         self.full = False
-        self.refusals = 0
 
     async def submit(self, inputs, notes=None):
         await asyncio.sleep(0)
         if self.full:
-            self.refusals += 1
-            raise OSError("No space left on device")
+            raise Retry("The disk is full.")
         for new in inputs:
             assert codec.decode_event(codec.encode(new.event)) == new.event
             if not self.seen(new.key):

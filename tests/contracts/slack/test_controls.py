@@ -9,6 +9,8 @@ ROWS = (
     *(Row(f"phase-{n}", f"phase-{n} " + "🙂" * 60, ticked=n != 3, number=n, locked=n == 12) for n in range(1, 16)),
     Row("harness=claude", "claude", ticked=True, group="harness"),
     Row("harness=codex", "codex", ticked=False, group="harness"),
+    Row("repos=octo/api", "octo/api", ticked=False, group="repos"),
+    Row("repos=octo/web", "octo/web", ticked=False, group="repos"),
 )
 
 
@@ -60,7 +62,7 @@ async def test_a_form_that_does_not_open_says_what_to_type(live, slack):
 async def test_a_long_checklist_fits_and_a_locked_phase_has_no_box(live):
     message = await checklist(live)
     assert message.boxes == {row.key: row.ticked for row in ROWS if not row.locked}
-    assert "Always run: 12. phase-12" in str(message.data["blocks"])
+    assert "Always: 12. phase-12" in str(message.data["blocks"])
 
 
 async def test_a_tick_carries_only_what_that_press_changed(live, slack):
@@ -71,6 +73,8 @@ async def test_a_tick_carries_only_what_that_press_changed(live, slack):
     slack.tick(live.mona, message, "phase-14")
     slack.tick(slack.user("Hubot"), message, "phase-3")
     slack.tick(live.mona, message, "harness=codex")
+    slack.tick(live.mona, message, "repos=octo/api")
+    slack.tick(live.mona, message, "repos=octo/web")
 
     assert await ticks(live) == [
         {"phase-14": False},
@@ -78,6 +82,8 @@ async def test_a_tick_carries_only_what_that_press_changed(live, slack):
         {"phase-14": True},
         {"phase-3": True},
         {"harness=claude": False, "harness=codex": True},
+        {"repos=octo/api": True},
+        {"repos=octo/web": True},
     ]
     assert {new.subject for new in live.inbox.inputs} == {live.ref}
 

@@ -34,6 +34,12 @@ async def test_a_bad_token_is_reported_without_being_shown_and_kills_nothing(rig
     assert rig.inbox.problem is None
 
 
+async def test_a_problem_from_before_a_restart_is_cleared(rig):
+    rig.inbox.problem = "Slack rejects SLACK_BOT_TOKEN."
+    await rig.start()
+    assert rig.inbox.problem is None
+
+
 async def test_a_post_waits_for_a_missing_scope_and_then_for_an_invitation(rig, slack):
     root, post = await rig.thread(), ChatPost(rig.ref, "A question")
     slack.scopes.remove("chat:write")

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.fakes.slack.limits import message_faults
+from the_loop.core import grammar
 from the_loop.slack import blocks
 from the_loop.slack.mrkdwn import escape, sections
 from the_loop.slack.readable import readable
@@ -25,6 +26,7 @@ def read(text):
         ("approve <@UBOT>", "approve"),
         ("~<@UBOT> approve~", "~approve~"),
         ("&gt; <@UBOT> approve", "> approve"),
+        ("run ```make\ntest``` first", "run \n```\nmake\ntest\n```\n first"),
         ("a &lt;b&gt; &amp;lt; &lt;@UBOT&gt; &quot;", "a <b> &lt; <@UBOT> &quot;"),
         ("ask <@U1>, <@U2> and <!here> in <#C1|> or <#C2|dev>", "ask @Mona, @U2 and @here in #ops or #dev"),
         ("<!subteam^S1|@team> by <!date^1392734382^{date}|Feb 18>", "@team by Feb 18"),
@@ -38,6 +40,30 @@ def read(text):
 )
 def test_incoming_markup_becomes_readable(sent, expected):
     assert read(sent) == expected
+
+
+@pytest.mark.parametrize(
+    ("sent", "approves"),
+    [
+        ("<@UBOT> Approve.", True),
+        ("<@UBOT> *approve* :+1::skin-tone-3:", True),
+        ("<@UBOT> approve *Sent using* <@U1>", True),
+        ("LGTM\n*Sent using* <@U2|Claude Code>", True),
+        ("<@UBOT> ~approve~", False),
+        ("~<@UBOT> approve~", False),
+        ("<@UBOT> ~the-loop approve~", False),
+        ("&gt; <@UBOT> approve", False),
+        ("&gt;&gt;&gt; they said\nthe-loop approve", False),
+        ("```<@UBOT> approve```", False),
+        ("type\n```the-loop approve```", False),
+        ("<@UBOT> <https://example.test|approve>", False),
+        ("should <@UBOT> approve", False),
+        ("approve <@UBOT>?", False),
+    ],
+)
+def test_only_a_persons_own_plain_word_approves(sent, approves):
+    reading = grammar.read(read(sent), addressed="UBOT" in sent)
+    assert (isinstance(reading, grammar.Instruction) and reading.verb == "approve") == approves
 
 
 @given(st.text("ab <>&;@#!|ltgmp\n"))
