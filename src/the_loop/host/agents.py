@@ -1,0 +1,268 @@
+"""Starts, feeds, watches and stops each item's agent."""
+
+import asyncio
+import json
+import re
+import shutil
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from the_loop.core.effects import AgentEffect, Deliver, Probe, RunCritic, StartAgent, StopAgent, Sweep
+from the_loop.core.events import AgentStarted, AgentStopped, Event, Probed
+from the_loop.core.ports import Attempt, Keys, Refused, Retry
+from the_loop.core.settings import Settings
+from the_loop.core.values import Site
+from the_loop.host import beneath, critic, logins, spool, stopping
+from the_loop.host.attach import attach_command
+from the_loop.host.delivery import Courier, defuse
+from the_loop.host.harnesses import HARNESSES, base
+from the_loop.host.layout import Layout
+from the_loop.host.outfit import Outfitter, harness_named, program
+from the_loop.host.sandbox import Sandbox
+from the_loop.host.tmux import MISSING, Pane, Tmux
+from the_loop.host.transcripts import Transcripts
+
+__all__ = ["Agents", "attach_command", "diagnose"]
+
+_HERE = Path(__file__).parent
+_ARGUMENT_BYTES = 131_000  # Linux refuses an argument of 128 KiB.
+_READY_SECONDS = 60
+
+
+class Agents:
+    def __init__(
+        self, settings: Callable[[], Settings], layout: Layout, sandbox: Sandbox, keys: Keys, environ: Mapping[str, str]
+    ) -> None:
+        self._layout, self._keys, self._environ = layout, keys, environ
+        self._outfitter = Outfitter(settings, layout, sandbox, environ)
+        self._tmux = Tmux(layout, environ)
+        self._courier = Courier(layout, self._tmux)
+        self._spool = spool.Spool()
+        self._transcripts: dict[str, Transcripts] = {}
+        self._starting: set[str] = set()
+
+    async def perform(self, effect: AgentEffect | RunCritic, attempt: Attempt) -> Sequence[Event]:
+        item = effect.site.item
+        match effect:
+            case Deliver(launch=launch, through=through, again=again, text=text):
+                return [await self._courier.deliver(harness_named(launch.harness), item, launch, through, again, text)]
+            case StartAgent():
+                self._starting.add(item)
+                try:
+                    return [await self._start(effect)]
+                finally:
+                    self._starting.discard(item)
+            case StopAgent():
+                await self._stop(item)
+                return [AgentStopped(effect.launch.generation)]
+            case Probe():
+                return [await self._probe(effect, await self._panes(), thorough=True)]
+            case Sweep():
+                await self._sweep(item)
+                return []
+            case RunCritic():
+                return [await critic.review(effect, self._outfitter)]
+        raise Refused(f"This host cannot perform {type(effect).__name__}. Update the-loop on it.")
+
+    async def survey(self, expected: Sequence[Probe]) -> Mapping[str, Probed]:
+        """Reports the dead, and those with missed signals."""
+        if not expected:
+            return {}
+        url, panes = await self._keys.api_url(), await self._panes()
+        reports = {}
+        for probe in expected:
+            with suppress(OSError):  # One item's broken folder must not hide the others' deaths.
+                self._tell_url(probe.site.item, url)
+                self._share_login(probe.site.item, probe.launch.harness)
+            report = await self._probe(probe, panes, thorough=False)
+            if report.liveness == "dead" or report.missed:
+                reports[probe.site.item] = report
+        return reports
+
+    async def screen(self, site: Site) -> str:
+        """The live pane, or else what was saved of it."""
+        pane, saved = await self._tmux.pane(site.item), self._layout.transcript(site.item)
+        if pane and not (pane.dead and saved.exists() and saved.stat().st_mtime >= pane.started):
+            return await self._tmux.capture(site.item, history=False) or ""
+        return saved.read_text() if saved.exists() else ""
+
+    async def aclose(self) -> None:
+        """The agents keep running."""
+        self._courier.forget()
+        self._tmux.close()
+
+    async def _start(self, effect: StartAgent) -> AgentStarted:
+        item, launch, harness = effect.site.item, effect.launch, harness_named(effect.launch.harness)
+        pane = await self._tmux.pane(item)
+        if not pane or pane.generation != launch.generation:
+            known = re.fullmatch(r"\w[\w-]{7,99}", launch.conversation, re.ASCII)  # An agent's hook reported it.
+            resume = bool(known) and harness.remembers(self._layout.home(item), launch.conversation)
+            pane = await self._spawn(effect, resume=resume)
+        if pane.resumed and not await self._survives_start(item, pane):
+            pane = await self._spawn(effect, resume=False)
+        through = pane.through
+        if not harness.takes_prompt(resuming=bool(pane.resumed)):
+            text = _prompt(effect, resumed=bool(pane.resumed))
+            deadline = time.monotonic() + _READY_SECONDS
+            while (sent := await self._courier.deliver(harness, item, launch, through, 0, text)).outcome == "held":
+                if time.monotonic() > deadline:
+                    break
+                await asyncio.sleep(0.2)
+            through = through if sent.outcome == "sent" else effect.first - 1
+        if not harness.hooks:
+            self._courier.expect(item)
+        conversation = launch.conversation if pane.resumed else ""
+        return AgentStarted(launch.generation, through, harness.hooks, conversation, bool(pane.resumed))
+
+    async def _spawn(self, effect: StartAgent, *, resume: bool) -> Pane:
+        item, launch, harness = effect.site.item, effect.launch, harness_named(effect.launch.harness)
+        url, token = await self._keys.api_url(), await self._keys.agent_token(item, launch.epoch)
+        earlier = await self._stop(item)
+        orders = await asyncio.to_thread(self._write_orders, effect, url, token, resume=resume)
+        marks = {"generation": launch.generation, "through": effect.through, "resumed": int(resume)}
+        argv = [sys.executable, "-IS", str(_HERE / "launcher.py"), str(orders)]
+        await self._tmux.spawn(
+            item, argv, {**marks, "started": int(time.time()), "harness": harness.name}, again=earlier
+        )
+        if not (pane := await self._tmux.pane(item)):
+            raise Retry("The agent's pane was gone as soon as it was made.")
+        return pane
+
+    def _write_orders(self, effect: StartAgent, url: str, token: str, *, resume: bool) -> Path:
+        """Everything that the launcher needs, in a file that no sandbox can see."""
+        site, launch, harness = effect.site, effect.launch, harness_named(effect.launch.harness)
+        context = self._outfitter.context(site, launch.model, launch.effort)
+        beneath.remove_tree(context.launch)
+        context.launch.mkdir(parents=True, mode=0o700)
+        shutil.copy(_HERE / "harnesses/hook.py", context.launch)
+        self._tell_url(site.item, url)
+        prompt = None
+        if harness.takes_prompt(resuming=resume):
+            prompt = _fitted(defuse(harness, _prompt(effect, resumed=resume)), context.launch / "prompt.txt")
+        conversation = launch.conversation if resume else ""
+        argv, env, cwd = self._outfitter.invocation(
+            site, harness, context, lambda: harness.start(context, conversation, prompt)
+        )
+        env |= {
+            "THE_LOOP_URL": url,
+            "THE_LOOP_URL_FILE": str(context.launch / "url"),
+            "THE_LOOP_TOKEN": token,
+            "THE_LOOP_GENERATION": str(launch.generation),
+            "THE_LOOP_NONCE": launch.nonce,
+            "THE_LOOP_SIGNALS": str(self._layout.signals(site.item)),
+        }
+        orders = self._layout.item_dir(site.item) / "orders.json"
+        orders.touch(mode=0o600)
+        orders.write_text(json.dumps([argv, env, cwd]))
+        return orders
+
+    async def _survives_start(self, item: str, pane: Pane) -> bool:
+        """False if the CLI exits before its first hook, as it does when it cannot read its conversation."""
+        while spool.state(self._layout.signals(item), pane.generation) in ("", "exited"):
+            now = await self._tmux.pane(item)
+            if not now or now.dead:
+                return spool.state(self._layout.signals(item), pane.generation) != ""
+            if not 0 <= time.time() - pane.started < _READY_SECONDS:
+                break
+            await asyncio.sleep(0.1)
+        return True
+
+    async def _stop(self, item: str) -> bool:
+        """Returns whether a dead pane remains."""
+        self._courier.forget(item)
+        self._transcripts.pop(item, None)
+        if not (pane := await self._tmux.pane(item)):
+            return False
+        saved = self._layout.transcript(item)
+        # A full-screen program takes its screen with it when it ends.
+        if not pane.dead or not saved.exists() or saved.stat().st_mtime < pane.started:
+            with suppress(OSError):  # A full disk must not keep an agent running.
+                beneath.write(saved.parent, saved.name, (await self._tmux.capture(item, history=True) or "").encode())
+        harness = pane.harness
+        while (pane := await self._tmux.pane(item)) and not pane.dead:
+            await stopping.stop(pane.pid)
+        with suppress(OSError):
+            self._share_login(item, harness)
+        return pane is not None
+
+    async def _sweep(self, item: str) -> None:
+        if (pane := await self._tmux.pane(item)) and not pane.dead:
+            return
+        await self._stop(item)
+        await self._tmux.remove(item)
+        layout = self._layout
+        for harness in HARNESSES.values():
+            logins.take_back(harness.logins(self._environ), layout.home(item))
+        for folder in (layout.scratch(item), layout.signals(item), layout.launch(item)):
+            await asyncio.to_thread(beneath.remove_tree, folder)
+        (layout.item_dir(item) / "orders.json").unlink(missing_ok=True)
+
+    async def _panes(self) -> dict[str, Pane] | None:
+        try:
+            return await self._tmux.panes()
+        except (Retry, Refused):
+            return None
+
+    async def _probe(self, probe: Probe, panes: Mapping[str, Pane] | None, *, thorough: bool) -> Probed:
+        item, generation, harness = probe.site.item, probe.launch.generation, harness_named(probe.launch.harness)
+        if panes is None or item in self._starting:
+            return Probed(generation, "unknown")
+        pane = panes.get(self._layout.session_name(item))
+        alive = pane is not None and not pane.dead and pane.generation == generation
+        usage, records = None, self._transcripts.get(item) or Transcripts(self._layout.home(item))
+        if harness.hooks and (thorough or not alive or harness.hides_failures):
+            usage = await asyncio.to_thread(records.read)
+        missed = self._spool.take(self._layout.signals(item))
+        if not pane or not alive:
+            self._transcripts.pop(item, None)
+            screen = ""
+            with suppress(Retry):
+                screen = (pane and await self._tmux.capture(item, history=False)) or ""
+            tail = "\n".join([line for line in screen.splitlines() if line][-20:])[-2000:]
+            return Probed(generation, "dead", usage, missed=missed, screen_tail=tail)
+        self._transcripts[item] = records
+        if error := records.take_failure(since=pane.started):
+            missed += (base.failed(generation, error),)
+        # A spinner turns whether or not the agent gets anywhere, so the screen counts only where nothing else does.
+        progress = max(pane.started, records.written if harness.hooks else pane.activity)
+        return Probed(generation, "alive", usage, max(0.0, time.time() - progress), missed)
+
+    def _tell_url(self, item: str, url: str) -> None:
+        if beneath.read(self._layout.launch(item), "url", 4096) != url.encode():
+            beneath.write(self._layout.launch(item), "url", url.encode())
+
+    def _share_login(self, item: str, harness: str) -> None:
+        logins.share(harness_named(harness).logins(self._environ), self._layout.home(item))
+
+
+def _prompt(effect: StartAgent, *, resumed: bool) -> str:
+    return "\n\n".join(filter(None, ["" if resumed else effect.preamble, effect.text]))
+
+
+def _fitted(prompt: str, overflow: Path) -> str:
+    """A prompt that is too long for a command line is left in a file. Its last line is its receipt."""
+    if len(prompt.encode()) < _ARGUMENT_BYTES:
+        return prompt
+    overflow.write_bytes(prompt.encode())
+    last_line = prompt[-100:].rpartition("\n")[2]
+    return f"[the-loop] Your instructions are in {overflow}. Read all of that file, and follow it.\n\n{last_line}"
+
+
+def diagnose(settings: Settings, environ: Mapping[str, str]) -> list[tuple[str, bool, str]]:
+    """For each thing that agents need: its name, whether it is in order, and what was found or how to fix it."""
+    tmux, agent = shutil.which("tmux", path=environ.get("PATH")), settings.agent
+    checks = [("tmux", bool(tmux), tmux or MISSING)]
+    roles = dict.fromkeys([agent.harness, *agent.harnesses], False)
+    for name, is_critic in [*roles.items(), *([(agent.critic.harness, True)] if agent.critic.harness else [])]:
+        harness, title = HARNESSES[name], f"{name} (critic)" if is_critic else name
+        try:
+            checks.append((title, True, program(harness, agent, environ, critic=is_critic)[0]))
+            if harness.hooks:
+                found = harness.logged_in(environ)
+                checks.append((f"{title} login", found, "found" if found else f"None was found. {harness.log_in}"))
+        except Refused as problem:
+            checks.append((title, False, str(problem)))
+    return checks

@@ -1,0 +1,84 @@
+"""A second agent that reads the work once, changes nothing, and reports what it finds."""
+
+import asyncio
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from the_loop import programs
+from the_loop.core.effects import RunCritic
+from the_loop.core.events import CriticReported
+from the_loop.core.ports import Refused
+from the_loop.core.values import Checkout, Finding, Site
+from the_loop.host import beneath, logins
+from the_loop.host.delivery import defuse
+from the_loop.host.outfit import Outfitter, harness_named
+
+SECONDS = 1800
+DIFF_BYTES = 300_000
+_OUTPUT_BYTES = 16 << 20
+_REPORT_CHARACTERS = 200_000
+_FORMAT = """\
+Change nothing. End your answer with one JSON object of this form. If you found nothing, its list is empty.
+{"findings": [{"blocking": <true or false>, "title": "<one line>", "detail": "<why>", "where": "<path:line>"}]}"""
+
+
+class _Report(msgspec.Struct):
+    findings: tuple[Finding, ...]
+
+
+async def review(effect: RunCritic, outfitter: Outfitter) -> CriticReported:
+    site, harness = effect.site, harness_named(effect.harness)
+    diffs = [await _diff(site, checkout, outfitter) for checkout in site.checkouts]
+    prompt = "\n\n".join([effect.prompt, *diffs, _FORMAT])
+    # The agent under review wrote its harness home and the checkout, so the critic takes settings from neither.
+    home = outfitter.layout.item_dir(site.item) / "critic"
+    await asyncio.to_thread(beneath.remove_tree, home)
+    home.mkdir(mode=0o700)
+    context = replace(outfitter.context(site, effect.model), home=home, untrusted=True)
+    try:
+        argv, env, cwd = await asyncio.to_thread(
+            outfitter.invocation, site, harness, context, lambda: harness.review(context), critic=True
+        )
+        text = (defuse(harness, prompt) if harness.hooks else prompt).encode()
+        done = await programs.run(argv, env=env, cwd=Path(cwd), stdin=text, timeout=SECONDS, limit=_OUTPUT_BYTES)
+    finally:
+        logins.share(harness.logins(outfitter.environ), home)
+        await asyncio.to_thread(beneath.remove_tree, home)
+    advice = "Check `agent.critic` with `the-loop doctor`, then try again."
+    if done.timed_out:
+        raise Refused(f"The critic ({harness.name}) did not finish in {SECONDS // 60} minutes. {advice}")
+    if done.code:
+        raise Refused(f"The critic ({harness.name}) exited with {done.code}: {(done.err or done.out)[-500:]}\n{advice}")
+    try:
+        words, usage = harness.verdict(done.out)
+        return CriticReported(effect.node, findings(words), usage)
+    except (LookupError, TypeError, ValueError, AttributeError, RecursionError, msgspec.MsgspecError) as error:
+        raise Refused(f"The critic ({harness.name}) gave no readable report: {done.out[-500:]}\n{advice}") from error
+
+
+def findings(words: str) -> tuple[Finding, ...]:
+    """From the report that ends the answer. An earlier one may be a quotation, so it never stands in for a bad one."""
+    words = words[-_REPORT_CHARACTERS:]
+    if ending := re.search(r"\}\s*(?:```)?\s*\Z", words):
+        end = ending.start() + 1
+        for start in [match.start() for match in re.finditer(r'^[ \t]*\{|\{\s*"findings"', words, re.MULTILINE)][-200:]:
+            try:
+                return msgspec.json.decode(words[start:end], type=_Report).findings
+            except msgspec.DecodeError:
+                continue
+    raise ValueError("The answer does not end with a report.")
+
+
+async def _diff(site: Site, checkout: Checkout, outfitter: Outfitter) -> str:
+    """Git runs in the sandbox, because the checkout's own configuration can name programs."""
+    sandbox, repo = outfitter.sandbox, checkout.repo
+    env, path = sandbox.environment(site), outfitter.layout.checkout(site.item, repo.name)
+    command = ["git", "diff", "--no-ext-diff", "--no-textconv", "--no-color", f"refs/remotes/origin/{repo.base}...HEAD"]
+    argv = await asyncio.to_thread(sandbox.wrap, site, command, read_only=True)
+    done = await programs.run(argv, env=env, cwd=path, limit=DIFF_BYTES)
+    if done.code:
+        raise Refused(f"The changes in {repo.name} could not be read for the critic: {done.err[-500:]}")
+    return f"The changes in {path} against {repo.base}:\n\n{done.out or '(none)'}"

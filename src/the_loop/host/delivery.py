@@ -1,0 +1,103 @@
+"""Puts text in front of a running agent: whole, once, and only as text."""
+
+import asyncio
+import os
+import re
+import termios
+import time
+
+from the_loop.core.events import Delivered
+from the_loop.core.values import Launch
+from the_loop.host import beneath, spool
+from the_loop.host.harnesses.base import Harness
+from the_loop.host.layout import Layout
+from the_loop.host.tmux import ALWAYS, Tmux
+
+# While a terminal program digests a long paste, it may take Enter for part of it. A second Enter is never safe.
+LONG_PASTE_BYTES = 4096
+LONG_PASTE_SECONDS = 2.0
+SET_UP_SECONDS = 8  # A program whose terminal is not raw by then reads whole lines.
+_CONTROLS = re.compile(r"\x1b\[20[01]~|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_HELD = {
+    "starting": "the agent is still starting",
+    "dialog": "a dialog is open in the agent's terminal",
+    "copy-mode": "a person is scrolling in the agent's terminal",
+    "draft": "a person is typing in the agent's terminal",
+}
+
+
+def defuse(harness: Harness, text: str) -> str:
+    text = _CONTROLS.sub("", re.sub(r"\r\n?", "\n", text))
+    return harness.mentions.sub(r"\\@", text) if harness.mentions else text
+
+
+class Courier:
+    def __init__(self, layout: Layout, tmux: Tmux) -> None:
+        self._layout, self._tmux = layout, tmux
+        self._set_up: dict[str, asyncio.Task[None]] = {}
+
+    def expect(self, item: str) -> asyncio.Task[None]:
+        """Watch a program that has no hook to say that it is ready."""
+        task = self._set_up.get(item)
+        if task is None or (task.done() and task.exception()):
+            task = self._set_up[item] = asyncio.create_task(self._terminal_set_up(item))
+        return task
+
+    def forget(self, *items: str) -> None:
+        """Stop watching these items, or all."""
+        for item in items or list(self._set_up):
+            if task := self._set_up.pop(item, None):
+                task.cancel()
+
+    async def deliver(
+        self, harness: Harness, item: str, launch: Launch, through: int, again: int, text: str
+    ) -> Delivered:
+        generation, key, text = launch.generation, f"{through}.{again}", defuse(harness, text)
+        if harness.inbox:
+            return await self._leave(item, generation, through, key, text)
+        if not harness.hooks:
+            await self.expect(item)
+        pause = LONG_PASTE_SECONDS if len(text.encode()) >= LONG_PASTE_BYTES else harness.enter_pause
+        dialog, hindrance = self._guard(harness, item, generation)
+        verdict = await self._tmux.paste(item, generation, key, text, dialog=dialog, enter=not pause)
+        if verdict.startswith("pasted "):  # An earlier attempt left its text in the composer. That goes first.
+            verdict, pause, through = "done", LONG_PASTE_SECONDS, int(verdict.split()[1].partition(".")[0])
+        if verdict == "done" and pause:
+            await asyncio.sleep(pause)
+            dialog, hindrance = self._guard(harness, item, generation)
+            verdict = await self._tmux.submit(item, generation, dialog=dialog)
+        if verdict in _HELD:
+            return Delivered(generation, through, "held", _HELD[hindrance if verdict == "dialog" else verdict])
+        return Delivered(generation, through, "sent" if verdict == "done" else "dead")
+
+    def _guard(self, harness: Harness, item: str, generation: int) -> tuple[str, str]:
+        """The tmux format that forbids a key, and what it would mean."""
+        state = spool.state(self._layout.signals(item), generation) if harness.hooks else "idle"
+        if not state:
+            return ALWAYS, "starting"
+        blocked = state in ("asking", "blocked", "exited") or harness.waiting(self._layout.home(item))
+        return ALWAYS if blocked else harness.dialog, "dialog"
+
+    async def _leave(self, item: str, generation: int, through: int, key: str, text: str) -> Delivered:
+        pane = await self._tmux.pane(item)
+        if not pane or pane.dead or pane.generation != generation:
+            return Delivered(generation, through, "dead")
+        beneath.write(self._layout.launch(item), f"inbox/{key}.txt", text.encode())
+        return Delivered(generation, through, "sent")
+
+    async def _terminal_set_up(self, item: str) -> None:
+        """Setting a terminal up may discard what was typed, and a paste before then would have no brackets."""
+        pane = await self._tmux.pane(item)
+        while pane and not pane.dead and 0 <= time.time() - pane.started < SET_UP_SECONDS:
+            if _raw_or_gone(pane.tty):
+                return await asyncio.sleep(0.25)  # It asks for bracketed paste next, which tmux does not show.
+            await asyncio.sleep(0.02)
+        return None
+
+
+def _raw_or_gone(tty: str) -> bool:
+    try:
+        with os.fdopen(os.open(tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK), "rb", buffering=0) as terminal:
+            return not termios.tcgetattr(terminal)[3] & termios.ICANON
+    except (OSError, termios.error):
+        return True

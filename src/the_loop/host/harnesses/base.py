@@ -1,0 +1,159 @@
+"""What a harness says about its CLI, and what it is told about the item."""
+
+import json
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+import msgspec
+
+from the_loop.core.events import Signal
+from the_loop.core.ports import Refused
+from the_loop.core.values import Usage
+from the_loop.host import beneath
+
+Json = dict[str, Any]
+ASK_INSTEAD = "Nobody watches this terminal. To ask a person something, run `the-loop ask QUESTION` and end your turn."
+PERMISSION_SECONDS = 14 * 86_400  # How long a hook may wait for a person. In milliseconds, it still fits a timer.
+_RATE_LIMIT = re.compile(r"\b429\b|rate.?limit|usage.?limit|quota|too many requests|resource.exhausted", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Context:
+    environ: Mapping[str, str]  # The operator's.
+    home: Path  # The harness's, for this item. The agent can write it.
+    launch: Path  # The agent can only read it.
+    checkouts: list[Path]
+    confined: bool
+    untrusted: bool
+    model: str
+    effort: str = ""
+
+    @property
+    def hook(self) -> list[str]:
+        return [sys.executable, "-IS", str(self.launch / "hook.py")]
+
+    def hooks(self, events: Iterable[str], timeout: int) -> Json:
+        """In the shape that Claude Code, Codex and Gemini CLI share."""
+        hook = {"type": "command", "command": f"exec {shlex.join(self.hook)}", "timeout": timeout}
+        return {event: [{"hooks": [hook]}] for event in events}
+
+    def write(self, relative: str, content: str | Json) -> None:
+        beneath.write(self.home, relative, (content if isinstance(content, str) else json.dumps(content)).encode())
+
+
+@dataclass(frozen=True)
+class Plan:
+    arguments: list[str]
+    env: dict[str, str] = field(default_factory=dict)
+    cwd: Path | None = None  # The first checkout if unset.
+
+
+class Harness:
+    """The defaults describe `command`: any terminal program, of which nothing more is known."""
+
+    name: ClassVar[str] = "command"
+    hooks: ClassVar[bool] = False
+    install: ClassVar[str] = ""
+    log_in: ClassVar[str] = ""
+    variables: ClassVar[tuple[str, ...]] = ()  # How the names of its provider's variables begin.
+    keys: ClassVar[tuple[str, ...]] = ()  # Any of these variables is a login.
+    transcripts: ClassVar[str] = ""  # The folder in its home that holds `.jsonl` records.
+    hides_failures: ClassVar[bool] = False  # No hook reports an API error, so `failure` has to find it.
+    dialog: ClassVar[str] = "#{==:0,1}"  # A tmux format that is true while the pane shows one.
+    enter_pause: ClassVar[float] = 0
+    mentions: ClassVar[re.Pattern[str] | None] = re.compile(r"(?<!\S)@(?=[\"']?(?:~|\.{0,2}/))")  # Attach files.
+    inbox: ClassVar[bool] = False  # It takes messages from files in `launch`, not from its terminal.
+
+    def start(self, context: Context, conversation: str, prompt: str | None) -> Plan:
+        """Write the settings, and say how to start. `conversation` is resumed if set."""
+        return Plan([prompt or ""])
+
+    def takes_prompt(self, *, resuming: bool) -> bool:
+        """Whether the first prompt can go on the command line. If not, it is delivered once the CLI is ready."""
+        return True
+
+    def remembers(self, home: Path, conversation: str) -> bool:
+        return bool(self.transcripts) and any(conversation in name for name in files(home, self.transcripts))
+
+    def waiting(self, home: Path) -> bool:
+        """Whether its own files say that a dialog is open."""
+        return False
+
+    def logins(self, environ: Mapping[str, str]) -> dict[str, Path]:
+        """The user's credential files that the CLI refreshes, by their place in the item's home."""
+        return {}
+
+    def logged_in(self, environ: Mapping[str, str]) -> bool:
+        return any(map(environ.get, self.keys)) or any(path.is_file() for path in self.logins(environ).values())
+
+    def usage(self, record: Json) -> tuple[str, Usage] | None:
+        """A record's usage, with an id. It replaces an earlier record of that id."""
+        return None
+
+    def failure(self, record: Json) -> str | None:
+        """The error that ended a turn; empty where a turn begins or ends well; None for other records."""
+        return None
+
+    def review(self, context: Context) -> Plan:
+        """How to run once and read-only, with the prompt on standard input."""
+        return Plan([])
+
+    def verdict(self, output: str) -> tuple[str, Usage]:
+        """The last words of such a run."""
+        return output, Usage()
+
+
+def failed(generation: int, error: str) -> Signal:
+    return Signal(generation, "rate-limited" if _RATE_LIMIT.search(error) else "api-error", detail=error[:500])
+
+
+def files(home: Path, folder: str) -> Iterator[str]:
+    """The `.jsonl` files under a folder of an item's home, by their path in it. Open them only through `beneath`."""
+    for parent, _, names in os.walk(home / folder):
+        yield from (f"{Path(parent).relative_to(home)}/{name}" for name in names if name.endswith(".jsonl"))
+
+
+def record(data: str | bytes | None) -> Json:
+    """A JSON object that an agent may have written. Anything else is an empty one."""
+    try:
+        return msgspec.json.decode(data or b"", type=dict)
+    except (ValueError, msgspec.MsgspecError, RecursionError):
+        return {}
+
+
+def user_folder(environ: Mapping[str, str], variable: str, default: str) -> Path:
+    return Path(environ.get(variable) or Path(environ.get("HOME") or Path.home(), default))
+
+
+def user_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig", errors="replace")
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    except OSError as error:
+        raise Refused(f"{path} cannot be read ({error.strerror}). Make it readable, or remove it.") from error
+
+
+def user_json(path: Path) -> Json:
+    """One of the user's settings files. These may have comments and trailing commas."""
+    text, string = user_text(path), r'("(?:[^"\\]|\\.)*")'
+    for noise in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):
+        text = re.sub(f"{string}|{noise}", r"\1", text, flags=re.DOTALL)
+    try:
+        return msgspec.json.decode(text.strip() or "{}", type=dict)
+    except msgspec.MsgspecError as error:
+        raise Refused(f"{path} is not a JSON object ({error}). Correct it.") from error
+
+
+def pick(settings: Json, *beginnings: str) -> Json:
+    return {key: value for key, value in settings.items() if key.startswith(beginnings)}
+
+
+def option(flag: str, value: str) -> list[str]:
+    return [f"{flag}={value}"] if value else []

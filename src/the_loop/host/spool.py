@@ -1,0 +1,43 @@
+"""What hooks leave in an item's `signals` folder. The agent can write there, so nothing in it is trusted."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from the_loop.core.events import Signal
+from the_loop.host import beneath
+
+LIMIT = 100
+_SIGNAL_BYTES = 8192
+
+
+def state(folder: Path, generation: int) -> str:
+    """What this generation's hook said last, or nothing if it has not run."""
+    said_by, _, kind = (beneath.read(folder, "state", 64) or b"").decode(errors="replace").partition(" ")
+    return kind if said_by == str(generation) else ""
+
+
+class Spool:
+    """A signal stays on disk until the read after the one that returned it, by when the daemon has stored it."""
+
+    def __init__(self) -> None:
+        self._handed: dict[Path, list[str]] = {}
+
+    def take(self, folder: Path) -> tuple[Signal, ...]:
+        """Oldest first. Past the limit, the newest are kept: they hold the state and the highest receipt."""
+        for name in self._handed.pop(folder, ()):
+            with suppress(OSError):
+                (folder / name).unlink()
+        try:
+            names = sorted(name for name in os.listdir(folder) if name.endswith(".json"))  # noqa: PTH208
+        except OSError:
+            return ()
+        if names:
+            self._handed[folder] = names
+        signals = []
+        for name in names[-LIMIT:]:
+            with suppress(msgspec.MsgspecError, ValueError, RecursionError):
+                signals.append(msgspec.json.decode(beneath.read(folder, name, _SIGNAL_BYTES) or b"", type=Signal))
+        return tuple(signals)

@@ -1,0 +1,162 @@
+"""The private tmux server: one session for each item, whose one pane runs its agent.
+
+What must outlive the daemon is kept in the pane's options, and set by the same command that it describes.
+"""
+
+import asyncio
+import secrets
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from the_loop.core.ports import Refused, Retry
+from the_loop.host.layout import Layout
+
+MISSING = "tmux is not installed. Install the `tmux` package, version 3.2 or later."
+ALWAYS = "#{==:1,1}"
+_CONFIG = Path(__file__).with_name("tmux.conf")
+_ANSWER_SECONDS = 10
+_GONE = ("no server running", "(No such file or directory)", "can't find session", "no current target")
+_FIELDS = "session_name @generation @through @resumed @started pane_dead pane_pid window_activity pane_tty @harness"
+
+
+class Pane(NamedTuple):
+    generation: int
+    through: int  # The last message of its first prompt.
+    resumed: int
+    started: int
+    dead: int
+    pid: int
+    activity: int
+    tty: str
+    harness: str
+
+
+class Tmux:
+    """Every method raises `Retry` if the server does not answer. A socket with no server has no panes."""
+
+    def __init__(self, layout: Layout, environ: Mapping[str, str]) -> None:
+        self._layout = layout
+        self._path = environ.get("PATH")
+        # `subprocess` uses vfork, where the event loop's own way copies the daemon's page tables for every paste.
+        self._threads = ThreadPoolExecutor(8, "tmux")
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    async def panes(self) -> dict[str, Pane]:
+        """By session name."""
+        listing = await self._call("list-panes", "-a", "-F", " ".join(f"#{{{field}}}" for field in _FIELDS.split()))
+        rows = (row for row in map(str.split, (listing or "").splitlines()) if len(row) == len(_FIELDS.split()))
+        return {name: Pane._make([*map(int, numbers), tty, harness]) for name, *numbers, tty, harness in rows}
+
+    async def pane(self, item: str) -> Pane | None:
+        return (await self.panes()).get(self._layout.session_name(item))
+
+    async def spawn(self, item: str, argv: Sequence[str], marks: Mapping[str, object], *, again: bool) -> None:
+        """Run `argv` in a new pane, or `again` in the dead one. tmux refuses either while the item has a live pane."""
+        target = self._target(item)
+        new = ["new-session", "-d", "-s", self._layout.session_name(item), "-x", "160", "-y", "50"]
+        command = [*(["respawn-pane", "-t", target] if again else new), "--", *argv]
+        for name, value in {**marks, "draft": 0, "sent": "", "pasted": ""}.items():
+            command += [";", "set", "-p", "-t", target, f"@{name}", str(value)]
+        if await self._call(*command) is None:
+            raise Retry("The tmux server ended while an agent was being started.")
+
+    async def remove(self, item: str) -> None:
+        await self._call("kill-session", "-t", self._target(item))
+
+    async def capture(self, item: str, *, history: bool) -> str | None:
+        text = await self._call("capture-pane", "-p", "-J", "-S", "-" if history else "-50", "-t", self._target(item))
+        return text and "\n".join(line.rstrip() for line in text.splitlines()).strip("\n")
+
+    async def paste(self, item: str, generation: int, key: str, text: str, *, dialog: str, enter: bool) -> str:
+        """Paste the text once for each key. Returns `done`, `dead`, `dialog`, `copy-mode` or `draft`.
+
+        Without `enter`, it stays in the composer until `submit`; until then every paste returns `pasted KEY`.
+        """
+        target, buffer = self._target(item), secrets.token_hex(8)
+        finish = f"send-keys -t {target} Enter ; set -p -t {target} @sent" if enter else f"set -p -t {target} @pasted"
+        action = f"paste-buffer -p -d -b {buffer} -t {target} ; {finish} {key}"
+        checks = {f"#{{==:#{{@sent}},{key}}}": "done", "#{@pasted}": "pasted #{@pasted}", dialog: "dialog"}
+        guarded = self._guarded(item, generation, checks, action)
+        command = ["load-buffer", "-b", buffer, "-", ";", *guarded, f"delete-buffer -b {buffer}"]
+        return await self._type(item, generation, command, text.encode())
+
+    async def submit(self, item: str, generation: int, *, dialog: str) -> str:
+        """Press Enter, once, for the text that was pasted without it."""
+        target = self._target(item)
+        action = f"send-keys -t {target} Enter ; set -pF -t {target} @sent '#{{@pasted}}' ; set -pu -t {target} @pasted"
+        checks = {"#{==:#{@pasted},}": "done", dialog: "dialog"}
+        return await self._type(item, generation, self._guarded(item, generation, checks, action))
+
+    async def _type(self, item: str, generation: int, command: Sequence[str], text: bytes = b"") -> str:
+        """A draft holds a message only while its person is attached. One that was left behind is erased."""
+        verdict = (await self._call(*command, stdin=text) or "dead").strip()
+        if verdict.startswith("left "):
+            target, count = self._target(item), int(verdict.split()[1])
+            erase = f"send-keys -t {target} End ; send-keys -t {target} -N {count} BSpace ; set -p -t {target} @draft 0"
+            await self._call(*self._guarded(item, generation, {}, erase, when=verdict))
+            verdict = (await self._call(*command, stdin=text) or "dead").strip()
+        return {"go": "done", "left": "draft"}.get(verdict.split()[0], verdict)
+
+    def _guarded(
+        self, item: str, generation: int, checks: Mapping[str, str], action: str, when: str = "go"
+    ) -> list[str]:
+        """Print a verdict and act on it, with no input or output of the pane's handled in between."""
+        target, name = self._target(item), self._layout.session_name(item)
+        conditions = {
+            f"#{{!=:#{{session_name}} #{{@generation}} #{{pane_dead}},{name} {generation} 0}}": "dead",
+            **checks,
+            "#{&&:#{session_attached},#{pane_in_mode}}": "copy-mode",
+            "#{&&:#{session_attached},#{@draft}}": "draft",
+            "#{@draft}": "left #{@draft}",
+        }
+        verdict = "go"
+        for condition, word in reversed(conditions.items()):
+            verdict = f"#{{?{condition},{word},{verdict}}}"
+        act = ["if", "-F", "-t", target, f"#{{==:{verdict},{when}}}", f"copy-mode -q -t {target} ; {action}"]
+        return ["display", "-p", "-t", target, verdict, ";", *act]
+
+    def _target(self, item: str) -> str:
+        return f"={self._layout.session_name(item)}:"
+
+    @cached_property
+    def _client(self) -> list[str]:
+        if not (program := shutil.which("tmux", path=self._path)):
+            raise Refused(MISSING)
+        return [program, "-u", "-S", str(self._layout.tmux_socket), "-f", str(_CONFIG)]
+
+    async def _call(self, *command: str, stdin: bytes = b"") -> str | None:
+        """What the command printed, or None if there is no such server or session."""
+        try:
+            done = await asyncio.get_running_loop().run_in_executor(self._threads, self._run, command, stdin)
+        except (OSError, subprocess.TimeoutExpired) as error:
+            cause = error.strerror if isinstance(error, OSError) else f"no answer in {_ANSWER_SECONDS} seconds"
+            raise Retry(f"tmux failed: {cause}.") from error
+        if done.returncode == 0:
+            return done.stdout.decode(errors="replace")
+        said = done.stderr.decode(errors="replace").strip()
+        if any(words in said for words in _GONE):
+            return None
+        raise Retry(f"tmux failed: {said}.")
+
+    def _run(self, command: Sequence[str], stdin: bytes) -> subprocess.CompletedProcess[bytes]:
+        # From a file, because a daemon that is killed while it fills a pipe would have half a message pasted.
+        with tempfile.TemporaryFile() as text:
+            text.write(stdin)
+            text.seek(0)
+            return subprocess.run(
+                [*self._client, *command],
+                stdin=text,
+                capture_output=True,
+                env={"LANG": "C.UTF-8"},
+                cwd="/",
+                start_new_session=True,
+                timeout=_ANSWER_SECONDS,
+            )
