@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import tempfile
 from functools import cache
 
 ENV = {
@@ -21,9 +20,9 @@ class Bare:
         path.mkdir(parents=True)
         self.run("init", "--quiet", "--bare", "--template=", f"--initial-branch={branch}")
 
-    def attempt(self, *arguments, stdin=None, **env):
-        command = ["git", "--git-dir", self.path, *arguments]
-        return subprocess.run(command, env=ENV | env, input=stdin, text=True, capture_output=True)
+    def attempt(self, *arguments, stdin=None):
+        command = ["git", "--git-dir", self.path, "-c", "core.fsync=none", *arguments]
+        return subprocess.run(command, env=ENV, input=stdin, encoding="utf-8", capture_output=True)
 
     def run(self, *arguments, **more):
         done = self.attempt(*arguments, **more)
@@ -39,26 +38,26 @@ class Bare:
 
     def commit(self, branch, parent, files, message):
         """A file whose text is None is removed."""
-        with tempfile.TemporaryDirectory() as scratch:
-            index = {"GIT_INDEX_FILE": f"{scratch}/index"}
-            if parent:
-                self.run("read-tree", parent, **index)
-            lines = [
-                f"0 {'0' * 40}\t{name}\n"
-                if text is None
-                else f"{'100755' if text.startswith('#!') else '100644'} {self._blob(text)}\t{name}\n"
-                for name, text in files.items()
-            ]
-            self.run("update-index", "--index-info", stdin="".join(lines), **index)
-            tree = self.run("write-tree", **index)
-        return self._advance(branch, tree, [parent] if parent else [], message)
+
+        def data(text):
+            return f"data {len(text.encode())}\n{text}\n"
+
+        script = f"commit refs/heads/{branch}\ncommitter Test <test@example.test> now\n{data(message)}"
+        script += f"from {parent}\n" if parent else ""
+        for name, text in files.items():
+            mode = "100755" if text and text.startswith("#!") else "100644"
+            script += f"D {name}\n" if text is None else f"M {mode} inline {name}\n{data(text)}"
+        self.run("fast-import", "--quiet", "--date-format=now", stdin=script)
+        return self.tip(branch)
 
     def merge(self, branch, head, method, message):
         """A rebase is modelled as one commit with the merged tree, as a squash is."""
         base = self.tip(branch)
         tree = self.merged_tree(base, head)
         assert tree, "the merge has conflicts"
-        return self._advance(branch, tree, [base, head] if method == "merge" else [base], message)
+        commit = self.run("commit-tree", tree, "-p", base, *(["-p", head] if method == "merge" else []), stdin=message)
+        self.run("update-ref", f"refs/heads/{branch}", commit)
+        return commit
 
     def adopt(self, source, commit, ref):
         if source is self:
@@ -72,14 +71,6 @@ class Bare:
     def messages(self, base, head):
         return self.run("log", "--format=%B", f"refs/heads/{base}..{head}")
 
-    def _blob(self, text):
-        return self.run("hash-object", "-w", "--stdin", stdin=text)
-
     def _merged_tree(self, base, head):
         done = self.attempt("merge-tree", "--write-tree", base, head)
         return done.stdout.strip() if done.returncode == 0 else None
-
-    def _advance(self, branch, tree, parents, message):
-        commit = self.run("commit-tree", tree, *(word for parent in parents for word in ("-p", parent)), stdin=message)
-        self.run("update-ref", f"refs/heads/{branch}", commit)
-        return commit

@@ -62,7 +62,7 @@ def app(slug):
 def installation(github):
     identity = {"id": 1, "app_id": github.app_id, "app_slug": "the-loop", "target_id": 1, "target_type": "User"}
     unset = dict.fromkeys(["single_file_name", "suspended_by", "suspended_at"])
-    scope = {"account": user("octo"), "repository_selection": "all", "permissions": github.app_permissions}
+    scope = {"account": None, "repository_selection": "all", "permissions": github.app_permissions}
     return {
         **identity,
         **unset,

@@ -58,6 +58,7 @@ class Feed(Generic[E]):
         # An entry that changes while we page shows twice, and its first copy is the newer.
         recent = {entry.id or id(entry): entry for entry in reversed(entries) if entry.updated >= horizon}
         newest = max([held.newest, *(entry.updated for entry in entries)])
-        if len(entries) - len(recent) > STALE_ENTRIES and newest - OVERLAP > held.since:
+        stale = sum(entry.updated < newest - OVERLAP for entry in entries)
+        if stale > STALE_ENTRIES and newest - OVERLAP > held.since:
             return list(recent.values()), Cursor(newest - OVERLAP, newest)
         return list(recent.values()), Cursor(held.since, newest, etag)

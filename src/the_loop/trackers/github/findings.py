@@ -11,6 +11,9 @@ from the_loop.core.visible import visible
 from the_loop.trackers.github import history, inputs, markup, tickets, wire
 from the_loop.trackers.github.repos import UNAVAILABLE, Repositories, Repository, as_note, recall
 
+# Pull requests that the feed shows, by number and time of update, and whether their reviews are read for good.
+Stirred = dict[tuple[int, float], bool]
+
 
 class Rank(IntEnum):
     """The order of things that GitHub dates to the same second."""
@@ -29,7 +32,7 @@ class Findings:
 
     def __init__(self, repos: Repositories, inbox: Inbox, repo: Repository) -> None:
         self.notes: dict[str, str] = {}
-        self.settled: set[tuple[int, float]] = set()  # Issues read in full, by number and time of update.
+        self.stirred: Stirred | None = None
         self._repos = repos
         self._inbox = inbox
         self._repo = repo
@@ -57,7 +60,7 @@ class Findings:
         found = inputs.comment(self._repo.ref(entry.number), kind, entry, editor)
         self.add(created, Rank.INLINE if kind == "inline" else Rank.COMMENT, found, entry.id)
 
-    async def topic(self, entry: wire.Issue, read_before: bool) -> None:
+    async def topic(self, entry: wire.Issue) -> None:
         ref = self._repo.ref(entry.number)
         item = self._inbox.item(ref)
         if item:
@@ -68,8 +71,6 @@ class Findings:
             await self._edit(ref, held, entry)
         if entry.pull_request:
             await self._proposals(entry)
-        if entry.pull_request and not read_before:
-            await self.reviews(entry.number)
 
     async def state(self, item: Item, number: int, is_open: bool) -> None:
         """Where a listing and our record disagree, the issue itself decides, since the listing may be the older."""
@@ -95,6 +96,8 @@ class Findings:
     async def reviews(self, number: int) -> None:
         """Reviews have no feed and no time of editing, so the versions that were read are noted."""
         repo, ref = self._repo, self._repo.ref(number)
+        if (item := self._inbox.item(ref)) and item.closing:
+            return
         listed = await repo.entries(f"/pulls/{number}/reviews", list[wire.Review], UNAVAILABLE)
         reviews = [entry for entry in listed if wire.seconds(entry.submitted_at) >= repo.identity.start]
         note = f"github/reviews/{ref}"

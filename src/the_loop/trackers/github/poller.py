@@ -16,7 +16,7 @@ from the_loop.trackers.github import inputs, wire
 from the_loop.trackers.github.api import Api
 from the_loop.trackers.github.checks import Checks
 from the_loop.trackers.github.feeds import Feed
-from the_loop.trackers.github.findings import Findings
+from the_loop.trackers.github.findings import Findings, Stirred
 from the_loop.trackers.github.repos import Gone, Repositories, Repository
 
 QUIET_POLLS = 12  # Each so many polls without news add an interval to the wait of a repository without items.
@@ -42,7 +42,7 @@ class Poller:
         self._open: dict[str, None] = {}  # Tickets with an item, in the order in which they are next looked at.
         self._quiet: dict[str, int] = {}  # Intervals since each repository had news.
         self._skips: dict[str, int] = {}
-        self._settled: dict[str, set[tuple[int, float]]] = {}
+        self._stirred: dict[str, Stirred] = {}
         self._pull_read: dict[str, float] = {}
         self._pull_told: dict[str, tuple[Pull, Pull | None]] = {}
 
@@ -144,22 +144,25 @@ class Poller:
         await self._read_comments(repo, found, "comment", "/issues/comments")
         if await found.submit():
             self._quiet[repo.name] = 0
-        self._settled[repo.name] = found.settled or self._settled.get(repo.name, set())
+        if found.stirred is not None:
+            self._stirred[repo.name] = found.stirred
 
     async def _read_topics(self, repo: Repository, found: Findings) -> None:
+        """A review has no feed, but it puts its pull request into this one."""
         topics, cursor = await Feed(repo, self._inbox, "/issues", list[wire.Issue], "state=all&").read()
+        before = self._stirred.get(repo.name, {})
+        stirred = {version: settled for version, settled in before.items() if not (topics and settled)}
         for topic in topics:
-            version, now = (topic.number, topic.updated), self._api.pace.now()
-            try:
-                await found.topic(topic, read_before=version in self._settled.get(repo.name, ()))
-            except Retry:
-                cursor = {}  # The others go ahead, and this one comes round again.
-            except Refused as error:
-                log.info("Skipped %s: %s", repo.ref(topic.number), error)
-            else:
-                if now > topic.updated + SETTLES_AFTER:
-                    found.settled.add(version)
-        found.notes |= cursor
+            if topic.pull_request:
+                stirred[topic.number, topic.updated] = before.get((topic.number, topic.updated), False)
+        unsettled = [version for version, settled in stirred.items() if not settled]
+        now = self._api.pace.now()
+        done = [await _isolated(found.topic(topic)) for topic in topics]
+        done += [await _isolated(found.reviews(number)) for number in {number for number, _ in unsettled}]
+        if all(done):
+            found.notes |= cursor
+            # A review in the very second of the last change leaves the feed as it is, so it takes another look.
+            found.stirred = stirred | {version: now > version[1] + SETTLES_AFTER for version in unsettled}
 
     async def _read_comments(self, repo: Repository, found: Findings, kind: inputs.Kind, path: str) -> None:
         comments, cursor = await Feed(repo, self._inbox, path, list[wire.Comment]).read()
@@ -191,3 +194,14 @@ class Poller:
         news = pull.state == "open" and pull != told[1] and not repeated
         await found.submit([Input(f"github:pull:{ref}:{time.time_ns()}", ref, PullSeen(pull))] if news else [])
         self._pull_told[ref] = told
+
+
+async def _isolated(job: Awaitable[None]) -> bool:
+    """Whether it is done with. Trouble with one issue must not hold up the others."""
+    try:
+        await job
+    except Retry:
+        return False
+    except Refused as error:
+        log.info("A polled issue was skipped: %s", error)
+    return True

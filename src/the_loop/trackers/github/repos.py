@@ -111,6 +111,7 @@ class Repository:
         component = f"github {self.name} {'reading' if method == 'GET' else 'writing'} {re.split('[/?]', path)[1]}"
         if reply.ok or reply.status == 304:
             self.api.report(component, None)
+            self.api.report(f"github {self.name}", None)
             return reply
         if reply.status == 410 and (issue := _ISSUE.match(path)) and "disabled" not in reply.message:
             raise Gone(self.ref(int(issue[1])))

@@ -1,0 +1,234 @@
+"""Tokens, limits, outages and the doctor."""
+
+import asyncio
+import sys
+import time
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.contracts.github.rig import Rig
+from tests.fakes.github import FakeGitHub, bare, contract, shapes
+from tests.scratch import free_port
+from the_loop.core import effects
+from the_loop.core.ports import Refused, Retry
+from the_loop.core.values import Origin
+from the_loop.errors import LoopError
+from the_loop.trackers.github import pace
+from the_loop.trackers.github.diagnose import diagnose, login
+from the_loop.trackers.github.pace import Priority, WriteBudget
+
+
+@pytest.fixture
+def wait(monkeypatch, github):
+    """Lets time pass for GitHub and for the tracker's pauses."""
+    clock = SimpleNamespace(passed=0, time=time.time, monotonic=lambda: time.monotonic() + clock.passed)
+    monkeypatch.setattr(pace, "time", clock)
+
+    def wait(seconds):
+        clock.passed += seconds
+        github.advance(seconds)
+
+    return wait
+
+
+async def say(rig, issue, text="hello"):
+    await rig.perform(effects.PostComment(issue.ref, text))
+
+
+@pytest.mark.parametrize(
+    ("fault", "pause"),
+    [
+        ({"status": 403, "retry_after": 40}, 40),
+        ({"status": 429}, 60),
+        ({"status": 403, "message": "You have exceeded a secondary rate limit"}, 60),
+        ({"status": 503, "retry_after": 120}, 120),
+    ],
+)
+async def test_no_call_is_made_before_it_is_allowed(rig, github, issue, wait, fault, pause):
+    await rig.poll()
+    github.requests.clear()
+    github.fail(times=1, **fault)
+    failures = await asyncio.gather(*(say(rig, issue) for _ in range(5)), return_exceptions=True)
+    assert all(pause - 20 < failure.after <= pause for failure in failures)
+    await rig.poll()
+    assert len(github.requests) == 1
+    wait(pause)
+    await say(rig, issue)
+    assert len(issue.comments) == 1
+
+
+async def test_a_spent_quota_is_waited_out_without_asking(rig, github, issue, wait):
+    await rig.poll()
+    github.used = github.quota - 1
+    await say(rig, issue)
+    with pytest.raises(Retry, match="quota") as spent:
+        await say(rig, issue)
+    wait(spent.value.after)
+    await say(rig, issue)
+    assert len(issue.comments) == 2 and all(request.status != 403 for request in github.requests)
+
+
+async def test_an_outage_backs_off_shows_in_status_and_clears(rig, github, issue, wait):
+    outage, pauses = github.fail(), []
+    for _ in range(9):
+        with pytest.raises(Retry) as failure:
+            await say(rig, issue)
+        pauses.append(failure.value.after or 0)
+        wait(pauses[-1])
+    assert pauses[0] == 0 < pauses[2] < pauses[-1] <= 30
+    assert "GitHub answers 500" in rig.inbox.problems["github"]
+    outage.end()
+    await say(rig, issue)
+    assert (len(issue.comments), rig.inbox.problems) == (1, {})
+
+
+async def test_an_unreachable_server_is_retried(github):
+    rig = Rig(github, f"http://127.0.0.1:{free_port()}")
+    with pytest.raises(Retry, match="cannot be reached"):
+        await rig.perform(effects.ReadRepos("", ("octo/hello",)))
+    await rig.tracker.aclose()
+
+
+async def test_reactions_then_statuses_then_comments_give_way_as_writes_run_out(rig, github, issue):
+    github.validate = False
+    command = issue.comment("approve")
+    react = effects.React(issue.ref, Origin("github", issue.ref, str(command.id)), "seen")
+    for _ in range(45):
+        await rig.perform(react)
+    assert len(command.reactions) == 40
+    with pytest.raises(Retry, match="limit on writes"):
+        for n in range(21):
+            await rig.perform(effects.ShowStatus(issue.ref, f"status {n}", ""))
+    for _ in range(20):
+        await say(rig, issue)
+    with pytest.raises(Retry, match="limit on writes"):
+        await say(rig, issue)
+    assert len(github.calls("POST|PATCH")) == 80
+
+
+@pytest.mark.parametrize("github", [{"limits": False}], indirect=True)
+async def test_a_server_whose_limits_are_off_is_not_rationed(rig, github, issue):
+    github.validate = False
+    for _ in range(90):
+        await say(rig, issue)
+    assert len(issue.comments) == 90
+
+
+@given(st.lists(st.tuples(st.integers(0, 90), st.integers(1, 100)), max_size=15))
+def test_no_minute_or_hour_holds_more_writes_than_github_allows(bursts):
+    budget, now, sent = WriteBudget(), 0, []
+    for gap, size in bursts:
+        now += gap
+        for _ in range(size):
+            now += budget.wait(Priority.NEEDED, now)
+            budget.spend(now)
+            sent.append(now)
+    for window, most in pace.WRITE_LIMITS.items():
+        assert all(later - earlier >= window for earlier, later in zip(sent, sent[most:], strict=False))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "fix"),
+    [
+        (lambda github, repo, ok: github.expiries.update({github.token: 1e12 if ok else 0}), "gh auth login"),
+        (lambda github, repo, ok: setattr(repo, "visible", ok), "give the token access"),
+        (lambda github, repo, ok: setattr(repo, "writable", ok), "write access"),
+    ],
+)
+async def test_lost_access_is_reported_with_its_fix_and_nothing_is_dropped(rig, github, repo, issue, wait, spoil, fix):
+    await rig.perform(effects.PostComment(issue.ref, "one", "gate"))
+    spoil(github, repo, False)
+    with pytest.raises(Retry, match=fix):
+        await rig.perform(effects.PostComment(issue.ref, "two", "gate"))
+    assert fix in str(rig.inbox.problems) and github.token not in str(rig.inbox.problems)
+    spoil(github, repo, True)
+    await rig.perform(effects.PostComment(issue.ref, "two", "gate"))
+    assert ([comment.text for comment in issue.comments], rig.inbox.problems) == (["two"], {})
+
+
+async def test_the_token_follows_no_redirect_to_another_host(rig, github, repo, issue, tmp_path):
+    async with FakeGitHub(tmp_path / "elsewhere") as elsewhere:
+        repo.rename("octo/greeting")
+        github.origin = elsewhere.origin  # Its redirects now point there.
+        with pytest.raises(Refused, match="gets no token"):
+            await say(rig, issue)
+        assert elsewhere.requests == []
+
+
+async def test_without_gh_token_the_gh_command_is_asked_for_this_host(rig, github, issue, tmp_path):
+    rig.environ.clear()
+    with pytest.raises(Retry, match="no GitHub token"):
+        await say(rig, issue)
+    gh = tmp_path / "gh"
+    gh.write_text(f'#!/bin/sh\n[ "$*" = "auth token --hostname {github.origin[7:]}" ] && echo {github.token}\n')
+    gh.chmod(0o755)
+    rig.environ["PATH"] = str(tmp_path)
+    await say(rig, issue)
+    assert github.token in rig.tracker.secrets()
+
+
+@pytest.mark.parametrize("github", [{"git_over_http": True}], indirect=True)
+async def test_comments_and_git_go_on_after_an_apps_token_expires(rig, github, repo, issue, wait):
+    async def can_fetch(token):
+        url = repo.clone_url.replace("//", f"//x-access-token:{token}@")
+        quiet = {"stdout": asyncio.subprocess.DEVNULL, "stderr": asyncio.subprocess.DEVNULL}
+        return await (await asyncio.create_subprocess_exec("git", "ls-remote", url, env=bare.ENV, **quiet)).wait() == 0
+
+    rig.configure(github={"apiUrl": github.url, "app": github.create_app()})
+    await say(rig, issue)
+    first = await rig.tracker.git_token("octo/hello")
+    wait(3000)
+    await say(rig, issue)
+    wait(400)
+    await rig.poll()
+    second = await rig.tracker.git_token("octo/hello")
+    wait(300)
+    assert (await can_fetch(first), await can_fetch(second)) == (False, True)
+    del github.tokens[second]  # Revoked early.
+    await say(rig, issue)
+    assert [comment.author for comment in issue.comments] == ["the-loop[bot]"] * 3
+    assert {second, await rig.tracker.git_token("octo/hello")} <= set(rig.tracker.secrets())
+    github.advance(-3700)
+    assert await login(rig.settings, {}) == "the-loop[bot]"
+
+
+async def test_an_unusable_app_key_names_itself(rig, github, tmp_path):
+    (tmp_path / "key.pem").write_text("not a key")
+    rig.configure(github={"apiUrl": github.url, "app": {"id": 1, "privateKeyPath": str(tmp_path / "key.pem")}})
+    with pytest.raises(LoopError, match=r"key\.pem cannot be used"):
+        await login(rig.settings, {})
+
+
+async def test_the_doctor_passes_a_good_set_up_and_writes_nothing(rig, github):
+    github.webhooks.connect("https://loop.example/gh-webhook", "secret")
+    rig.configure(webhooks={"ghWebhook": {"enabled": True}})
+    rows = await diagnose(rig.settings, {**rig.environ, "THE_LOOP_GH_WEBHOOK_SECRET": "secret"})
+    assert rows[0] == ("GitHub login", True, "loop-bot") and [ok for _, ok, _ in rows] == [True] * 5
+    assert {request.method for request in github.requests} == {"GET"}
+
+
+async def test_the_doctor_gives_a_fix_for_each_failure(rig, github, repo):
+    repo.writable = False
+    github.fail("/check-runs|/actions", 403)
+    rig.configure(repositories=["octo/hello", "octo/missing"], webhooks={"ghWebhook": {"enabled": True}})
+    failed = {what: fix for what, ok, fix in await diagnose(rig.settings, rig.environ) if not ok}
+    assert list(failed) == ["octo/hello", "octo/hello checks", "octo/hello webhook", "octo/missing", "GitHub webhooks"]
+    assert "write access" in failed["octo/hello"] and "Actions" in failed["octo/hello checks"]
+    assert "gh auth login" in (await diagnose(rig.settings, {"GH_TOKEN": "wrong"}))[0][2]
+
+
+async def test_nothing_heavy_is_imported_before_it_is_needed():
+    heavy = "{'httpx', 'jwt', 'cryptography'}"
+    code = f"import sys, the_loop.trackers.github.tracker; sys.exit(bool({heavy} & set(sys.modules)))"
+    assert await (await asyncio.create_subprocess_exec(sys.executable, "-c", code)).wait() == 0
+
+
+def test_the_contract_notices_a_wrong_request_and_a_wrong_reply():
+    labels = "/repos/{owner}/{repo}/issues/{issue_number}/labels"
+    assert list(contract.judge_request("GET", "/repos/{owner}/{repo}/issues", {"sort": "newest"}, None))
+    assert list(contract.judge_request("PUT", "/repos/{owner}/{repo}/pulls/{pull_number}/merge", {}, {"head": "x"}))
+    assert list(contract.judge_reply("GET", labels, 200, [{**shapes.label("bug"), "id": "one"}]))
+    assert contract.judge_query("{ viewer { nickname } }")

@@ -1,0 +1,61 @@
+"""Markers, splitting and closing keywords."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from the_loop.trackers.github import markup
+
+MARKER = "a" * 20
+PIECES = [
+    "```",
+    "~~~",
+    "`",
+    "\n",
+    "\r\n",
+    " ",
+    "x",
+    "> ",
+    "Fixes",
+    "close:",
+    "#1",
+    "#12",
+    f"<!-- the-loop:{'b' * 20} -->",
+]
+texts = st.lists(st.sampled_from(PIECES), max_size=40).map("".join)
+
+
+def first(name, number):
+    return (name, number) == ("", 1)
+
+
+@given(texts)
+def test_whatever_we_post_has_exactly_our_marker(text):
+    body = markup.marked(text, MARKER)
+    assert markup.marker_of(body) == markup.marker_of(body.replace("\n", "\r\n") + "\r\n") == MARKER
+    assert not markup.is_ours(markup.unmarked(body), edited=True)
+
+
+@given(st.text("ab\n", max_size=300))
+def test_splitting_loses_nothing_but_the_line_breaks_that_it_cuts_at(text):
+    parts = markup.split(text, 20)
+    assert "".join(parts).replace("\n", "") == text.replace("\n", "") and max(map(len, parts)) <= 20
+
+
+@given(texts)
+def test_a_body_that_must_not_close_the_ticket_does_not(text):
+    assert ("", 1) not in markup.closing_targets(markup.with_closing(text, "#1", first, closes=False))
+
+
+@pytest.mark.parametrize(
+    ("body", "targets"),
+    [
+        ("Closes #7", [("", 7)]),
+        ("FIXED: octo/hello#7, resolves #8 and #9", [("octo/hello", 7), ("", 8)]),
+        ("- **Fixes** https://github.com/octo/hello/issues/7\r\n", [("octo/hello", 7)]),
+        ("`closes #7` <!-- fixes #7 -->\n\n```\nfixes #7\n```", []),
+        ("prefixes #7, closes #7a, see #7", []),
+    ],
+)
+def test_closing_keywords_are_read_as_github_reads_them(body, targets):
+    assert markup.closing_targets(body) == targets
