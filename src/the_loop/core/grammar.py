@@ -7,17 +7,19 @@ could be either a command or a sentence about one, it is never the command.
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
 
 from the_loop.core.visible import without_invisible
 from the_loop.process.clause import unsigned
-from the_loop.process.outline import parser
+from the_loop.process.outline import TooIntricateError, parse_blocks
 
 _STARTERS = ("do", "start", "review", "contribute")
 _CONTROLS = ("pause", "resume", "stop", "cleanup", "status", "help", "allow", "deny")
 _LINKERS = ("link-pr", "add-channel", "remove-channel", "add-collaborator", "remove-collaborator")
+_NEVER_PROSE = ("do", "approve", "execute")  # No English sentence starts "The loop do".
 VERBS = (*_STARTERS, "execute", "approve", "changes", *_CONTROLS, *_LINKERS)
 
 
@@ -34,7 +36,26 @@ class NearMiss(Struct, frozen=True):
     suggestion: str = ""  # The verb that was probably meant.
 
 
+class _Said(Struct, frozen=True):
+    verb: str
+    rest: str  # Of the verb's line.
+    later: str
+    separated: bool  # Punctuation stands between the verb and the rest.
+    keyword: bool
+
+    @property
+    def argument(self) -> str:
+        return f"{self.rest}\n{self.later}".strip()
+
+    @property
+    def alone(self) -> bool:
+        return bool(_PLEASANTRY.fullmatch(self.rest))
+
+
 Reading = Instruction | NearMiss | None
+Form = Literal["keyword", "spaced", "bare"]  # "spaced" is a phone's "The loop", which also starts ordinary sentences.
+
+_UNCLEAR = NearMiss("approval", "approve")
 
 
 def _pattern(source: str) -> re.Pattern[str]:
@@ -58,14 +79,19 @@ _PROSE = (
     r"(?:(?:is|are|was|were|has|does|did|should|would|could|wo|ca)(?:n['’]?t)?|can|cannot|will|seems?|keeps|fails|"
     r"failed|works|worked|hangs|crashes|crashed|means|says|shows|gives|returns|prints|ignores|never|always|command)\b"
 )
-_ABOUT = _pattern(rf"(?:{_PROSE}|(?:not|you|we|i|they|look|looked)\b)")
-_SOON_ABOUT = _pattern(rf"(?:\S+ ){{0,2}}{_PROSE}")
+_ABOUT = _pattern(rf"{_PROSE}|(?:not|you|we|i|they)\b")
+_ABOUT_VERB = {
+    "approve": _pattern(_PROSE),
+    "changes": _pattern(r"(?:are|were|look|looked|seem|have been|is|does|did)(?:n['’]?t)?\b"),
+    **dict.fromkeys(("start", "review"), _pattern(rf"(?:\S+ ){{0,2}}{_PROSE}|not\b")),
+}
 _CONDITIONS = (
     r"if|once|when|whenever|after|unless|until|till|provided|providing|assuming|pending|subject to|as (?:soon|long) as"
 )
 _CONDITIONAL = _pattern(rf"\W*+(?:(?:but |only |just ){{0,2}}(?:{_CONDITIONS})|not|later|tomorrow)\b")
 _RETRACTION = _pattern(
-    r"\W*+(?:but|however|except|no|nope|wait|hold|actually|do not|don['’]?t|never|just kidding|jk)\b"
+    r"\A\s*+[?？👎]|\A\W*+(?:but|however|except|no|nope|wait|hold|actually|do not|don['’]?t|never|just kidding|jk)\b"
+    rf"|(?:\b(?:not|dont|only|before)|n['’]t) (?:\w+ ){{0,2}}merg|\bmerge (?:it |this )?(?:only|{_CONDITIONS})\b"
 )
 _HEDGE = _pattern(
     rf"[?？👎❌🚫⛔🛑]|:-1:|:x:|:thumbsdown:|n['’]t\b|\b(?:{_CONDITIONS}|but|however|except|only|not|"
@@ -84,6 +110,7 @@ _DENYING = _pattern(r"(?:\b(?:not|never|no)|n['’]t) (?:\w+ ){0,2}(?:approve|lg
 _CLAUSE = _pattern(r"[\W_]*+(?:with(?:out)?(?![^\W_])|\w+ ?=)")
 _HTML_QUOTE = _pattern(r"<(/?)(?:blockquote|pre|code|details|del|s|strike|q)>")
 _NEAR_MISS_LENGTH = 200
+_MAX_KEYWORD_LINES = 50
 
 
 def read(text: str, addressed: bool) -> Reading:
@@ -95,27 +122,21 @@ def read(text: str, addressed: bool) -> Reading:
     if addressed and not whole:
         return Instruction("help")
     lines = text.split("\n")
-    return _keyworded(lines) or _keywordless(lines, addressed) or _almost_approval(lines)
+    opening = _keywordless(lines, addressed)
+    readings = _keyworded(lines)
+    first = next(readings, None)
+    if isinstance(first, Instruction) and first.verb == "approve" and (opening or any(readings)):
+        return _UNCLEAR  # An approval must be the only command.
+    if addressed and isinstance(opening, Instruction):
+        return opening
+    return first or opening or _almost_approval(lines)
 
 
-def _keyworded(lines: list[str]) -> Reading:
-    """The first line that reads as a command decides. An approval must be the only one."""
-    readings = (
-        (index, reading)
-        for index, keyword in _keyword_lines(lines)
-        if (
-            reading := _command(
-                keyword.string[keyword.end() :], lines, index, "spaced" if keyword["joint"] == " " else "keyword"
-            )
-        )
-    )
-    index, first = next(readings, (0, None))
-    if isinstance(first, Instruction) and first.verb == "approve":
-        before = next((line.strip() for line in reversed(lines[:index]) if line.strip()), ".")
-        leads_in = not before.startswith(">") and not before.endswith((".", "!")) and _HEDGE.search(before)
-        if leads_in or any(readings):
-            return NearMiss("approval", "approve")
-    return first
+def _keyworded(lines: list[str]) -> Iterator[Instruction | NearMiss]:
+    for index, keyword in islice(_keyword_lines(lines), _MAX_KEYWORD_LINES):
+        form: Form = "spaced" if keyword["joint"] == " " else "keyword"
+        if reading := _command(keyword.string[keyword.end() :], lines, index, form):
+            yield reading
 
 
 def _keyword_lines(lines: list[str]) -> Iterator[tuple[int, re.Match[str]]]:
@@ -131,9 +152,13 @@ def _keyword_lines(lines: list[str]) -> Iterator[tuple[int, re.Match[str]]]:
 
 def _spoken_lines(lines: list[str]) -> set[int]:
     """The lines that are the writer's own words: not quoted, not code, not struck out."""
+    try:
+        tokens = parse_blocks("\n".join(lines).replace("\r", " "))
+    except TooIntricateError:
+        return set()
     spoken: set[int] = set()
     quotes = elements = 0
-    for token in parser().parse("\n".join(line.replace("\r", " ") for line in lines)):
+    for token in tokens:
         if token.type.startswith("blockquote"):
             quotes += token.nesting
         elif token.type in ("inline", "html_block") and token.map:
@@ -149,80 +174,97 @@ def _spoken_lines(lines: list[str]) -> set[int]:
 
 def _keywordless(lines: list[str], addressed: bool) -> Reading:
     index = next((index for index, line in enumerate(lines) if line.strip()), 0)
-    reading = _command(lines[index], lines, index, "addressed")
-    if addressed:
+    reading = _command(lines[index], lines, index, "bare")
+    if addressed or not isinstance(reading, Instruction):
+        return reading if addressed else None
+    if reading.verb == "changes":
         return reading
-    if isinstance(reading, Instruction) and reading.verb == "changes":
-        return Instruction("changes", reading.argument, explicit=False)
-    if isinstance(reading, Instruction) and reading.verb == "execute":
-        return NearMiss("command", "execute")
-    return None
+    return NearMiss("command", "execute") if reading.verb == "execute" else None
 
 
-def _command(line: str, lines: list[str], index: int, form: Literal["keyword", "spaced", "addressed"]) -> Reading:
-    """Read a line from its verb on. "spaced" is after a phone's "The loop", which also starts ordinary sentences."""
+def _command(line: str, lines: list[str], index: int, form: Form) -> Reading:
+    """Read a line from its verb on."""
     line = _unwrapped(line.strip())
     found = _VERB.match(line)
     if not found:
         return NearMiss("command", "help") if form == "keyword" and not line and len(lines) == 1 else None
-    word = re.sub("[‐‑–]", "-", found["verb"].lower())
-    verb, tail = _ALIASES.get(word, word), line[found.end() :]
+    word, tail = re.sub("[‐‑–]", "-", found["verb"].lower()), line[found.end() :]
     separator = _SEPARATOR.match(tail)
-    rest = tail[separator.end() if separator else 0 :].strip()
-    plain = bool(_PLEASANTRY.fullmatch(rest))
-    if verb not in VERBS:
-        return _misspelt(word, plain, form)
-    if not separator and (_SOON_ABOUT if verb in ("start", "review") else _ABOUT).match(rest):
-        return NearMiss("approval", "approve") if verb == "approve" and rest.lower().startswith("not") else None
-    if form == "spaced" and not (
-        verb in ("do", "approve", "execute") or tail[:1] == ":" or (plain and verb != "changes")
-    ):
+    said = _Said(
+        verb=_ALIASES.get(word, word),
+        rest=tail[separator.end() if separator else 0 :].strip(),
+        later="\n".join(lines[index + 1 :]),
+        separated=bool(separator),
+        keyword=form != "bare",
+    )
+    if said.verb not in VERBS:
+        return _misspelt(word, said.alone, form)
+    if not said.separated and _ABOUT_VERB.get(said.verb, _ABOUT).match(said.rest):
         return None
-    later = "\n".join(lines[index + 1 :]).strip("\n")
-    argument = f"{rest}\n{later}".strip()
-    keyword = form != "addressed"
-    if verb == "approve":
-        return _approval(rest, later, bool(separator), plain) if keyword or word == verb else None
-    if verb == "execute":
-        fits = keyword or _CLAUSE.match(argument) or _PLEASANTRY.fullmatch(argument)
-        if rest.startswith("?"):
-            return NearMiss("command", verb)
-        return Instruction(verb, f"{rest}\n{later}".rstrip()) if fits else None
-    if verb in _CONTROLS:
-        return _control(verb, rest if keyword else argument, argument, bool(separator), keyword)
-    if verb in _STARTERS and (rest.startswith("?") or (not separator and _CONDITIONAL.match(rest))):
-        return NearMiss("command", verb) if keyword else None
-    if verb in _STARTERS and _PLEASANTRY.fullmatch(argument):
-        return Instruction(verb)
-    return Instruction(verb, argument, explicit=keyword or verb in _LINKERS)
+    if form == "spaced" and not (said.verb in _NEVER_PROSE or tail[:1] == ":" or (said.alone and word != "changes")):
+        return None
+    if said.verb == "approve":
+        before = next((line.strip() for line in reversed(lines[:index]) if line.strip()), "")
+        return _approval(said, before) if said.keyword or word == "approve" else None
+    if said.verb == "execute":
+        return _execute(said)
+    if said.verb in _CONTROLS:
+        return _control(said)
+    if said.verb in _STARTERS:
+        return _start(said)
+    if said.verb == "changes" and not said.keyword and _APPROVING.match(said.rest):
+        return None
+    return Instruction(said.verb, said.argument, explicit=said.keyword or said.verb in _LINKERS)
 
 
-def _approval(rest: str, later: str, separated: bool, plain: bool) -> Reading:
+def _approval(said: _Said, before: str) -> Reading:
     """A note may follow, but no condition, question or retraction. One that just runs on must be plainly kind."""
-    doubtful = _HEDGE.search(rest) or _CONDITIONAL.match(later) or _RETRACTION.match(later)
-    if doubtful or not (separated or plain or _PRAISE.search(rest)):
-        return NearMiss("approval", "approve")
-    return Instruction("approve", f"{rest}\n{later}".strip())
+    led_in = not before.startswith(">") and not before.endswith((".", "!")) and _HEDGE.search(before)
+    own_words = "\n".join(line for line in said.later.split("\n") if not line.lstrip().startswith(">"))
+    taken_back = _CONDITIONAL.match(own_words) or _RETRACTION.search(own_words)
+    if led_in or taken_back or _HEDGE.search(said.rest):
+        return _UNCLEAR
+    return (
+        Instruction("approve", said.argument) if said.separated or said.alone or _PRAISE.search(said.rest) else _UNCLEAR
+    )
 
 
-def _control(verb: str, rest: str, argument: str, separated: bool, keyword: bool) -> Reading:
-    harmless = verb in ("status", "help")
-    if _PLEASANTRY.fullmatch(rest.rstrip("?") if harmless else rest):
-        return Instruction(verb, argument.removeprefix(rest).strip())
-    numbered = verb in ("allow", "deny") and rest.lstrip("#").isdecimal()
-    if numbered or (harmless and _REF.fullmatch(rest[:300])):
-        return Instruction(verb, argument)
-    if not keyword:
+def _execute(said: _Said) -> Reading:
+    if said.rest.startswith("?"):
+        return NearMiss("command", "execute")
+    if said.keyword or _CLAUSE.match(said.argument) or _PLEASANTRY.fullmatch(said.argument):
+        return Instruction("execute", f"{said.rest}\n{said.later}".rstrip())  # The clause reader tells lines apart.
+    return None
+
+
+def _start(said: _Said) -> Reading:
+    if said.rest.startswith("?") or (not said.separated and _CONDITIONAL.match(said.rest)):
+        return NearMiss("command", said.verb) if said.keyword else None
+    if _PLEASANTRY.fullmatch(said.argument):
+        return Instruction(said.verb)
+    return Instruction(said.verb, said.argument, explicit=said.keyword)
+
+
+def _control(said: _Said) -> Reading:
+    """A verb that only reads, or that is easily undone, may run on into a note. One that ends work may not."""
+    verb, rest = said.verb, said.rest if said.keyword else said.argument
+    reads = verb in ("status", "help")
+    if _PLEASANTRY.fullmatch(rest.rstrip("?") if reads else rest):
+        return Instruction(verb, said.later.strip() if said.keyword else "")
+    if (verb in ("allow", "deny") and rest.lstrip("#").isdecimal()) or (reads and _REF.fullmatch(rest[:300])):
+        return Instruction(verb, said.argument)
+    if not said.keyword:
         return None
-    takes_note = harmless or verb in ("pause", "resume", "deny") or (separated and not _HEDGE.search(rest))
-    if takes_note and not rest.startswith("?") and not _CONDITIONAL.match(rest):
-        return Instruction(verb, argument)
+    takes_note = reads or verb in ("pause", "resume", "deny") or (said.separated and not rest.endswith("?"))
+    unconditional = not _CONDITIONAL.match(rest) or (verb == "pause" and rest.lower().startswith("until"))
+    if takes_note and unconditional and not rest.startswith("?") and not (verb == "allow" and _HEDGE.search(rest)):
+        return Instruction(verb, said.argument)
     return NearMiss("command", verb)
 
 
-def _misspelt(word: str, alone: bool, form: str) -> Reading:
+def _misspelt(word: str, alone: bool, form: Form) -> Reading:
     """After the keyword, "stopped" or "starts" with more words is a sentence, not a slip."""
-    if form == "spaced" or (not alone and (form == "addressed" or word.endswith(("s", "ed", "ing")))):
+    if form == "spaced" or (not alone and (form == "bare" or word.endswith(("s", "ed", "ing")))):
         return None
     if close := get_close_matches(word[:30], VERBS, n=1, cutoff=0.75 if form == "keyword" else 0.85):
         return NearMiss("command", close[0])
@@ -232,7 +274,7 @@ def _misspelt(word: str, alone: bool, form: str) -> Reading:
 def _almost_approval(lines: list[str]) -> Reading:
     first = next((line.strip() for line in lines if line.strip() and not line.lstrip().startswith(">")), "")
     opening = first[:_NEAR_MISS_LENGTH]
-    return NearMiss("approval", "approve") if _APPROVING.search(opening) and not _DENYING.search(opening) else None
+    return _UNCLEAR if _APPROVING.search(opening) and not _DENYING.search(opening) else None
 
 
 def _unwrapped(line: str) -> str:

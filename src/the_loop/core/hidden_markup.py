@@ -14,7 +14,7 @@ from markdown_it.common.utils import normalizeReference
 from markdown_it.token import Token
 
 from the_loop.core.visible import printable, without_invisible
-from the_loop.process.outline import parser
+from the_loop.process.outline import TooIntricateError, parse_blocks
 
 _SHOWN_TAGS = re.compile(
     "h[1-6]|b|i|s|p|q|br|hr|em|strong|del|ins|strike|sub|sup|code|pre|tt|kbd|samp|var|mark|small|cite|blockquote|"
@@ -48,13 +48,17 @@ _TARGET = re.compile(
 _LABEL = re.compile(r"\[((?:\\.|[^\[\]]){0,999}+)\]", re.DOTALL)
 _FOOTNOTE = re.compile(r"\[\^[^\s\[\]]{1,100}\]")
 _MARKERS = re.compile(r"[ \t>|:*_=+.)\d-]*")
+_UNREADABLE = "(This text has too many nested quotes, lists or table cells to be read. Ask for it in a simpler form.)"
 _MAX_INLINED = 65_536  # Characters that reference links may add, since one long target can be used many times.
 
 
 def without_hidden_markup(text: str) -> str:
     """Only lines that a shown block holds are kept, so definitions and what lies past the nesting limit go."""
     env: dict[str, Any] = {}
-    tokens = parser().parse(text, env)
+    try:
+        tokens = parse_blocks(text, env)
+    except TooIntricateError:
+        return _UNREADABLE
     source = text.replace("\0", "\ufffd").split("\n")
     lines: list[str | None] = [line if _MARKERS.fullmatch(line) else None for line in source]
     scanner = _Scanner(env.get("references", {}), Counter(map(str.lower, _FOOTNOTE.findall(text))))

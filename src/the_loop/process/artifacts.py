@@ -110,6 +110,9 @@ def _judge(
         yield Problem(f"{path} is not UTF-8 text. Save it as UTF-8.", path)
         return
     document, template = outline(files[path]), filler(wanted.template)
+    if document.too_intricate:
+        yield Problem(f"{path} has too many nested quotes, lists or table cells to read. Simplify it.", path)
+        return
     if not any(_content(document.blocks, template)):
         yield Problem(f"{path} is empty or still the template. Fill it in.", path)
         return
@@ -140,7 +143,7 @@ def _judge_tasks(document: Outline, template: frozenset[str], path: str, ticked:
 def _judge_proofs(
     document: Outline, template: frozenset[str], path: str, criteria: dict[str, str]
 ) -> Iterator[Problem]:
-    proofs = list(_proofs(document, template))
+    proofs = list(_proofs(document, template | {words(text) for text in criteria.values()}))
     proved = {key for subject in proofs for key in _ids(subject)} | set(map(_bare, proofs))
     unproved = [key for key, text in criteria.items() if key not in proved and _bare(text) not in proved]
     if unproved:
@@ -160,16 +163,17 @@ def _proofs(document: Outline, template: frozenset[str]) -> Iterator[str]:
         elif block.kind == "heading":
             if _CRITERION.search(block.source) and any(_content(document.section(index), template)):
                 yield block.source
-        elif block.kind in ("code", "html") or block.ticked is False or words(block.source) in template:
+        elif block.kind in ("code", "html") or block.ticked is False:
             continue
-        elif block.kind == "row":
+        elif block.kind == "row" and words(block.source) not in template:
             named = [cell for column, cell in enumerate(block.cells) if column == 0 or column in restating]
-            if any(_has_words(_CRITERION.sub("", cell)) for cell in block.cells if cell not in named):
+            if any(_says_more(cell) for cell in block.cells if cell not in named):
                 yield from named
         elif block.kind == "item" or _CRITERION.search(block.source):
             nested = [below for below in document.blocks[index + 1 : index + 2] if below.level > block.level]
-            if _has_words(_CRITERION.sub("", block.source).lstrip("*_`:—–- ")) or any(_content(nested, template)):
-                yield block.source
+            for line in _lines_with_ids(block.source):
+                if (_says_more(line) and words(line) not in template) or any(_content(nested, template)):
+                    yield line
 
 
 def _agreed_criteria(graph: Graph, files: Mapping[str, str], selections: Selections) -> dict[str, str]:
@@ -183,9 +187,8 @@ def _agreed_criteria(graph: Graph, files: Mapping[str, str], selections: Selecti
 
 def _criteria(document: Outline, template: frozenset[str] = frozenset()) -> dict[str, str]:
     """Criteria by id. One that has no id, or repeats one, is named by its position: AC1, AC2 and so on."""
-    entries = [text for text in _criteria_entries(document) if _has_words(_CRITERION.sub("", text).lstrip("*_`: "))]
-    entries = [text for text in entries if words(text) not in template]
-    own = [_ids(text)[0] if _CRITERION.match(text.lstrip("*_`[(")) else "" for text in entries]
+    entries = [text for text in _criteria_entries(document) if _says_more(text) and words(text) not in template]
+    own = [_own_id(text) for text in entries]
     taken = set(own)
     criteria: dict[str, str] = {}
     number = 0
@@ -199,27 +202,46 @@ def _criteria(document: Outline, template: frozenset[str] = frozenset()) -> dict
     return criteria
 
 
-def _criteria_entries(document: Outline) -> Iterator[str]:
-    """List items and rows under an "Acceptance criteria" heading or label, and whatever starts with an AC id."""
+def _criteria_entries(document: Outline) -> list[str]:
+    """Whatever starts with an AC id, and what an "Acceptance criteria" heading or label lists, or else says."""
+    listed: list[str] = []
+    said: list[str] = []
     heading = 0  # The level of the criteria's heading, while under it.
     label: int | None = None  # How many lists hold the criteria's label, while after it.
     for block in document.blocks:
-        announces = len(block.source) < 80 and "acceptance criteri" in words(block.source)
-        found = _CRITERION.match(block.source.lstrip("*_`[("))
+        announces = "acceptance criteri" in words(block.source[:60])
         if block.kind == "heading":
             label = None
             heading = heading if block.level > heading > 0 else block.level if announces else 0
-        elif label is not None and block.level <= label and block.kind in ("paragraph", "item"):
+        elif block.kind == "paragraph" and (heading or label is not None or announces):
+            said.append(block.source.partition(":")[2] if announces else block.source)
+        if label is not None and block.level <= label and block.kind in ("paragraph", "item"):
             label = None
         if block.kind in ("code", "html", "header"):
             continue
-        if found and found[1].upper() == "AC":
-            lines = block.source.split("\n")
-            yield from lines if all(_CRITERION.match(line.lstrip("*_`")) for line in lines) else [block.source]
+        if _own_id(block.source).startswith("AC"):
+            listed += _lines_with_ids(block.source)
         elif announces and block.kind in ("paragraph", "item") and not heading:
             label = block.level
         elif (heading or label is not None) and block.kind in ("item", "row") and block.level <= (label or 0) + 1:
-            yield block.source
+            listed.append(block.source)
+    return listed or said
+
+
+def _own_id(text: str) -> str:
+    found = _CRITERION.match(text.lstrip("*_`[("))
+    return f"{found[1].upper()}{found[2]}" if found else ""
+
+
+def _lines_with_ids(source: str) -> list[str]:
+    """People write one criterion a line, without a list."""
+    lines = source.split("\n")
+    return lines if all(map(_own_id, lines)) else [source]
+
+
+def _says_more(text: str) -> bool:
+    """Whether there is more to the text than criteria's ids."""
+    return _has_words(_CRITERION.sub("", text).lstrip("*_`:—–- "))
 
 
 def _ids(text: str) -> list[str]:

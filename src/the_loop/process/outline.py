@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
     from markdown_it.token import Token
 
 _BOX = re.compile(r"\[([ xX]?)\](?:\s+|$)")
@@ -16,6 +17,7 @@ _COMMENT = re.compile(r"<!--.*?(?:-->|$)", re.DOTALL)
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 _WORD = re.compile(r"[^\W_]+")
 _FRONT_MATTER = re.compile(r"---\n(?:[\w-]+:.*\n)(?:.+\n){0,50}?---\n")
+_FREE_WORK = 20_000  # Lines read and tokens made, on top of one for each character.
 _INLINE_LIMIT = 2000  # markdown-it's inline rules are not linear, and a block's start is all that is ever shown.
 
 
@@ -32,6 +34,7 @@ class Block(Struct, frozen=True):
 class Outline(Struct, frozen=True):
     lines: list[str]
     blocks: list[Block]
+    too_intricate: bool = False
 
     def section(self, index: int) -> list[Block]:
         """The blocks under the heading at this index, with those of its subsections."""
@@ -43,19 +46,15 @@ class Outline(Struct, frozen=True):
         return self.blocks[index + 1 : end]
 
 
-@cache
-def parser() -> "MarkdownIt":
-    """Blocks only, which is several times quicker. Link targets are left as typed."""
-    from markdown_it import MarkdownIt
+class TooIntricateError(Exception):
+    """The text would take far more work to parse than its length warrants."""
 
-    class AsTyped(MarkdownIt):
-        def normalizeLink(self, url: str) -> str:
-            return url
 
-        def validateLink(self, url: str) -> bool:
-            return True
-
-    return AsTyped("commonmark", {"maxNesting": 40}).enable("table").disable(["inline", "text_join"])
+def parse_blocks(text: str, env: dict[str, Any] | None = None) -> list["Token"]:
+    """markdown-it's block tokens, in time linear in the text. Link definitions are left in `env`."""
+    env = {} if env is None else env
+    env.update(lines_read=0, last_line=0)
+    return _parser().parse(text, env)
 
 
 @lru_cache(maxsize=16)
@@ -63,7 +62,10 @@ def outline(markdown: str) -> Outline:
     text = markdown.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\u00a0", " ")
     front = _FRONT_MATTER.match(text)
     body = "\n" * front[0].count("\n") + text[front.end() :] if front else text
-    return Outline(text.split("\n"), list(_blocks(parser().parse(body))))
+    try:
+        return Outline(text.split("\n"), list(_blocks(parse_blocks(body))))
+    except TooIntricateError:
+        return Outline(text.split("\n"), [], too_intricate=True)
 
 
 def words(text: str) -> str:
@@ -74,7 +76,7 @@ def words(text: str) -> str:
 def plain(source: str) -> str:
     """The start of a block as one line of text, without links, images or emphasis."""
     parts = []
-    for token in parser().inline.parse(source[:_INLINE_LIMIT], parser(), {}, []):
+    for token in _parser().inline.parse(source[:_INLINE_LIMIT], _parser(), {}, []):
         if token.type in ("text", "text_special"):
             parts.append(token.content)
         elif token.type == "code_inline":
@@ -82,6 +84,33 @@ def plain(source: str) -> str:
         elif token.type.endswith("break"):
             parts.append(" ")
     return " ".join("".join(parts).split())
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    """Blocks only, which is several times quicker. Link targets are left as typed."""
+    from markdown_it import MarkdownIt
+
+    class AsTyped(MarkdownIt):
+        def normalizeLink(self, url: str) -> str:
+            return url
+
+        def validateLink(self, url: str) -> bool:
+            return True
+
+    parser = AsTyped("commonmark", {"maxNesting": 40}).enable("table").disable(["inline", "text_join"])
+    parser.block.ruler.before("table", "meter", _meter, {"alt": ["paragraph", "reference", "blockquote", "list"]})
+    return parser
+
+
+def _meter(state: "StateBlock", line: int, end: int, silent: bool) -> bool:
+    """A rule that matches nothing. markdown-it rereads lines after each quote and pads table rows, both unbounded."""
+    env = state.env
+    env["lines_read"] += max(line - env["last_line"], 1)
+    env["last_line"] = line
+    if env["lines_read"] + len(state.tokens) > len(state.src) + _FREE_WORK:
+        raise TooIntricateError
+    return False
 
 
 def _blocks(tokens: list["Token"]) -> Iterator[Block]:

@@ -5,6 +5,7 @@ The wanted type decides what a scalar means, so a login such as `007` or `no` st
 
 import difflib
 import math
+import re
 from collections.abc import Iterable
 from typing import Any, NoReturn, TypeVar
 
@@ -21,6 +22,8 @@ MAX_DEPTH = 20
 MAX_ALIASES = 200
 MAX_VALUES = 50_000  # With every alias expanded.
 
+_TOO_DEEP = f"nested more than {MAX_DEPTH} deep. Flatten it"
+_UNQUOTED_HASH = re.compile(r" +#[a-z0-9][\w-]*(?:\n|$)")  # As in `channel: #loop`.
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _LISTS = (types.VarTupleType, types.ListType)
 _MAPPINGS = (types.StructType, types.DictType)
@@ -31,6 +34,7 @@ def parse(text: str, type: type[T], where: str) -> T:
     if len(text) > MAX_CHARACTERS:
         raise UsageError(f"{where} is longer than {MAX_CHARACTERS:,} characters. Shorten it.")
     text = text.lstrip("\ufeff").replace("\r\n", "\n").encode(errors="replace").decode()
+    text = text.replace("\u00a0", " ")  # Text that is pasted from a web page is often indented with these.
     try:
         _check_limits(text, where)
         root = yaml.compose(text, yaml.CSafeLoader)
@@ -41,7 +45,7 @@ def parse(text: str, type: type[T], where: str) -> T:
     if root is None or _is_empty(root):
         root = yaml.MappingNode("tag:yaml.org,2002:map", [])
     try:
-        return msgspec.convert(_Reader(where).value(root, types.type_info(type), ""), type)
+        return msgspec.convert(_Reader(text, where).value(root, types.type_info(type), ""), type)
     except msgspec.ValidationError as error:
         raise UsageError(f"{where}: {error}") from None
 
@@ -63,7 +67,7 @@ def _check_limits(text: str, where: str) -> None:
         if isinstance(event, yaml.CollectionStartEvent):
             open_anchors.append(event.anchor)
             if len(open_anchors) > MAX_DEPTH:
-                problem = f"nested more than {MAX_DEPTH} deep. Flatten it"
+                problem = _TOO_DEEP
         elif isinstance(event, yaml.CollectionEndEvent):
             open_anchors.pop()
         elif isinstance(event, yaml.AliasEvent):
@@ -80,10 +84,12 @@ def _syntax_message(error: yaml.MarkedYAMLError, text: str, where: str) -> str:
     index = error.problem_mark.line if error.problem_mark else 0
     line = "".join(text.split("\n")[index : index + 1])
     indent = line[: len(line) - len(line.lstrip())]
-    if indent.strip(" "):
-        cause = "it is indented with a tab or a no-break space. Use plain spaces"
+    if "\t" in indent:
+        cause = "it is indented with a tab. Use spaces"
     elif "any token" in (error.problem or "") or "alias" in (error.problem or ""):
         cause = "a value that starts with @, `, % or * needs quotes"
+    elif "nesting depth" in (error.problem or ""):
+        cause = _TOO_DEEP
     elif "another document" in (error.problem or ""):
         cause = "a second `---` starts another document. Keep one to a file"
     else:
@@ -104,7 +110,8 @@ def _shown(text: str) -> str:
 
 
 class _Reader:
-    def __init__(self, where: str) -> None:
+    def __init__(self, text: str, where: str) -> None:
+        self.text = text
         self.where = where
         self.values = 0
 
@@ -148,9 +155,14 @@ class _Reader:
                 self.fail(key_node, f"unknown key {_shown(key)} in {name}. {nearest(key, fields)}")
             if not _is_empty(value):
                 result[key] = self.value(value, fields[key].type, f"{place}.{key}".lstrip("."))
+            elif isinstance(_member(fields[key].type, value), types.StrType) and self.commented_out(value):
+                self.fail(key_node, f"`#` starts a comment, so `{key}` is empty. Put the value in quotes.")
         if missing := [key for key in required if key not in result]:
             self.fail(node, f"{name} needs `{missing[0]}`. Add it.")
         return result
+
+    def commented_out(self, node: yaml.Node) -> bool:
+        return bool(node.end_mark and _UNQUOTED_HASH.match(self.text, node.end_mark.index))
 
     def pairs(self, node: yaml.Node, name: str) -> dict[str, tuple[yaml.Node, yaml.Node]]:
         if not isinstance(node, yaml.MappingNode):

@@ -1,0 +1,284 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from the_loop.core.grammar import VERBS, Instruction, NearMiss, read
+from the_loop.core.visible import visible
+
+quick = settings(max_examples=300)
+HINT = NearMiss("approval", "approve")
+
+
+def approves(text, addressed):
+    reading = read(visible(text), addressed)
+    return isinstance(reading, Instruction) and reading.verb == "approve"
+
+
+@pytest.mark.parametrize("verb", VERBS)
+def test_every_verb_is_read_after_the_keyword_or_a_mention(verb):
+    assert read(f"the-loop {verb}", False) == Instruction(verb)
+    assert read(verb, True).verb == verb
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "@the-loop stop",
+        "/the-loop stop",
+        "The-loop: Stop.",
+        "THE-LOOP STOP!",
+        "The loop stop",
+        "the–loop stop",
+        "the-loop  stop ",
+        "the-loop\u00a0stop",
+        "the-\u200bloop stop",
+        "\ufeffthe-loop stop\r\n",
+        "`the-loop stop`",
+        "**the-loop stop**",
+        "**`the-loop stop`**",
+        "`the-loop` stop",
+        "the-loop `stop`",
+        "the-loop, please stop",
+        "the-loop stop now, thanks",
+        "Wrong ticket, sorry.\r\n\r\nthe-loop stop",
+        "> Working on it\n\nthe-loop stop",
+        "the-loop stop *Sent using* <@U0CLAUDE>",
+        "the-loop stop\n*Sent using* @Claude",
+        "the-loop stop\n\nSent from my iPhone",
+    ],
+)
+def test_a_command_is_read_as_people_type_it(text):
+    assert read(text, False) == Instruction("stop")
+
+
+@pytest.mark.parametrize(
+    ("text", "verb", "argument"),
+    [
+        ("the-loop do fix the typo\n\n    in main.py", "do", "fix the typo\n\n    in main.py"),
+        ("The loop do fix the typo", "do", "fix the typo"),
+        ("the-loop do: not found pages should be 404", "do", "not found pages should be 404"),
+        ("the-loop do fix mail sent using SMTP", "do", "fix mail sent using SMTP"),
+        ("the-loop changes: use `snake_case`", "changes", "use `snake_case`"),
+        ("`the-loop changes` use spaces", "changes", "use spaces"),
+        ("the-loop changes\n- a\n- b", "changes", "- a\n- b"),
+        ("the-loop changes should also cover Windows", "changes", "should also cover Windows"),
+        ("the-loop changes not enough tests", "changes", "not enough tests"),
+        ("the-loop changes we need a test", "changes", "we need a test"),
+        ("the-loop changes این را عوض می\u200cکنی", "changes", "این را عوض می\u200cکنی"),
+        ("the-loop contribute add tests", "contribute", "add tests"),
+        ("the-loop execute without 14 *Sent using* @Claude", "execute", "without 14"),
+        ("the-loop execute without *5*, _design_", "execute", "without *5*, _design_"),
+        ("the-loop link-pr #12", "link-pr", "#12"),
+        ("the-loop add-channel #room --listen all", "add-channel", "#room --listen all"),
+        ("the-loop allow 3", "allow", "3"),
+        ("the-loop deny use the cache instead", "deny", "use the cache instead"),
+        ("the-loop resume try the other parser", "resume", "try the other parser"),
+        ("the-loop pause until Monday", "pause", "until Monday"),
+        ("the-loop stop, wrong ticket", "stop", "wrong ticket"),
+        ("the-loop stop, this is not needed", "stop", "this is not needed"),
+        ("the-loop clean up", "cleanup", ""),
+        ("the-loop status?", "status", ""),
+    ],
+)
+def test_the_argument_is_kept_as_typed(text, verb, argument):
+    assert read(text, False) == Instruction(verb, argument)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "the-loop stop is broken",
+        "the-loop do not merge",
+        "the-loop do you know why?",
+        "the-loop start fails on my machine",
+        "the-loop review comments are not delivered",
+        "the-loop stopped working",
+        "the-loop changes are great",
+        "`the-loop cleanup` doesn't remove the pane",
+        "The loop changes the index twice",
+        "The loop start is off by one",
+        "The loop stop condition looks wrong",
+        "I ran the-loop stop yesterday",
+        "the-loops stop",
+        "> the-loop stop",
+        "> Reply with\nthe-loop stop",
+        "- the-loop stop",
+        "```\nthe-loop stop\n```",
+        "~~~sh\nthe-loop stop",
+        "Example:\n\n    the-loop stop",
+        "~~the-loop stop~~",
+        "<blockquote>\n\nthe-loop stop\n\n</blockquote>",
+        "stop",
+        "do it",
+        "",
+    ],
+)
+def test_a_sentence_about_a_command_is_feedback(text):
+    assert read(text, False) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "stop using tabs",
+        "stop, that is the wrong file",
+        "Stop\nusing tabs",
+        "pause the animation on hover",
+        "status codes should be ints",
+        "help me understand this",
+        "cleanup the imports",
+        "allow empty names",
+        "execute the migration first",
+        "do not merge",
+        "do you need anything?",
+        "resume parsing after an error",
+    ],
+)
+def test_addressed_prose_is_feedback(text):
+    assert read(text, True) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "addressed", "expected"),
+    [
+        ("do fix the typo", True, Instruction("do", "fix the typo", explicit=False)),
+        ("start with the parser", True, Instruction("start", "with the parser", explicit=False)),
+        ("start please", True, Instruction("start")),
+        ("changes: use spaces", False, Instruction("changes", "use spaces", explicit=False)),
+        ("Changes use spaces", True, Instruction("changes", "use spaces", explicit=False)),
+        ("LGTM", True, Instruction("approve", explicit=False)),
+        ("approve", False, Instruction("approve", explicit=False)),
+        ("approve", True, Instruction("approve")),
+        ("execute without 14", True, Instruction("execute", "without 14")),
+        ("status octo/hello#3", True, Instruction("status", "octo/hello#3")),
+        ("", True, Instruction("help")),
+    ],
+)
+def test_readings_without_the_keyword_say_how_sure_they_are(text, addressed, expected):
+    assert read(text, addressed) == expected
+
+
+@pytest.mark.parametrize("addressed", [False, True])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Approve.",
+        "approved!",
+        "LGTM 👍",
+        "lgtm 👍🏽\r\n",
+        "LGTM :+1:",
+        "approved *Sent using* @Claude",
+        "the-loop approve, thanks",
+        "the-loop approve nice work",
+        "the-loop approve - no concerns",
+        "the-loop approved",
+        "Checked it on staging.\nthe-loop approve",
+        "the-loop approve\n\nWe can rename it later if anyone minds.",
+        "the-loop approve Sent using Claude",
+    ],
+)
+def test_an_approval_is_read(text, addressed):
+    assert approves(text, addressed)
+
+
+@pytest.mark.parametrize("addressed", [False, True])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "approved?",
+        "lgtm once the test is fixed",
+        "looks good",
+        "Changes look good to me",
+        "LGTM 👎",
+        "👍",
+        "approve\nbut fix the typo",
+        "the-loop approve?",
+        "the-loop approve not",
+        "the-loop approve once the tests pass",
+        "the-loop approve, but fix the typo first",
+        "the-loop approve sobald die Tests grün sind",
+        "the-loop approve #12",
+        "the-loop approve\nonce the tests pass",
+        "the-loop approve\n\nDo not merge before Monday.",
+        "the-loop approve\n\nNice work! Only merge after the release.",
+        "changes: the docs must say\nthe-loop approve",
+        "When it is green I will say:\nthe-loop approve",
+        "the-loop approve\nthe-loop changes use spaces",
+        "`the-loop approve` to merge, or ask for changes",
+    ],
+)
+def test_an_unclear_approval_gets_a_hint(text, addressed):
+    assert read(text, addressed) == HINT
+
+
+@pytest.mark.parametrize("text", ["This is NOT approved", "> approve", "> the-loop approve", "doesn't look good"])
+def test_a_refusal_or_a_quote_gets_no_hint(text):
+    assert read(text, False) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "verb"),
+    [
+        ("the-loop aprove", "approve"),
+        ("the-loop exeucte without 3", "execute"),
+        ("the-loop stop using tabs", "stop"),
+        ("the-loop stop, if the tests fail", "stop"),
+        ("the-loop start once #3 lands", "start"),
+        ("the-loop merge", "help"),
+        ("the-loop", "help"),
+        ("execute without 14", "execute"),
+    ],
+)
+def test_a_slip_suggests_the_verb_and_does_nothing(text, verb):
+    assert read(text, False) == NearMiss("command", verb)
+
+
+APPROVALS = st.sampled_from(
+    ["approve", "Approved", "LGTM", "the-loop approve", "`the-loop approve`", "The loop approve"]
+)
+DOUBTS = st.sampled_from(
+    ["?", "not", "if CI passes", "once it builds", "but not yet", "after lunch", "unless Mona objects", "when green"]
+)
+FRAMES = st.sampled_from(
+    [
+        "> {}",
+        "> Reply with\n{}",
+        "- > {}",
+        "```\n{}\n```",
+        "~~~\n{}",
+        "Text\n\n    {}",
+        "<!--\n{}\n-->",
+        "![{}](x.png)",
+        "[x]: /url '\n{}\n'",
+        "<pre>\n{}\n</pre>",
+        "<blockquote>{}</blockquote>",
+        "<details>\n\n{}\n\n</details>",
+        "~~{}~~",
+        "Do not {}",
+        "I would never say {}",
+        '"{}"',
+        "Never type this:\n{}",
+    ]
+)
+SIGNATURES = st.sampled_from(["", " *Sent using* @Claude", "\n\nSent from my iPhone"])
+
+
+@quick
+@given(
+    APPROVALS, st.sampled_from([" ", ", ", " - ", "\n", ". ", ", thanks, ", "\n\n"]), DOUBTS, SIGNATURES, st.booleans()
+)
+def test_an_approval_with_a_doubt_never_approves(approval, joint, doubt, signature, addressed):
+    assert not approves(approval + joint + doubt + signature, addressed)
+
+
+@quick
+@given(APPROVALS, FRAMES, SIGNATURES, st.booleans())
+def test_an_approval_that_is_quoted_hidden_or_denied_never_approves(approval, frame, signature, addressed):
+    assert not approves(frame.format(approval) + signature, addressed)
+
+
+@quick
+@given(st.lists(st.sampled_from(["the-loop", *VERBS, *" \n`*>,?"]) | st.text(max_size=4), max_size=9), st.booleans())
+def test_any_text_has_a_reading_and_only_its_words_approve(parts, addressed):
+    text = " ".join(parts)
+    assert not approves(text, addressed) or "approve" in parts
