@@ -180,14 +180,14 @@ class Client:
     def _open(
         self, method: str, path: str, body: object = None, key: str = "", timeout: float = _SOCKET_SECONDS
     ) -> Iterator[http.client.HTTPResponse]:
+        content = None if body is None else msgspec.json.encode(body)
+        if content and len(content) > wire.MAX_BODY_BYTES:
+            raise UsageError(f"The text is over {wire.MAX_BODY_BYTES:,} bytes. Shorten it.")
         url = self._url() if callable(self._url) else self._url
         token = self._token() if callable(self._token) else self._token
         if not all(text.isascii() and text.isprintable() for text in (token, key)):
             raise UsageError("The token and the request's key must be plain ASCII. Copy them again.")
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json", "Idempotency-Key": key}
-        content = None if body is None else msgspec.json.encode(body)
-        if content and len(content) > wire.MAX_BODY_BYTES:
-            raise UsageError(f"The text is over {wire.MAX_BODY_BYTES:,} bytes. Shorten it.")
         with closing(_connect(url, timeout)) as connection:
             try:
                 connection.request(method, urlsplit(url).path.rstrip("/") + path, content, headers)

@@ -28,9 +28,9 @@ def claim(context: Context, item: str, node: str, summary: str) -> events.Answer
         return events.Answer(False, LATE_VERDICT)
 
 
-def required(words: str | tuple[str, ...]) -> str:
-    if not (text := text_of(words)).strip():
-        raise UsageError("The text is empty. Give it as an argument, or as - to read standard input.")
+def required(text: str) -> str:
+    if not text.strip():
+        raise UsageError("The text is empty. Say something.")
     return text
 
 
@@ -48,7 +48,7 @@ _branch = click.option("--branch", default="", metavar="NAME", help="The local b
 @pass_context
 def comment(context: Context, text: tuple[str, ...], reply_to: str, pull: str, item: str) -> None:
     """Post TEXT on the ticket. It may be - for standard input."""
-    conclude(send(context, events.Remark(new_key(), required(text), reply_to.strip(), pull.strip()), item))
+    conclude(send(context, events.Remark(new_key(), required(text_of(text)), reply_to.strip(), pull.strip()), item))
 
 
 @click.command()
@@ -56,7 +56,7 @@ def comment(context: Context, text: tuple[str, ...], reply_to: str, pull: str, i
 @pass_context
 def ask(context: Context, text: tuple[str, ...]) -> None:
     """Ask a question. The answer comes as a message. TEXT may be - for standard input."""
-    conclude(send(context, events.Question(new_key(), required(text))))
+    conclude(send(context, events.Question(new_key(), required(text_of(text)))))
 
 
 @click.group()
@@ -90,7 +90,7 @@ def push(context: Context, repo: str, branch: str) -> None:
 @pass_context
 def brief(context: Context, text: tuple[str, ...], pull: str) -> None:
     """Post the reviewer's briefing. TEXT may be - for standard input."""
-    conclude(send(context, events.Brief(new_key(), required(text), pull.strip())))
+    conclude(send(context, events.Brief(new_key(), required(text_of(text)), pull.strip())))
 
 
 @click.group()

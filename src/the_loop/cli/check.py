@@ -1,5 +1,7 @@
 """`the-loop check`."""
 
+import re
+
 import click
 
 from the_loop.cli import reports
@@ -77,4 +79,4 @@ def _property(text: str) -> str:
 
 def _inert(text: str) -> str:
     """The runner obeys `::` at the start of a line and `##[` anywhere, and documents are quoted in problems."""
-    return safe(text).replace("::", ": :").replace("##[", "## [")
+    return re.sub(":(?=:)", ": ", safe(text)).replace("##[", "## [")

@@ -83,10 +83,11 @@ class Context:
         """Where reading commands read: the store itself, unless only the API is open to the caller."""
         return self.client if self.remote else self.views
 
-    def reopen(self) -> None:
-        """Read the store anew: one that did not exist was read as an empty one."""
-        self.reader.db.close()
-        del self.reader, self.views
+    def close(self) -> None:
+        """Let go of the store. The next read opens it anew."""
+        vars(self).pop("views", None)
+        if reader := vars(self).pop("reader", None):
+            reader.db.close()
 
     def resolve(self, text: str) -> str:
         return self.views.resolve(text)

@@ -36,7 +36,7 @@ def events(context: Context, ref: str, follow: bool, limit: int, kind: str, form
         else:
             time.sleep(POLL_SECONDS)
             if not after:
-                context.reopen()
+                context.close()  # A store that did not exist yet was read as an empty one.
 
 
 def _start(context: Context, ref: str, kind: str, limit: int) -> int:

@@ -22,26 +22,25 @@ def find(context: Context, text: str, recompute: bool) -> Report:
     """An id with a folder here is judged from that alone, with no config. Only a full ref reads the archive."""
     root = repository_root()
     text = text.strip() or context.work_item or _only_item(root)
-    if (root / text).resolve().parent == (root / files.SPECS).resolve():
-        text = Path(text).name
-    ref = None if text.lower().startswith("local-") else refs.qualified(text)
+    if len(text) < 250 and Path(text).is_dir() and Path(text).resolve().parent == root / files.SPECS:
+        text = Path(text).resolve().name
+    ref = refs.qualified(text)
     item_id = refs.item_id(ref) if ref else _folder_name(root, text)
     folder = root / files.SPECS / item_id
-    own = context.remote and item_id == _own_id(context)
-    if not ref and folder.is_dir() and (not own or (folder / STATE_FILE).exists()):
+    present = len(item_id) < 250 and folder.is_dir()
+    here = present and _is_folder_of(folder, ref)
+    exported = here and (folder / STATE_FILE).exists()
+    by_id = ref is None or text.lower() == item_id
+    own = item_id == _own_id(context)
+    if (own and exported) or (not own and here and by_id):
         return check(root, item_id, recompute)
 
-    if not (ref or refs.qualified(text) or refs.bare_number(text)):
-        return check(root, item_id, recompute)
-    is_here = folder.is_dir() and _is_folder_of(folder, ref)
-    if is_here and (recompute or own) and (folder / STATE_FILE).exists():
-        return check(root, item_id, recompute)
-    known = _known(context, text, archive=bool(refs.qualified(text)), recompute=recompute)
-    if known and known.archived and not (is_here and recompute):
+    known = _known(context, text, bool(ref), recompute) if ref or refs.bare_number(text) else None
+    if known and known.archived and not (here and recompute):
         return known
-    if known and not known.archived and not (is_here and (folder / STATE_FILE).exists()):
+    if known and not known.archived and not exported:
         return known
-    if folder.is_dir() and not is_here:
+    if present and not here:
         raise NotFound(f"There is no work item {text}, and {folder} belongs to another repository's ticket.")
     return check(root, item_id, recompute)
 
@@ -75,7 +74,7 @@ def _own_id(context: Context) -> str:
 def _folder_name(root: Path, text: str) -> str:
     number = refs.bare_number(text)
     if number is None:
-        return text.lower() if refs.qualified(text) else text
+        return text
     names = [f"issue-{number}"] if text.lower().startswith("issue") else [f"issue-{number}", f"local-{number}"]
     present = [name for name in names if (root / files.SPECS / name).is_dir()]
     if len(present) > 1:
