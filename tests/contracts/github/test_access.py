@@ -85,6 +85,21 @@ async def test_an_outage_backs_off_shows_in_status_and_clears(rig, github, issue
     assert (len(issue.comments), rig.inbox.problems) == (1, {})
 
 
+async def test_writes_that_a_pause_turns_back_leave_the_budget_alone(rig, github, issue, wait):
+    await say(rig, issue)
+    github.fail(status=403, retry_after=1, times=1)
+    await asyncio.gather(*(say(rig, issue) for _ in range(100)), return_exceptions=True)
+    wait(1)
+    await say(rig, issue)
+    assert len(issue.comments) == 2
+
+
+async def test_a_problem_from_an_earlier_run_is_cleared(rig):
+    rig.inbox.problems = {"github": "GitHub rejects the token."}
+    await rig.poll()
+    assert rig.inbox.problems == {}
+
+
 async def test_an_unreachable_server_is_retried(github):
     rig = Rig(github, f"http://127.0.0.1:{free_port()}")
     with pytest.raises(Retry, match="cannot be reached"):

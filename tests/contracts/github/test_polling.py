@@ -33,9 +33,7 @@ async def test_a_comment_made_while_github_was_unreachable_at_first_start_surviv
     assert await rig.poll() == []
     issue.comment("during the outage")
     outage.end()
-    github.advance(600)
     monkeypatch.setattr("time.time", lambda: issue.created + 600.0)
-    github.advance(-600)
     await rig.restart()
     assert texts(await rig.poll()) == ["during the outage"]
 

@@ -1,16 +1,18 @@
 """The webhook route, and GitHub's own example payloads."""
 
+import asyncio
 import json
 
 import httpx
 import pytest
+import uvicorn
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.contracts.github.rig import Rig
 from tests.fakes.github import FakeGitHub, shapes
 from tests.fakes.github.webhooks import signed
-from tests.scratch import PROJECT
+from tests.scratch import PROJECT, free_port, until
 from the_loop.core import codec
 from the_loop.core.events import PullTouched, Said
 from the_loop.core.item import Item
@@ -43,6 +45,27 @@ def commented(text="hello", **changes):
 async def test_a_signed_delivery_is_stored_before_it_is_acknowledged(offline, form):
     assert await post(offline, *signed("issue_comment", commented("a+b & c=d %41 é"), SECRET, form)) == 202
     assert [(said.origin.place, said.text) for said in offline.news()] == [("github:octo/hello#7", "a+b & c=d %41 é")]
+
+
+async def test_deliveries_over_a_socket_can_be_reordered_and_repeated_and_count_once(rig, github, issue, pull):
+    app = webhook_app(SECRET, rig.tracker.receive)
+    server = uvicorn.Server(uvicorn.Config(app, port=free_port(), lifespan="off", log_config=None, ws="none"))
+    serving = asyncio.create_task(server.serve())
+    await until(lambda: server.started)
+    hooks = github.webhooks
+    hooks.connect(f"http://127.0.0.1:{server.config.port}/gh-webhook", SECRET, form=True)
+    hooks.hold()
+    issue.comment("first")
+    issue.comment("second")
+    await hooks.release(reverse=True)
+    await hooks.redeliver(*hooks.deliveries)
+    assert [said.text for said in rig.news()] == ["second", "first"]
+    issue.repo.git.commit(pull.branch, pull.head, {"a": "b"}, "Pushed with git")
+    assert await until(rig.news) == [PullTouched()]
+    await hooks.flush()
+    assert [delivery.status for delivery in hooks.deliveries] == [202] * 3
+    server.should_exit = True
+    await serving
 
 
 async def test_githubs_test_vector_passes_the_signature_and_fails_as_json(offline):

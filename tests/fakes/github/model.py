@@ -213,8 +213,8 @@ class Issue(Written):
         return self.moved_to
 
     def record(self, event, by):
-        self.events.append((self.github.next_id(), self.github.second(), by, event))
         self.announce(event, by)
+        self.events.append((self.github.next_id(), self.updated, by, event))
 
     def announce(self, action, by, **more):
         self.touch()

@@ -1,9 +1,12 @@
 """Requests to GitHub: one at a time, signed in, within its limits, and to no other host."""
 
 import asyncio
+import importlib
+import sys
 import time
 from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urljoin, urlsplit
 
@@ -26,6 +29,19 @@ MOST_REDIRECTS = 5
 TIMEOUT = 20
 TOKEN_MARGIN = 300  # An App's token must outlast the push that it is fetched for.
 LARGEST_DOWNLOAD = 64 << 20
+
+
+@cache
+def _httpx() -> Any:
+    """Imported on first use, since local tickets never need it, and without its command line, which costs 4 MiB."""
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    return importlib.import_module("httpx")
+
+
+@cache
+def _trust() -> Any:
+    """Reading the certificates takes longer than most requests."""
+    return _httpx().create_ssl_context()
 
 
 class Reply(Struct):
@@ -75,7 +91,7 @@ class Api:
         self._settings = settings
         self._environ = environ
         self._report = report
-        self._problems: dict[str, str] = {}
+        self._problems: dict[str, str | None] = {}
         self._budget = WriteBudget()
         self._writes_limited: bool | None = None
         self._grants: dict[tuple[GitHub, str], Grant] = {}
@@ -101,12 +117,10 @@ class Api:
         return {token for token in [*tokens, *(grant.token for grant in self._grants.values())] if token}
 
     def report(self, component: str, problem: str | None) -> None:
-        if self._problems.get(component) != problem:
-            self._report(component, problem)
-        if problem:
+        """The first word on a component is always passed on, since an earlier run may have left a problem."""
+        if self._problems.get(component, "") != problem:
             self._problems[component] = problem
-        else:
-            self._problems.pop(component, None)
+            self._report(component, problem)
 
     def trouble(self, component: str, problem: str) -> Retry:
         """Something that only the operator can mend. The work waits for that."""
@@ -134,14 +148,12 @@ class Api:
             return fresh
 
     async def afford(self, priority: Priority) -> None:
-        if not (wait := self._budget.wait(priority, time.monotonic())):
-            return
-        if self._writes_limited is None:
+        """Raises `Scarce` unless a write of this priority may go now."""
+        if self._writes_limited is None and self._budget.wait(priority, time.monotonic()):
             # Enterprise Server has no limits until an administrator sets them, and says so to anyone.
             reply = await self._exchange("GET", f"{self.base}/rate_limit", self._any_token())
             self._writes_limited = not (reply.status == 404 and "not enabled" in reply.message)
-        if self._writes_limited:
-            raise Scarce("GitHub's limit on writes is nearly reached.", after=wait)
+        self._check_budget(priority)
 
     async def request(
         self,
@@ -156,9 +168,8 @@ class Api:
         self.pace.check()
         if write:
             await self.afford(write)
-            self._budget.spend(time.monotonic())
         for _ in range(2):
-            reply = await self._exchange(method, url, (await self.grant(repo)).token, body, headers)
+            reply = await self._exchange(method, url, (await self.grant(repo)).token, body, headers, write)
             if reply.status != 401:
                 return reply
             self._retire(self._grant_key(repo))
@@ -200,8 +211,7 @@ class Api:
 
     async def download_tail(self, url: str, size: int) -> bytes:
         """The end of a file at an address that GitHub signed, so no token goes along. Empty if it cannot be had."""
-        import httpx
-
+        httpx = _httpx()
         tail = b""
         try:
             async with asyncio.timeout(TIMEOUT), self._client().stream("GET", url) as response:
@@ -212,6 +222,11 @@ class Api:
         except (httpx.HTTPError, httpx.InvalidURL, TimeoutError):
             return b""
         return tail
+
+    def _check_budget(self, priority: Priority) -> None:
+        if self._writes_limited is not False and (wait := self._budget.wait(priority, time.monotonic())):
+            # Until the server has been asked whether it has limits at all, the next try is soon.
+            raise Scarce("GitHub's limit on writes is nearly reached.", after=wait if self._writes_limited else None)
 
     def _grant_key(self, repo: str) -> tuple[GitHub, str]:
         github = self._settings().github
@@ -242,18 +257,22 @@ class Api:
         return reply.read(Grant)
 
     def _client(self) -> "httpx.AsyncClient":
-        import httpx  # 11 MiB and 160 ms, which a daemon with only local tickets never needs.
-
         if not self._http:
-            agent = {"user-agent": f"the-loop/{__version__}"}
-            self._http = httpx.AsyncClient(timeout=TIMEOUT, headers=agent, limits=httpx.Limits(keepalive_expiry=20))
+            httpx = _httpx()
+            agent, limits = {"user-agent": f"the-loop/{__version__}"}, httpx.Limits(keepalive_expiry=20)
+            self._http = httpx.AsyncClient(timeout=TIMEOUT, headers=agent, limits=limits, verify=_trust())
         return self._http
 
     async def _exchange(
-        self, method: str, url: str, token: str, body: Any = None, headers: Mapping[str, str] | None = None
+        self,
+        method: str,
+        url: str,
+        token: str,
+        body: Any = None,
+        headers: Mapping[str, str] | None = None,
+        write: Priority | None = None,
     ) -> Reply:
-        import httpx
-
+        httpx = _httpx()
         if not self.is_ours(url):
             raise Refused(f"GitHub points to {urlsplit(url).netloc}, which gets no token. Check github.apiUrl.")
         sent = {"accept": "application/vnd.github+json", "x-github-api-version": "2022-11-28", **(headers or {})}
@@ -261,6 +280,9 @@ class Api:
             sent["authorization"] = f"Bearer {token}"
         async with self._turn:
             self.pace.check()
+            if write:  # Counted here, so that writes which a pause turns back cost nothing.
+                self._check_budget(write)
+                self._budget.spend(time.monotonic())
             began = time.time()
             try:
                 response = await self._client().request(method, url, json=body, headers=sent)
@@ -270,7 +292,7 @@ class Api:
             following = urlsplit(response.links.get("next", {}).get("url", "")).query
             reply = Reply(response.status_code, response.content, response.headers, url, following)
             self.pace.observe(reply.headers, began)
-            self._judge(reply, write=method != "GET")
+            self._judge(reply, write=bool(write))
         return reply
 
     def _judge(self, reply: Reply, write: bool) -> None:

@@ -1,11 +1,11 @@
 """Where tokens come from: GH_TOKEN, the `gh` command, or a GitHub App's key."""
 
-import asyncio
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from the_loop import programs
 from the_loop.core.settings import GitHubApp
 from the_loop.errors import LoopError
 
@@ -30,17 +30,8 @@ async def _ask_gh(api_url: str, environ: Mapping[str, str]) -> str:
     if not (gh := shutil.which("gh", path=environ.get("PATH", ""))):
         return ""
     host = urlsplit(api_url).netloc.removeprefix("api.")
-    pipe, nothing = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
-    process = await asyncio.create_subprocess_exec(
-        gh, "auth", "token", "--hostname", host, stdin=nothing, stdout=pipe, stderr=nothing, env=environ
-    )
-    try:
-        output, _ = await asyncio.wait_for(process.communicate(), GH_TIMEOUT)
-    except TimeoutError:
-        process.kill()
-        await process.wait()
-        return ""
-    return output.decode(errors="replace").strip() if process.returncode == 0 else ""
+    done = await programs.run([gh, "auth", "token", "--hostname", host], env=environ, timeout=GH_TIMEOUT)
+    return done.out if done.code == 0 else ""
 
 
 def app_jwt(app: GitHubApp, now: float) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from the_loop.core import refs
 
@@ -75,6 +76,7 @@ def _open_fence(text: str) -> tuple[str, str] | None:
     return opened
 
 
+@lru_cache(maxsize=32)  # A feed shows the same body again and again.
 def closing_targets(body: str) -> list[tuple[str, int]]:
     """What a pull request's body closes. Code and HTML comments do not count."""
     if not _CLOSING.search(body):
