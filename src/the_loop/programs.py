@@ -5,14 +5,15 @@ import os
 import signal
 import subprocess
 import tempfile
-import threading
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
-from contextlib import ExitStack, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 OUTPUT_LIMIT = 64 * 1024 * 1024
+# One thread waits for each running program. They are made on demand, and kept: a sandbox dies with its starter.
+_THREADS = ThreadPoolExecutor(max_workers=4096, thread_name_prefix="program")
 
 
 class Finished(NamedTuple):
@@ -70,27 +71,32 @@ async def run(
 
     Its whole process group is killed when it exits, times out or is cancelled.
     """
-    # Popen, because uvloop's own subprocesses fork the whole daemon and get sockets, on which /dev/stdout fails.
     with ExitStack() as stack:
         source: IO[bytes] | int = subprocess.DEVNULL
         if stdin:
             source = stack.enter_context(tempfile.TemporaryFile())
             os.pwrite(source.fileno(), stdin, 0)
         stderr = subprocess.STDOUT if merge_stderr else subprocess.PIPE
-        process = subprocess.Popen(
-            argv, env=env, cwd=cwd, stdin=source, stdout=subprocess.PIPE, stderr=stderr, start_new_session=True
-        )
-        stack.enter_context(process)
-        tails = [_Tail(pipe, limit) for pipe in (process.stdout, process.stderr) if pipe]
-        exit_code: Future[int] = Future()
-        threading.Thread(target=lambda: exit_code.set_result(process.wait()), daemon=True).start()
-        exited = asyncio.wrap_future(exit_code)
+        streams = {"stdin": source, "stdout": subprocess.PIPE, "stderr": stderr}
+        starting = _THREADS.submit(_start, argv, env, cwd, streams)
         try:
-            in_time, _ = await asyncio.wait([exited], timeout=timeout)
+            await asyncio.shield(asyncio.wrap_future(starting))
         finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            for tail in tails:
-                tail.close()
+            process = stack.enter_context(starting.result())
+            stack.callback(_kill_group, process.pid)
+        tails = [stack.enter_context(closing(_Tail(pipe, limit))) for pipe in (process.stdout, process.stderr) if pipe]
+        in_time, _ = await asyncio.wait([asyncio.wrap_future(_THREADS.submit(process.wait))], timeout=timeout)
     errors = b"" if merge_stderr else bytes(tails[1].data)
     return Finished(process.returncode, bytes(tails[0].data), errors, not in_time, tails[0].truncated)
+
+
+def _start(
+    argv: Sequence[str | Path], env: Mapping[str, str], cwd: Path | None, streams: Mapping[str, Any]
+) -> subprocess.Popen[bytes]:
+    """Popen, because uvloop's own subprocesses fork the whole daemon and get sockets, on which /dev/stdout fails."""
+    return subprocess.Popen(argv, env=env, cwd=cwd, start_new_session=True, **streams)
+
+
+def _kill_group(leader: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)

@@ -87,7 +87,9 @@ def write(root: Path, relative: str, data: bytes) -> None:
 def remove_tree(path: Path) -> None:
     """Remove a folder if it exists, even where build tools left parts of it read-only."""
     shutil.rmtree(path, ignore_errors=True)
-    if path.exists():
+    with suppress(FileNotFoundError):
+        if path.is_symlink():
+            path.unlink()
         path.chmod(0o700)
         for parent, folders, _ in os.walk(path):
             for inner in (Path(parent, name) for name in folders):

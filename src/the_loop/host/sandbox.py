@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from the_loop.core.ports import Refused
@@ -164,8 +164,8 @@ class _Mounts:
     """Access by real path. The deepest entry above a file decides, and of two for one path, the later."""
 
     def __init__(self) -> None:
-        self._access: dict[PurePath, Access] = {PurePath("/"): "read"}
-        self._links: dict[PurePath, PurePath] = {}
+        self._access: dict[str, Access] = {}
+        self._links: dict[str, str] = {}
 
     def copy(self) -> "_Mounts":
         other = _Mounts()
@@ -175,7 +175,7 @@ class _Mounts:
     def set(self, paths: Iterable[Path], access: Access) -> None:
         for path in paths:
             if os.access(path, os.F_OK) and (real := self._resolve(path)) != real.parent:
-                self._access[real] = access
+                self._access[str(real)] = access
 
     def _resolve(self, path: Path) -> Path:
         """Note each link on the way, because one in a hidden folder has to be made again."""
@@ -183,12 +183,15 @@ class _Mounts:
         for part in path.parts[1:]:
             real = real.parent if part == ".." else real / part
             if real.is_symlink():
-                self._links[real] = real.readlink()
-                real = self._resolve(real.parent / self._links[real])
+                self._links[str(real)] = str(target := real.readlink())
+                real = self._resolve(real.parent / target)
         return real
 
-    def _above(self, path: PurePath) -> Access:
-        return next((self._access[parent] for parent in path.parents if parent in self._access), "read")
+    def _above(self, path: str) -> Access:
+        while path := path.rpartition("/")[0]:
+            if path in self._access:
+                return self._access[path]
+        return "read"
 
     def arguments(self) -> list[str]:
         arguments: list[str] = []
@@ -196,12 +199,12 @@ class _Mounts:
             if access == self._above(path):
                 continue
             if access != "hidden":
-                arguments += ["--bind-try" if access == "write" else "--ro-bind-try", str(path), str(path)]
+                arguments += ["--bind-try" if access == "write" else "--ro-bind-try", path, path]
             elif Path(path).is_dir():
-                arguments += ["--tmpfs", str(path)]
+                arguments += ["--tmpfs", path]
             elif Path(path).exists():
-                arguments += ["--ro-bind", os.devnull, str(path)]
+                arguments += ["--ro-bind", os.devnull, path]
         for link, target in self._links.items():
             if self._above(link) == "hidden":
-                arguments += ["--symlink", str(target), str(link)]
+                arguments += ["--symlink", target, link]
         return arguments

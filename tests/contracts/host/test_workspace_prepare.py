@@ -97,6 +97,14 @@ async def test_the_agent_can_fetch_but_is_told_how_to_push(work):
     assert pushed.returncode and "the-loop pr push" in pushed.stderr
 
 
+async def test_a_branch_that_the_remote_deleted_leaves_origin(unprepared):
+    git(unprepared.remote, "branch", "old")
+    await unprepared.prepare()
+    git(unprepared.remote, "branch", "-m", "old", "old/renamed")
+    await unprepared.do(FetchRemote)
+    assert unprepared.git("branch", "--remotes").split() == ["origin/main", "origin/old/renamed"]
+
+
 async def test_commits_have_an_author_where_the_user_has_none(unprepared, tmp_path):
     (tmp_path / "home/.gitconfig").unlink()
     assert not (await unprepared.prepare("git commit --allow-empty -m Empty")).failed_setup

@@ -23,12 +23,11 @@ from the_loop.gitcli import NO_USER_CONFIG, Git, failure, nul_separated
 from the_loop.host import beneath
 from the_loop.host.layout import Layout
 from the_loop.host.sandbox import Bind, Sandbox
-from the_loop.host.workspace.mirror import FETCH, HEADS, Mirror
+from the_loop.host.workspace.mirror import FETCH, HEADS, STALE_LOCK_SECONDS, Mirror, locks_in
 from the_loop.host.workspace.notes import Notebook
 from the_loop.process.state import LOG_FILE, STATE_FILE
 
 SHARED_WITH_LEDGER = ("objects", "refs", "packed-refs", "logs")
-_STALE_LOCK_SECONDS = 60
 _EXCLUDED_LEFTOVERS = 1000
 
 
@@ -87,10 +86,9 @@ class Clone:
         borrowed = os.fsencode(f"{self.mirror.path / 'objects'}\n")
         if self.read(".git/objects/info/alternates") != borrowed:
             beneath.write(self.path, ".git/objects/info/alternates", borrowed)
-        for name in ("index", "HEAD", "packed-refs", HEADS + self.checkout.branch):
-            lock = PurePath(f".git/{name}.lock")
+        for lock in (path.relative_to(self.path) for path in locks_in(dot_git)):
             with suppress(OSError), beneath.folder(self.path, lock.parent) as fd:
-                if time.time() - os.lstat(lock.name, dir_fd=fd).st_mtime > _STALE_LOCK_SECONDS:
+                if time.time() - os.lstat(lock.name, dir_fd=fd).st_mtime > STALE_LOCK_SECONDS:
                     os.unlink(lock.name, dir_fd=fd)
 
     def read(self, relative: str, limit: int = 1 << 20) -> bytes:

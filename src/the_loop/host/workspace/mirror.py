@@ -1,10 +1,12 @@
 """The daemon's copy of a repository. It alone talks to the remote, and it never drops an object."""
 
 import asyncio
+import os
 import re
 import time
 from base64 import b64encode
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -18,6 +20,7 @@ FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse
 # Checkouts borrow these objects, so none may ever be pruned.
 _CONFIG = "[core]\nbare = true\n[gc]\npruneExpire = never\nautoDetach = false\n"
 _FETCHES_BETWEEN_PACKING = 100
+STALE_LOCK_SECONDS = 60
 _DENIED = re.compile(
     r"Authentication failed|could not read (Username|Password)|returned error: 40[134]|repository .*not found"
     r"|does not appear to be a git repository|dubious ownership|Permission denied|Permission to .* denied"
@@ -35,6 +38,12 @@ def make_git_dir(path: Path, config: str, head: str = "ref: refs/heads/main") ->
     (path / "HEAD.new").replace(path / "HEAD")
 
 
+def locks_in(git_dir: Path) -> list[Path]:
+    """A git that is killed leaves its locks behind."""
+    refs = [Path(folder, name) for folder, _, names in os.walk(git_dir / "refs") for name in names]
+    return [path for path in (*git_dir.glob("*"), *refs) if path.name.endswith((".lock", "packed-refs.new"))]
+
+
 class Mirror:
     def __init__(self, path: Path, repo: Repo, keys: Keys, environ: Mapping[str, str]) -> None:
         self.path, self._repo, self._keys, self._environ = path, repo, keys, environ
@@ -45,8 +54,13 @@ class Mirror:
         self._fetches = 0
         if not (path / "HEAD").exists():
             make_git_dir(path, _CONFIG)
-        for lock in [*path.glob("*.lock"), *path.glob("refs/**/*.lock")]:  # Left by an earlier daemon.
-            lock.unlink(missing_ok=True)
+        self._clear_locks(older_than=0)
+
+    def _clear_locks(self, older_than: float) -> None:
+        for lock in locks_in(self.path):
+            with suppress(FileNotFoundError):
+                if time.time() - lock.stat().st_mtime >= older_than:
+                    lock.unlink()
 
     async def fetch(self, repo: Repo) -> None:
         """Catch up with the remote. Callers who arrive together share one fetch."""
@@ -94,6 +108,8 @@ class Mirror:
             settings[f"http.{url.scheme}://{url.netloc}/.extraHeader"] = f"Authorization: Basic {secrets[0].decode()}"
         git = Git.at(self.path, self._environ).configured(settings).using(GIT_DIR=str(self.path), GIT_ASKPASS="")
         done = await git.attempt(*arguments)
+        if "File exists" in done.err:
+            self._clear_locks(STALE_LOCK_SECONDS)
         for secret in secrets:
             done = done._replace(stdout=done.stdout.replace(secret, b"***"), stderr=done.stderr.replace(secret, b"***"))
         return done
