@@ -58,6 +58,7 @@ def test_a_command_is_read_as_people_type_it(text):
         ("The loop do fix the typo", "do", "fix the typo"),
         ("the-loop do: not found pages should be 404", "do", "not found pages should be 404"),
         ("the-loop do fix mail sent using SMTP", "do", "fix mail sent using SMTP"),
+        ("the-loop do remove Sent from my iPhone", "do", "remove Sent from my iPhone"),
         ("the-loop changes: use `snake_case`", "changes", "use `snake_case`"),
         ("`the-loop changes` use spaces", "changes", "use spaces"),
         ("the-loop changes\n- a\n- b", "changes", "- a\n- b"),

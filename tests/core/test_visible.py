@@ -72,7 +72,7 @@ def test_what_the_page_does_not_show_is_removed(markdown, shown):
         "Title\n=====\n\n***\n\n1. `<a>`\n2.\n",
         "a[^1] | b\n\n[^1]: a real footnote",
         "👨\u200d👩\u200d👧 ❤\ufe0f\u200d🔥 1\ufe0f\u20e3 👍🏽 🏴" + tagged("gbsct\x7f"),
-        "می\u200cخواهم क्\u200dष 日本語 שלום",
+        "PDF\u200cها می\u200cخواهم क्\u200dष 日本語 שלום",
     ],
 )
 def test_what_the_page_shows_arrives_intact(markdown):

@@ -187,6 +187,10 @@ def test_any_other_change_alters_the_fingerprint(path, old, new):
     assert fingerprints({path: DOCUMENTS[path].replace(old, new)})[path] != fingerprints()[path]
 
 
+def test_accents_have_one_fingerprint_however_they_are_encoded():
+    assert fingerprints({"design.md": "cafe\u0301"}) == fingerprints({"design.md": "caf\u00e9"})
+
+
 def test_a_digest_is_the_summary_and_the_first_criteria():
     assert artifacts.digest(DOCUMENTS["requirements.md"]).split("\n") == [
         "The import should accept an empty file.",

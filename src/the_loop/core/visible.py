@@ -42,6 +42,8 @@ def _shaping(run: re.Match[str]) -> str:
     if before == "\U0001f3f4" and run[0] in _FLAGS:
         return run[0]
     if before.isascii():
-        return run[0] if (run[0], after) == ("\ufe0f", "\u20e3") else ""  # A keycap.
+        keycap = (run[0], after) == ("\ufe0f", "\u20e3")
+        persian_suffix = run[0] == "\u200c" and "\u0600" <= after <= "\u06ff"
+        return run[0] if keycap or persian_suffix else ""
     kept = _SHAPING.match(run[0])
     return kept[0] if kept else ""

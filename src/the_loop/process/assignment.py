@@ -78,7 +78,7 @@ def preamble(graph: Graph, context: Context) -> str:
     if graph.pushes and graph.merges:
         orders.append(SEVERAL_PULLS.format(how=" with `the-loop pr create --branch B [--repo R]`"))
     if len(context.selections.repos) > 1:
-        orders.append(f"You have a checkout of each of {', '.join(context.selections.repos)}, side by side.")
+        orders.append(f"Checkouts of {', '.join(context.selections.repos[1:])} lie beside this one, in `..`.")
     if context.local:
         orders.append("This is a local ticket: its pull request is a branch, and the commands work the same.")
     if graph.exports:

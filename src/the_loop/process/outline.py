@@ -1,6 +1,7 @@
 """A Markdown document as a flat list of the blocks that hold words."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, Literal
@@ -59,7 +60,8 @@ def parse_blocks(text: str, env: dict[str, Any] | None = None) -> list["Token"]:
 
 @lru_cache(maxsize=16)
 def outline(markdown: str) -> Outline:
-    text = markdown.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\u00a0", " ")
+    text = unicodedata.normalize("NFC", markdown).lstrip("\ufeff")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\u00a0", " ")
     front = _FRONT_MATTER.match(text)
     body = "\n" * front[0].count("\n") + text[front.end() :] if front else text
     try:

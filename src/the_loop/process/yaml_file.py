@@ -86,6 +86,8 @@ def _syntax_message(error: yaml.MarkedYAMLError, text: str, where: str) -> str:
     indent = line[: len(line) - len(line.lstrip())]
     if "\t" in indent:
         cause = "it is indented with a tab. Use spaces"
+    elif line.startswith("```"):
+        cause = "this is a Markdown fence. Remove it"
     elif "any token" in (error.problem or "") or "alias" in (error.problem or ""):
         cause = "a value that starts with @, `, % or * needs quotes"
     elif "nesting depth" in (error.problem or ""):
