@@ -11,7 +11,8 @@ MAX_ITEMS = 100
 _MENTION = r"(?:<@[^<>\n]{1,80}>|<https?://[^<>\n]{1,300}>|@[\w.-]{1,80})"
 _NAME = r"(?: [^\s,;:?]{1,60}){0,3}"
 _SIGNATURE = re.compile(
-    rf"(?:[-–—] ?)?[(\[]?(?:(?<![\w*~])[*_~]{{1,3}}(?i:sent (?:using|via))\b[*_~]{{0,3}}|\bSent using|^Sent (?:via|from my))"
+    rf"(?:[-–—] ?)?[(\[]?(?:(?<![\w*~])[*_~]{{1,3}}(?i:sent (?:using|via))\b[*_~]{{0,3}}"
+    r"|\bSent using|^Sent (?:via|from my))"
     rf"[*_~:]{{0,4}}(?: ?{_MENTION})?{_NAME}[*_~.)\] ]{{0,8}}$"
     rf"|[*_~]{{0,3}}\b(?i:sent using)[*_~]{{0,3}} ?{_MENTION}{_NAME}[*_~. ]{{0,8}}$"
 )
