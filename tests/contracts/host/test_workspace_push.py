@@ -1,3 +1,5 @@
+import os
+import subprocess
 import threading
 from base64 import b64encode
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -136,28 +138,54 @@ async def test_the_base_is_not_merged_into_a_commit_that_nobody_judged(work):
     assert work.on_remote() == theirs
 
 
-@pytest.mark.parametrize(("status", "error"), [(503, Retry), (429, Retry), (401, Refused), (404, Refused)])
-async def test_the_token_goes_to_the_remote_and_nowhere_else(unprepared, host_root, status, error):
-    work, received = unprepared, []
+TOKEN = "made-up-git-token"
+ENCODED = b64encode(f"x-access-token:{TOKEN}".encode()).decode()
+
+
+@pytest.fixture
+def server(unprepared):
+    """The remote over smart HTTP. It demands the token, and echoes it in the error that `status` asks for."""
 
     class Remote(BaseHTTPRequestHandler):
         def do_GET(self):
-            received.append(self.headers["Authorization"])
+            status = self.server.status if self.headers["Authorization"] == f"Basic {ENCODED}" else 401
             self.send_response(status)
-            self.send_header("Content-Type", "text/plain")
-            self.end_headers()
-            self.wfile.write(f"No: {received[0]} made-up-git-token".encode())
+            if status != 200:
+                self.send_header("Content-Type", "text/plain")
+                self.end_headers()
+                self.wfile.write(f"No: {ENCODED} {TOKEN}".encode())
+                return
+            path, _, query = self.path.partition("?")
+            env = {"PATH": os.environ["PATH"], "GIT_PROJECT_ROOT": str(unprepared.remote), "GIT_HTTP_EXPORT_ALL": "1"}
+            env |= {"PATH_INFO": path, "QUERY_STRING": query, "REQUEST_METHOD": self.command, "REMOTE_USER": "octocat"}
+            env["CONTENT_TYPE"] = self.headers.get("Content-Type", "")
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            self.flush_headers()
+            self.wfile.write(subprocess.run(["git", "http-backend"], env=env, input=body, capture_output=True).stdout)
+
+        do_POST = do_GET
 
     with HTTPServer(("127.0.0.1", 0), Remote) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        repo = Repo("octo/hello", f"http://127.0.0.1:{server.server_port}/octo/hello.git", "main")
-        work.site = Site(work.site.item, (Checkout(repo, work.name),))
-        try:
-            with pytest.raises(error) as raised:
-                await work.do(ReadGraphs)
-        finally:
-            server.shutdown()
-    encoded = b64encode(b"x-access-token:made-up-git-token").decode()
-    assert received[0] == f"Basic {encoded}"
-    written = str(raised.value) + "".join(path.read_text() for path in host_root.rglob("*") if path.is_file())
-    assert encoded not in written and "made-up-git-token" not in written
+        server.status = 200
+        repo = Repo("octo/hello", f"http://127.0.0.1:{server.server_port}/.git", "main")
+        unprepared.site = Site(unprepared.site.item, (Checkout(repo, unprepared.name),))
+        yield server
+        server.shutdown()
+
+
+async def test_the_token_opens_the_remote_and_is_written_nowhere(unprepared, server, host_root):
+    await unprepared.prepare()
+    head = unprepared.commit({"a.txt": "a"})
+    await unprepared.push()
+    assert unprepared.on_remote() == head
+    written = b"".join(path.read_bytes() for path in host_root.rglob("*") if path.is_file())
+    assert ENCODED.encode() not in written and TOKEN.encode() not in written
+
+
+@pytest.mark.parametrize(("status", "error"), [(503, Retry), (429, Retry), (401, Refused), (404, Refused)])
+async def test_an_outage_is_retried_a_denial_is_refused_and_neither_shows_the_token(unprepared, server, status, error):
+    server.status = status
+    with pytest.raises(error) as raised:
+        await unprepared.do(ReadGraphs)
+    assert ("token was not accepted" if status == 401 else "No: *** ***") in str(raised.value)

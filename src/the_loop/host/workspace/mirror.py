@@ -144,5 +144,6 @@ def _trouble(what: str, repo: Repo, done: Finished) -> Refused | Retry:
         return failure(what, done)
     if _DENIED.search(done.err):
         advice = "Check that it exists, and that the token may read and write its contents."
-        return Refused(f"{what}: {complaint(done)} {advice}")
+        cause = "the token was not accepted" if "prompts disabled" in done.err else complaint(done).rstrip(".")
+        return Refused(f"{what}: {cause}. {advice}")
     return Retry(f"{what} just now: {complaint(done)}")
