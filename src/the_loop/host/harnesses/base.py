@@ -43,6 +43,16 @@ class Context:
         hook = {"type": "command", "command": f"exec {shlex.join(self.hook)}", "timeout": timeout}
         return {event: [{"hooks": [hook]}] for event in events}
 
+    def standpoint(self) -> tuple[Path, str]:
+        """Where to start a CLI that will not work unattended in a folder that it distrusts, and what to tell it."""
+        if not self.untrusted:
+            return self.checkouts[0], ASK_INSTEAD
+        self.write("outside/.keep", "")
+        where = (
+            f"The repository is {self.checkouts[0]}. Run every command there, and name its files by their full paths."
+        )
+        return self.home / "outside", f"{ASK_INSTEAD} {where}"
+
     def write(self, relative: str, content: str | Json) -> None:
         beneath.write(self.home, relative, (content if isinstance(content, str) else json.dumps(content)).encode())
 

@@ -15,6 +15,7 @@ _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "Notificat
 _USER_SETTINGS = ("model", "effortLevel", "alwaysThinking", "apiKeyHelper", "aws", "gcp", "forceLogin", "attribution")
 _ACCOUNT = ("oauthAccount", "userID", "primaryApiKey", "theme", "lastOnboardingVersion", "hasSeen", "hasShown")
 _ASKING_TOOLS = "AskUserQuestion,EnterPlanMode,ExitPlanMode"
+_NO_URL_HANDLER = {"disableDeepLinkRegistration": "disable"}  # It would be installed on the user's desktop.
 _NO_CHECKOUT_SETTINGS = ["--setting-sources=user", "--strict-mcp-config"]
 
 
@@ -36,6 +37,7 @@ class Claude(Harness):
         settings = {
             "hooks": context.hooks(_EVENTS, 30) | context.hooks(["PermissionRequest"], base.PERMISSION_SECONDS),
             "disableAllHooks": False,
+            "enableAllProjectMcpServers": not context.untrusted,  # Otherwise it asks, in a dialog.
             "skipDangerousModePermissionPrompt": True,
             "permissions": {"allow": ["Bash(the-loop:*)", "Bash(git:*)"]},
         }
@@ -75,7 +77,7 @@ class Claude(Harness):
         theirs = base.user_json(folder / "settings.json")
         env = {name: str(value) for name, value in base.pick(theirs.get("env", {}), *self.variables).items()}
         denied = {"permissions": base.pick(theirs.get("permissions", {}), "deny", "ask")}
-        context.write(".claude/settings.json", base.pick(theirs, *_USER_SETTINGS) | denied)
+        context.write(".claude/settings.json", base.pick(theirs, *_USER_SETTINGS) | denied | _NO_URL_HANDLER)
         context.write(".claude/CLAUDE.md", base.user_text(folder / "CLAUDE.md"))
         account = base.pick(_account(environ), *_ACCOUNT)
         key = env.get("ANTHROPIC_API_KEY") or environ.get("ANTHROPIC_API_KEY") or account.get("primaryApiKey", "")
@@ -110,6 +112,8 @@ class Claude(Harness):
         return bool(account) or "apiKeyHelper" in theirs or super().logged_in({**environ, **theirs.get("env", {})})
 
     def usage(self, record: Json) -> tuple[str, Usage] | None:
+        if record["type"] == "cost-state":  # Written as it exits.
+            return f"{record['sessionId']} {record['startTime']}", Usage(cost_usd=float(record["totalCostUSD"]))
         return (record["message"]["id"], _usage(record["message"]["usage"])) if record["type"] == "assistant" else None
 
 

@@ -1,0 +1,124 @@
+"""Codex."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+
+from the_loop.core.ports import Refused
+from the_loop.core.values import Usage
+from the_loop.host.harnesses import base
+from the_loop.host.harnesses.base import Context, Harness, Json, Plan
+
+_USER_SETTINGS = ("model", "openai_base_url", "chatgpt_base_url", "forced_", "service_tier", "oss_provider")
+_USER_SETTINGS_TOO = ("personality", "web_search", "analytics", "notice")
+
+
+class Codex(Harness):
+    name = "codex"
+    hooks = True
+    install = "Install it with `npm install -g @openai/codex`"
+    log_in = 'Run `codex login` with `cli_auth_credentials_store = "file"`, or set OPENAI_API_KEY.'
+    variables = ("OPENAI_", "CODEX_API_KEY", "CODEX_CA_")
+    keys = ("OPENAI_API_KEY", "CODEX_API_KEY")
+    transcripts = ".codex/sessions"
+    hides_failures = True
+    # Enter approves whatever is asked. The cursor shows only while the composer has the keyboard.
+    dialog = "#{||:#{m:*Action Required*,#{pane_title}},#{==:#{cursor_flag},0}}"
+    mentions = None
+
+    def start(self, context: Context, conversation: str, prompt: str | None) -> Plan:
+        hooks = context.hooks(["SessionStart", "UserPromptSubmit", "Stop"], 30)
+        hooks |= context.hooks(["Interrupt", "SessionEnd"], 3)  # Codex allows these no longer.
+        hooks |= context.hooks(["PermissionRequest"], base.PERMISSION_SECONDS)
+        # Codex's own sandbox stands in where ours is off. It would shut out git and the daemon unless told otherwise.
+        roots = [str(root) for path in context.checkouts for root in (path, path / ".git")]
+        cwd, note = context.standpoint()
+        own = {
+            "hooks": hooks,
+            "developer_instructions": note,
+            "sandbox_workspace_write": {"network_access": True, "writable_roots": roots},
+        }
+        sandbox, approval = ("danger-full-access", "never") if context.confined else ("workspace-write", "on-request")
+        arguments = ["--no-daemon", "--dangerously-bypass-hook-trust", "-s", sandbox, "-a", approval]
+        arguments += base.option("--model", context.model)
+        text = prompt or ""
+        text = f"[the-loop]\n{text}" if text.lstrip().startswith(("!", "/")) else text  # It would be run.
+        tail = ["resume", *arguments, "--", conversation, text] if conversation else [*arguments, "--", text]
+        return Plan(tail, self._configure(context, cwd, own), cwd)
+
+    def review(self, context: Context) -> Plan:
+        arguments = ["exec", "--json", "--ephemeral", "-s", "read-only", *base.option("--model", context.model), "-"]
+        return Plan(arguments, self._configure(context, None, {}))
+
+    def verdict(self, output: str) -> tuple[str, Usage]:
+        events = [base.record(line) for line in output.split("\n")]
+        words = [event["item"]["text"] for event in events if event.get("item", {}).get("type") == "agent_message"]
+        return words[-1], next(_usage(event["usage"]) for event in [*events, {"usage": {}}] if "usage" in event)
+
+    def _configure(self, context: Context, trusted: Path | None, own: Json) -> dict[str, str]:
+        environ, theirs = context.environ, _user_config(context.environ)
+        config = base.pick(theirs, *_USER_SETTINGS, *_USER_SETTINGS_TOO) | own
+        trust = {str(path): "untrusted" for path in context.checkouts} | ({str(trusted): "trusted"} if trusted else {})
+        config |= {
+            "projects": {path: {"trust_level": level} for path, level in trust.items()},
+            "check_for_update_on_startup": False,
+            "features": {"plugins": False, "apps": False, "daemon_updates": False},
+            "notice": config.get("notice", {}) | {"hide_rate_limit_model_nudge": True},
+            # By default, a command does not inherit variables that are named like THE_LOOP_TOKEN.
+            "shell_environment_policy": {"ignore_default_excludes": True},
+            "allow_login_shell": False,  # A login shell would set PATH anew, without `the-loop`.
+        }
+        if context.effort:
+            config["model_reasoning_effort"] = context.effort
+        context.write(
+            ".codex/config.toml", "".join(f"{_toml(key)} = {_toml(value)}\n" for key, value in config.items())
+        )
+        context.write(".codex/AGENTS.md", base.user_text(_folder(environ) / "AGENTS.md"))
+        key = next(filter(None, map(environ.get, self.keys)), "")
+        if key and not (_folder(environ) / "auth.json").exists():  # Its terminal interface reads no key variable.
+            context.write(".codex/auth.json", {"auth_mode": "apikey", "OPENAI_API_KEY": key})
+        provider = config.get("model_providers", {}).get(config.get("model_provider"), {})
+        named = [provider.get("env_key"), *provider.get("env_http_headers", {}).values()]
+        return {name: environ[name] for name in named if name in environ} | {"CODEX_HOME": str(context.home / ".codex")}
+
+    def logins(self, environ: Mapping[str, str]) -> dict[str, Path]:
+        return {".codex/auth.json": _folder(environ) / "auth.json"}
+
+    def logged_in(self, environ: Mapping[str, str]) -> bool:
+        return _user_config(environ).get("model_provider", "openai") != "openai" or super().logged_in(environ)
+
+    def usage(self, record: Json) -> tuple[str, Usage] | None:
+        payload = record["payload"]
+        return ("", _usage(payload["info"]["total_token_usage"])) if payload["type"] == "token_count" else None
+
+    def failure(self, record: Json) -> str | None:
+        payload = record["payload"]
+        if payload["type"] not in ("task_started", "task_complete"):
+            return None
+        return str(payload["error"]["message"]) if payload.get("error") else ""
+
+
+def _folder(environ: Mapping[str, str]) -> Path:
+    return base.user_folder(environ, "CODEX_HOME", ".codex")
+
+
+def _user_config(environ: Mapping[str, str]) -> Json:
+    path = _folder(environ) / "config.toml"
+    try:
+        return tomllib.loads(base.user_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise Refused(f"{path} is not valid TOML ({error}). Correct it.") from error
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_toml(key)} = {_toml(inner)}" for key, inner in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _usage(counts: Json) -> Usage:
+    cached = int(counts.get("cached_input_tokens", 0))
+    return Usage(int(counts.get("input_tokens", 0)) - cached + int(counts.get("output_tokens", 0)), cached)

@@ -1,0 +1,105 @@
+"""Gemini CLI."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from the_loop.core.values import Usage
+from the_loop.host.harnesses import base
+from the_loop.host.harnesses.base import Context, Harness, Json, Plan
+
+_EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "Notification", "SessionEnd")
+_READING_TOOLS = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"]
+_NO_ASKING = f"""\
+[[rule]]
+toolName = ["ask_user", "enter_plan_mode", "exit_plan_mode"]
+decision = "deny"
+denyMessage = "{base.ASK_INSTEAD}"
+priority = 900
+"""
+
+
+class Gemini(Harness):
+    name = "gemini"
+    hooks = True
+    install = "Install it with `npm install -g @google/gemini-cli`"
+    log_in = "Run `gemini` and log in, or set GEMINI_API_KEY."
+    variables = ("GEMINI_API_", "GEMINI_MODEL", "GOOGLE_API_KEY", "GOOGLE_GEMINI_", "GOOGLE_GENAI_", "GOOGLE_VERTEX_")
+    variables += ("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION")
+    keys = ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI")
+    transcripts = ".gemini/tmp"
+    hides_failures = True
+    dialog = "#{m:*Action Required*,#{pane_title}}"
+    enter_pause = 0.3
+    mentions = re.compile(r"(?<!\\)@")
+
+    def takes_prompt(self, *, resuming: bool) -> bool:
+        """On resuming, a prompt on the command line may be sent before the history is loaded."""
+        return not resuming
+
+    def remembers(self, home: Path, conversation: str) -> bool:
+        return super().remembers(home, conversation[:8])
+
+    def start(self, context: Context, conversation: str, prompt: str | None) -> Plan:
+        # No hook can answer its permission dialog. So it never asks, and outside the sandbox our hook vets each call.
+        hooks = context.hooks(_EVENTS, 30_000)
+        if not context.confined:
+            hooks |= context.hooks(["BeforeTool"], base.PERMISSION_SECONDS * 1000)
+        first = [f"--resume={conversation}"] if conversation else [f"--prompt-interactive={prompt}"]
+        return self._plan(context, {"hooks": hooks}, ["--approval-mode=yolo", *first])
+
+    def review(self, context: Context) -> Plan:
+        return self._plan(context, {"tools": {"core": _READING_TOOLS}}, ["--output-format=json", "--prompt=Begin."])
+
+    def verdict(self, output: str) -> tuple[str, Usage]:
+        result = base.record(output)
+        spent = (model["tokens"] for model in result["stats"]["models"].values())
+        return result["response"], sum(map(_usage, spent), Usage())
+
+    def _plan(self, context: Context, own: Json, arguments: list[str]) -> Plan:
+        folder, theirs = _folder(context.environ), base.user_json(_folder(context.environ) / "settings.json")
+        saved = self._saved_variables(context.environ)
+        vertex = "GOOGLE_GENAI_USE_VERTEXAI" in {**saved, **context.environ}
+        auth = {"selectedType": "vertex-ai" if vertex else "gemini-api-key"} | theirs.get("security", {}).get(
+            "auth", {}
+        )
+        settings = base.pick(theirs, "model", "privacy", "billing") | own
+        settings |= {
+            "security": {"auth": auth},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "ide": {"hasSeenNudge": True},
+        }
+        context.write(".gemini/settings.json", settings)
+        context.write(".gemini/policies/the-loop.toml", _NO_ASKING)
+        cwd, note = context.standpoint()
+        context.write(".gemini/GEMINI.md", f"{base.user_text(folder / 'GEMINI.md')}\n\n{note}")
+        arguments += ["--skip-trust", *base.option("--model", context.model)]
+        arguments += [f"--include-directories={path}" for path in context.checkouts if path != cwd]
+        env = {"GEMINI_CLI_HOME": str(context.home), "GEMINI_CLI_NO_RELAUNCH": "true"}
+        return Plan(arguments, {name: value for name, value in saved.items() if name not in context.environ} | env, cwd)
+
+    def _saved_variables(self, environ: Mapping[str, str]) -> dict[str, str]:
+        lines = re.findall(
+            r"""(?m)^\s*(?:export\s+)?(\w+)\s*=\s*["']?([^\s"']+)""", base.user_text(_folder(environ) / ".env")
+        )
+        return base.pick(dict(lines), *self.variables)
+
+    def logins(self, environ: Mapping[str, str]) -> dict[str, Path]:
+        return {f".gemini/{name}": _folder(environ) / name for name in ("oauth_creds.json", "gemini-credentials.json")}
+
+    def logged_in(self, environ: Mapping[str, str]) -> bool:
+        return super().logged_in({**self._saved_variables(environ), **environ})
+
+    def usage(self, record: Json) -> tuple[str, Usage] | None:
+        return (record["id"], _usage(record["tokens"])) if record.get("tokens") else None
+
+    def failure(self, record: Json) -> str | None:
+        return {"error": str(record.get("content")), "user": "", "gemini": ""}.get(record["type"])
+
+
+def _folder(environ: Mapping[str, str]) -> Path:
+    return base.user_folder(environ, "GEMINI_CLI_HOME", "") / ".gemini"
+
+
+def _usage(counts: Json) -> Usage:
+    return Usage(int(counts["total"]) - int(counts.get("cached", 0)), int(counts.get("cached", 0)))
