@@ -6,8 +6,7 @@ from pathlib import Path
 import msgspec
 
 from the_loop import wire
-from the_loop.core import refs
-from the_loop.core.events import Answer, Brief, Forced, Input, Remark, Said, Verb
+from the_loop.core.events import Answer, Forced, Input, Said, Verb
 from the_loop.core.values import Actor, Moment, Origin, Repo, Ticket
 from the_loop.engine.engine import Engine
 from the_loop.errors import UsageError
@@ -48,10 +47,7 @@ async def open_local(engine: Engine, new: wire.LocalTicket, key: str, timeout: f
 async def verb(engine: Engine, caller: str, ref: str, asked: Verb, timeout: float) -> Answer | None:
     """The key starts with who asks, so that nobody can read or take another's answer."""
     key = f"{caller}:{ref}:{asked.request}"
-    asked = msgspec.structs.replace(asked, request=key)
-    if isinstance(asked, Remark | Brief) and asked.pull:
-        asked = msgspec.structs.replace(asked, pull=_own_pull(engine, ref, asked.pull))
-    return await engine.ask(Input(key, ref, asked), timeout)
+    return await engine.ask(Input(key, ref, msgspec.structs.replace(asked, request=key)), timeout)
 
 
 def _operators(key: str, ref: str, request: msgspec.Struct) -> str:
@@ -68,12 +64,3 @@ def _is_repository(path: Path) -> bool:
         return (path / ".git").exists() or (path / "HEAD").is_file()
     except OSError:
         return False
-
-
-def _own_pull(engine: Engine, ref: str, typed: str) -> str:
-    """The ref of the item's pull request that was meant. The rules refuse any other."""
-    item = engine.item(ref)
-    named, number = (refs.qualified(typed) or typed).lower(), refs.bare_number(typed)
-    pulls = [linked.pull.ref for linked in item.pulls] if item else []
-    meant = [pull for pull in pulls if pull.lower() == named or refs.number_of(pull) == number]
-    return meant[0] if len(meant) == 1 else typed

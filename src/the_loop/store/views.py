@@ -111,9 +111,8 @@ class Views:
             return wire.Why(fates[-1].text if fates else _NEVER_SEEN, fates)
         ref = self._owner(subject)
         fates = [
-            wire.Verdict(row.at, ref, reason, _in_words(reason))
-            for row in self.reader.events(wire.MAX_PAGE, ref)
-            if row.event.endswith((".dropped", ".refused", ".ignored")) and (reason := row.fields.get("reason"))
+            wire.Verdict(row.at, ref, row.fields["reason"], _dropped(row))
+            for row in self.reader.events(RECENT, ref, "channel.dropped")
         ]
         item = self.reader.item(ref)
         if item is None:
@@ -156,6 +155,10 @@ def _in_words(reason: str) -> str:
     from the_loop.core.words import FATES
 
     return FATES.get(reason, f"{reason}.")
+
+
+def _dropped(row: LogRow) -> str:
+    return f"Dropped {row.fields.get('url') or 'a command'}: {_in_words(row.fields['reason'])}"
 
 
 def _flat(row: LogRow) -> wire.LogEvent:
