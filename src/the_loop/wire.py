@@ -106,8 +106,9 @@ class Spent(Reply, frozen=True):
 
 class SavedView(Reply, frozen=True):
     repo: str
-    git_ref: str
+    git_ref: str  # In the daemon's mirror of the repository.
     commit: str
+    unpushed: bool  # False if the remote already had all of it.
 
 
 class ItemDetail(Reply, frozen=True):

@@ -127,7 +127,7 @@ def test_a_closed_pipe_ends_the_output_quietly(machine):
 def test_why_follows_a_comment_to_the_agent(machine):
     url = "https://github.com/octo/hello/issues/1#issuecomment-55"
     waiting = item(1, paused="paused by octocat", session=Session(queued=1))
-    decision = Decision(waiting, "queued", messages=[Message(1, "octocat", "Use the parser.", url)])
+    decision = Decision(waiting, "for-the-agent", messages=[Message(1, "octocat", "Use the parser.", url)])
     with machine.store() as store:
         store.save(waiting, None)
         store.record(waiting.ref, decision, 1000)

@@ -79,11 +79,11 @@ def test_closing_a_session_saves_its_work_and_ends_its_token(machine):
 
 
 def test_only_an_operator_can_force_and_the_reason_is_logged(machine):
-    agent = machine.agent()
+    agent = machine.at_gate()
     assert "Only people can" in agent.run("graph", "force", agent.ref, "complete", "--reason", "Trust me", code=1)
     machine.run("graph", "force", agent.ref, "nowhere", "--reason", "A slip", code=1)
-    machine.run("graph", "force", agent.ref, "escalated", "--reason", "Needs a rethink")
-    assert machine.client.item(agent.ref).card.node == "escalated"
+    machine.run("graph", "force", agent.ref, "work", "--reason", "Needs a rethink")
+    assert machine.client.item(agent.ref).card.node == "work"
     assert "Needs a rethink" in machine.run("events", agent.ref)
 
 
@@ -116,6 +116,14 @@ def test_an_agent_reads_its_own_item_through_the_api_and_never_the_operators_fil
         assert "Only people can" in agent.run(*words, code=1)
 
 
+def test_text_may_open_with_a_hyphen_but_a_misspelt_option_is_never_text(machine, agent):
+    agent.run("comment", "- shipped the parser\n- fixed the help")
+    assert machine.events(agent.ref, "--type", "comment.posted")[-1]["text"].startswith("- shipped")
+    machine.run("say", agent.ref, "--help is broken")
+    wait(lambda: "--help is broken" in agent.heard())
+    machine.run("approve", agent.ref, "--comit", "0123456", code=2)
+
+
 def test_a_question_shows_in_status(machine):
     agent = machine.agent()
     agent.run("ask", "Which", "greeting?")
@@ -124,8 +132,8 @@ def test_a_question_shows_in_status(machine):
 
 
 def test_a_command_for_no_item_is_refused_at_once(machine):
-    assert "local:999" in machine.run("pause", "local:999", code=1)
-    assert "octo/hello" in machine.run("do", "octo/hello#1", code=1)
+    assert "the-loop do" in machine.run("pause", "local:999", code=1)
+    assert "octo/hello is not among" in machine.run("do", "octo/hello#1", code=1)
 
 
 def test_attach_joins_the_agents_pane(machine, agent):

@@ -2,7 +2,7 @@
 
 import click
 
-from the_loop.cli.context import Context, conclude, emit, format_option, pass_context, text_of
+from the_loop.cli.context import Context, TakesText, conclude, emit, format_option, pass_context, text_of
 from the_loop.client import Unanswered, new_key
 from the_loop.core import events
 from the_loop.errors import UsageError
@@ -40,7 +40,7 @@ _repo = click.option("--repo", default="", metavar="OWNER/REPO", help="Which che
 _branch = click.option("--branch", default="", metavar="NAME", help="The local branch; else the current one.")
 
 
-@click.command()
+@click.command(cls=TakesText)
 @_text
 @click.option("--reply-to", default="", metavar="THREAD", help="Reply in this inline review thread.")
 @click.option("--pr", "pull", default="", metavar="REF", help="Post on this pull request of the item.")
@@ -51,7 +51,7 @@ def comment(context: Context, text: tuple[str, ...], reply_to: str, pull: str, i
     conclude(send(context, events.Remark(new_key(), required(text_of(text)), reply_to.strip(), pull.strip()), item))
 
 
-@click.command()
+@click.command(cls=TakesText)
 @_text
 @pass_context
 def ask(context: Context, text: tuple[str, ...]) -> None:
@@ -84,7 +84,7 @@ def push(context: Context, repo: str, branch: str) -> None:
     conclude(send(context, events.PushPull(new_key(), repo, branch)))
 
 
-@pr.command()
+@pr.command(cls=TakesText)
 @_text
 @click.option("--pr", "pull", default="", metavar="REF", help="Which pull request, if the item has several.")
 @pass_context

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from the_loop.store.views import Views
 
 MAX_TEXT = 200_000
+_TEXT = "\0"  # Marks an argument as text. No real argument can hold it.
 
 # Controls but tab and newline, and the marks that reorder a line or break it.
 _UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
@@ -137,9 +138,16 @@ def conclude(answer: "Answer") -> None:
         raise click.exceptions.Exit(1)
 
 
+class TakesText(click.Command):
+    """A command whose text may open with a hyphen, as a Markdown list does. No option's name holds a space."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, [_TEXT + word if re.match(r"-[^=\s]*\s", word) else word for word in args])
+
+
 def text_of(words: str | tuple[str, ...]) -> str:
     """The words as one text, or standard input for `-`."""
-    text = words if isinstance(words, str) else " ".join(words)
+    text = words if isinstance(words, str) else " ".join(word.removeprefix(_TEXT) for word in words)
     if text == "-":
         text = sys.stdin.buffer.read(4 * MAX_TEXT + 4).decode("utf-8-sig", errors="replace")
     if len(text) > MAX_TEXT:

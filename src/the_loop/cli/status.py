@@ -65,7 +65,7 @@ def _ended_row(card: Card) -> tuple[str, ...]:
 
 def _detail(detail: wire.ItemDetail) -> str:
     card, gate = detail.card, detail.gate
-    is_open = card.ended_at is None
+    is_open, unpushed = card.ended_at is None, [saved for saved in detail.saved if saved.unpushed]
     rows = {
         "Ticket": [card.url],
         "Phase": [card.node and f"{card.node} of {card.loop}"],
@@ -84,8 +84,8 @@ def _detail(detail: wire.ItemDetail) -> str:
         "Usage": [_spent(node, spent) for node, spent in detail.usage.items()],
         "Retrying": detail.retries,
         "Checkout": detail.checkouts,
-        "Saved": [f"{saved.git_ref} at {saved.commit[:12]} in {saved.repo}" for saved in detail.saved],
-        "Restore": [f"the-loop restore {short(card.ref)}"] if detail.saved else [],
+        "Saved": [f"{saved.git_ref} at {saved.commit[:12]}, from {saved.repo}" for saved in unpushed],
+        "Restore": [f"the-loop restore {short(card.ref)}"] if unpushed else [],
         "Not saved": [detail.unsaved and f"{detail.unsaved} The checkout was kept."],
         "Summary": detail.summary.splitlines(),
     }

@@ -1,8 +1,10 @@
 """The one grammar, on the command line. The daemon reads these words as it reads a comment."""
 
+import re
+
 import click
 
-from the_loop.cli.context import Context, conclude, pass_context, text_of
+from the_loop.cli.context import Context, TakesText, conclude, pass_context, text_of
 from the_loop.errors import UsageError
 
 
@@ -20,7 +22,7 @@ def _verb(name: str, help: str, argument: str = "") -> click.Command:
         _tell(context, ref, name, text_of(words))
 
     words = [click.Argument(["words"], nargs=-1, required=argument[0] != "[", metavar=argument)] if argument else []
-    return click.Command(name, callback=run, params=[click.Argument(["ref"]), *words], help=help)
+    return TakesText(name, callback=run, params=[click.Argument(["ref"]), *words], help=help)
 
 
 do = _verb("do", "Start a ticket with no phases: the agent works, a person reviews, the daemon merges.", "[GOAL]")
@@ -41,19 +43,16 @@ add_collaborator = _verb("add-collaborator", "Let someone talk to the agent, but
 remove_collaborator = _verb("remove-collaborator", "Take someone off the item's roster.", "PERSON")
 
 
-@click.command()
+@click.command(cls=TakesText)
 @click.argument("ref")
 @click.argument("note", nargs=-1, metavar="[NOTE]")
 @click.option("--commit", metavar="SHA", help="Approve only if this is the commit at the gate.")
 @pass_context
 def approve(context: Context, ref: str, note: tuple[str, ...], commit: str | None) -> None:
     """Approve the documents or commits that the item's gate shows."""
-    if commit is not None and not (7 <= len(commit.strip()) <= 64 and set(commit.strip().lower()) <= _HEX):
+    if commit is not None and not re.fullmatch(r"[0-9a-fA-F]{7,64}", commit.strip()):
         raise UsageError("--commit needs at least the first 7 hexadecimal digits of the commit.")
     _tell(context, ref, "approve", text_of(note), (commit or "").strip())
-
-
-_HEX = set("0123456789abcdef")
 
 
 @click.command("add-channel")
@@ -72,7 +71,7 @@ def add_channel(context: Context, ref: str, channel: str, listen: str) -> None:
     _tell(context, ref, "add-channel", f"{channel} --listen {listen}")
 
 
-@click.command()
+@click.command(cls=TakesText)
 @click.argument("ref")
 @click.argument("text", nargs=-1, required=True, metavar="TEXT")
 @pass_context

@@ -169,7 +169,11 @@ async def _shown(backend: Backend, item: Item, what: wire.Viewable) -> dict[str,
 
 async def command(call: Call) -> Answer | None:
     """Say something to an item in the one grammar, such as `do`, `approve` or `changes: …`."""
-    return await commands.command(call.backend.engine, call.ref, call.body, call.key, call.query.wait)
+    ref, configured = call.ref, call.backend.settings().github_repositories()
+    answer = await commands.command(call.backend.engine, ref, call.body, call.key, call.query.wait)
+    if answer and not (answer.ok or answer.ref or refs.is_local(ref) or refs.repo_of(ref) in configured):
+        return Answer(False, f"{refs.repo_of(ref)} is not among `repositories` in the config. Add it there first.")
+    return answer
 
 
 async def force(call: Call) -> Answer | None:

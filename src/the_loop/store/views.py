@@ -65,7 +65,7 @@ class Views:
             unread=item.session.queued - item.session.read,
             retries=self.reader.retries(item.ref),
             checkouts=list(item.paths) if item.workspace != "none" else [],
-            saved=[wire.SavedView(saved.repo, saved.git_ref, saved.commit) for saved in item.saved],
+            saved=[wire.SavedView(saved.repo, saved.git_ref, saved.commit, saved.unpushed) for saved in item.saved],
             unsaved=item.unsaved,
         )
 
