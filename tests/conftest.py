@@ -1,6 +1,28 @@
 """Settings that every test shares."""
 
+import contextlib
+
+import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+async def make_world(tmp_path):
+    """Builds a `World` from settings that differ from its defaults."""
+    from tests.scenarios.world import World
+
+    async with contextlib.AsyncExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_async_context(World(tmp_path, *arguments, **options))
+
+
+@pytest.fixture
+async def world(make_world):
+    return await make_world()
+
+
+@pytest.fixture(params=["webhook", "poll"])
+async def either_world(request, make_world):
+    return await make_world(ingress=request.param)

@@ -111,6 +111,7 @@ class PullProposed(Event, frozen=True):
 
     actor: Actor
     pull: Pull
+    said: Said | None = None  # The `link-pr` that asked for it, if any.
 
 
 class PullTouched(Event, frozen=True):
@@ -363,7 +364,8 @@ class Delegated(Event, frozen=True):
 
 
 class DelegateDone(Event, frozen=True):
-    pull: Pull
+    ref: str
+    head: str
 
 
 class ParentEnded(Event, frozen=True):

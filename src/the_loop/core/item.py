@@ -12,6 +12,7 @@ from the_loop.core.values import (
     Finding,
     Launch,
     Moment,
+    Origin,
     Pull,
     Room,
     Saved,
@@ -19,10 +20,12 @@ from the_loop.core.values import (
     Ticket,
     Usage,
 )
+from the_loop.process.selection import Options
 from the_loop.process.state import Approval, Ended, Selections, Transition
 
 # A `placed` agent has its place, and starts once its checkout is ready and there is something to tell it.
 AgentState = Literal["off", "queued", "placed", "starting", "idle", "busy", "blocked", "stopping"]
+Teardown = Literal["stop", "save", "remove", "sweep"]
 WaitsFor = Literal["person", "agent", "checks", "place", "daemon", "nobody"]
 
 
@@ -36,6 +39,7 @@ class Session(Part):
     state: AgentState = "off"
     since: float = 0
     launch: Launch | None = None
+    started: float = 0
     hooks: bool = True
     queued: int = 0
     sent: int = 0
@@ -65,6 +69,7 @@ class Spending(Part):
     forgiven: int = 0  # Tokens that a person has let pass.
     day_waived: int = 0  # The day on which a person let this item pass the daily ceiling.
     turns_alone: int = 0
+    remarks: int = 0
     bot_turns: int = 0
     spoke: bool = False  # Whether we have posted or pushed since a bot last did.
 
@@ -80,6 +85,8 @@ class LinkedPull(Part):
     pushed: str = ""  # The last commit that the checkout and the remote agreed on.
     former_heads: list[str] = []  # A late read may still show one of these.
     head_since: float = 0
+    closed_at: float = 0
+    reopened_at: float = 0
     briefed: bool = False
     reported: str = ""  # The last trouble that was passed on, so that it is passed on once.
     had_checks: bool = False
@@ -91,9 +98,9 @@ class Judging(Part):
     """A claim, or the daemon's own second look, on its way to a verdict."""
 
     round: int
-    node: str
     began: float
     claims: list[Claim] = []
+    summary: str = ""
     destination: str = ""  # Set once the work has passed, while it is being published.
     documents: dict[str, str] = {}
     digests: dict[str, str] = {}
@@ -111,12 +118,15 @@ class Gate(Part):
     commits: dict[str, str] = {}  # By pull request.
     documents: dict[str, str] = {}  # Hashes by path.
     text: str = ""
-    place: str = ""  # The ticket or pull request where it was asked.
     first: bool = False  # No earlier request of this item exists that an approval could have been meant for.
     shown: dict[str, Moment] = {}  # By surface.
     early: list[Said] = []  # Approvals that wait to be compared with `shown`.
     votes: list[Approval] = []
     hinted: bool = False
+
+    @property
+    def tag(self) -> str:
+        return f"gate-{self.version}"
 
 
 class Landing(Part):
@@ -124,6 +134,7 @@ class Landing(Part):
 
     approver: str
     step: Literal["checking", "updating", "waking", "merging", "enqueued", "waiting", "refused", "manual"] = "checking"
+    refused_in: str = ""
     detail: str = ""
 
 
@@ -145,8 +156,15 @@ class Prompt(Part):
 
 class Selecting(Part):
     version: int
+    options: Options  # As they were offered, whatever the config says later.
     ticks: dict[str, bool] = {}  # Changes made in chat.
-    execute: Said | None = None  # Waits for the checklist to be read.
+    execute: Origin | None = None  # Waits, with `by` and `clause`, for the checklist to be read.
+    by: str = ""
+    clause: str = ""
+
+    @property
+    def tag(self) -> str:
+        return f"checklist-{self.version}"
 
 
 class Escalation(Part):
@@ -173,14 +191,40 @@ class Standing(Part):
     since: float = 0
 
 
+# What belongs to one run of a graph. The rest of an item, its work and its numbering above all, outlives a run.
+_RUN = [
+    "verb",
+    "goal",
+    "started_by",
+    "parent",
+    "node",
+    "selections",
+    "transitions",
+    "approvals",
+    "approval_notes",
+    "test_runs",
+    "summary",
+    "return_to",
+    "critique",
+    "critic_reports",
+    "escalation",
+    "summarised",
+    "completed_at",
+    "pulls",
+    "awaits_delegates",
+    "spending",
+    "ended",
+]
+
+
 class Item(Part):
     ref: str
     created: float
-    verb: Literal["do", "start", "review", "contribute", "delegate"]
+    verb: str = ""
     goal: str = ""
     started_by: str = ""
     starting: Said | None = None  # The command that is answered once a graph has been entered.
-    earlier: Ended | None = None  # The last run's stamp, until a new run has begun.
+    before: "Item | None" = None  # How the last run ended, until a new one has entered its graph.
     parent: str = ""
     ticket: Ticket | None = None
     standing: Standing = field(default_factory=Standing)
@@ -198,6 +242,7 @@ class Item(Part):
     selections: Selections = field(default_factory=Selections)
     transitions: list[Transition] = []
     approvals: list[Approval] = []
+    approval_notes: list[str] = []  # For the agent, with its next assignment.
     test_runs: tuple[CommandRun, ...] = ()
     summary: str = ""
     return_to: dict[str, str] = {}  # By gate: where the item was when that gate's approval became void.
@@ -223,17 +268,20 @@ class Item(Part):
     session: Session = field(default_factory=Session)
     spending: Spending = field(default_factory=Spending)
     pulls: list[LinkedPull] = []
+    awaits_delegates: bool = False
     threads: dict[str, str] = {}  # The pull request of each inline thread that the agent has heard from.
 
     room: Room | None = None
+    in_chat: bool = False
     roster: list[str] = []
 
     closing: Closing | None = None
+    is_closed: bool = False
     closed_at: float = 0  # By the tracker's clock, as is `reopened_at`.
     reopened_at: float = 0
     ended: Ended | None = None
     ended_at: float = 0
-    teardown: list[Literal["stop", "save", "remove", "sweep"]] = []
+    teardown: list[Teardown] = []
     tearing: bool = False  # The first step of `teardown` is under way.
     saved: tuple[Saved, ...] = ()
     unsaved: str = ""  # Why a checkout could not be saved, and so is still there.
@@ -251,8 +299,16 @@ class Item(Part):
     def open_pulls(self) -> list[LinkedPull]:
         return [linked for linked in self.pulls if linked.pull.state == "open"]
 
+    @property
+    def merged(self) -> bool:
+        return any(linked.pull.state == "merged" for linked in self.pulls)
+
+    def take_run_from(self, other: "Item") -> None:
+        for name in _RUN:
+            setattr(self, name, getattr(other, name))
+
     def linked(self, ref: str) -> LinkedPull | None:
-        return next((linked for linked in self.pulls if linked.pull.ref == ref), None)
+        return next((linked for linked in self.pulls if linked.pull.ref.lower() == ref.lower()), None)
 
     def fate_of(self, message: int) -> str:
         session = self.session

@@ -9,6 +9,7 @@ from the_loop.core.decision import Decision, Facts, day_of
 from the_loop.core.events import (
     Closed,
     DeadlinePassed,
+    Delegated,
     Event,
     PlaceNeeded,
     PlaceOffered,
@@ -57,7 +58,7 @@ class Step:
 
     def _decide_row(self, row: Waiting) -> None:
         event = codec.decode_event(row.event)
-        owners = self.store.owners(row.subject)
+        owners = [row.subject] if isinstance(event, Delegated) else self.store.owners(row.subject)
         items = [self.store.item(ref) for ref in (owners if isinstance(event, SHARED) else owners[:1])] or [None]
         first = items[0]
         if isinstance(event, Said) and first and first.ended and first.ref.lower() != row.subject.lower():

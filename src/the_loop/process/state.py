@@ -10,6 +10,7 @@ STATE_FILE = "work-item-state.json"
 LOG_FILE = "execution-log.md"
 FORMAT_VERSION = 1
 
+How = Literal["started", "passed", "approved", "changes", "voided", "escalated", "resumed", "forced"]
 Outcome = Literal["completed", "cancelled", "closed-externally", "unknown"]
 
 
@@ -35,7 +36,7 @@ class Transition(Record, frozen=True):
 
     node: str
     at: str
-    how: Literal["started", "passed", "approved", "changes", "voided", "escalated", "resumed", "forced"]
+    how: How
     by: str = ""
     note: str = ""
 

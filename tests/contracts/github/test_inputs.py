@@ -102,7 +102,7 @@ async def test_a_close_and_a_reopening_carry_githubs_times_and_people(hear, rig,
     issue.close(by="hubot", reason="duplicate")
     (closed,) = await hear()
     assert closed == Closed(issue.ref, "issue", issue.closed_at, closed.source, "hubot", state_reason="duplicate")
-    rig.inbox.item(issue.ref).closed_at = closed.at
+    rig.inbox.item(issue.ref).is_closed = True
     github.advance(5)
     issue.reopen()
     assert await hear() == [Reopened(issue.ref, issue.updated, "octocat")]

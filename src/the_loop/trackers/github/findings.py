@@ -76,7 +76,7 @@ class Findings:
         """Where a listing and our record disagree, the issue itself decides, since the listing may be the older."""
         ref = self._repo.ref(number)
         if ref == item.ref:
-            held_open = not item.closing and item.closed_at <= item.reopened_at
+            held_open = not item.is_closed
         elif (linked := item.linked(ref)) and linked.pull.state != "merged" and not item.closing:
             held_open = linked.pull.state == "open"
         else:

@@ -92,4 +92,4 @@ class GitHubTracker:
         pull = inputs.pull(repo, await repo.get(f"/pulls/{refs.number_of(effect.ref)}", wire.Pull))
         pull = await self._checks.judge(repo, pull)
         said = effect.proposed_by
-        return [PullProposed(said.editor or said.actor, pull) if said else PullSeen(pull)]
+        return [PullProposed(said.editor or said.actor, pull, said) if said else PullSeen(pull)]

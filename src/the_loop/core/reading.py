@@ -1,0 +1,25 @@
+"""What a person's words ask for."""
+
+from the_loop.core import grammar
+from the_loop.core.events import Said
+from the_loop.core.grammar import Instruction, NearMiss
+from the_loop.core.visible import printable, visible, without_invisible
+
+LONGEST_TEXT = 65_536  # GitHub's own limit for a comment, in characters.
+EDIT_WINDOW = 600  # A typo in a command can be mended for this long; after that an edit runs nothing.
+
+
+def text_of(said: Said) -> str:
+    return (visible(said.text) if said.origin.surface == "github" else without_invisible(printable(said.text))).strip()
+
+
+def meaning_of(said: Said, text: str) -> Instruction | NearMiss | None:
+    """None is feedback. A review's state outranks its words, and `lgtm` on one line approves only that line."""
+    if said.verdict in ("approved", "changes_requested"):
+        return Instruction("approve" if said.verdict == "approved" else "changes", text, True)
+    if said.literal:
+        return None
+    meaning = grammar.read(text, said.addressed)
+    if said.origin.kind == "inline" and not (isinstance(meaning, Instruction) and meaning.explicit):
+        return None
+    return meaning

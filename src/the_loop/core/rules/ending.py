@@ -1,0 +1,195 @@
+"""The one way that an item ends: stamp it, stop its agent, save its work, and only then remove anything."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from the_loop.core import people, record, refs, words
+from the_loop.core.effects import Probe, Retire, StopAgent, Sweep
+from the_loop.core.events import Closed, DelegateDone, ParentEnded, Retired
+from the_loop.core.item import Closing, Item, Teardown
+from the_loop.core.rules import agent, permissions, status, walk
+from the_loop.core.rules.order import Order
+from the_loop.core.turn import Turn
+from the_loop.process.state import Ended, Outcome
+
+CLOSES = ("issue-closed", "pr-merged", "pr-closed")
+
+
+class Cause(Struct, frozen=True):
+    reason: str
+    source: str
+    actor: str = ""
+    cancelled: bool = False
+    trusted: bool = False  # An authorised person brought it about, so the agent's pane may go too.
+    moved_to: str = ""
+
+
+def cancels(closed: Closed) -> bool:
+    return not closed.merged if closed.kind == "pr" else closed.state_reason in ("not_planned", "duplicate")
+
+
+def reason_for(closed: Closed) -> str:
+    return "issue-closed" if closed.kind == "issue" else "pr-merged" if closed.merged else "pr-closed"
+
+
+def end_by_close(turn: Turn, closing: Closing) -> None:
+    item, closed = turn.item, closing.event
+    trusted = closed.source == "daemon" or people.is_authorised(turn.settings, closed.actor) or _was_approved(item)
+    turn.log(
+        "session.autoclosed",
+        reason=reason_for(closed),
+        merged=closed.merged or item.merged,
+        waited_seconds=round(turn.now - closing.since, 3) if closing.held else 0,
+        finished=bool(item.completed_at),
+    )
+    end(turn, Cause(reason_for(closed), closed.source, closed.actor, cancels(closed), trusted))
+
+
+def _was_approved(item: Item) -> bool:
+    """Our own merge closes the ticket in our name, on an authorised person's word."""
+    return item.merged and any(approval.commits for approval in item.approvals)
+
+
+def stop(turn: Turn, order: Order) -> None:
+    turn.decided(order.origin, "stopped", order.by, words.STOPPED)
+    if turn.item.closing:
+        end_by_close(turn, turn.item.closing)
+    else:
+        end(turn, Cause("stopped", order.origin.surface, order.by, trusted=True))
+
+
+def end(turn: Turn, cause: Cause) -> None:
+    item = turn.item
+    if item.starting:
+        turn.refuse(item.starting.origin, "item-ended", words.ENDED)
+    walk.close_gate(turn, words.ITEM_ENDED)
+    walk.verdict(turn, False, words.ENDED, wake=False)
+    permissions.withdraw(turn)
+    if item.selecting:
+        turn.chat(words.ITEM_ENDED, item.selecting.tag)
+    if item.node:
+        turn.decision.visits.append((item.node, turn.now - item.node_since))
+    kind = "pr" if item.ticket and item.ticket.pull else "issue"
+    stamp = (kind, cause.reason, cause.source, cause.actor, record.iso(turn.now), _outcome(item, cause))
+    item.ended = Ended(
+        "merged" if cause.reason == "pr-merged" else "closed", *stamp, record.terminal_of(item, turn.now)
+    )
+    turn.log("item.ended", outcome=item.ended.outcome, reason=cause.reason, by=cause.actor, moved_to=cause.moved_to)
+    item.ended_at, item.deadlines, item.granted = turn.now, {}, []
+    item.closing = item.starting = item.selecting = item.before = None
+    item.paused = item.question = ""
+    item.critique = None if item.critique and item.critique.running else item.critique
+    if cause.moved_to:
+        turn.chat(words.TRANSFERRED.format(to=refs.short(cause.moved_to)))
+    _release_relatives(turn)
+    _plan_teardown(turn, cause.trusted)
+    status.show(turn)
+    item.room, item.roster = None, []
+
+
+def _outcome(item: Item, cause: Cause) -> Outcome:
+    if item.completed_at:
+        return "completed"
+    if cause.cancelled:
+        return "cancelled"
+    return "closed-externally" if item.node else "unknown"
+
+
+def abort_start(turn: Turn) -> None:
+    item = turn.item
+    item.starting = None
+    if item.before is None:
+        return end(turn, Cause("start-failed", "daemon"))
+    item.take_run_from(item.before)
+    item.before = None
+
+
+def _release_relatives(turn: Turn) -> None:
+    item, sent = turn.item, turn.decision.sent
+    if item.parent:
+        sent.append((item.parent, DelegateDone(item.ref, item.pulls[0].pull.head if item.pulls else "")))
+    for linked in item.pulls:
+        if linked.delegated == "working":
+            linked.delegated = "done"
+            sent.append((linked.pull.ref, ParentEnded()))
+
+
+def _plan_teardown(turn: Turn, trusted: bool) -> None:
+    item, routing = turn.item, turn.settings.routing
+    if item.teardown:
+        return
+    turn.decision.abandoned.append("workspace")
+    turn.decision.effects = [effect for effect in turn.decision.effects if effect.lane != "workspace"]
+    kill = routing.tmux.kill_harness_on_close
+    if turn.session.state in ("queued", "placed") or not kill:
+        agent.gone(turn)
+    elif turn.session.state != "off":
+        item.teardown.append("stop")
+    if item.workspace != "none":
+        item.teardown.append("save" if routing.workspace.keep_checkout_on_close else "remove")
+    if trusted and kill and not item.swept:
+        item.teardown.append("sweep")
+
+
+def cleanup(turn: Turn, order: Order) -> None:
+    """Asked for by name, it removes even what the settings keep at a close."""
+    item = turn.item
+    if item.closing:
+        end_by_close(turn, item.closing)
+    if not item.ended:
+        return turn.refuse(order.origin, "still-open", words.STILL_OPEN)
+    needed: dict[Teardown, bool] = {"stop": not item.swept, "remove": item.workspace != "none", "sweep": not item.swept}
+    steps = [step for step, is_needed in needed.items() if is_needed]
+    item.teardown = [*item.teardown[: item.tearing], *steps]
+    turn.log("item.cleanup", by=order.by)
+    turn.accept(order.origin, "cleaning-up", words.CLEANING_UP if steps else words.NOTHING_TO_CLEAN)
+
+
+def converge(turn: Turn) -> None:
+    item, launch = turn.item, turn.session.launch
+    if not item.teardown or item.tearing:
+        return None
+    step, site = item.teardown[0], item.site
+    item.tearing = step != "sweep"
+    if step in ("save", "remove"):
+        return turn.do(Retire(site, refs.spec_dir(item.ref), remove=step == "remove"))
+    assert launch is not None
+    if step == "stop":
+        agent.become(turn, "stopping")
+        turn.do(StopAgent(site, launch), Probe(site, launch))
+    else:
+        item.teardown, item.swept = [], True
+        turn.do(Sweep(site, launch))
+        turn.log("session.cleaned")
+
+
+def on_retired(turn: Turn, retired: Retired) -> None:
+    item = turn.item
+    if not item.tearing:
+        return turn.because("overtaken")
+    item.teardown, item.tearing, item.unsaved = item.teardown[1:], False, ""
+    item.workspace = "none" if retired.removed else "kept"
+    if retired.evidence is not None:
+        amend(turn, evidence=retired.evidence)
+    news = [saved for saved in retired.saved if saved.unpushed and saved not in item.saved]
+    item.saved = retired.saved or item.saved
+    turn.log("workspace.removed" if retired.removed else "workspace.kept", saved=retired.saved)
+    if news:
+        turn.announce(words.work_saved(item, news))
+
+
+def on_teardown_failed(turn: Turn, reason: str) -> None:
+    """Whatever could not be stopped or saved stays where it is."""
+    item = turn.item
+    item.teardown, item.tearing, item.unsaved = [], False, reason
+    if item.workspace != "none":
+        item.workspace = "kept"
+    agent.gone(turn)
+    turn.announce(words.NOT_SAVED.format(reason=reason))
+
+
+def amend(turn: Turn, **facts: object) -> None:
+    """Add to the archive what was learnt after the ending."""
+    ended = turn.item.ended
+    if ended and ended.terminal:
+        turn.item.ended = replace(ended, terminal=replace(ended.terminal, **facts))

@@ -1,0 +1,72 @@
+"""When an effect cannot be carried out, whoever waits for it is told why."""
+
+from the_loop.core import codec, words
+from the_loop.core import effects as f
+from the_loop.core.events import EffectFailed, MergeAnswered, PushPull, RuleFailed
+from the_loop.core.item import Standing
+from the_loop.core.rules import agent, critics, ending, landing, start, walk
+from the_loop.core.turn import Turn
+
+
+def on_effect_failed(turn: Turn, failure: EffectFailed) -> None:
+    item, effect, reason = turn.item, codec.decode_effect(failure.effect), failure.reason
+    turn.log("effect.failed", effect=type(effect).__name__, reason=reason)
+    turn.because("effect-failed")
+    if isinstance(effect, f.Retire | f.StopAgent) and item.tearing:
+        ending.on_teardown_failed(turn, reason)
+    elif not item.ended:
+        _while_open(turn, effect, reason)
+
+
+def _while_open(turn: Turn, effect: f.Effect, reason: str) -> None:
+    item = turn.item
+    match effect:
+        case f.ReadTicket() | f.ReadGraphs() if not item.node:
+            start.give_up(turn, reason)
+        case f.Prepare():
+            item.workspace = "kept"
+            walk.escalate(turn, words.NO_CHECKOUT, reason)
+        case f.StartAgent() if agent.is_current(turn, effect.launch.generation):
+            agent.gone(turn)
+            walk.escalate(turn, words.CANNOT_LAUNCH, reason)
+        case f.Deliver() if agent.is_current(turn, effect.launch.generation):
+            agent.stop(turn, "unreachable")
+        case f.StopAgent():
+            agent.gone(turn)
+            walk.escalate(turn, words.CANNOT_STOP, reason)
+        case f.Push():
+            turn.answer(effect.verb, reason, ok=False)
+        case f.OpenPull() if effect.request:
+            turn.answer(PushPull(effect.request), reason, ok=False)
+        case f.Inspect() | f.Publish() | f.OpenPull() if item.judging:
+            if isinstance(effect, f.OpenPull) or effect.round == item.judging.round:
+                walk.escalate(turn, words.CANNOT_JUDGE, reason)
+        case f.RunCritic():
+            critics.on_failed(turn, reason)
+        case f.Merge() | f.UpdateBranch():
+            landing.on_merge_answered(turn, MergeAnswered(effect.ref, "refused", reason))
+        case f.ReadChecklist() | f.ReadRepos() if item.selecting and item.selecting.execute:
+            turn.refuse(item.selecting.execute, "checklist-unreadable", reason)
+            item.selecting.execute = None
+        case f.JoinRoom():
+            turn.refuse(effect.said.origin, "room-unreachable", reason)
+        case f.ReadPull() if effect.proposed_by:
+            turn.refuse(effect.proposed_by.origin, "unlinkable-pull", reason)
+        case f.PostComment() if item.gate and effect.tag == item.gate.tag:
+            walk.escalate(turn, words.CANNOT_ASK, reason)
+            walk.close_gate(turn, words.GATE_REPLACED)
+        case f.CloseTicket():
+            walk.escalate(turn, words.CANNOT_CLOSE, reason)
+
+
+def on_rule_failed(turn: Turn, failure: RuleFailed) -> None:
+    """As little as possible happens here, since the other rules have just failed on this item."""
+    item, cause = turn.item, words.RULE_FAILED.format(reason=failure.reason)
+    turn.log("item.parked", reason=failure.reason)
+    turn.because("failed")
+    if item.paused != cause:
+        turn.post(words.PAUSED_BECAUSE.format(cause=cause))
+    item.paused, item.deadlines = cause, {}
+    item.standing = Standing("person", cause, words.command("resume", item), turn.now)
+    if turn.session.state == "queued":
+        turn.session.state = "off"

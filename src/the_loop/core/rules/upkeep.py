@@ -1,0 +1,58 @@
+"""News of the item's pull requests: new commits, failed checks and conflicts."""
+
+from msgspec.structs import replace
+
+from the_loop.core import briefs, refs, words
+from the_loop.core.effects import FetchRemote, ReadPull
+from the_loop.core.events import PullSeen, PullTouched
+from the_loop.core.item import LinkedPull
+from the_loop.core.rules import heads, landing, walk
+from the_loop.core.turn import Turn
+
+MOST_FAILED_COMMITS = 3
+
+
+def on_touched(turn: Turn, touched: PullTouched) -> None:
+    for linked in turn.item.open_pulls:
+        if turn.facts.subject in (linked.pull.ref, f"commit:{linked.pull.head}"):
+            turn.do(ReadPull(linked.pull.ref))
+
+
+def on_seen(turn: Turn, seen: PullSeen) -> None:
+    """A close has an event of its own, which says who closed it; this only follows an open pull request."""
+    item, pull, linked = turn.item, seen.pull, turn.item.linked(seen.pull.ref)
+    if linked is None or linked.pull.state != "open" or pull.state != "open" or not item.node:
+        return turn.because("nothing-new")
+    if pull.head in linked.former_heads or (item.landing and item.landing.step == "updating"):
+        return turn.because("overtaken")
+    if pull.head != linked.pull.head and item.workspace == "ready":
+        turn.do(FetchRemote(item.site))
+    heads.move(turn, linked, pull.head)
+    linked.pull = replace(pull, failed=tuple(replace(check, log_tail="") for check in pull.failed))
+    linked.had_checks |= pull.checks in ("pending", "green", "failed")
+    if pull.checks == "green":
+        linked.failed_commits = 0
+    if turn.graph.pushes and linked.delegated != "working":
+        if pull.checks == "failed":
+            _report_failure(turn, linked, seen)
+        elif pull.mergeable == "conflicts":
+            landing.report_conflict(turn, linked)
+    if item.landing and item.landing.step == "enqueued" and (pull.checks == "failed" or pull.mergeable == "conflicts"):
+        item.landing.step = "checking"
+    landing.consider(turn, linked)
+
+
+def _report_failure(turn: Turn, linked: LinkedPull, seen: PullSeen) -> None:
+    pull = seen.pull
+    if linked.reported == f"failed {pull.head}":
+        return
+    linked.reported, linked.failed_commits = f"failed {pull.head}", linked.failed_commits + 1
+    names = [check.name for check in pull.failed]
+    turn.log("pr.checks_failed", pull_request=pull.ref, commit=pull.head, checks=names)
+    if not linked.local_branch:
+        turn.announce(words.THEIR_CHECKS.format(pull=refs.short(pull.ref)))
+        return
+    if linked.failed_commits > MOST_FAILED_COMMITS:
+        linked.failed_commits = 0
+        walk.escalate(turn, words.CHECKS_KEEP_FAILING.format(pull=refs.short(pull.ref), count=MOST_FAILED_COMMITS))
+    turn.tell(briefs.failed_checks(pull))

@@ -1,0 +1,161 @@
+"""The draft of one decision, which the rules write into."""
+
+from the_loop.core import refs, words
+from the_loop.core.decision import Decision, Facts
+from the_loop.core.effects import Button, ChatPost, ChatReact, ChatReply, ChatStatus, Effect, PostComment, React
+from the_loop.core.envelope import SYSTEM
+from the_loop.core.events import Answer, Verb
+from the_loop.core.item import Item
+from the_loop.core.values import Message, Origin
+from the_loop.process.graph import Graph, Node
+from the_loop.process.selection import Row
+
+
+class Reply:
+    """What can be done without an item: keep the record, and answer people where they typed."""
+
+    def __init__(self, facts: Facts, item: Item | None = None) -> None:
+        self.facts, self.now, self.settings = facts, facts.now, facts.settings
+        self.decision = Decision(item)
+
+    def do(self, *effects: Effect) -> None:
+        self.decision.effects.extend(effects)
+
+    def log(self, event: str, **fields: object) -> None:
+        self.decision.records.append((event, fields))
+
+    def because(self, reason: str) -> None:
+        self.decision.reason = reason
+
+    def answer(self, verb: Verb, text: str, ok: bool = True) -> None:
+        self._answer(verb.request, ok, text)
+        self.because("answered" if ok else "verb-refused")
+
+    def say(self, origin: Origin, text: str, ok: bool = True) -> None:
+        if origin.surface == "operator":
+            self._answer(origin.id, ok, text)
+        elif origin.surface == "slack":
+            self.do(ChatReply(origin, text))
+        else:
+            self.do(PostComment(origin.place or self.facts.subject, text, thread=origin.thread))
+
+    def notice(self, origin: Origin) -> None:
+        if origin.surface == "slack":
+            self.do(ChatReact(origin, "seen"))
+
+    def accept(self, origin: Origin, reason: str, text: str) -> None:
+        """A reaction says enough, except on the command line."""
+        self.because(reason)
+        if origin.surface == "operator":
+            self._answer(origin.id, True, text)
+        elif origin.surface == "slack":
+            self.do(ChatReact(origin, "done"))
+        elif origin.kind != "review":
+            self.do(React(origin.place or self.facts.subject, origin, "done"))
+
+    def refuse(self, origin: Origin, reason: str, text: str, **fields: object) -> None:
+        self._dropped(origin, reason, fields)
+        if origin.surface == "slack":
+            self.do(ChatReact(origin, "refused"))
+        self.say(origin, text, ok=False)
+
+    def drop(self, origin: Origin, reason: str, **fields: object) -> None:
+        """Let an input go with no reply in public."""
+        self._dropped(origin, reason, fields)
+        if origin.surface == "operator":
+            self._answer(origin.id, False, words.FATES[reason])
+
+    def _dropped(self, origin: Origin, reason: str, fields: dict[str, object]) -> None:
+        self.because(reason)
+        self.log("channel.dropped", reason=reason, channel=origin.surface, url=origin.url, **fields)
+
+    def _answer(self, key: str, ok: bool, text: str) -> None:
+        if key:
+            item = self.decision.item
+            self.decision.answers.setdefault(key, Answer(ok, text, item.ref if item else ""))
+
+
+class Turn(Reply):
+    """One event's effect on one item. `item` is a copy that the rules change freely."""
+
+    def __init__(self, facts: Facts, item: Item) -> None:
+        super().__init__(facts, item)
+        self.item, self.session = item, item.session
+        self._graph = facts.graph
+
+    @property
+    def graph(self) -> Graph:
+        assert self._graph is not None, "the item has entered no graph"
+        return self._graph
+
+    def adopt(self, graph: Graph) -> None:
+        self._graph = self.decision.graph = graph
+
+    @property
+    def node(self) -> Node:
+        return self.graph.node(self.item.node)
+
+    @property
+    def kind(self) -> str:
+        """The kind of the current node, or nothing before the first."""
+        return self.node.kind if self.item.node else ""
+
+    @property
+    def local(self) -> bool:
+        return refs.is_local(self.item.ref)
+
+    @property
+    def path(self) -> list[Node]:
+        return self.graph.path(self.item.selections.skipped, self.item.selections.opted_in)
+
+    def after(self, node: Node) -> Node:
+        """The next node that this item walks."""
+        return self.on_path(node.next)
+
+    def on_path(self, node_id: str) -> Node:
+        walked = {node.id for node in self.path}
+        node = self.graph.node(node_id)
+        while node.id not in walked and node.next:
+            node = self.graph.node(node.next)
+        return node
+
+    def set_deadline(self, name: str, seconds: float) -> None:
+        self.item.deadlines[name] = self.now + seconds
+
+    def clear_deadlines(self, *names: str) -> None:
+        for name in names:
+            self.item.deadlines.pop(name, None)
+
+    def tell(self, text: str, sender: str = SYSTEM, url: str = "") -> int:
+        """Queue a message for the agent, and return its number."""
+        self.session.queued += 1
+        self.decision.messages.append(Message(self.session.queued, sender, text, url))
+        return self.session.queued
+
+    def post(self, text: str, tag: str = "", place: str = "", thread: str = "") -> None:
+        self.item.spending.spoke = True
+        self.do(PostComment(place or self.item.ref, text, tag, thread))
+
+    def chat(self, text: str, tag: str = "", buttons: tuple[Button, ...] = (), rows: tuple[Row, ...] = ()) -> None:
+        item = self.item
+        if self.settings.slack and not item.parent:
+            if not item.in_chat:
+                self.chat_status(words.heading(item))
+            self.do(ChatPost(item.ref, text, item.room, tag, buttons, rows))
+
+    def chat_status(self, text: str) -> None:
+        if self.settings.slack and not self.item.parent:
+            self.item.in_chat = True
+            self.do(ChatStatus(self.item.ref, text, self.item.room))
+
+    def announce(self, text: str, tag: str = "", buttons: tuple[Button, ...] = (), place: str = "") -> None:
+        """Say something wherever people follow the item."""
+        self.log("comment.posted", by=SYSTEM, text=text)
+        self.post(text, tag, place)
+        self.chat(text, tag, buttons)
+
+    def decided(self, origin: Origin, reason: str, by: str, text: str) -> None:
+        """Accept a person's decision. The ticket is the record, so one made elsewhere is written there."""
+        self.accept(origin, reason, text)
+        if origin.surface != "github":
+            self.post(words.decided_elsewhere(text, by, origin))

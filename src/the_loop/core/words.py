@@ -1,0 +1,339 @@
+"""What the daemon says to people. Each text is short and says what to do next."""
+
+import re
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from the_loop.core import refs
+from the_loop.core.item import Gate, Item, Judging, Prompt
+from the_loop.core.settings import GateRule
+from the_loop.core.values import Origin, Pull, Saved, Usage
+from the_loop.core.visible import printable
+from the_loop.process.graph import Node
+
+HELP = """Say `the-loop` and then one of these. Anything else that you write goes to the agent.
+
+- `do`: work on this issue, then ask for review. `start`: the same, through specs and reviews.
+- `review`, `contribute <goal>`: on a pull request.
+- `execute [without <phases>]`: confirm the phases.
+- `approve [note]`, `changes <what>`: answer a request for review.
+- `allow`, `deny [why]`: answer a request for permission.
+- `pause`, `resume`, `stop`, `cleanup`, `status`
+- `link-pr <pull request>`, `add-collaborator <who>`, `add-channel <channel> [--listen all]`, and `remove-…`"""
+
+# Refusals.
+NOT_AUTHORISED = "Only people in `routing.authorizedUsers` can do that. The operator can add your id, {member}."
+COLLABORATOR_COMMAND = "As a collaborator you can talk to the agent, but not command or approve."
+NO_ITEM = "the-loop is not working on this. Start it with `the-loop do` or `the-loop start` in a configured repository."
+NO_ITEM_IN_CHAT = "No work item lives here. Answer in an item's thread, or mention me with `do <task>` to open one."
+ENDED = "This item has ended. `the-loop do` or `the-loop start` takes it up again from its saved work."
+TOO_LONG = "That is over {limit:,} characters, so it was not read. Send it in parts."
+TOO_MANY_UNREAD = "The agent has {limit:,} unread messages, so this one was not added. See `the-loop status`."
+NOT_A_COMMAND = "That is not a command. Did you mean `the-loop {suggestion}`?"
+UNKNOWN_COMMAND = "That went to the agent as a message. If it was a command, say `the-loop {suggestion}` by itself."
+UNCLEAR_COMMAND = "That note reads as a condition or a question, so nothing was done. Give `{verb}` without it."
+APPROVAL_HINT = "That went to the agent as feedback. To approve, reply with just `approve`."
+NO_GATE = "Nothing awaits approval, so nothing was approved ({standing})."
+STALE_APPROVAL = "That answers an earlier version, so nothing was approved. Read the latest request and approve again."
+STALE_CHANGES = "That button belongs to an earlier request, so nothing was sent. Answer the latest one.\n\n{note}"
+PULLS_CLOSED = "The pull request was closed, so there is nothing to merge. Reopen it, or say `changes …` or `stop`."
+NOT_SELECTING = "No checklist is open here: the phases have been chosen already."
+CHECKLIST_UNREADABLE = "The checklist could not be read, so nothing was frozen. Here is a new one; say `execute` again."
+CANNOT_START = "the-loop could not start. {problem}"
+TICKET_CLOSED = "The ticket is closed. Reopen it first."
+NEEDS_AN_ISSUE = "This is a pull request: say `the-loop review` or `the-loop contribute <goal>`."
+NEEDS_A_PULL = "This is not a pull request: say `the-loop do` or `the-loop start`."
+CANNOT_CONTRIBUTE = "It pushes neither to a fork nor to the default branch. `the-loop review` works here."
+NOT_PAUSED = "There is nothing to resume: {standing}."
+STILL_OPEN = "The item is still open. Say `stop` first; its work is saved."
+HOW_TO_LINK = "Name an open pull request in a configured repository: `link-pr #12` or `link-pr owner/repo#12`."
+HOW_TO_FORCE = "Forcing needs the operator, a reason and one of these nodes: {nodes}."
+NO_SLACK = "Slack is not set up. Add a `slack:` section to the config; `the-loop slack manifest` starts you off."
+HOW_TO_ADD_CHANNEL = "Name one channel: `add-channel #name`, or `add-channel #name --listen all`."
+ROOM_TAKEN = "That channel is the room of {item}. Remove it there first, or choose another."
+NO_ROOM = "This item has no room."
+HOW_TO_NAME_SOMEONE = "Name one person, by Slack mention or GitHub login. An item has at most {most} collaborators."
+
+# What a command did.
+PAUSED = "Paused. Messages wait until `resume`."
+RESUMED = "Resumed."
+STOPPED = "Stopped. Any unsaved work is kept in a git ref."
+CLEANING_UP = "Cleaning up. Any unsaved work is kept in a git ref first."
+NOTHING_TO_CLEAN = "Nothing is left to clean up."
+ALREADY_APPROVED = "This is approved already: {standing}."
+MORE_APPROVALS = "{by} approved. {missing} more must."
+MERGE_UNDER_WAY = "The merge has been requested already and may still go through."
+LINKED = "Linked {pull}."
+FORCED = "Moved from `{previous}` to `{node}` by force, approving nothing: {reason}"
+ROOM_ADDED = "This item's Slack room is now {channel}, listening to {listen}."
+ROOM_REMOVED = "This item has left its Slack room."
+COLLABORATOR_ADDED = "`{who}` can now talk to this item's agent."
+COLLABORATOR_REMOVED = "`{who}` can no longer talk to this item's agent."
+PERMISSION_ANSWERED = "{verb} the use of {tool}."
+OVERRULED = "{by} decided to go on without the critic's agreement."
+
+# Requests, and what replaces them.
+CHOOSE_PHASES = "**Choose the phases.** Tick them and press Execute, or mention me with `execute without <numbers>`."
+CHECKLIST_REPLACED = "This checklist was replaced by a new one."
+HOW_TO_ANSWER = "Reply `approve`, or `the-loop changes <what>`. Anything else goes to the agent."
+ASK = "What should change?"
+APPROVED_BY = "✅ Approved by {names}."
+CHANGES_BY = "↩️ {name} asked for changes."
+MERGED_BY = "✅ Merged by {name}."
+GATE_REPLACED = "This request no longer stands, because the work has changed. A new one follows."
+GATE_OVERTAKEN = "This request no longer stands."
+ITEM_ENDED = "The item has ended."
+NO_LONGER_ASKED = "The agent no longer needs an answer."
+QUESTION = "**The agent asks**\n\n{text}"
+BRIEFING = "### Briefing for reviewers\n\n{text}"
+DRAFT_BODY = "the-loop opened this to show the ticket's work."
+GATES_PASSED, GATES_PENDING = "Every gate has passed", "Waiting for the-loop's gates"
+THEIR_CHECKS = "Checks failed on {pull}. It is not the agent's branch, so its author must fix them."
+THEIR_CONFLICTS = "{pull} has conflicts. It is not the agent's branch, so its author must resolve them."
+HOW_TO_GO_ON = "Reopened. `the-loop resume` goes on from the saved work, and `the-loop stop` leaves it."
+TRANSFERRED = "The issue moved to {to}, so this item has ended. Start it again there."
+NOT_SAVED = "The checkout stays, because its work could not be saved. {reason}\n\nThen say `the-loop cleanup`."
+PAUSED_BECAUSE = "⏸️ Paused, because {cause}. Say `the-loop resume` to go on."
+
+# Causes, each of which can follow "because".
+PAUSED_BY = "{by} paused it"
+REOPENED = "the ticket was reopened"
+ITEM_CEILING = "this item has used {tokens:,} tokens (budgets.tokensPerItem)"
+DAY_CEILING = "all items have used {tokens:,} tokens today (budgets.tokensPerDay)"
+TURNS_CEILING = "the agent has taken {turns} turns with no word from a person (budgets.turnsWithoutPerson)"
+BOT_CEILING = "the agent and a bot have answered each other {turns} times with no word from a person"
+BLOCKED_TOO_OFTEN = "{count} claims in a row at {node} fell short"
+CHECKS_KEEP_FAILING = "checks on {pull} still fail after the agent was told {count} times"
+FINDINGS_STAND = "the critic's blocking findings still stand after {rounds} rounds"
+CRITIC_FAILED = "the critic could not run"
+SETUP_FAILED = "setupCommand failed"
+NO_CHECKOUT = "the checkout could not be made"
+CANNOT_LAUNCH = "the agent could not be started"
+CANNOT_STOP = "the agent could not be stopped"
+CANNOT_JUDGE = "the work could not be inspected or pushed"
+CANNOT_ASK = "the request for review could not be posted"
+CANNOT_CLOSE = "the ticket could not be closed"
+AT_A_DIALOG = "the agent is waiting at a dialog"
+NEVER_STARTED = "the agent has not got going, and may be stuck at a start-up dialog"
+CRASHED = "the agent exited"
+CRASH_LOOP = "the agent keeps exiting"
+API_ERROR = "the model's provider returns errors"
+RATE_LIMITED = "the model's provider is limiting the agent"
+STALLED = "the agent keeps stalling, for {minutes} minutes at a time"
+DEAF = "the agent does not confirm its messages"
+KEEPS_STOPPING = "the agent stopped without a claim or a question after {count} reminders"
+RULE_FAILED = "the-loop met a fault of its own ({reason}; see `the-loop daemon logs`), and has kept the event"
+
+# What became of an input, for `why`.
+FATES = {
+    "for-the-agent": "It was queued for the agent.",
+    "starting": "It started the item.",
+    "executing": "It was taken as the choice of phases.",
+    "approved": "It approved the gate.",
+    "approval-held": "It came before its request was known to be posted, and was judged once that was.",
+    "already-approved": "The gate was approved already.",
+    "changes-requested": "It asked for changes.",
+    "answered": "It was answered.",
+    "not-authorised": "Its author is not in routing.authorizedUsers, nor a collaborator of the item.",
+    "edited-by-outsider": "Someone who is not authorised edited it.",
+    "unlisted-bot": "Its author is a bot that is not in routing.allowedBots.",
+    "not-mentioned": "The room listens to mentions only, and it had none.",
+    "nothing-visible": "It holds no text that a reader can see.",
+    "edited-command": "An edit runs a command only once, and only in a comment's first ten minutes.",
+    "no-item": "No work item was running there, and it did not start one.",
+    "item-ended": "The item had ended.",
+    "no-gate": "Nothing awaited approval.",
+    "stale-approval": "It was written before the latest request, or for another commit.",
+    "not-an-approver": "Its author is not among that gate's approvers.",
+    "collaborator-command": "A collaborator can talk to the agent, but not command or approve.",
+    "strangers-pull": "Only an authorised person's pull request can be linked.",
+    "unlinkable-pull": "That pull request is closed or another item's, or this item takes no more of them.",
+    "own-comment": "the-loop wrote it itself.",
+    "deleted-comment": "It was deleted, which takes nothing back.",
+    "old-comment": "It was written before the-loop first saw the repository.",
+    "unconfigured-repository": "Its repository is not in the config.",
+    "malformed-close": "It did not say what had closed, so it ended nothing.",
+    "malformed-payload": "It was not in the form that GitHub sends.",
+    "failed": "the-loop met a fault of its own. The input is kept, and `resume` tries it again.",
+}
+
+
+def fenced(text: str) -> str:
+    """A code block that nothing in the text can end."""
+    text = printable(text).strip("\n")
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}" if text.strip() else ""
+
+
+def one_line(text: str, limit: int = 120) -> str:
+    line = " ".join(printable(text[: limit * 4]).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def command(verb: str, item: Item) -> str:
+    words = {"say": ' "…"', "changes": ' "…"'}.get(verb, "")
+    return f"the-loop {verb} {refs.short(item.ref)}{words}"
+
+
+def heading(item: Item) -> str:
+    title = re.sub(r"([\\`*_\[\]<>~])", r"\\\1", one_line(item.title))
+    return f"**{_link(refs.short(item.ref), item.ticket.url if item.ticket else '')}** {title}"
+
+
+def started(item: Item) -> str:
+    return f"Started {refs.short(item.ref)} on {item.loop}: {one_line(item.title)}"
+
+
+def already_running(item: Item) -> str:
+    return f"{refs.short(item.ref)} is under way here already ({item.standing.reason}). Say `stop` to start over."
+
+
+def message_queued(number: int, item: Item) -> str:
+    waits = f" It waits, because {item.paused}." if item.paused else ""
+    return f"Message {number} is on its way to the agent.{waits}"
+
+
+def how_to_start_in_chat(verb: str, repositories: Sequence[str]) -> str:
+    if not repositories:
+        return "No GitHub repository is configured, so there is nowhere to open a ticket."
+    if verb in ("review", "contribute"):
+        return f"Name the pull request: `{verb} {repositories[0]}#12`."
+    where = f" {repositories[0]}" if len(repositories) > 1 else ""
+    return f"Say `{verb}{where} <task>` or `{verb} {repositories[0]}#12`. I work in {', '.join(repositories)}."
+
+
+def asked_in_chat(task: str, by: str, origin: Origin) -> str:
+    return f"{task.strip()}\n\nAsked for by {by} {_where(origin)}."
+
+
+def decided_elsewhere(text: str, by: str, origin: Origin) -> str:
+    return f"{text}\n\n— {by}, {_where(origin)}"
+
+
+def frozen(description: str, by: str, origin: Origin) -> str:
+    return decided_elsewhere(description, by, origin) if origin.surface != "github" else description
+
+
+def review_request(item: Item, node: Node, gate: Gate, judging: Judging, rule: GateRule) -> str:
+    parts = [f"### {node.title or node.id}: ready for your review"]
+    web, commit = item.checkouts[0].repo.web, gate.branches[0].head if gate.branches else ""
+    for path, digest in judging.digests.items():
+        url = f"{web}/blob/{commit}/{refs.spec_dir(item.ref)}/{quote(path)}" if web and commit else ""
+        parts.append(f"**{_link(path, url)}** at `{commit[:7]}`\n\n{digest}")
+    if node.approves_commits:
+        lines = [_pull_at_commit(linked.pull) for linked in item.open_pulls]
+        lines += [f"- {judging.stat.strip()}"] * bool(judging.stat and lines)
+        lines += [f"- `{run.command.line}` {'failed' if run.exit_code else 'passed'}" for run in item.test_runs]
+        parts += [printable(item.summary).strip(), "\n".join(lines)]
+        if not item.pulls:
+            parts.append("Nothing was changed. Approving this completes the ticket.")
+    if rule != GateRule():
+        parts.append(f"Needs {_approvers(rule)}.")
+    return "\n\n".join(part for part in parts if part)
+
+
+def approved(gate: Gate, note: str) -> str:
+    what = [f"{refs.short(ref)} at {commit[:7]}" for ref, commit in gate.commits.items()] or list(gate.documents)
+    return f"Approved {', '.join(what) or gate.node}.{_quoted(note)}"
+
+
+def changes_requested(note: str) -> str:
+    return f"Changes requested.{_quoted(note)}"
+
+
+def not_an_approver(gate: str, rule: GateRule) -> str:
+    return f"Nothing was approved: `{gate}` needs {_approvers(rule)}, each on GitHub or Slack."
+
+
+def merge_yourself(item: Item) -> str:
+    names = ", then ".join(
+        linked.pull.branch if refs.is_local(item.ref) else _pull(linked.pull) for linked in item.open_pulls
+    )
+    return f"Approved. `mergeOnApproval` is off, so merge {names} yourself."
+
+
+def not_merged(item: Item, pull: Pull, detail: str, waiting: bool) -> str:
+    then = "It is tried again until that is settled." if waiting else "Settle that, then say `the-loop resume`."
+    return f"{_pull(pull)} is approved but not merged: {detail}\n\n{then}"
+
+
+def escalated(item: Item, cause: str, detail: str, over_findings: bool) -> str:
+    options = "`the-loop approve` to go on without the critic, " * over_findings
+    options += "`the-loop resume [advice]` to try again, or `the-loop stop`"
+    return "\n\n".join(
+        filter(None, [f"⚠️ **This needs a person**, because {cause}.", detail[-6000:], f"Say {options}."])
+    )
+
+
+def blocked(item: Item, cause: str, detail: str) -> str:
+    look = f"Look with `{command('attach', item)}` on the daemon's machine, or say `the-loop resume` to restart it."
+    return "\n\n".join(filter(None, [f"⚠️ **This needs a person**, because {cause}.", fenced(detail), look]))
+
+
+def permission(prompt: Prompt, number: int = 0) -> str:
+    how = f"\n\nSay `the-loop allow {number}` or `the-loop deny {number} [why]`." if number else ""
+    return f"**The agent asks for permission**\n\n{fenced(f'{prompt.tool}: {prompt.detail}')}{how}"
+
+
+def which_prompt(numbers: Sequence[int]) -> str:
+    waiting = " or ".join(f"`allow {number}`" for number in numbers)
+    return f"Say which request you mean: {waiting}." if numbers else "The agent is not asking for permission."
+
+
+def work_saved(item: Item, saved: Sequence[Saved]) -> str:
+    where = ", ".join(f"`{one.git_ref}` ({one.commit[:7]})" for one in saved)
+    return f"Work that was never pushed is saved in {where}. `{command('restore', item)}` brings it back."
+
+
+def status_key(item: Item) -> str:
+    """All that the status message shows and that is worth an edit."""
+    pulls = " ".join(f"{linked.pull.ref} {linked.pull.state}" for linked in item.pulls)
+    spent = item.spending.total.tokens if item.ended else ""
+    return f"{item.node} {_public_standing(item)} {pulls} {spent}"
+
+
+def status(item: Item, path: Sequence[Node], detailed: bool = False) -> str:
+    ids = [node.id for node in path]
+    step = f" (step {ids.index(item.node) + 1} of {len(ids)})" if item.node in ids and not item.ended else ""
+    standing = item.standing.reason if detailed else _public_standing(item)
+    lines = [f"**the-loop** · `{item.node or 'starting'}`{step} · {standing}"]
+    lines += [f"- {_pull(linked.pull)}: {linked.pull.state}" for linked in item.pulls if linked.linked_by != "self"]
+    if item.spending.total.tokens:
+        phases = ", ".join(f"{node} {usage.tokens:,}" for node, usage in item.spending.by_node.items())
+        lines.append(f"- {_usage(item.spending.total)}" + (f" ({phases})" if item.ended or detailed else ""))
+    return "\n".join(lines)
+
+
+def _public_standing(item: Item) -> str:
+    standing = item.standing
+    return "in progress" if standing.waits_for in ("agent", "daemon") else standing.reason
+
+
+def _usage(usage: Usage) -> str:
+    return f"{usage.tokens:,} tokens" + (f", ${usage.cost_usd:.2f}" if usage.cost_usd else "")
+
+
+def _approvers(rule: GateRule) -> str:
+    among = f" from {', '.join(rule.approvers)}" if rule.approvers else ""
+    return f"{rule.required} approval{'s' * (rule.required > 1)}{among}"
+
+
+def _pull(pull: Pull) -> str:
+    return _link(refs.short(pull.ref), pull.url)
+
+
+def _pull_at_commit(pull: Pull) -> str:
+    changes = f"{pull.url}/files/{pull.head}" if pull.url else ""
+    return f"- {_pull(pull)} at {_link(f'`{pull.head[:7]}`', changes)}"
+
+
+def _link(label: str, url: str) -> str:
+    return f"[{label}]({url})" if url else label
+
+
+def _where(origin: Origin) -> str:
+    return _link("in Slack", origin.url) if origin.surface == "slack" else "on the daemon's machine"
+
+
+def _quoted(note: str) -> str:
+    return "\n\n" + "\n".join(f"> {line}" for line in note.strip().splitlines()) if note.strip() else ""

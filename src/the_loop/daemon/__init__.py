@@ -1,0 +1,1 @@
+"""The long-running process: it puts the engine and the adapters together."""

@@ -1,0 +1,127 @@
+"""The engine, the adapters and the servers, wired together."""
+
+import asyncio
+import contextlib
+import logging
+import re
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from the_loop.core import refs
+from the_loop.core.effects import ChatEffect, Effect, HostEffect, TrackerEffect
+from the_loop.core.ports import Performer, Refused
+from the_loop.daemon import servers
+from the_loop.daemon.live_config import LiveConfig
+from the_loop.engine.clock import Clock
+from the_loop.engine.engine import Engine
+from the_loop.engine.lanes import Lanes
+from the_loop.engine.reconcile import keep_reconciling
+from the_loop.host.local import LocalHost
+from the_loop.paths import StateDir
+from the_loop.service.app import create_app
+from the_loop.service.backend import Backend
+from the_loop.service.tokens import Tokens
+from the_loop.store.writer import Store
+from the_loop.trackers.github.tracker import GitHubTracker
+from the_loop.trackers.github.webhook import webhook_app
+from the_loop.trackers.local.tracker import LocalTracker
+
+if TYPE_CHECKING:
+    from the_loop.slack.chat import SlackChat
+
+log = logging.getLogger("the_loop")
+
+Job = Callable[[], Awaitable[None]]
+_SECRET_NAME = re.compile(r"(TOKEN|SECRET|PASSWORD|API_?KEY|ACCESS_KEY)$")
+
+
+class Daemon:
+    """Also the `Keys` of its host."""
+
+    def __init__(self, config: LiveConfig, environ: Mapping[str, str], clock: Clock) -> None:
+        settings = config.settings
+        self._config, self._environ = config, environ
+        self.state = StateDir(settings().state.root)
+        self.state.create()
+        self.engine = Engine(Store(self.state.database), settings, clock, config.graphs)
+        self.tokens = Tokens(self.state, self.engine)
+        self.github = GitHubTracker(settings, self.engine, environ)
+        self.local = LocalTracker(environ)
+        # The sandbox hides the config, so it must know where that is.
+        self.host = LocalHost(settings, self.state.host, self, {**environ, "THE_LOOP_CONFIG": str(config.path)})
+        self.slack: SlackChat | None = None
+        if settings().slack:
+            from the_loop.slack import chat
+
+            self.slack = chat.SlackChat(settings, self.engine, environ)
+        fixed = [self.tokens.operator, *(value for name, value in environ.items() if _SECRET_NAME.search(name))]
+        self.engine.redactor.secrets = lambda: [*fixed, *self.github.secrets()]
+        self.url = ""
+
+    async def run(self, stop: asyncio.Event) -> None:
+        async with contextlib.AsyncExitStack() as stack:
+            stack.callback(self.engine.store.db.close)
+            stack.push_async_callback(self.github.aclose)
+            stack.push_async_callback(self.host.aclose)
+            if self.slack:
+                stack.push_async_callback(self.slack.aclose)
+            # They stop in the opposite order, so the engine outlasts all that commit through it.
+            for name, job in dict(self._jobs(stack)).items():
+                stack.push_async_callback(_cancel, asyncio.create_task(self._keep_running(name, job)))
+            await self.engine.submit([])
+            draft = self.state.address.with_suffix(".new")
+            draft.write_text(self.url)
+            draft.replace(self.state.address)
+            log.info("Ready on %s, with its state in %s.", self.url, self.state.root)
+            await stop.wait()
+
+    def _jobs(self, stack: contextlib.AsyncExitStack) -> Iterator[tuple[str, Job]]:
+        settings, engine = self._config.settings, self.engine
+        yield "engine", engine.run
+        yield "outbox", Lanes(engine, self._performer).run
+        hook = settings().webhooks.gh_webhook
+        if hook.enabled:
+            app = webhook_app(self._environ.get("THE_LOOP_GH_WEBHOOK_SECRET", ""), self.github.receive)
+            listener = stack.enter_context(servers.listen(hook.host, hook.port, "webhooks.ghWebhook.port"))
+            yield "webhooks", partial(servers.serve, app, listener)
+        listener = stack.enter_context(servers.listen("127.0.0.1", settings().service.port, "service.port"))
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        yield "api", partial(servers.serve, create_app(Backend(engine, self.host, self.tokens, settings)), listener)
+        yield "reconciler", partial(keep_reconciling, engine, self.host)
+        yield "poller", self.github.run
+        yield "config watcher", partial(self._config.watch, engine)
+        if self.slack:
+            yield "slack listener", self.slack.run
+
+    async def _keep_running(self, name: str, job: Job) -> None:
+        """The daemon is left alone overnight, so one part's fault must not end the others."""
+        while True:
+            try:
+                return await job()
+            except Exception:
+                log.exception("The %s failed, and starts again in a moment.", name)
+                await self.engine.clock.sleep(2)
+
+    def _performer(self, effect: Effect) -> Performer[Any]:
+        if isinstance(effect, HostEffect):
+            return self.host
+        if isinstance(effect, TrackerEffect):
+            return self.local if refs.is_local(effect.ref) else self.github
+        if isinstance(effect, ChatEffect) and self.slack:
+            return self.slack
+        raise Refused("Slack is no longer configured.")
+
+    async def api_url(self) -> str:
+        return self.url
+
+    async def agent_token(self, item: str, epoch: int) -> str:
+        return self.tokens.for_agent(item, epoch)
+
+    async def git_token(self, repo: str) -> str:
+        return await self.github.git_token(repo)
+
+
+async def _cancel(task: asyncio.Task[None]) -> None:
+    task.cancel()
+    await asyncio.wait([task])
