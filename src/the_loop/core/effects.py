@@ -311,6 +311,7 @@ class ChatPost(ChatEffect, frozen=True):
     tag: str = ""
     buttons: tuple[Button, ...] = ()
     checklist: tuple[Row, ...] = ()
+    move: bool = False  # The tag's earlier post is taken down, and this one is made afresh where the item now lives.
 
 
 class ChatStatus(ChatEffect, frozen=True):

@@ -19,6 +19,9 @@ def meaning_of(said: Said, text: str) -> Instruction | NearMiss | None:
         return Instruction("approve" if said.verdict == "approved" else "changes", text, True)
     if said.literal:
         return None
+    if said.origin.kind == "button":  # The button is the command, whatever its note says.
+        verb, _, note = text.partition(" ")
+        return Instruction(verb, note)
     meaning = grammar.read(text, said.addressed)
     if said.origin.kind == "inline" and not (isinstance(meaning, Instruction) and meaning.explicit):
         return None

@@ -136,12 +136,14 @@ class Turn(Reply):
         self.item.spending.spoke = True
         self.do(PostComment(place or self.item.ref, text, tag, thread))
 
-    def chat(self, text: str, tag: str = "", buttons: tuple[Button, ...] = (), rows: tuple[Row, ...] = ()) -> None:
+    def chat(
+        self, text: str, tag: str = "", buttons: tuple[Button, ...] = (), rows: tuple[Row, ...] = (), move: bool = False
+    ) -> None:
         item = self.item
         if self.settings.slack and not item.parent:
             if not item.in_chat:
                 self.chat_status(words.heading(item))
-            self.do(ChatPost(item.ref, text, item.room, tag, buttons, rows))
+            self.do(ChatPost(item.ref, text, item.room, tag, buttons, rows, move))
 
     def chat_status(self, text: str) -> None:
         if self.settings.slack and not self.item.parent:

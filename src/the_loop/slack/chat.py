@@ -1,5 +1,6 @@
 """Slack as a place to run work items from. It only translates; the rules decide."""
 
+import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence
 
@@ -77,9 +78,14 @@ class SlackChat:
         return []
 
     async def _post(self, effect: ChatPost, attempt: Attempt) -> Sequence[Event]:
-        parts = blocks.parts(effect.text, blocks.controls(effect.item, attempt.key, effect.checklist, effect.buttons))
+        controls = blocks.controls(effect.item, attempt.key, effect.checklist, effect.buttons)
+        # The worst Markdown takes seconds to parse, and acknowledgements cannot wait for it.
+        parts = await asyncio.to_thread(blocks.parts, effect.text, controls)
         post = self._posts.tagged(effect.item, effect.tag) if effect.tag else None
         if post is None:
+            post = await self._send(effect, parts, attempt)
+        elif post.key != attempt.key and effect.move:
+            await self._posts.replace(post, blocks.parts("_This has moved with its item._"), attempt, effect.tag)
             post = await self._send(effect, parts, attempt)
         elif post.key != attempt.key:
             if not await self._posts.replace(post, parts, attempt, effect.tag):
@@ -153,6 +159,9 @@ class SlackChat:
     async def _adopt(self, effect: ChatAdopt) -> None:
         origin = effect.origin
         thread = Place(effect.item, origin.place, origin.thread or origin.id, float(origin.id), adopted=True)
+        former = self._places.thread_of(effect.item)
+        if former and (former.channel, former.root) != (thread.channel, thread.root):
+            await self._posts.forget(effect.item, _THREAD_STATUS)  # A second run has a status of its own.
         await self._places.settle(thread)
         try:
             await self._backfill.thread(thread)  # What was added while the ticket was being opened.

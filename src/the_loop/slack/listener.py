@@ -105,13 +105,15 @@ class Listener:
         url = (await self._api.call("apps.connections.open"))["url"]
         connections.append(Connection(self._api, url, self._envelopes))
         try:
-            await asyncio.wait_for(connections[-1].connect(), CONNECT_SECONDS)  # type: ignore[no-untyped-call]
+            async with asyncio.timeout(CONNECT_SECONDS):
+                await connections[-1].connect()  # type: ignore[no-untyped-call]
         except TimeoutError:
             await _close(connections.pop())
             raise unreachable("the socket did not open") from None
         self._fall_behind()
         if len(connections) > 1:
-            await _close(connections.pop(0))
+            await _close(connections[0])
+            del connections[0]
 
     def _fall_behind(self) -> None:
         self._caught_up.clear()
@@ -125,8 +127,7 @@ class Listener:
             if not self._behind.is_set():
                 self._caught_up.set()
             pause = max([_longer(pause), *(failure.after or 0 for failure in failures)]) if failures else 0
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._behind.wait(), pause or SWEEP_SECONDS)
+            await _wait(self._behind, pause or SWEEP_SECONDS)
 
     async def _catch_up(self) -> list[Failure]:
         try:
@@ -144,9 +145,7 @@ class Listener:
         while True:
             envelopes = [await self._envelopes.get()]
             if not self._caught_up.is_set():
-                patience = envelopes[0].arrived + ORDER_SECONDS - time.monotonic()
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._caught_up.wait(), patience)
+                await _wait(self._caught_up, envelopes[0].arrived + ORDER_SECONDS - time.monotonic())
             envelopes += [self._envelopes.get_nowait() for _ in range(self._envelopes.qsize())]
             try:
                 batch = await self._stored(envelopes)
@@ -182,6 +181,13 @@ class Listener:
             with contextlib.suppress(Failure):
                 root = pressed.root or pressed.ts
                 await self._api.call("chat.postMessage", channel=pressed.channel, thread_ts=root, text=text)
+
+
+async def _wait(event: asyncio.Event, seconds: float) -> None:
+    """Not `wait_for`, which in Python 3.11 can swallow a cancellation and so keep the daemon from stopping."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
 
 
 def _longer(pause: float) -> float:

@@ -30,6 +30,9 @@ class Posts:
     def tagged(self, item: str, tag: str) -> Post | None:
         return self._places.read(f"slack:post:{item}:{tag}", Post)
 
+    async def forget(self, item: str, tag: str) -> None:
+        await self._inbox.submit([], {f"slack:post:{item}:{tag}": None})
+
     async def send(self, place: Place, parts: Sequence[Part], attempt: Attempt, tag: str = "") -> Post:
         post = Post(place, await self._send(place, parts, attempt, tag), attempt.key)
         await self._keep(post, tag)

@@ -49,6 +49,25 @@ async def test_posts_follow_the_room_while_replacements_and_statuses_stay_curren
     assert (root.text, [post.text for post in channel.top]) == ("Done", ["Done", "Shipped"])
 
 
+async def test_a_moved_post_leaves_no_buttons_behind_and_is_replaced_where_it_went(rig, slack):
+    root, gate = await rig.thread(), ChatPost(rig.ref, "Approve?", tag="gate", buttons=(Button("Yes", "approve", 1),))
+    await rig.once(gate)
+    channel = await rig.room()
+    slack.lose_reply("chat.postMessage")
+    await rig.persistently(replace(gate, room=Room(channel.id), move=True))
+    assert [post.buttons for post in (*root.replies, *channel.posts)] == [[], ["Yes"]]
+
+    await rig.once(ChatPost(rig.ref, "Approved", tag="gate"))
+    assert [post.text for post in channel.posts] == ["Approved"]
+
+
+async def test_a_run_that_is_asked_for_in_another_thread_has_its_status_there(rig, slack):
+    first, request = await rig.thread(), slack.say(rig.mona, rig.home, "do #7")
+    await rig.once(ChatAdopt(rig.ref, origin(request)))
+    await rig.once(ChatStatus(rig.ref, "Starting again"))
+    assert ([reply.text for reply in request.replies], first.edits) == (["Starting again"], 0)
+
+
 async def test_an_item_that_lived_in_a_room_begins_no_thread_by_ending(rig):
     channel = await rig.room()
     await rig.once(ChatStatus(rig.ref, "Designing", Room(channel.id)))

@@ -23,6 +23,7 @@ def on_ticked(turn: Turn, ticked: Ticked) -> None:
         return turn.refuse(ticked.origin, "not-selecting", words.NOT_SELECTING)
     selecting.ticks.update(ticked.ticks)
     turn.log("selection.ticked", by=speaker.name, ticks=ticked.ticks)
+    walk.show_checklist(turn, selecting)
 
 
 def execute(turn: Turn, order: Order) -> None:

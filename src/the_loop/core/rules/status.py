@@ -6,7 +6,6 @@ from the_loop.core.item import Standing, WaitsFor
 from the_loop.core.rules import agent, landing, walk
 from the_loop.core.rules.order import Order
 from the_loop.core.turn import Turn
-from the_loop.process import selection
 from the_loop.process.graph import COMPLETE
 
 # GitHub allows about 500 writes an hour, so changes that follow each other closely are shown as one.
@@ -48,10 +47,9 @@ def bring_up_to_date_in_chat(turn: Turn) -> None:
     item = turn.item
     turn.chat_status(f"{words.heading(item)}\n{words.status(item, turn.path if item.node else [])}")
     if item.selecting:
-        rows = selection.rows(turn.graph, item.selecting.options)
-        turn.chat(words.CHOOSE_PHASES, buttons=walk.execute_button(item.selecting), rows=rows)
+        walk.show_checklist(turn, item.selecting, move=True)
     elif item.gate and not item.landing:
-        turn.chat(item.gate.text, buttons=walk.gate_buttons(item.gate))
+        turn.chat(item.gate.text, item.gate.tag, walk.gate_buttons(item.gate), move=True)
 
 
 def _take_stock(turn: Turn) -> None:

@@ -157,17 +157,20 @@ def offer_phases(turn: Turn) -> None:
     text = selection.render(rows)
     turn.log("comment.posted", by="the-loop", text=text)
     turn.post(text, selecting.tag)
-    turn.chat(words.CHOOSE_PHASES, selecting.tag, execute_button(selecting), rows)
+    show_checklist(turn, selecting)
+
+
+def show_checklist(turn: Turn, selecting: Selecting, move: bool = False) -> None:
+    """Chat shows a tick only to whoever made it, until the list is drawn again."""
+    offered = selection.rows(turn.graph, selecting.options)
+    rows = tuple(replace(row, ticked=selecting.ticks.get(row.key, row.ticked)) for row in offered)
+    turn.chat(words.CHOOSE_PHASES, selecting.tag, (Button("Execute", "execute", selecting.version),), rows, move)
 
 
 def branch_in(item: str, repo: str) -> str:
     """Tickets of different repositories share numbers, so a branch away from home names its ticket's repository."""
     home = refs.repo_of(item)
     return f"loop/{refs.item_id(item)}" if home in ("", repo) else f"loop/{home}/{refs.item_id(item)}"
-
-
-def execute_button(selecting: Selecting) -> tuple[Button, ...]:
-    return (Button("Execute", "execute", selecting.version),)
 
 
 def gate_buttons(gate: Gate) -> tuple[Button, ...]:
