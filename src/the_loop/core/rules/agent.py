@@ -223,6 +223,7 @@ def on_stopped(turn: Turn, stopped: AgentStopped) -> None:
         return turn.because("overtaken")
     if item.tearing and item.teardown[0] == "stop":
         item.teardown, item.tearing = item.teardown[1:], False
+        item.epoch += 1
         turn.log("session.harness_terminated")
         gone(turn)
     elif turn.session.state == "stopping":
