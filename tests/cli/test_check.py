@@ -1,10 +1,12 @@
 """`check` and `graph`, from a repository's files and from the archive."""
 
 import pytest
+import yaml
 
 from tests.cli.history import ended, keep
 from tests.cli.machine import Machine
 from tests.process.samples import DOCUMENTS, state_at, write_item
+from tests.scratch import PROJECT
 
 KEYS = ["workItem", "currentNode", "pointer", "ok", "parked", "nodes", "statePath", "stateFound"]
 WITHOUT_DESIGN = {name: text for name, text in DOCUMENTS.items() if name != "design.md"}
@@ -49,7 +51,8 @@ def test_all_annotates_each_block_and_a_corrupt_file_hides_no_other_item(machine
     assert machine.json("check", "--all") == []
     write_item(repository, state_at("complete"), WITHOUT_DESIGN)
     write_item(repository, state_at("human-approval"), item_id="issue-4")
-    words = ("check", "--all", "--fail-on", "block", "--format", "github")
+    workflow = yaml.safe_load((PROJECT / "docs/ci.md").read_text().split("```")[1].removeprefix("yaml"))
+    words = workflow["jobs"]["check"]["steps"][-1]["run"].split()[1:]
     (annotation,) = [line for line in machine.run(*words, code=1).splitlines() if line.startswith("::")]
     assert annotation.startswith("::error file=docs/specs/issue-3/design.md,line=1,title=issue-3 design::")
 

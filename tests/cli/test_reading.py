@@ -18,6 +18,7 @@ from the_loop.cli.context import safe
 from the_loop.core.decision import Decision
 from the_loop.core.item import Session
 from the_loop.core.values import Message
+from the_loop.store.views import Views
 
 HOSTILE = "Fix \x1b]0;owned\x07\x9b2J\u202ethe [red]parser\rgone"
 
@@ -55,7 +56,8 @@ def test_the_board_puts_the_longest_wait_for_a_person_first_with_its_command(mac
 @pytest.mark.parametrize("typed", ["7", "#7", "Issue-7", " OCTO/Hello#7 ", "https://github.com/octo/hello/issues/7"])
 def test_a_ref_is_read_as_people_type_it_and_a_number_means_the_open_item(machine, typed):
     keep(machine, item(7), ended(7, repo="octo/old"))
-    assert machine.json("status", typed)["card"]["ref"] == "github:octo/hello#7"
+    with machine.store() as store:
+        assert Views(store).card(typed).ref == "github:octo/hello#7"
 
 
 def test_an_ambiguous_or_unknown_ref_is_bad_usage(machine):

@@ -15,6 +15,7 @@ import pytest
 
 from tests.cli.history import ended, item, keep
 from tests.cli.machine import Machine, wait
+from tests.scratch import PROJECT
 from the_loop import wire
 from the_loop.core.events import Remark, ShowTicket
 from the_loop.service.api import ENDPOINTS
@@ -195,6 +196,14 @@ def test_every_json_reply_fits_the_openapi_description(api, agent):
             content = described["paths"][wire.PREFIX + endpoint.path]["get"]["responses"][str(reply.status_code)]
             schema = content["content"]["application/json"]["schema"]
             jsonschema.validate(reply.json(), {**schema, "components": described["components"]})
+
+
+def test_the_manual_names_every_endpoint_and_its_sdk_example_runs(machine, agent):
+    manual = (PROJECT / "docs/api.md").read_text()
+    assert [one.path for one in ENDPOINTS if f"/{one.path.rpartition('/')[2]}`" not in manual] == []
+    example = manual.partition("```python")[2].partition("```")[0]
+    done = subprocess.run([sys.executable, "-c", example], env=machine.environ, capture_output=True, text=True)
+    assert done.returncode == 0 and f"{agent.ref} agent" in done.stdout, done
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ from the_loop.cli.context import echo, safe
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[str]], urgent: int = 0) -> None:
     """On a terminal it is fitted to the width, and the first `urgent` rows stand out."""
-    cells = [[" ".join(safe(cell).split()) for cell in row] for row in rows]
+    cells = [[cell if cell.isprintable() else " ".join(safe(cell).split()) for cell in row] for row in rows]
     if not sys.stdout.isatty():
         widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
         echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in [headings, *cells]))
@@ -27,8 +27,10 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]], urgent: int = 
 
 def ago(moment: float) -> str:
     seconds = max(0, time.time() - moment)
-    size, unit = next(pair for pair in ((86_400, "d"), (3600, "h"), (60, "m"), (1, "s")) if max(1, seconds) >= pair[0])
-    return f"{int(seconds // size)}{unit}"
+    for size, unit in ((86_400, "d"), (3600, "h"), (60, "m")):
+        if seconds >= size:
+            return f"{int(seconds // size)}{unit}"
+    return f"{int(seconds)}s"
 
 
 def count(number: int) -> str:

@@ -3,7 +3,6 @@
 The wanted type decides what a scalar means, so a login such as `007` or `no` stays the text that was typed.
 """
 
-import difflib
 import math
 import re
 from collections.abc import Iterable
@@ -52,6 +51,8 @@ def parse(text: str, type: type[T], where: str) -> T:
 
 def nearest(word: str, valid: Iterable[str]) -> str:
     """The sentence that follows "there is no such thing"."""
+    import difflib
+
     by_lower = {name.lower(): name for name in valid}
     if close := difflib.get_close_matches(word[:80].lower(), by_lower, n=1):
         return f"Did you mean `{by_lower[close[0]]}`?"

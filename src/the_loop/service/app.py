@@ -13,10 +13,10 @@ from starlette.routing import Route
 from the_loop import wire
 from the_loop.core.ports import Retry
 from the_loop.errors import LoopError, NotFound, UsageError
-from the_loop.service import dashboard
 from the_loop.service.access import ONLY_PEOPLE, Guard, agent_of
 from the_loop.service.api import ENDPOINTS, Call
 from the_loop.service.backend import Backend
+from the_loop.service.dashboard import routes as dashboard_routes
 from the_loop.service.endpoint import Endpoint, failure, json_response
 
 _STATUSES = ((NotFound, 404), (UsageError, 400), (Retry, 503), (LoopError, 409))
@@ -25,7 +25,7 @@ _STATUSES = ((NotFound, 404), (UsageError, 400), (Retry, 503), (LoopError, 409))
 def create_app(backend: Backend) -> Starlette:
     expected = (HTTPException, LoopError, sqlite3.Error, ClientDisconnect)
     return Starlette(
-        routes=[*(_route(endpoint, backend) for endpoint in ENDPOINTS), *dashboard.routes(backend)],
+        routes=[*(_route(endpoint, backend) for endpoint in ENDPOINTS), *dashboard_routes(backend)],
         middleware=[Middleware(Guard)],
         exception_handlers=dict.fromkeys((*expected, 500), _explain),
     )
