@@ -18,7 +18,7 @@ from the_loop.programs import Finished
 HEADS = "refs/heads/"
 FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
 # Checkouts borrow these objects, so none may ever be pruned.
-_CONFIG = "[core]\nbare = true\n[gc]\npruneExpire = never\nautoDetach = false\n"
+CONFIG = "[core]\nbare = true\n[gc]\npruneExpire = never\nautoDetach = false\n"
 _FETCHES_BETWEEN_PACKING = 100
 STALE_LOCK_SECONDS = 60
 _DENIED = re.compile(
@@ -53,7 +53,7 @@ class Mirror:
         self._fetching = asyncio.Lock()
         self._fetches = 0
         if not (path / "HEAD").exists():
-            make_git_dir(path, _CONFIG)
+            make_git_dir(path, CONFIG)
         self._clear_locks(older_than=0)
 
     def _clear_locks(self, older_than: float) -> None:

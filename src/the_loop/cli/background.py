@@ -1,0 +1,110 @@
+"""The daemon as a background process: starting it, stopping it, and its log."""
+
+import io
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from the_loop.errors import LoopError, UsageError
+from the_loop.paths import StateDir
+
+LOG_BYTES = 5 << 20
+START_SECONDS, STOP_SECONDS = 120, 60  # A large store is checked before the daemon is ready.
+_PAUSE = 0.01
+
+
+def command_line(config: Path) -> list[str]:
+    """The default config may be missing, and a named one may not."""
+    named = ["--config", str(config)] if config.exists() else []
+    return [sys.executable, "-P", "-m", "the_loop", "daemon", "run", "--log", *named]
+
+
+def address(state: StateDir) -> str:
+    """Where the daemon answers, or nothing unless it is ready."""
+    with suppress(FileNotFoundError):
+        return state.address.read_text().strip() if state.daemon_pid() else ""
+    return ""
+
+
+def start(state: StateDir, config: Path, environ: Mapping[str, str]) -> bool:
+    """Return once a daemon is ready, with whether this call started it."""
+    if address(state):
+        return False
+    state.create()
+    with open(state.log, "ab", opener=_privately) as log:
+        earlier = log.tell()
+        child = subprocess.Popen(
+            command_line(config),
+            env=environ,
+            cwd=state.root,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    deadline = time.monotonic() + START_SECONDS
+    while not address(state):
+        # With another daemon holding the lock, ours lost a race, and that one is waited for.
+        if child.poll() is not None and not state.daemon_pid():
+            raise _died(child.returncode, state, earlier)
+        if time.monotonic() > deadline:
+            raise LoopError(f"The daemon is not ready after {START_SECONDS} seconds. See `the-loop daemon logs`.")
+        time.sleep(_PAUSE)
+    return state.daemon_pid() == child.pid
+
+
+def _died(code: int, state: StateDir, earlier: int) -> LoopError:
+    log = state.log.read_bytes()
+    said = log[earlier if earlier <= len(log) else 0 :].decode(errors="replace").strip()
+    cause = said.rpartition("the-loop: ")[2][-2000:] or f"It ended with status {code} and said nothing."
+    return (UsageError if code == UsageError.exit_code else LoopError)(f"The daemon did not start. {cause}")
+
+
+def stop(state: StateDir) -> bool:
+    """Return once the daemon has let go of its lock, with whether there was one."""
+    if not (pid := state.daemon_pid()):
+        return False
+    with suppress(ProcessLookupError):
+        os.kill(pid, signal.SIGTERM)
+    deadline = time.monotonic() + STOP_SECONDS
+    while state.daemon_pid() == pid:
+        if time.monotonic() > deadline:
+            raise LoopError(f"The daemon has not stopped after {STOP_SECONDS} seconds. `kill -9 {pid}` loses nothing.")
+        time.sleep(_PAUSE)
+    return True
+
+
+def older(log: Path) -> Path:
+    return log.with_name(f"{log.name}.1")
+
+
+class Log(io.TextIOWrapper):
+    """Takes over standard output and error. A full file becomes the one older file that is kept."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._open()
+        super().__init__(io.FileIO(2, "w", closefd=False), "utf-8", "replace", write_through=True)
+
+    def write(self, text: str) -> int:
+        with suppress(OSError):  # A full disk must not stop the daemon through its log.
+            if os.fstat(2).st_size >= LOG_BYTES:
+                with suppress(FileNotFoundError):
+                    self._path.replace(older(self._path))
+                self._open()
+            super().write(text)
+        return len(text)
+
+    def _open(self) -> None:
+        with open(self._path, "ab", opener=_privately) as file:
+            for descriptor in (1, 2):
+                os.dup2(file.fileno(), descriptor)
+
+
+def _privately(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

@@ -1,0 +1,97 @@
+"""`the-loop daemon`."""
+
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from the_loop.cli import background
+from the_loop.cli.context import Context, echo, pass_context
+
+
+@click.group()
+def daemon() -> None:
+    """Run, start or stop the daemon, or read its log."""
+
+
+@daemon.command()
+@click.option("--log", is_flag=True, help="Write to the log that `daemon logs` reads, not to standard error.")
+@pass_context
+def run(context: Context, log: bool) -> None:
+    """Run the daemon in the foreground."""
+    from the_loop.daemon.main import run as run_daemon
+
+    if log:
+        context.state.create()
+        sys.stderr = background.Log(context.state.log)
+    run_daemon(context.config_path, context.environ)
+
+
+@daemon.command()
+@pass_context
+def start(context: Context) -> None:
+    """Start the daemon in the background, and return once it is ready."""
+    state = context.state
+    how = "is running" if background.start(state, context.config_path, context.environ) else "was running already"
+    echo(f"The daemon {how} (pid {state.daemon_pid()}) at {background.address(state)}.")
+    for component, problem in context.reader.problems().items():
+        echo(f"! {component}: {problem}")
+
+
+@daemon.command()
+@pass_context
+def stop(context: Context) -> None:
+    """Stop the daemon. Agents keep running, and the next daemon adopts them."""
+    stopped = background.stop(context.state)
+    echo("The daemon has stopped. Any agents keep running." if stopped else "The daemon is not running.")
+
+
+@daemon.command()
+@click.option("-n", "--lines", type=click.IntRange(0), default=100, show_default=True, help="How many to print.")
+@click.option("-f", "--follow", is_flag=True, help="Keep printing new lines.")
+@pass_context
+def logs(context: Context, lines: int, follow: bool) -> None:
+    """Print the end of the background daemon's log. What happened to items is in `the-loop events`."""
+    log = context.state.log
+    earlier = _read(background.older(log), (0, 0))[0]
+    latest, place = _read(log, (0, 0))
+    if not (earlier or latest or follow):
+        echo("The log is empty. A daemon started with `daemon run` writes to its own terminal instead.")
+    news = (earlier + latest)[-lines:] if lines else []
+    while news or follow:
+        if news:
+            echo("\n".join(news))
+        if not follow:
+            return
+        time.sleep(0.2)
+        news, place = _read(log, place)
+
+
+def _read(path: Path, place: tuple[int, int]) -> tuple[list[str], tuple[int, int]]:
+    """The whole lines after a place, which is a file's inode and an offset in it, and the place after them."""
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        inode = os.fstat(file.fileno()).st_ino
+        offset = file.seek(place[1] if inode == place[0] else 0)
+        whole, newline, _ = file.read().rpartition(b"\n")
+        return whole.decode(errors="replace").splitlines(), (inode, offset + len(whole + newline))
+    return [], place
+
+
+@daemon.command()
+@pass_context
+def install(context: Context) -> None:
+    """Write a systemd user unit, or on macOS a launchd agent, with this shell's PATH and tokens."""
+    from the_loop.cli import units
+
+    write = units.launchd if sys.platform == "darwin" else units.systemd
+    context.state.create()
+    variables = units.variables(context.settings, context.environ)
+    written = write(background.command_line(context.config_path), variables, context.state, context.environ)
+    echo(f"Wrote {written.unit}.")
+    echo(f"Only you can read {written.secrets}, which holds {', '.join(variables)}.")
+    echo("Run this again when one of them changes. To start the daemon now and from now on:\n")
+    for line in [*(["the-loop daemon stop"] if context.daemon_pid() else []), *written.commands]:
+        echo(f"    {line}")

@@ -1,0 +1,1 @@
+"""The demo's scratch project, and the scripted agent that works on it."""
