@@ -246,7 +246,8 @@ async def test_a_room_listens_as_it_was_told_and_belongs_to_one_item(world, phon
     await phone.say(room, "an aside")
     await phone.say(room, "@bot a mention")
     await phone.say(room.posts[0], "a reply to the bot")
-    assert drops(world) == ["not-mentioned"]
+    assert "Mention me" in (await phone.say(room, "The-loop pause")).replies[0].text
+    assert drops(world) == ["not-mentioned"] * 2 and not ticket.item.paused
 
     assert await other.comment(f"the-loop add-channel #{room.name}") and "room of octo/hello#1" in other.said[-1]
     assert (await phone.say(room, f"@bot add-channel <#{room.id}|> --listen all")).reactions == DONE

@@ -51,6 +51,7 @@ HOW_TO_FORCE = "Forcing needs the operator, a reason and one of these nodes: {no
 NO_SLACK = "Slack is not set up. Add a `slack:` section to the config; `the-loop slack manifest` starts you off."
 HOW_TO_ADD_CHANNEL = "Name one channel: `add-channel #name`, or `add-channel #name --listen all`."
 ROOM_TAKEN = "That channel is the room of {item}. Remove it there first, or choose another."
+MENTION_ME = "This room listens to mentions only, so nothing was done. Mention me in place of `the-loop`."
 NO_ROOM = "This item has no room."
 HOW_TO_NAME_SOMEONE = "Name one person, by Slack mention or GitHub login. An item has at most {most} collaborators."
 

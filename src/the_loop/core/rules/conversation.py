@@ -45,7 +45,9 @@ def on_said(turn: Turn, said: Said) -> None:
         return _drop_stranger(turn, said)
     room = item.room
     if room and room.listen == "mentions" and origin.place == room.channel and not (said.addressed or origin.thread):
-        return turn.drop(origin, "not-mentioned")
+        # Our own texts tell people to say `the-loop resume`, so one who does is told what is missing.
+        typed = said.text.lstrip("`").lower().startswith("the-loop ") and speaker.role == "authorised"
+        return _refuse_if(typed, turn, origin, "not-mentioned", words.MENTION_ME)
     if len(said.text) > reading.LONGEST_TEXT:
         return turn.refuse(origin, "too-long", words.TOO_LONG.format(limit=reading.LONGEST_TEXT))
     if said.verdict == "dismissed":
