@@ -85,7 +85,7 @@ class Daemon:
             app = webhook_app(self._environ.get("THE_LOOP_GH_WEBHOOK_SECRET", ""), self.github.receive)
             listener = stack.enter_context(servers.listen(hook.host, hook.port, "webhooks.ghWebhook.port"))
             yield "webhooks", partial(servers.serve, app, listener)
-        listener = stack.enter_context(servers.listen("127.0.0.1", settings().service.port, "service.port"))
+        listener = stack.enter_context(servers.listen_for_api(settings().service))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         yield "api", partial(servers.serve, create_app(Backend(engine, self.host, self.tokens, settings)), listener)
         yield "reconciler", partial(keep_reconciling, engine, self.host)

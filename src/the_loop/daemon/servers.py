@@ -6,6 +6,7 @@ from typing import Any
 
 import uvicorn
 
+from the_loop.core.settings import Service
 from the_loop.errors import LoopError
 
 
@@ -16,6 +17,16 @@ def listen(host: str, port: int, setting: str) -> socket.socket:
     except OSError as error:
         cause = (error.strerror or str(error)).partition(" (while")[0]
         raise LoopError(f"Cannot listen on {host}:{port}: {cause}. Free the port, or change {setting}.") from None
+
+
+def listen_for_api(service: Service) -> socket.socket:
+    """Clients find the address in the state directory, so the default port gives way to whatever has it."""
+    try:
+        return listen("127.0.0.1", service.port, "service.port")
+    except LoopError:
+        if service.port != Service().port:
+            raise
+        return listen("127.0.0.1", 0, "service.port")
 
 
 async def serve(app: Any, listener: socket.socket) -> None:
