@@ -1,0 +1,117 @@
+"""Other people's text, made fit for a page: Markdown, diffs and links."""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
+from markupsafe import Markup
+
+# Longer text is shown whole, but plain, because parsing it would hold up the page.
+LONGEST_COMMENT, LONGEST_DOCUMENT = 20_000, 300_000
+
+# What could hide text from a reviewer, or reorder it. Joiners stay: scripts and emoji need them.
+_UNSEEN = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff"
+    "\U000e0000-\U000e007f]|\r(?!\n|$)"
+)
+_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+_BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
+
+
+def revealed(text: str) -> str:
+    return _UNSEEN.sub(lambda found: f"‹U+{ord(found[0]):04X}›", text)
+
+
+def is_link(url: str) -> bool:
+    """A relative link could lead to the dashboard's own pages, so it is not one."""
+    return url.lower().startswith(("https://", "http://", "mailto:"))
+
+
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return is_link(url)
+
+
+def _adapt(state: StateCore) -> None:
+    for index, token in enumerate(state.tokens):
+        if style := token.attrs.pop("style", None):  # A column's alignment; the CSP forbids inline styles.
+            token.attrSet("class", str(style).removeprefix("text-align:"))
+        if token.type in ("heading_open", "heading_close"):  # They rank below the page's own.
+            token.tag = f"h{min(6, int(token.tag[1]) + 2)}"
+        for child in token.children or ():
+            if child.type == "link_open":
+                child.attrs |= {"rel": "noreferrer", "target": "_blank"}
+        if token.children and state.tokens[index - 2].type == "list_item_open":
+            first = token.children[0]
+            first.content = _BOXES.get(first.content[:4], first.content[:4]) + first.content[4:]
+
+
+# An image becomes a link. A link definition stays visible, or it could hide text from an approver.
+_PARSER = _Parser("js-default", {"html": False}).disable(["image", "reference"])
+_PARSER.core.ruler.push("adapt", _adapt)
+
+
+def document(text: str) -> Markup:
+    text = text.removeprefix("\ufeff")
+    return Markup(revealed(_PARSER.render(text))) if len(text) <= LONGEST_DOCUMENT else _plain(text)
+
+
+_remembered = lru_cache(maxsize=128)(document)
+
+
+def comment(text: str) -> Markup:
+    return _remembered(text) if len(text) <= LONGEST_COMMENT else _plain(text)
+
+
+def with_code(text: str) -> Markup:
+    """One of our own sentences, whose commands are in backticks."""
+    parts = revealed(text).split("`")
+    if len(parts) % 2 == 0:
+        return Markup.escape("`".join(parts))
+    return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts))
+
+
+def _plain(text: str) -> Markup:
+    return Markup('<pre class="plain">{}</pre>').format(revealed(text))
+
+
+@dataclass
+class ChangedFile:
+    name: str
+    notes: list[str] = field(default_factory=list)  # Modes, renames and "Binary files differ".
+    lines: list[tuple[str, int | str, int | str, str]] = field(default_factory=list)  # Kind, old and new number, text.
+    added: int = 0
+    removed: int = 0
+
+
+def changed_files(diff: str) -> list[ChangedFile]:
+    files: list[ChangedFile] = []
+    old = new = 0
+    for line in diff.removesuffix("\n").split("\n") if diff else ():
+        if line.startswith("diff --git ") or not files:
+            both = line.removeprefix("diff --git ")
+            files.append(ChangedFile(both[len(both) // 2 + 1 :].replace("b/", "", 1)))
+            continue
+        file = files[-1]
+        if hunk := _HUNK.match(line):
+            old, new = int(hunk[1]) - 1, int(hunk[2]) - 1
+            file.lines.append(("hunk", "", "", line))
+        elif not file.lines:
+            if line.startswith(("rename to ", "copy to ")):
+                file.name = line.split(" ", 2)[2]
+            elif not line.startswith(("index ", "--- ", "+++ ")):
+                file.notes.append(line)
+        elif line.startswith("+"):
+            new, file.added = new + 1, file.added + 1
+            file.lines.append(("added", "", new, line))
+        elif line.startswith("-"):
+            old, file.removed = old + 1, file.removed + 1
+            file.lines.append(("removed", old, "", line))
+        elif line.startswith(" "):
+            old, new = old + 1, new + 1
+            file.lines.append(("same", old, new, line))
+        else:
+            file.lines.append(("hunk", "", "", line))
+    return files

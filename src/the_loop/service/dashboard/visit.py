@@ -1,0 +1,62 @@
+"""One request from a browser."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+from urllib.parse import quote
+
+import msgspec
+from starlette.requests import Request
+
+from the_loop.errors import UsageError
+from the_loop.service.backend import Backend
+from the_loop.store.boards import Boards
+from the_loop.store.views import Views
+
+T = TypeVar("T")
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "same-origin",  # The path is a secret. `no-referrer` would blank our own Origin header too.
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+def item_path(ref: str) -> str:
+    return f"items/{quote(ref, safe=':')}"
+
+
+@dataclass(frozen=True)
+class Visit:
+    request: Request
+    backend: Backend
+    home: str  # The path that all pages are under; empty for a browser that is not signed in.
+
+    @property
+    def boards(self) -> Boards:
+        return Boards(self.backend.engine.store.db)
+
+    @property
+    def views(self) -> Views:
+        return Views(self.backend.engine.store, self.backend.settings().github_repositories())
+
+    @property
+    def now(self) -> float:
+        return self.backend.engine.clock.now()
+
+    def query(self, kind: type[T]) -> T:
+        try:
+            return msgspec.convert(dict(self.request.query_params), kind, strict=False)
+        except msgspec.ValidationError as error:
+            raise UsageError(f"The address is not valid: {str(error)[:300]}.") from None
+
+    async def body(self, kind: type[T]) -> T:
+        try:
+            return msgspec.json.decode(await self.request.body(), type=kind, strict=False)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise UsageError(f"The request is not valid: {str(error)[:300]}.") from None

@@ -1,0 +1,41 @@
+"""What the dashboard asks of the store. Every answer is a page, or is read from an index."""
+
+from the_loop.store.reader import Card, Letter, Reader
+
+_MATCHING = "ended_at IS NOT NULL AND instr(lower(ref || ' ' || title || ' ' || outcome), lower(?))"
+
+
+class Boards(Reader):
+    def waiting_cards(self, limit: int, offset: int = 0) -> list[Card]:
+        return self._cards("urgency = 0 ORDER BY since LIMIT ? OFFSET ?", limit, offset)
+
+    def count_waiting(self) -> int:
+        return self._count("urgency = 0")
+
+    def cards_at(self, node: str, limit: int, offset: int = 0) -> list[Card]:
+        return self._cards("urgency < 2 AND node = ? ORDER BY since LIMIT ? OFFSET ?", node, limit, offset)
+
+    def count_by_node(self) -> dict[str, int]:
+        query = "SELECT node, count(*) FROM board INDEXED BY board_by_node WHERE urgency < 2 GROUP BY node"
+        return dict(self.db.execute(query))
+
+    def ended_matching(self, words: str, limit: int, offset: int) -> list[Card]:
+        return self._cards(f"{_MATCHING} ORDER BY ended_at DESC LIMIT ? OFFSET ?", words, limit, offset)
+
+    def count_ended_since(self, moment: float) -> int:
+        return self._count("ended_at >= ?", moment)
+
+    def count_running(self) -> int:
+        return self._count("place IN ('held', 'spare')")
+
+    def newest_graphs(self, limit: int) -> list[str]:
+        query = "SELECT digest FROM graphs ORDER BY rowid DESC LIMIT ?"
+        return [digest for (digest,) in self.db.execute(query, (limit,))]
+
+    def letters_before(self, item: str, number: int, limit: int) -> list[Letter]:
+        """Newest first."""
+        query = "SELECT number, at, sender, url, text FROM messages WHERE item = ? AND number < ?"
+        return [Letter(*row) for row in self.db.execute(f"{query} ORDER BY 1 DESC LIMIT ?", (item, number, limit))]
+
+    def _count(self, where: str, *values: object) -> int:
+        return int(self.db.execute(f"SELECT count(*) FROM board WHERE {where}", values).fetchone()[0])
