@@ -2,12 +2,12 @@
 
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from the_loop.core.settings import HarnessName, Person, Repository, Settings
+from the_loop.core.settings import Fleet, HarnessName, Person, Repository, Settings
 from the_loop.errors import UsageError
 
 HARNESSES: tuple[HarnessName, ...] = ("claude", "codex", "gemini", "opencode")
@@ -58,6 +58,7 @@ def load(path: Path, environ: Mapping[str, str]) -> Settings:
             write_paths=tuple(map(absolute, agent.write_paths)),
         ),
         github=replace(github, api_url=github.api_url.rstrip("/"), app=app),
+        fleet=settings.fleet and _fleet(settings.fleet, absolute, path),
         state=replace(settings.state, root=absolute(settings.state.root)),
     )
 
@@ -90,6 +91,28 @@ def _repository(entry: Repository, config: Path, environ: Mapping[str, str]) -> 
     if found := _REPOSITORY.fullmatch(name):
         return replace(entry, name=found[1])
     raise UsageError(f"{config}: the repository {name!r} must be `owner/repo`, or the path of a local one.")
+
+
+def is_loopback(host: str) -> bool:
+    return bool(re.fullmatch(r"localhost|::1|127(\.\d{1,3}){3}", host.lower()))
+
+
+def _fleet(fleet: Fleet, absolute: Callable[[str], str], config: Path) -> Fleet:
+    temporal = fleet.temporal
+    for name, section in (("fleet", fleet), ("fleet.temporal", temporal)):
+        if bool(section.cert_path) != bool(section.key_path):
+            raise UsageError(f"{config}: {name}.certPath and {name}.keyPath go together. Set both, or neither.")
+    if not (is_loopback(fleet.host) or fleet.cert_path or fleet.behind_tls_proxy):
+        raise UsageError(
+            f"{config}: tokens would reach {fleet.host} in the clear. Set fleet.certPath and fleet.keyPath, "
+            "or fleet.behindTlsProxy if a proxy provides TLS."
+        )
+    if not re.fullmatch(r"([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}", temporal.address, re.ASCII):
+        raise UsageError(f"{config}: fleet.temporal.address must be a host and a port, such as 127.0.0.1:7233.")
+    paths = (temporal.ca_path, temporal.cert_path, temporal.key_path, fleet.cert_path, fleet.key_path)
+    ca, client_cert, client_key, cert, key = (text and absolute(text) for text in paths)
+    temporal = replace(temporal, ca_path=ca, cert_path=client_cert, key_path=client_key)
+    return replace(fleet, temporal=temporal, cert_path=cert, key_path=key)
 
 
 def _person(person: Person, config: Path) -> Person:

@@ -11,6 +11,12 @@ from the_loop.core.words import fenced
 
 # Messages.
 CARRY_ON = "You were interrupted. Look at `git status` and `git log` to see how far you got, then go on.\n\n{brief}"
+MOVED_HERE = (
+    "This item has moved to another machine, and its earlier conversation stayed behind. The messages above may "
+    "be partly done. Look at `git status` and `git log`, merge your branch's `origin/` if that is ahead, "
+    "then go on.\n\n{brief}"
+)
+FENCED = "This item has moved to another machine. Stop working on it."
 AFTER_ERROR = "Your last turn was cut short by an error from the model's provider. Go on from where you were."
 AFTER_STALL = (
     "You made no progress for {minutes} minutes, so you were restarted. If a command hung, run it another way "

@@ -20,6 +20,7 @@ from the_loop.core.rules import (
     failures,
     gates,
     landing,
+    moves,
     permissions,
     pulls,
     rooms,
@@ -46,6 +47,10 @@ ALWAYS: dict[type[e.Event], Rule] = {
     e.Probed: supervision.on_probed,
     e.Retired: ending.on_retired,
     e.EffectFailed: failures.on_effect_failed,
+    e.Assigned: moves.on_assigned,
+    e.WorkerSeen: moves.on_worker_seen,
+    e.Moved: moves.on_moved,
+    e.Evicted: moves.on_evicted,
     e.Remark: verbs.on_remark,
     e.ShowTicket: verbs.on_show_ticket,
     e.CloseOwnTicket: verbs.on_close_ticket,
@@ -63,6 +68,7 @@ WHILE_OPEN: dict[type[e.Event], Rule] = {
     e.PlaceOffered: agent.on_place_offered,
     e.PlaceNeeded: agent.on_place_needed,
     e.Prepared: agent.on_prepared,
+    e.Checkpointed: moves.on_checkpointed,
     e.AgentStarted: agent.on_started,
     e.Delivered: agent.on_delivered,
     e.Signal: supervision.on_signal,
@@ -93,6 +99,7 @@ DEADLINES: dict[str, Callable[[Turn], None]] = {
     "watch": supervision.on_watch_due,
     "backoff": supervision.on_backoff_over,
     "park": agent.park,
+    "checkpoint": moves.on_checkpoint_due,
     "checks": landing.look_again,
     "close": verbs.close_ticket,
     "confirm": closing.on_confirmation_overdue,
@@ -104,11 +111,13 @@ AT_REST = (
     landing.converge,
     closing.converge,
     budgets.converge,
+    moves.before_the_agent,
     critics.converge,
     claims.converge,
     agent.converge,
     landing.merge_when_awake,
     ending.converge,
+    moves.converge,
     status.converge,
 )
 
@@ -136,6 +145,8 @@ def decide(item: Item | None, event: e.Event, facts: Facts) -> Decision:
 
 
 def _dispatch(turn: Turn, event: e.Event) -> None:
+    if moves.turns_away(turn, event):
+        return
     if isinstance(event, e.DeadlinePassed):
         # A deadline with no rule of its own only held something back.
         if turn.item.deadlines.pop(event.name, None) is not None and event.name in DEADLINES:

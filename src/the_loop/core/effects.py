@@ -108,6 +108,28 @@ class Retire(HostEffect, frozen=True):
     remove: bool
 
 
+class Checkpoint(HostEffect, frozen=True):
+    """Save the work as it stands, answering messages up to `through`, and disturb nothing. Yields `Checkpointed`."""
+
+    through: int = 0
+
+    @property
+    def slot(self) -> str:
+        return "checkpoint"
+
+
+class Evict(HostEffect, frozen=True):
+    """On a worker that the item has left: stop the agent, save the work, remove the rest. Yields `Evicted`."""
+
+    spec_dir: str
+    launch: Launch | None
+
+    @property
+    def lane(self) -> str:  # type: ignore[override]
+        """A worker that never returns must hold up nothing else."""
+        return f"evict {self.site.worker}"
+
+
 class AgentEffect(HostEffect, frozen=True):
     lane: ClassVar[Lane] = "agent"
     launch: Launch

@@ -327,6 +327,40 @@ class Shown(Event, frozen=True):
     texts: dict[str, str]
 
 
+# What happens in a fleet.
+
+
+class Assigned(Event, frozen=True):
+    """A worker with room has taken the item from the shared queue."""
+
+    origin: Origin
+    worker: str
+
+
+class WorkerSeen(Event, frozen=True):
+    worker: str
+    reachable: bool
+
+
+class Moved(Event, frozen=True):
+    """An operator sends the item to another worker. `reachable` is said of the one that it is on."""
+
+    actor: Actor
+    origin: Origin
+    reachable: bool
+
+
+class Checkpointed(Event, frozen=True):
+    worker: str
+    through: int
+    saved: tuple[Saved, ...]
+
+
+class Evicted(Event, frozen=True):
+    worker: str
+    saved: tuple[Saved, ...]
+
+
 # What the engine and other items say.
 
 

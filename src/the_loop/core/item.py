@@ -182,6 +182,20 @@ class Closing(Part):
     held: bool = False
 
 
+class Stay(Part):
+    """The item's time on fleet workers."""
+
+    unreachable: bool = False
+    finished: int = 0  # The last message whose turn has ended.
+    covered: int = 0  # The last one whose turn is in a checkpoint.
+    checkpointed_at: float = 0
+    last: str = ""  # The worker that it left, until another takes it.
+    awaited: bool = False  # It goes on only once `last` has handed its work over.
+    generation: int = 0  # Of the last agent that was left behind.
+    fenced: dict[str, list[str]] = {}  # Workers that have yet to let it go, and the commits that it left with.
+    late: dict[str, tuple[Saved, ...]] = {}  # By worker: work that came in after the item had gone on.
+
+
 class Standing(Part):
     """Whom the item waits for, in the words of every board."""
 
@@ -264,6 +278,7 @@ class Item(Part):
     workspace: Literal["none", "preparing", "ready", "kept"] = "none"
     paths: tuple[str, ...] = ()
     worker: str = ""
+    stay: Stay = field(default_factory=Stay)
     epoch: int = 1  # Raising it kills the agent's token.
     session: Session = field(default_factory=Session)
     spending: Spending = field(default_factory=Spending)

@@ -115,6 +115,27 @@ class Service(Section, frozen=True):
     port: Annotated[Port, Meta(description="The API's and dashboard's port; 0 picks a free one.")] = 4114
 
 
+class Temporal(Section, frozen=True):
+    address: Annotated[str, Meta(description="The Temporal server, as host:port.")] = "127.0.0.1:7233"
+    namespace: Annotated[str, Meta(description="A namespace that no other coordinator uses.")] = "default"
+    tls: Annotated[bool, Meta(description="Use TLS; TEMPORAL_API_KEY and the paths below imply it.")] = False
+    ca_path: Annotated[str, Meta(description="The authority that signed the server's certificate.")] = ""
+    cert_path: Annotated[str, Meta(description="A client certificate, for mutual TLS.")] = ""
+    key_path: Annotated[str, Meta(description="The client certificate's private key.")] = ""
+
+
+class Fleet(Section, frozen=True):
+    temporal: Temporal = Temporal()
+    host: Annotated[str, Meta(description="The address where workers and their agents reach the API.")] = "127.0.0.1"
+    port: Annotated[int, Meta(ge=1, le=65535, description="Its port.")] = 4115
+    cert_path: Annotated[str, Meta(description="Its TLS certificate chain, as a PEM file.")] = ""
+    key_path: Annotated[str, Meta(description="That certificate's private key.")] = ""
+    behind_tls_proxy: Annotated[bool, Meta(description="A proxy in front of it provides TLS.")] = False
+    unreachable_after_seconds: Annotated[
+        float, Meta(ge=2, le=3600, description="How long a worker may be silent before its items say so.")
+    ] = 40
+
+
 class State(Section, frozen=True):
     root: Annotated[str, Meta(description="Where the database, mirrors and checkouts live.")] = "~/.the-loop/state"
 
@@ -129,6 +150,7 @@ class Settings(Section, frozen=True):
     polling: Polling = Polling()
     webhooks: Webhooks = Webhooks()
     slack: Slack | None = None
+    fleet: Fleet | None = None
     service: Service = Service()
     state: State = State()
 

@@ -126,7 +126,13 @@ KEEPS_STOPPING = "the agent stopped without a claim or a question after {count} 
 RULE_FAILED = "the-loop met a fault of its own ({reason}; see `the-loop daemon logs`), and has kept the event"
 
 # What became of an input, for `why`.
+NOT_ON_A_WORKER = "It has nothing on a worker, so there is nothing to move."
+NOT_MOVED = "This item stays on {worker}, because its work could not be carried away: {reason}"
+NOT_COLLECTED = "What this item left on {worker} could not be collected, so it stays there: {reason}"
+
 FATES = {
+    "moving": "It sent the item to another worker.",
+    "nothing-to-move": NOT_ON_A_WORKER,
     "for-the-agent": "It was queued for the agent.",
     "starting": "It started the item.",
     "executing": "It was taken as the choice of phases.",
@@ -284,6 +290,18 @@ def which_prompt(numbers: Sequence[int]) -> str:
 def work_saved(item: Item, saved: Sequence[Saved]) -> str:
     where = ", ".join(f"`{one.git_ref}` ({one.commit[:7]})" for one in saved)
     return f"Work that was never pushed is saved in {where}. `{command('restore', item)}` brings it back."
+
+
+def moving(worker: str, handing_over: bool, checkpoint_age: int | None) -> str:
+    if handing_over:
+        return f"Moving, once {worker} has stopped the agent and saved its work."
+    source = "no checkpoint" if checkpoint_age is None else f"its checkpoint of {checkpoint_age} seconds ago"
+    return f"Moving from {worker} with {source}. Newer work there is saved when {worker} answers again."
+
+
+def late_work(item: Item, worker: str) -> str:
+    restore = f"{command('restore', item)} --from {worker}"
+    return f"{worker} is back, with work that is newer than the checkpoint this item went on from: `{restore}`."
 
 
 def status_key(item: Item) -> str:

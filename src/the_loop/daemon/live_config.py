@@ -21,6 +21,7 @@ FIXED: dict[str, Callable[[Settings], object]] = {
     "state": attrgetter("state"),
     "service": attrgetter("service"),
     "github": attrgetter("github"),
+    "fleet": attrgetter("fleet"),
     "webhooks.ghWebhook": attrgetter(*(f"webhooks.gh_webhook.{name}" for name in ("enabled", "host", "port"))),
     "slack": lambda settings: settings.slack and settings.slack.api_url,
 }
@@ -62,7 +63,9 @@ class LiveConfig:
         old = self._at_start
         waiting = [name for name, value in FIXED.items() if value(fresh) != value(old)]
         slack = old.slack if "slack" in waiting else fresh.slack
-        self._settings = replace(fresh, state=old.state, service=old.service, github=old.github, slack=slack)
+        self._settings = replace(
+            fresh, state=old.state, service=old.service, github=old.github, slack=slack, fleet=old.fleet
+        )
         log.info("Reloaded %s.", self.path)
         restart = "`the-loop daemon stop`, then `the-loop daemon start`"
         return f"The change to {' and '.join(waiting)} needs a restart: {restart}." if waiting else None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 SHORTEST_SECRET = 12  # Replacing anything shorter would damage ordinary text.
 MASK = "[redacted]"
 _TOKEN = re.compile(
-    r"(?:gh[pousr]_[A-Za-z0-9]{30}|ghs_\d+_|github_pat_|xox[abpers]-\d|xapp-\d|sk-ant-|sk-proj-|loop_agent_)[\w.-]{6,}"
+    r"(?:gh[pousr]_[A-Za-z0-9]{30}|ghs_\d+_|github_pat_|xox[abpers]-\d|xapp-\d|sk-ant-|sk-proj-|loop_(?:agent|worker)_)[\w.-]{6,}"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\[nr])*",
     re.ASCII,
 )

@@ -31,13 +31,13 @@ class LocalHost:
     async def survey(self, expected: Sequence[Probe]) -> Mapping[str, Probed]:
         return await self._agents.survey(expected)
 
-    async def checkpoint(self, site: Site) -> dict[str, bytes]:
-        """The work as it stands, as a git bundle for each repository. The agent is not disturbed."""
-        return await self._workspaces.checkpoint(site)
+    async def bundle(self, site: Site, saved: Saved) -> bytes:
+        """Saved work, in the form that another host can `adopt`."""
+        return await self._workspaces.bundle(site, saved)
 
-    async def adopt(self, site: Site, bundles: Mapping[str, bytes]) -> tuple[Saved, ...]:
-        """Keep another host's checkpoint in this one's mirrors, ready for `Prepare.restore`."""
-        return await self._workspaces.adopt(site, bundles)
+    async def adopt(self, site: Site, saved: Saved, bundle: bytes) -> None:
+        """Keep another host's saved work in this one's mirror, ready for `Prepare.restore`."""
+        await self._workspaces.adopt(site, saved, bundle)
 
     async def aclose(self) -> None:
         await self._agents.aclose()

@@ -24,7 +24,7 @@ _INHERITED = (
 )
 _DAEMONS_OWN = frozenset(
     ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "THE_LOOP_GH_WEBHOOK_SECRET")
-) | {"SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "TEMPORAL_API_KEY", "THE_LOOP_CONFIG"}
+) | {"SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "TEMPORAL_API_KEY", "THE_LOOP_CONFIG", "THE_LOOP_WORKER_TOKEN"}
 _CACHES = {"XDG_CACHE_HOME": "cache", "npm_config_cache": "npm", "CARGO_HOME": "cargo", "GOPATH": "go"}
 _PRIVATE = ("/home", "/root", "/mnt", "/media", "/run", "/tmp", "/var/tmp", "/var/snap", "/var/lib/lxd")
 _ROOTS_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private")
@@ -130,6 +130,7 @@ class Sandbox:
         mounts.set(self._expand(agent.read_paths), "read")
         mounts.set(self._expand(agent.write_paths), "write")
         ours = [settings.state.root, self._environ.get("THE_LOOP_CONFIG"), app.private_key_path if app else None]
+        ours += [settings.fleet.key_path, settings.fleet.temporal.key_path] if settings.fleet else []
         mounts.set([*self._expand(filter(None, ours)), self._layout.root, self._layout.tmux_socket.parent], "hidden")
         self._surveyed = now + _TOOLCHAIN_SECONDS, settings, mounts
         return mounts

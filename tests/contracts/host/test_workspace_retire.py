@@ -7,9 +7,10 @@ import pytest
 
 from tests.contracts.host.conftest import MadeUpKeys
 from tests.scratch import commit, environment, git, repository
-from the_loop.core.effects import Prepare
+from the_loop.core.effects import Checkpoint, Prepare
 from the_loop.core.ports import Attempt, Refused
 from the_loop.core.settings import Settings
+from the_loop.core.values import Saved
 from the_loop.errors import LoopError
 from the_loop.host.local import LocalHost
 from the_loop.host.workspace.restore import restore
@@ -157,14 +158,16 @@ async def test_evidence_lists_at_most_fifty_plain_names_and_no_links(work):
 
 
 async def test_a_checkpoint_carries_the_work_to_another_host(work, tmp_path):
-    assert await work.host.checkpoint(work.site)
     leave_a_mess(work)
     before = picture(work.path)
-    bundles = await work.host.checkpoint(work.site)
-    assert picture(work.path) == before and f"\n-{work.on_remote('main')}".encode() in bundles["octo/hello"]
+    saved = (await work.do(Checkpoint)).saved
+    bundle = await work.host.bundle(work.site, saved[0])
+    assert picture(work.path) == before and f"\n-{work.on_remote('main')}".encode() in bundle
 
     other = LocalHost(Settings, tmp_path / "other/host", MadeUpKeys(), environment(tmp_path / "other/home"))
-    saved = await other.adopt(work.site, bundles)
+    with pytest.raises(Refused, match="not saved work"):
+        await other.adopt(work.site, Saved("octo/hello", "refs/heads/main", saved[0].commit, True), bundle)
+    await other.adopt(work.site, saved[0], bundle)
     (prepared,) = await other.perform(Prepare(work.site, restore=saved), Attempt("key", work.site.item))
     await other.aclose()
     assert picture(Path(prepared.paths[0])) == before

@@ -4,7 +4,7 @@ from the_loop.core import codec, words
 from the_loop.core import effects as f
 from the_loop.core.events import EffectFailed, MergeAnswered, PushPull, RuleFailed
 from the_loop.core.item import Standing
-from the_loop.core.rules import agent, critics, ending, landing, start, walk
+from the_loop.core.rules import agent, critics, ending, landing, moves, start, walk
 from the_loop.core.turn import Turn
 
 
@@ -14,6 +14,8 @@ def on_effect_failed(turn: Turn, failure: EffectFailed) -> None:
     turn.because("effect-failed")
     if isinstance(effect, f.Retire | f.StopAgent) and item.tearing:
         ending.on_teardown_failed(turn, reason)
+    elif isinstance(effect, f.Evict):
+        moves.on_eviction_failed(turn, effect.site.worker, reason)
     elif not item.ended:
         _while_open(turn, effect, reason)
 

@@ -3,7 +3,7 @@
 from the_loop.core import refs, words
 from the_loop.core.effects import ShowStatus
 from the_loop.core.item import Standing, WaitsFor
-from the_loop.core.rules import agent, landing, walk
+from the_loop.core.rules import agent, landing, moves, walk
 from the_loop.core.rules.order import Order
 from the_loop.core.turn import Turn
 from the_loop.process.graph import COMPLETE
@@ -54,7 +54,9 @@ def bring_up_to_date_in_chat(turn: Turn) -> None:
 
 def _take_stock(turn: Turn) -> None:
     item, was = turn.item, turn.item.standing
-    waits_for, reason, verb = _after_the_end(turn) if item.ended else _needs_a_person(turn) or _under_way(turn)
+    waits_for, reason, verb = moves.wait(turn) or (
+        _after_the_end(turn) if item.ended else _needs_a_person(turn) or _under_way(turn)
+    )
     since = was.since if was.since and (was.waits_for, was.reason) == (waits_for, reason) else turn.now
     item.standing = Standing(waits_for, reason, words.command(verb, item) if verb else "", since)
 

@@ -38,10 +38,10 @@ class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
     nested: tuple[str, ...] = ()
 
 
-async def snapshot(clone: Clone, spec_dir: str, *, always: bool = False) -> tuple[str, bool]:
+async def snapshot(clone: Clone, spec_dir: str) -> tuple[str, bool]:
     """A commit in the mirror, and whether it holds anything that the remote lacks. Nothing in the checkout changes.
 
-    Where HEAD says it all, that is the commit, unless a new one is wanted `always`.
+    Where HEAD says it all, that is the commit.
     """
     tips = await clone.tips()
     files, nested, aside = await _uncommitted(clone, tips.head, spec_dir)
@@ -71,7 +71,7 @@ async def snapshot(clone: Clone, spec_dir: str, *, always: bool = False) -> tupl
         extras.append(await git.commit(await git("write-tree"), [tips.head], "Files that appeared while tests ran"))
     commit = tips.head
     plain = manifest == _standing_alone(commit, clone.checkout.branch) and not (extras or other_heads)
-    if always or tree != clean or not plain:
+    if tree != clean or not plain:
         message = f"{_SUBJECT}\n\n{msgspec.json.encode(manifest).decode()}"
         commit = await git.commit(tree, [*history, *extras], message)
     await clone.collect(commit)

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from weakref import WeakValueDictionary
 
 from the_loop.core import effects
-from the_loop.core.events import Event, GraphsRead, Prepared, Shown
+from the_loop.core.events import Checkpointed, Event, GraphsRead, Prepared, Shown
 from the_loop.core.ports import Attempt, Keys, Refused
 from the_loop.core.values import Saved, Site
 from the_loop.host.layout import Layout
 from the_loop.host.sandbox import Sandbox
-from the_loop.host.workspace import documents, inspecting, preparing, pushing, retiring
+from the_loop.host.workspace import carrying, documents, inspecting, preparing, pushing, retiring
 from the_loop.host.workspace.clone import Clone, clone_of
 from the_loop.host.workspace.mirror import Mirror, base_of
 
@@ -52,6 +52,9 @@ class Workspaces:
             case effects.Retire():
                 self._fetched_for.discard(effect.site.item)
                 return await retiring.retire(clones, effect)
+            case effects.Checkpoint():
+                saved = [await carrying.checkpoint(clone) for clone in clones if clone.path.exists()]
+                return Checkpointed(effect.site.worker, effect.through, tuple(saved))
             case effects.Export():
                 if clones and clones[0].path.exists():
                     clones[0].write_exports(clones[0].placeable(effect.files))
@@ -62,13 +65,13 @@ class Workspaces:
                 raise TypeError(f"{type(effect).__name__} is not an effect on checkouts")
         return None
 
-    async def checkpoint(self, site: Site) -> dict[str, bytes]:
+    async def bundle(self, site: Site, saved: Saved) -> bytes:
         async with self._lock(site):
-            return {c.repo.name: await retiring.checkpoint(c) for c in self._clones(site) if c.path.exists()}
+            return await carrying.bundle(clone_of(self._clones(site), saved.repo), saved)
 
-    async def adopt(self, site: Site, bundles: Mapping[str, bytes]) -> tuple[Saved, ...]:
-        clones = self._clones(site)
-        return tuple([await retiring.adopt(clone_of(clones, repo), bundle) for repo, bundle in bundles.items()])
+    async def adopt(self, site: Site, saved: Saved, bundle: bytes) -> None:
+        async with self._lock(site):
+            await carrying.adopt(clone_of(self._clones(site), saved.repo), saved, bundle)
 
     def _lock(self, site: Site) -> asyncio.Lock:
         return self._locks.setdefault(site.item, asyncio.Lock())
