@@ -291,7 +291,8 @@ async def test_a_room_grants_nothing_and_a_collaborator_may_only_talk(world, pho
 
 
 async def test_a_signature_spoils_no_command(world, phone):
-    assert "Anything else" in (await phone.sign(phone.home, "help")).replies[0].text
+    asked = await phone.sign(phone.home, "help")
+    assert asked.reactions == DONE and "Anything else" in asked.replies[0].text
     request = await phone.sign(phone.home, "do greet people")
     ticket = Ticket(world, (await until(lambda: list(world.repo.issues.values())))[0])
     await ticket.agent.hears("greet people")

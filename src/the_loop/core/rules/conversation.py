@@ -180,6 +180,7 @@ def _said_without_item(reply: Reply, said: Said) -> None:
     if said.editor or said.verdict:
         reply.because("no-item")
     elif verb == "help":
+        reply.notice(origin)
         _help(reply, origin)
     elif isinstance(meaning, Instruction) and verb in start.VERBS and origin.surface == "slack":
         start.from_chat(reply, Order(said, speaker.name, verb, meaning.argument))
