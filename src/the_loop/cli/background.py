@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from the_loop.errors import LoopError, UsageError
+from the_loop.host.layout import Layout
 from the_loop.paths import StateDir
 
 LOG_BYTES = 5 << 20
@@ -77,6 +78,13 @@ def stop(state: StateDir) -> bool:
             raise LoopError(f"The daemon has not stopped after {STOP_SECONDS} seconds. `kill -9 {pid}` loses nothing.")
         time.sleep(_PAUSE)
     return True
+
+
+def end_agents(state: StateDir, environ: Mapping[str, str]) -> None:
+    """End the state directory's own tmux server."""
+    if (socket := Layout(state.host).tmux_socket).exists():
+        subprocess.run(["tmux", "-S", socket, "-N", "kill-server"], env=environ, capture_output=True)
+        socket.unlink(missing_ok=True)
 
 
 def older(log: Path) -> Path:

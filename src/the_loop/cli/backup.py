@@ -15,15 +15,19 @@ from contextlib import closing
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
+from the_loop.cli import background
 from the_loop.cli.context import Context, echo, pass_context
 from the_loop.core.ports import Refused, Retry
 from the_loop.errors import LoopError, UsageError
 from the_loop.gitcli import NO_USER_CONFIG, Git
+from the_loop.host.layout import Layout
 from the_loop.host.workspace import mirror
 from the_loop.paths import StateDir
 from the_loop.store import database
 from the_loop.store.reader import Reader
+from the_loop.store.writer import Store
 
 _SAVED = "refs/the-loop/saved/"
 _PART_BYTES = 8 << 20
@@ -47,7 +51,7 @@ def backup(context: Context, file: Path, restore: bool) -> None:
         raise LoopError(f"The backup could not be {'restored' if restore else 'taken'}: {error}") from None
     echo(f"Restored {_contents(state.database)}. Go on with `the-loop daemon start`.")
     if kept:
-        echo(f"The store that was there is in {kept}.")
+        echo(f"What it replaced is in {kept}.")
 
 
 def _contents(path: Path) -> str:
@@ -87,6 +91,7 @@ async def _put_back(state: StateDir, file: Path, environ: Mapping[str, str]) -> 
     if not file.is_file() or not file.stat().st_size:
         raise UsageError(f"There is no backup at {file}. Check the path.")
     state.create()
+    layout = Layout(state.host)
     with state.lock.open("a") as lock, tempfile.TemporaryDirectory(dir=state.root) as folder:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -96,16 +101,19 @@ async def _put_back(state: StateDir, file: Path, environ: Mapping[str, str]) -> 
         shutil.copyfile(file, draft)
         draft.chmod(0o600)
         try:
-            copy = database.open_for_writing(draft)
+            store = Store(draft)
         except LoopError as error:
             cause = str(error).replace(str(draft), str(file)).partition(" and was left")[0]
             raise LoopError(f"{cause}, so nothing was restored. Try another backup.") from None
-        with closing(copy):
+        with closing(store.db) as copy:
             copy.execute(_TABLE)
             for (name,) in copy.execute("SELECT DISTINCT mirror FROM saved_work").fetchall():
                 await _unbundle(copy, state.host / "mirrors" / Path(name).name, Path(folder, "bundle"), environ)
             copy.executescript("DROP TABLE saved_work; VACUUM")
-        kept = _move_aside(state)
+            known = _forget_lost_checkouts(store, layout)
+        # As after a reboot, agents are resumed from what the store knows, with tokens that it accepts.
+        background.end_agents(state, environ)
+        kept = _move_aside(state, [path for path in state.host.glob("items/*") if path not in known])
         draft.replace(state.database)
     return kept
 
@@ -129,9 +137,20 @@ async def _unbundle(copy: sqlite3.Connection, path: Path, bundle: Path, environ:
     await _git(path, environ)(*mirror.FETCH, str(bundle), *(f"{prefix}*:{prefix}*" for prefix in wanted))
 
 
-def _move_aside(state: StateDir) -> Path | None:
-    """Its write-ahead log goes with it: SQLite would apply that to whatever file took the store's name."""
-    if not (files := list(state.root.glob(f"{state.database.name}*"))):
+def _forget_lost_checkouts(store: Store, layout: Layout) -> set[Path]:
+    """The daemon then makes them again. Returns the folders of all the store's items."""
+    refs = [ref for (ref,) in store.db.execute("SELECT ref FROM items")]
+    with store.transaction():
+        for item in filter(None, map(store.item, refs)):
+            here = (layout.checkout(item.ref, checkout.repo.name).exists() for checkout in item.checkouts)
+            if item.workspace in ("ready", "kept") and not item.worker and not all(here):
+                store.save(replace(item, workspace="none"), item)
+    return set(map(layout.item_dir, refs))
+
+
+def _move_aside(state: StateDir, newer_items: list[Path]) -> Path | None:
+    """SQLite would apply the old write-ahead log to the new store, and a new ticket would get a newer item's folder."""
+    if not (files := [*state.root.glob(f"{state.database.name}*"), *newer_items]):
         return None
     kept = Path(tempfile.mkdtemp(prefix=time.strftime("replaced-%Y-%m-%d-"), dir=state.root))
     for path in files:

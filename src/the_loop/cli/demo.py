@@ -1,9 +1,8 @@
 """`the-loop demo`."""
 
-import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -15,6 +14,7 @@ from the_loop.cli.context import Context, pass_context
 from the_loop.cli.follow import INDENT, Follower, Need
 from the_loop.cli.screen import Screen
 from the_loop.cli.stage import Stage, staged
+from the_loop.cli.ui import show, sign_in_url
 from the_loop.core.item import Item
 from the_loop.demo.project import TICKETS, Ticket
 from the_loop.errors import LoopError, UsageError
@@ -52,7 +52,7 @@ def demo(context: Context, full: bool, ui: bool, agent: str | None) -> None:
         with suppress(KeyboardInterrupt):
             background.start(stage.state, stage.config, stage.environ)
             if ui:
-                _in_dashboard(stage, screen, full)
+                _in_dashboard(stage, screen, full, context.environ)
             else:
                 _in_terminal(stage, screen, tickets[0], full)
     screen.say("\nThe scratch repository and its daemon are gone. In a repository of your own, try:", "dim")
@@ -111,13 +111,12 @@ def _by_itself(screen: Screen, item: Item, need: Need, stands: Callable[[], bool
     return answer
 
 
-def _in_dashboard(stage: Stage, screen: Screen, full: bool) -> None:
+def _in_dashboard(stage: Stage, screen: Screen, full: bool, environ: Mapping[str, str]) -> None:
     """The demo approves one ticket, so that the archive has something in it, and begins the last one's phases."""
     screen.say()
     opened = [stage.open(ticket, full or ticket is TICKETS[-1]) for ticket in TICKETS]
-    argv = [sys.executable, "-P", "-m", "the_loop", "ui", "--config", str(stage.config)]
-    if subprocess.run(argv, env=stage.users_environ).returncode:
-        raise LoopError("The dashboard could not be opened.")
+    show(sign_in_url(stage.client), environ)
+    screen.say(f"For another link: `the-loop ui --config {stage.config}`", "dim")
     approved, begun = opened[1], opened[-1]
     screen.say(f"\nThe demo approves {approved} by itself. The rest wait for you in the dashboard. Ctrl-C ends it.\n")
     while True:

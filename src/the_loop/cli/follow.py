@@ -28,7 +28,6 @@ _NEWS = {
     "gate.voided": "The work has changed, so it needs a new approval.",
     "item.resumed": "Resumed by {by}.",
     "pr.conflicts": "The branch has conflicts, which go to the agent.",
-    "effect.failed": "{reason}",
 }
 
 

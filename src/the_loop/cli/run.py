@@ -10,7 +10,7 @@ import click
 
 from the_loop import wire
 from the_loop.cli import asking, background, checks, consent
-from the_loop.cli.context import Context, pass_context, text_of
+from the_loop.cli.context import Context, TakesText, pass_context, text_of
 from the_loop.cli.follow import Follower, Need, need_of
 from the_loop.cli.layout import clipped
 from the_loop.cli.screen import Screen
@@ -21,7 +21,7 @@ _TITLE_CHARACTERS = 80
 _RELOAD_SECONDS = 3  # A running daemon has read a changed config by then.
 
 
-@click.command()
+@click.command(cls=TakesText)
 @click.argument("task", nargs=-1, required=True, metavar="TASK")
 @click.option("--full", is_flag=True, help="Use the full process: requirements, design and reviews, with their gates.")
 @click.option("--test-command", default="", metavar="COMMAND", help="Must pass before the work is shown to you.")

@@ -18,7 +18,6 @@ from the_loop.demo.project import Ticket, files
 from the_loop.errors import LoopError
 from the_loop.gitcli import NO_USER_CONFIG
 from the_loop.host import beneath
-from the_loop.host.layout import Layout
 from the_loop.paths import StateDir
 from the_loop.store.reader import Reader
 
@@ -31,9 +30,9 @@ class Stage:
         self.root, self.config, self.repository = root, root / "config.yaml", root / "textkit"
         self.state = StateDir(root / "state")
         self.client = Client.for_state(self.state)
-        self.users_environ = {key: value for key, value in environ.items() if not key.startswith(("THE_LOOP_", "GIT_"))}
+        theirs = {key: value for key, value in environ.items() if not key.startswith(("THE_LOOP_", "GIT_"))}
         path = f"{Path(sys.executable).parent}{os.pathsep}{environ.get('PATH', os.defpath)}"  # For `python3`.
-        self.environ = self.users_environ | {"PATH": path}
+        self.environ = theirs | {"PATH": path}
 
     def configure(self, agent: Mapping[str, object]) -> None:
         settings = {"agent": agent, "service": {"port": 0}, "state": {"root": str(self.state.root)}}
@@ -74,9 +73,7 @@ class Stage:
         with suppress(LoopError):
             self._stop_items()
         background.stop(self.state)
-        if (socket := Layout(self.state.host).tmux_socket).exists():
-            subprocess.run(["tmux", "-S", socket, "-N", "kill-server"], env=self.environ, capture_output=True)
-            socket.unlink(missing_ok=True)
+        background.end_agents(self.state, self.environ)
         beneath.remove_tree(self.root)
 
 

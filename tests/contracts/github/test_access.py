@@ -241,6 +241,7 @@ async def test_nothing_heavy_is_imported_before_it_is_needed():
     assert await (await asyncio.create_subprocess_exec(sys.executable, "-c", code)).wait() == 0
 
 
+@pytest.mark.slow
 def test_the_contract_notices_a_wrong_request_and_a_wrong_reply():
     labels = "/repos/{owner}/{repo}/issues/{issue_number}/labels"
     assert list(contract.judge_request("GET", "/repos/{owner}/{repo}/issues", {"sort": "newest"}, None))

@@ -1,0 +1,56 @@
+"""`the-loop demo`."""
+
+import re
+import signal
+
+import httpx
+import pytest
+
+from tests.cli.machine import wait
+from tests.cli.person import running_in
+from the_loop.process import catalog
+
+
+@pytest.fixture
+def visitor(laptop):
+    """Has a broken config, no sandbox and no agent, and is left with nothing of the demo's."""
+    (temporary := laptop.root / "tmp").mkdir()
+    laptop.configure(unknown=True)
+    laptop.only_on_path("git", "tmux", "env", "sh")
+    laptop.environ |= {"TMPDIR": str(temporary), "THE_LOOP_CONFIG": str(laptop.config)}
+    before = set(laptop.root.rglob("*"))
+    yield laptop
+    assert set(laptop.root.rglob("*")) == before
+    wait(lambda: not running_in(temporary))
+
+
+def test_it_takes_a_failing_test_to_a_merge_and_says_what_is_scripted(visitor):
+    story = ("agent is a script", "AssertionError", "the daemon finds", "by itself", "into `main`", "Ran 2 tests.*: OK")
+    printed = visitor.run("demo")
+    assert re.search(".*".join(story), printed, re.DOTALL), printed
+
+
+def test_on_a_terminal_it_asks_and_a_hang_up_leaves_nothing(visitor):
+    with visitor.terminal("demo") as terminal:
+        terminal.sees("[a]pprove")
+        terminal.process.send_signal(signal.SIGHUP)
+        terminal.ends()
+    assert "Merged" not in terminal.text
+
+
+@pytest.mark.slow
+def test_the_full_demo_walks_every_phase(visitor):
+    printed = visitor.run("demo", "--full")
+    titles = [node.title for node in catalog.load(catalog.WORK_ITEM_LOOP).chain() if node.title]
+    assert re.findall(r"[●◆] (.*)", printed) == [*titles, "Complete"]
+    assert "I heard you" not in printed
+
+
+@pytest.mark.slow
+def test_the_dashboard_demo_signs_in_to_several_items(visitor):
+    with visitor.terminal("demo", "--ui") as terminal, httpx.Client(follow_redirects=True, trust_env=False) as browser:
+        terminal.sees("4 waiting for you · 0 moving · 1 ended", timeout=100)
+        page = browser.get(re.search(r"http://127\S+", terminal.text)[0])
+        assert "Keep punctuation out of slugs" in page.text and "Initials crash" in page.text
+        terminal.process.send_signal(signal.SIGINT)
+        terminal.ends()

@@ -1,0 +1,134 @@
+"""The daemon's commands, backups and restoring."""
+
+import os
+import plistlib
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests import scratch
+from tests.cli.machine import wait
+from tests.cli.person import TICKET, laptop_in
+from the_loop.cli import background, units
+from the_loop.host.layout import Layout
+
+
+def test_two_starts_at_once_give_one_ready_daemon_and_stop_waits_for_it(laptop):
+    laptop.configure()
+    starts = [laptop.start("daemon", "start") for _ in range(2)]
+    printed = sorted(start.communicate()[0] for start in starts)
+    assert b"is running" in printed[0] and b"running already" in printed[1]
+    assert laptop.client.health().status == "ok"
+    assert "stopped" in laptop.run("daemon", "stop")
+    assert laptop.state.daemon_pid() is None
+    assert "Ready on http://127.0.0.1" in laptop.run("daemon", "logs")
+    assert "not running" in laptop.run("daemon", "stop")
+
+
+def test_a_daemon_that_cannot_start_says_why(laptop):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        laptop.configure(service={"port": taken.getsockname()[1]})
+        assert "change service.port" in laptop.run("daemon", "start", code=1)
+    laptop.configure(webhooks={"ghWebhook": {"enabled": True, "port": 0}})
+    printed = laptop.run("daemon", "start", code=2)
+    assert "THE_LOOP_GH_WEBHOOK_SECRET" in printed and "service.port" not in printed
+    laptop.configure()
+    laptop.state.database.write_bytes(b"not a database" * 100)
+    assert "is damaged" in laptop.run("daemon", "start", code=1)
+
+
+def test_the_log_is_bounded_and_its_end_can_be_read(laptop):
+    laptop.state.create()
+    flood = """import sys, pathlib
+from the_loop.cli.background import Log
+log = Log(pathlib.Path(sys.argv[1]))
+for number in range(16_000): log.write(f"{number:>1000}\\n")"""
+    subprocess.run([sys.executable, "-c", flood, laptop.state.log], check=True)
+    sizes = [path.stat().st_size for path in laptop.state.root.iterdir()]
+    assert len(sizes) == 2 and max(sizes) <= background.LOG_BYTES + 1001
+    assert laptop.run("daemon", "logs", "-n", "1000").split() == list(map(str, range(15_000, 16_000)))
+
+
+SECRET = 'ghp_made"up$HOME`id`\\'
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linux's")
+def test_the_systemd_unit_spares_agents_and_holds_no_secret(laptop):
+    laptop.environ |= {"GH_TOKEN": SECRET, "ANTHROPIC_API_KEY": "made-up", "UNRELATED": "x"}
+    assert SECRET not in laptop.run("daemon", "install")
+    unit, secrets = laptop.cwd / ".config/systemd/user/the-loop.service", laptop.state.root / "daemon.env"
+    assert "KillMode=process" in unit.read_text() and "ghp_" not in unit.read_text()
+    assert secrets.stat().st_mode & 0o077 == 0
+    # systemd reads double quotes as the shell does.
+    script = f'. {secrets}; printf %s "$GH_TOKEN $ANTHROPIC_API_KEY $UNRELATED"'
+    assert subprocess.check_output(["/bin/sh", "-c", script], env={}, text=True) == f"{SECRET} made-up "
+
+
+@pytest.mark.slow
+def test_systemd_accepts_the_unit(laptop):
+    (config := laptop.root / "100% $mine.yaml").write_text("")
+    laptop.run("daemon", "install", "--config", str(config))
+    argv = ["systemd-analyze", "verify", laptop.cwd / ".config/systemd/user/the-loop.service"]
+    verdict = subprocess.run(argv, env=laptop.environ, capture_output=True, text=True)
+    assert (verdict.returncode, verdict.stderr) == (0, "")
+
+
+def test_the_launchd_agent_spares_agents_and_is_private(laptop):
+    unit = units.launchd(["the-loop", "daemon", "run"], {"GH_TOKEN": SECRET}, laptop.state, laptop.environ).unit
+    job = plistlib.loads(unit.read_bytes())
+    assert job["AbandonProcessGroup"] and job["EnvironmentVariables"] == {"GH_TOKEN": SECRET}
+    assert unit.stat().st_mode & 0o077 == 0
+
+
+def test_a_backup_taken_while_running_brings_saved_work_and_open_items_to_a_new_machine(laptop, tmp_path):
+    repository, file = laptop.project(), tmp_path / "monday.db"
+    laptop.configure()
+    for _ in range(2):
+        laptop.run("run", TICKET.title)
+    assert "still at" in laptop.run("restore", "local:1", code=1)
+    Path(laptop.client.item("local:1").checkouts[0], "notes.txt").write_text("never committed\n")
+    laptop.client.command("local:1", "stop")
+    wait(lambda: laptop.client.item("local:1").saved)
+
+    assert "1 open and 1 ended" in laptop.run("backup", str(file))
+    assert file.stat().st_mode & 0o077 == 0 and laptop.state.operator_token.read_bytes() not in file.read_bytes()
+    assert "not a new file" in laptop.run("backup", str(file), code=1)
+    assert "Stop it first" in laptop.run("backup", "--restore", str(file), code=1)
+    laptop.power_off()
+    shutil.rmtree(laptop.state.root)
+
+    with laptop_in(tmp_path / "new") as new:
+        new.configure()
+        new.run("backup", "--restore", str(file))
+        new.run("restore", "local:1")
+        assert (new.cwd / "local-1/notes.txt").read_text() == "never committed\n"
+        assert scratch.git(new.cwd / "local-1", "log", "-1", "--format=%s") == TICKET.title
+        assert "not an empty folder" in new.run("restore", "local:1", code=1)
+
+        new.run("daemon", "start")
+        new.run("approve", "local:2")
+        assert "local:2 is done" in new.run("run", "local:2")
+        assert new.client.item("local:2").card.outcome == "completed"
+        assert (repository / TICKET.file).read_text() == TICKET.source(1)
+
+
+def test_a_restore_keeps_the_store_that_it_replaces_and_refuses_a_damaged_file(laptop, tmp_path):
+    file = tmp_path / "monday.db"
+    assert "nothing to back up" in laptop.run("backup", str(file), code=1)
+    with laptop.store():
+        pass
+    laptop.run("backup", str(file))
+    before = laptop.state.database.read_bytes()
+    (newer := Layout(laptop.state.host).item_dir("local:1")).mkdir(parents=True)
+    laptop.run("backup", "--restore", str(file))
+    assert not newer.exists() and any(laptop.state.root.glob(f"replaced-*/{newer.name}"))
+    assert [path.read_bytes() for path in laptop.state.root.glob("replaced-*/loop.db")] == [before]
+
+    before = laptop.state.database.read_bytes()
+    os.truncate(file, file.stat().st_size // 2)
+    assert f"{file} is damaged" in laptop.run("backup", "--restore", str(file), code=1)
+    assert laptop.state.database.read_bytes() == before

@@ -1,0 +1,164 @@
+"""`init`, `doctor`, `config`, `install` and `slack manifest`."""
+
+import asyncio
+import json
+import runpy
+import subprocess
+
+import jsonschema
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests import scratch
+from tests.agents import clis
+from tests.fakes.github import FakeGitHub
+from tests.fakes.model import Model
+from the_loop import config
+from the_loop.cli import checks, discovery
+
+
+@pytest.fixture
+def developer(laptop):
+    laptop.cwd = scratch.repository(laptop.root / "hello", {"Makefile": "test:\n\ttrue\n"})
+    laptop.only_on_path("git", "tmux", bwrap="true", claude="true", codex="true")
+    laptop.environ["OPENAI_API_KEY"] = "made-up"
+    return laptop
+
+
+async def test_init_finds_everything_and_never_overwrites_silently(developer, tmp_path):
+    async with FakeGitHub(tmp_path / "github", login="octocat") as github:
+        github.create_repo("octo/hello")
+        scratch.git(developer.cwd, "remote", "add", "origin", "https://me:hunter2@github.com/octo/hello.git")
+        developer.environ |= {"GH_TOKEN": github.token, "GITHUB_API_URL": github.url}
+        assert "All is in order" in await asyncio.to_thread(developer.run, "init", "--yes")
+        text = developer.config.read_text()
+        assert len(text.splitlines()) <= 10
+        assert yaml.safe_load(text) == {
+            "repositories": [{"name": "octo/hello", "testCommand": "make test"}],
+            "routing": {"authorizedUsers": ["octocat"]},
+            "github": {"apiUrl": github.url},
+            "agent": {"harness": "codex"},
+        }
+        jsonschema.validate(yaml.safe_load(text), json.loads(developer.run("config", "schema")))
+
+        assert "left alone" in developer.run("init", "--yes", code=1)
+        assert "owner/repo" in developer.run("init", "--force", "--user", "x", "--repository", "hello", code=2)
+        assert developer.config.read_text() == text
+        printed = await asyncio.to_thread(developer.run, "init", "--force", "--repository", "octo/gone", code=1)
+        assert "GitHub does not show it" in printed
+        assert developer.config.with_name("config.yaml.1").read_text() == text
+
+
+def test_init_asks_only_what_it_cannot_find_and_takes_no_host_for_github_unasked(developer):
+    scratch.git(developer.cwd, "remote", "add", "origin", "git@git.example.test:octo/hello.git")
+    (developer.cwd / "Makefile").unlink()
+    with developer.terminal("init", "--config", str(path := developer.root / "new/config.yaml")) as terminal:
+        terminal.answers("GitHub Enterprise? [y/N]", "")
+        terminal.answers("local tickets only)?", "")
+        terminal.answers("(Enter for none)?", 'echo "a: b" # c')
+        terminal.ends()
+    entry = {"name": str(developer.cwd), "testCommand": 'echo "a: b" # c'}
+    assert yaml.safe_load(path.read_text()) == {"repositories": [entry], "agent": {"harness": "codex"}}
+
+
+@given(
+    st.sampled_from(["https://{}/", "https://me:p@ss@{}/", "git@{}:", "ssh://git@ssh.{}:443/", "{}:", "git://www.{}/"]),
+    st.from_regex(r"[A-Za-z0-9][a-z0-9-]{0,8}/[a-z0-9._-]{0,8}[a-s]", fullmatch=True),
+    st.sampled_from(["", ".git", "/", ".git/"]),
+)
+def test_every_spelling_of_a_remote_gives_its_host_and_name(start, name, end):
+    assert discovery.parse_remote(start.format("github.com") + name + end) == ("github.com", name)
+    assert discovery.parse_remote(f"srv/{name}") is None
+
+
+@pytest.mark.parametrize(
+    ("files", "commands"),
+    [
+        ({"package.json": '{"scripts": {"test": "jest"}}', "package-lock.json": ""}, ("npm ci", "npm test")),
+        ({"package.json": r'{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}'}, ("", "")),
+        ({"Makefile": "test := 1\n", "go.mod": ""}, ("", "go test ./...")),
+        ({"Makefile": "\ufefftest: build\r\n", "go.mod": ""}, ("", "make test")),
+    ],
+)
+def test_the_test_command_comes_from_the_projects_files(tmp_path, files, commands):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert discovery.commands(tmp_path) == commands
+
+
+def test_doctor_gives_each_failure_its_fix_and_starts_nothing(developer):
+    developer.only_on_path("git", tmux="echo tmux 2.9a", bwrap="echo no namespaces >&2; exit 1", claude="true")
+    developer.configure(agent={"harnesses": ["gemini"]}, repositories=["octo/hello"], slack={})
+    report = developer.json("doctor", code=1)
+    failed = {check["name"]: check["detail"] for check in report["checks"] if check["status"] == "fail"}
+    fixes = {
+        "people": "routing.authorizedUsers",
+        "tmux": "3.2 or later",
+        "sandbox": "no namespaces",
+        "agent claude": "log in",
+        "agent gemini": "npm install",
+        "GitHub login": "gh auth login",
+        "Slack tokens": "SLACK_BOT_TOKEN",
+    }
+    assert failed.keys() == fixes.keys() and all(fixes[name] in failed[name] for name in fixes), failed
+    assert not report["ok"] and not developer.state.root.exists()
+
+    developer.configure(routing={"maxSesions": 1})
+    assert "maxSessions" in developer.json("doctor", code=2)["checks"][0]["detail"]
+    assert "maxSessions" in developer.run("config", "check", code=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("routing: {gates: {human-aproval: {required: 1}}}", "Did you mean `human-approval`?"),
+        ("routing: {authorizedUsers: [octocat], gates: {review: {approvers: [hubot]}}}", "hubot cannot approve"),
+        ("routing: {authorizedUsers: [octocat], gates: {review: {required: 2}}}", "too few people"),
+        ("graphs: [missing.yaml]", "missing.yaml cannot be read"),
+        ("graphs: [config.yaml]", "graphs"),
+    ],
+)
+def test_a_config_whose_keys_are_valid_can_still_be_wrong(tmp_path, text, words):
+    (path := tmp_path / "config.yaml").write_text(text)
+    [failure] = [check for check in checks.of_config(config.load(path, {})) if check.status == "fail"]
+    assert words in failure.detail
+
+
+def test_the_slack_manifest_is_json_for_socket_mode(laptop):
+    assert json.loads(laptop.run("slack", "manifest"))["settings"]["socket_mode_enabled"]
+
+
+def test_install_can_be_repeated_but_keeps_a_persons_edit(laptop):
+    laptop.run("install")
+    laptop.run("install")
+    (skill := laptop.cwd / ".agents/skills/the-loop/SKILL.md").write_text("mine")
+    assert "--force" in laptop.run("install", code=1)
+    assert skill.read_text() == "mine"
+    laptop.run("install", "--force")
+    assert skill.read_text().startswith('---\nname: "the-loop"')
+
+
+@pytest.mark.agents
+@pytest.mark.parametrize(
+    ("harness", "arguments", "words"),
+    [
+        ("claude", ["-p", "/the-loop:work-on 7"], "Work on this ticket: 7"),
+        ("codex", ["exec", "hello"], "finish a ticket with the-loop"),
+        ("gemini", ["--skip-trust", "-p", "hello"], "finish a ticket with the-loop"),
+        ("opencode", ["run", "hello"], "finish a ticket with the-loop"),
+    ],
+)
+def test_the_real_cli_loads_what_was_installed(laptop, harness, arguments, words):
+    laptop.run("install")
+    with Model() as model:
+        setup = clis.setup(harness, model.url)
+        options = {"env": setup.install(laptop.cwd), "cwd": laptop.project(), "stdin": subprocess.DEVNULL}
+        done = subprocess.run([*setup.agent["command"], *arguments], capture_output=True, timeout=100, **options)
+    assert any(words in json.dumps(turn.request) for turn in model.turns), done
+
+
+def test_the_reference_and_the_schema_are_those_of_the_code():
+    for path, text in runpy.run_path(scratch.PROJECT / "scripts/reference.py")["pages"]().items():
+        assert path.read_text() == text, f"{path.name} is stale: run `make docs`"
