@@ -65,8 +65,7 @@ class Step:
             items = [None]  # An ended item's pull request is free to become an item of its own.
         decisions = [self._apply_or_park(item, event, row) for item in items]
         if decisions[0] and all(decisions):
-            origin = getattr(event, "origin", None)
-            self.store.settle(row, decisions[0], origin.url if origin else "")
+            self.store.settle(row, decisions[0], _url_of(event))
 
     def _apply_or_park(self, item: Item | None, event: Event, row: Waiting | None = None) -> Decision | None:
         """A fault in a rule must stop nothing but its own item, and must not lose the event."""
@@ -76,7 +75,7 @@ class Step:
         except Exception as error:
             log.exception("The rules failed on %s for %s", type(event).__name__, subject)
             if row:
-                self.store.set_aside(row, item.ref if item else subject)
+                self.store.set_aside(row, item.ref if item else subject, _url_of(event))
             failure = RuleFailed(f"{type(event).__name__}: {type(error).__name__}")
             self._store(item, subject, decide(item, failure, self._facts(item, subject)))
             return None
@@ -98,3 +97,8 @@ class Step:
         graph = self.store.cached_graph(item.graph) if item and item.graph else None
         tokens = self.store.tokens_on(day_of(self.now))
         return Facts(self.now, self.settings, subject, graph, tokens, self.custom_graphs, self.store.owners)
+
+
+def _url_of(event: Event) -> str:
+    origin = getattr(event, "origin", None)
+    return origin.url if origin else ""

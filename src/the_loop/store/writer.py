@@ -67,8 +67,9 @@ class Store(Reader):
             (decision.reason, item, source_of(url) if url else None, message, row.id),
         )
 
-    def set_aside(self, row: Waiting, item: str) -> None:
-        self.db.execute("UPDATE inbox SET fate = 'failed', item = ? WHERE id = ?", (item, row.id))
+    def set_aside(self, row: Waiting, item: str, url: str) -> None:
+        query = "UPDATE inbox SET fate = 'failed', item = ?, source = ? WHERE id = ?"
+        self.db.execute(query, (item, source_of(url) if url else None, row.id))
 
     def try_again(self, item: str) -> None:
         self.db.execute("UPDATE inbox SET fate = NULL WHERE fate = 'failed' AND item = ?", (item,))

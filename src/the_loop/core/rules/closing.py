@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from the_loop.core import people, record, words
 from the_loop.core.effects import ConfirmState
 from the_loop.core.events import Closed, Reopened, TicketGone
-from the_loop.core.item import Closing, Landing, LinkedPull
+from the_loop.core.item import Closing, LinkedPull
 from the_loop.core.rules import ending, landing, walk
 from the_loop.core.turn import Turn
 from the_loop.process.graph import CLEANUP, COMPLETE
@@ -82,7 +82,7 @@ def _take_merge_as_approval(turn: Turn, closed: Closed) -> None:
         turn.log("gate.approved", node=item.node, by=closed.actor, commits=commits, by_merging=True)
         if not item.open_pulls:
             walk.close_gate(turn, words.MERGED_BY.format(name=closed.actor))
-            item.landing = Landing(closed.actor, "manual")
+            walk.send_to(turn, turn.graph.node(COMPLETE), "approved", closed.actor)
 
 
 def converge(turn: Turn) -> None:

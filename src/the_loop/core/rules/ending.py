@@ -121,9 +121,12 @@ def _plan_teardown(turn: Turn, trusted: bool) -> None:
     turn.decision.abandoned.append("workspace")
     turn.decision.effects = [effect for effect in turn.decision.effects if effect.lane != "workspace"]
     kill = routing.tmux.kill_harness_on_close
-    if turn.session.state in ("queued", "placed") or not kill:
+    if not kill:
         agent.gone(turn)
-    elif turn.session.state != "off":
+    elif turn.session.state in ("off", "queued", "placed"):
+        agent.gone(turn)
+        item.epoch += 1
+    else:
         item.teardown.append("stop")
     if item.workspace != "none":
         item.teardown.append("save" if routing.workspace.keep_checkout_on_close else "remove")

@@ -80,5 +80,5 @@ def move(turn: Turn, linked: LinkedPull, head: str) -> None:
 def advance(turn: Turn, linked: LinkedPull, head: str) -> None:
     former = [one for one in (*linked.former_heads, linked.pull.head) if one != head]
     linked.former_heads, linked.head_since = former[-REMEMBERED_HEADS:], turn.now
-    unread = {} if turn.local else {"checks": "unread", "failed": (), "mergeable": "unknown"}
+    unread = {"mergeable": "clean"} if turn.local else {"checks": "unread", "failed": (), "mergeable": "unknown"}
     linked.pull = replace(linked.pull, head=head, **unread)

@@ -1,0 +1,77 @@
+"""Feeds events to the rules and keeps what they decide, with nothing carried out."""
+
+import msgspec
+
+from the_loop.core import effects, events
+from the_loop.core.decide import decide
+from the_loop.core.decision import Facts
+from the_loop.core.settings import Settings
+from the_loop.core.values import Actor, Moment, Origin, Repo, Ticket
+
+REF = "github:octo/hello#1"
+
+
+class Desk:
+    """An item at `work` whose agent has hooks and has read its assignment."""
+
+    def __init__(self, **settings):
+        defaults = {"repositories": ["octo/hello"], "routing": {"authorizedUsers": ["octocat"]}}
+        self.settings = msgspec.convert({**defaults, **settings}, Settings)
+        self.now, self.tokens_today, self.item, self.graph = 1_000_000.0, 0, None, None
+        self.effects, self.told, self.answers = [], [], {}
+        self.say("the-loop do")
+        self.give(events.TicketRead(Ticket("Greet", "", Repo("octo/hello", "/remote", "main"))))
+        self.give(events.GraphsRead({}))
+        self.give(events.PlaceOffered())
+        self.give(events.Prepared(("/checkout",)))
+        self.launch()
+
+    @property
+    def session(self):
+        return self.item.session
+
+    @property
+    def posted(self):
+        return [effect.text for effect in self.done(effects.PostComment)]
+
+    def done(self, kind):
+        return [effect for effect in self.effects if isinstance(effect, kind)]
+
+    def give(self, event):
+        decision = decide(self.item, event, Facts(self.now, self.settings, REF, self.graph, self.tokens_today))
+        self.item, self.graph = decision.item, decision.graph or self.graph
+        self.effects += decision.effects
+        self.told += [message.text for message in decision.messages]
+        self.answers |= decision.answers
+        return decision
+
+    def say(self, text, written=None):
+        origin = Origin("github", REF, str(len(self.effects)))
+        return self.give(events.Said(Actor("github", "octocat"), origin, text, Moment(written or self.now))).reason
+
+    def signal(self, kind, **fields):
+        self.give(events.Signal(self.session.launch.generation, kind, **fields))
+
+    def probed(self, liveness="alive", **fields):
+        self.give(events.Probed(self.session.launch.generation, liveness, **fields))
+
+    def stopped(self):
+        self.give(events.AgentStopped(self.session.launch.generation))
+
+    def launch(self):
+        self.give(events.PlaceOffered())
+        self.give(events.AgentStarted(self.session.launch.generation, self.session.sent, hooks=True))
+        self.signal("busy", receipt=self.session.sent, conversation="talk")
+
+    def take_mail(self, confirm=True):
+        self.give(events.Delivered(self.session.launch.generation, self.session.sent, "sent"))
+        if confirm:
+            self.signal("busy", receipt=self.session.sent)
+
+    def wait(self, seconds):
+        end = self.now + seconds
+        while self.item.deadlines and min(self.item.deadlines.values()) <= end:
+            name = min(self.item.deadlines, key=self.item.deadlines.get)
+            self.now = max(self.now, self.item.deadlines[name])
+            self.give(events.DeadlinePassed(name))
+        self.now = end

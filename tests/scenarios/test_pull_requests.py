@@ -1,0 +1,149 @@
+"""Several pull requests for one item, and a pull request that is an item."""
+
+from tests.scenarios.world import Agent, Ticket
+from tests.scratch import commit, git, until
+from the_loop.core import events
+
+SHORT = "the-loop execute without spec-chain, review-chain"
+
+
+async def with_two_pulls(world):
+    ticket = await world.ticket()
+    ticket.agent.commit({"one.txt": "1\n"})
+    await ticket.agent.open_pull("First", "Fixes #1")
+    git(ticket.agent.checkout, "switch", "-qc", "second", "origin/main")
+    ticket.agent.commit({"two.txt": "2\n"})
+    await ticket.agent.open_pull("Second")
+    assert (await ticket.agent.claim()).ok
+    return ticket
+
+
+async def test_they_merge_in_order_and_only_the_last_closes_the_ticket(either_world):
+    world = either_world
+    ticket = await with_two_pulls(world)
+    first, second = ticket.pulls
+    await ticket.fate(first.comment("A note on the first."))
+    await ticket.agent.hears("A note on the first.")
+    first.set_check()
+    second.set_check(conclusion=None)
+    await ticket.approve()
+    await until(lambda: first.merged)
+    await world.settle()
+    assert not ticket.issue.closed and ticket.agent.alive and len(ticket.events("session.kept_open")) == 1
+
+    second.set_check()
+    await ticket.reaches("complete")
+    await ticket.agent.finish()
+    assert [pull.state for pull in (await ticket.ends()).terminal.pull_requests] == ["merged", "merged"]
+
+
+async def test_merging_stops_at_the_first_failure(world):
+    ticket = await with_two_pulls(world)
+    world.github.fail("PUT .*/pulls/2/merge", 405, message="Not today.")
+    await ticket.approve()
+    await world.advance(600)
+    assert not any(pull.merged for pull in ticket.pulls)
+
+
+async def test_a_linked_pull_request_closing_ends_nothing_and_prompts_nobody(either_world):
+    ticket = await either_world.ticket_at("review")
+    heard = ticket.agent.heard
+    ticket.pull.close()
+    await until(lambda: ticket.events("session.kept_open"))
+    await either_world.settle()
+    assert ticket.agent.alive and ticket.agent.checkout.exists() and ticket.agent.heard == heard
+    assert await ticket.comment("approve") == "pull-closed" and not ticket.issue.closed
+
+
+async def test_a_strangers_pull_request_is_never_adopted_and_another_repositorys_number_ends_nothing(make_world):
+    world = await make_world({"repositories": ["octo/hello", "other/repo"]})
+    other = world.github.create_repo("other/repo")
+    ticket = await world.ticket()
+    fork = world.repo.fork("stranger")
+    fork.push("loop/issue-1", {"evil.txt": "x\n"})
+    pull = world.repo.open_pull("loop/issue-1", body="Closes #1", by="stranger", fork=fork)
+    await ticket.comment(f"the-loop link-pr #{pull.number}")
+    assert "Only an authorised person's" in ticket.said[-1]
+    pull.close(by="stranger")
+    other.open_issue().close()
+    await world.settle()
+    assert not ticket.item.pulls and not ticket.item.ended and ticket.agent.alive
+
+
+async def test_an_authorised_persons_pull_request_is_linked_by_keyword_or_command(either_world):
+    world = either_world
+    ticket = await world.ticket()
+    for branch in ("one", "two"):
+        world.repo.push(branch, {f"{branch}.txt": "x\n"})
+    world.repo.open_pull("one", body="Resolves #1")
+    await until(lambda: ticket.item.pulls)
+    second = world.repo.open_pull("two")
+    await ticket.comment(f"the-loop link-pr {second.url}")
+    assert [linked.linked_by for linked in ticket.item.pulls] == ["keyword", "link-pr"]
+    assert (await ticket.agent.claim()).ok
+    await ticket.walk_to("complete")
+    assert all(pull.merged for pull in ticket.pulls) and ticket.issue.closed
+
+
+async def test_an_item_can_work_in_several_repositories(make_world):
+    world = await make_world({"repositories": ["octo/hello", "octo/docs"]})
+    docs = world.github.create_repo("octo/docs")
+    ticket = await world.ticket_at("implementation", f"{SHORT} repos=octo/hello,octo/docs")
+    await ticket.agent.hears("octo/docs: /")
+    commit(world.layout.checkout(ticket.ref, "octo/docs"), {"manual.md": "Hello.\n"})
+    await ticket.agent.open_pull(repo="octo/docs")
+    await ticket.walk_to("complete")
+    assert docs.file("manual.md") == "Hello.\n" and world.repo.file("greeting.txt") and ticket.issue.closed
+
+
+async def test_with_a_session_for_each_pull_request_the_item_waits_for_them(world):
+    ticket = await world.ticket_at("implementation", f"{SHORT} sessionPerPr=always")
+    assert "still working" in (await ticket.agent.do_the_phase()).text
+    helper = Agent(world, ticket.pull.ref)
+    await helper.hears("graph complete")
+    await ticket.fate(ticket.pull.comment("Only for this pull request."))
+    await helper.hears("Only for this")
+    assert helper.checkout != ticket.agent.checkout and "Only for this" not in ticket.agent.heard
+
+    helper.commit({"polish.txt": "x\n"})
+    assert (await helper.claim()).ok
+    await helper.claim()
+    await ticket.agent.hears("have finished")
+    assert (await ticket.agent.claim()).ok
+    await ticket.walk_to("complete")
+    assert world.repo.file("polish.txt")
+
+
+async def test_a_review_changes_nothing_answers_follow_ups_and_ends_with_its_pull_request(either_world):
+    world = either_world
+    fork = world.repo.fork("stranger")
+    fork.push("idea", {"idea.txt": "x\n"})
+    review = Ticket(world, world.repo.open_pull("idea", by="stranger", fork=fork))
+    await review.comment("the-loop contribute tidy it")
+    assert "fork" in review.said[-1]
+    await review.comment("the-loop review")
+    await review.agent.hears("graph complete")
+    assert (review.agent.checkout / "idea.txt").exists()
+    assert not (await review.agent.push()).ok and not (await review.agent.claim()).ok
+    assert (await review.agent.claim(summary="Two things to fix.")).ok
+    assert review.said[-1] == "Two things to fix."
+    await review.comment("Which first?")
+    await review.agent.hears("Which first?")
+    review.issue.close(by="stranger")
+    ended = await review.ends()
+    assert (ended.kind, ended.outcome) == ("pr", "cancelled") and not review.agent.checkout.exists()
+
+
+async def test_a_contribution_goes_to_the_pull_requests_branch_and_is_never_merged(world):
+    world.repo.push("feature", {"feature.txt": "x\n"})
+    ticket = Ticket(world, world.repo.open_pull("feature"))
+    await ticket.comment("the-loop contribute add a test")
+    await ticket.agent.hears("add a test")
+    pushed = ticket.agent.commit()
+    assert not (await ticket.agent.verb(events.CreatePull, "Another", "")).ok
+    assert (await ticket.agent.claim()).ok and ticket.issue.head == pushed
+    await ticket.comment("the-loop approve")
+    await world.advance(600)
+    assert not ticket.issue.merged
+    ticket.issue.merge()
+    assert (await ticket.ends()).state == "merged"
