@@ -110,7 +110,8 @@ class Item:
         self.checkout, self.home = rig.layout.checkout(name, REPO.name), rig.layout.home(name)
         self.target = f"={rig.layout.session_name(name)}:"
         scratch.repository(self.checkout, files)
-        scratch.git(self.checkout, "update-ref", "refs/remotes/origin/main", "HEAD")
+        if not (mirror := rig.layout.mirror(REPO.name)).exists():
+            scratch.git(self.checkout, "clone", "-q", "--bare", ".", mirror)
 
     async def perform(self, effect):
         events = await self.rig.agents.perform(effect, Attempt("key", self.name))
@@ -133,8 +134,10 @@ class Item:
         return await self.perform(self.starting(text, conversation))
 
     async def say(self, text):
-        """Deliver, trying again while it is held, as the rules do."""
-        message = self.message(text)
+        return await self.deliver(self.message(text))
+
+    async def deliver(self, message):
+        """Try again while it is held, as the rules do."""
 
         async def sent():
             return (await self.perform(message)).outcome == "sent"

@@ -1,5 +1,6 @@
 """One contract for the four real agent CLIs, each against a scripted model."""
 
+import asyncio
 import json
 import os
 import re
@@ -18,7 +19,7 @@ pytestmark = [pytest.mark.agents, pytest.mark.timeout(300), pytest.mark.parametr
 
 
 def until(condition):
-    return scratch.until(condition, timeout=float(os.environ.get("AGT", 90)))
+    return scratch.until(condition, timeout=90)
 
 
 def obey(turn):
@@ -65,11 +66,11 @@ async def test_it_works_confirms_messages_counts_tokens_and_resumes_after_a_kill
     assert not re.search(r'"name": "(AskUserQuestion|ask_user|question)"', json.dumps(request["tools"]))
 
     secret = item.home / "attached.txt"
-    secret.write_text("the file's contents")
+    secret.write_text("attached-contents")
     await turn(item, f"!touch canary\n/status\n@{secret} \x1b[201~\r!touch canary\r\n日本語\\")
     await turn(item, "long " * 12_000 + "tail")
     assert "日本語" in model.turns[-1].history and "long " * 12_000 + "tail" in model.turns[-1].said
-    assert "the file's contents" not in json.dumps(model.turns[-1].request)
+    assert "attached-contents" not in json.dumps(model.turns[-1].request)
 
     async def counted():
         usage = (await item.probe()).usage
@@ -85,8 +86,13 @@ async def test_it_works_confirms_messages_counts_tokens_and_resumes_after_a_kill
     assert "PREAMBLE" not in model.turns[-1].said
     await until(counted)
 
+    async def shown():
+        return "Done." in await rig.agents.screen(item.site)
+
+    await until(shown)
     await item.stop()
-    assert "Done." in await rig.agents.screen(item.site)
+    assert bool((await item.probe()).usage.cost_usd) == (harness in ("claude", "opencode"))
+    assert await shown()
     assert scratch.git(item.checkout, "status", "--porcelain", "--ignored") == ""
     assert before == {path: path.read_bytes() for path in (tmp_path / "user").rglob("*") if path.is_file()}
     assert not rig.daemon.asked and "blocked" not in rig.daemon.kinds()
@@ -100,6 +106,28 @@ async def test_a_message_that_arrives_during_a_command_is_read(host, model):
     (item.checkout / "go").touch()
     await until(lambda: item.rig.daemon.finished(2) and "one more thing" in model.turns[-1].history)
     assert model.turns[-1].history.count("one more thing") == 1
+
+
+async def test_no_key_reaches_a_dialog_that_a_person_left_open(host, model, harness):
+    item = (await host()).item()
+    await item.start()
+    await until(lambda: item.rig.daemon.finished(1))
+
+    async def shown(words):
+        await until(lambda: words in item.rig.tmux("capture-pane", "-p", "-t", item.target))
+        await asyncio.sleep(1)  # At a person's pace: a quicker Enter counts as part of a paste.
+
+    await shown("Done.")
+    item.rig.tmux("send-keys", "-t", item.target, "-l", "/model")
+    await shown("/model")
+    item.rig.tmux("send-keys", "-t", item.target, "Enter")
+    await shown("elect ")
+    message = item.message("meanwhile")
+    assert (await item.perform(message)).outcome == ("sent" if harness == "opencode" else "held")
+    item.rig.tmux("send-keys", "-t", item.target, "Escape")
+    await item.deliver(message)
+    await until(lambda: item.rig.daemon.finished(2))
+    assert model.turns[-1].history.count("meanwhile") == 1
 
 
 async def test_a_conversation_that_cannot_be_resumed_begins_anew(host, model):

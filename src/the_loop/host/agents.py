@@ -17,12 +17,13 @@ from the_loop.core.settings import Settings
 from the_loop.core.values import Site
 from the_loop.host import beneath, critic, logins, spool, stopping
 from the_loop.host.attach import attach_command
+from the_loop.host.checkup import diagnose
 from the_loop.host.delivery import Courier, defuse
 from the_loop.host.harnesses import HARNESSES, base
 from the_loop.host.layout import Layout
-from the_loop.host.outfit import Outfitter, harness_named, program
+from the_loop.host.outfit import Outfitter, harness_named
 from the_loop.host.sandbox import Sandbox
-from the_loop.host.tmux import MISSING, Pane, Tmux
+from the_loop.host.tmux import Pane, Tmux
 from the_loop.host.transcripts import Transcripts
 
 __all__ = ["Agents", "attach_command", "diagnose"]
@@ -43,6 +44,7 @@ class Agents:
         self._spool = spool.Spool()
         self._transcripts: dict[str, Transcripts] = {}
         self._starting: set[str] = set()
+        self._limited: set[str] = set()
 
     async def perform(self, effect: AgentEffect | RunCritic, attempt: Attempt) -> Sequence[Event]:
         item = effect.site.item
@@ -106,6 +108,8 @@ class Agents:
         through = pane.through
         if not harness.takes_prompt(resuming=bool(pane.resumed)):
             text = _prompt(effect, resumed=bool(pane.resumed))
+            if harness.unsent:
+                await asyncio.sleep(1)  # Its composer shows for a moment before its history loads, and drops a paste.
             deadline = time.monotonic() + _READY_SECONDS
             while (sent := await self._courier.deliver(harness, item, launch, through, 0, text)).outcome == "held":
                 if time.monotonic() > deadline:
@@ -122,11 +126,10 @@ class Agents:
         url, token = await self._keys.api_url(), await self._keys.agent_token(item, launch.epoch)
         earlier = await self._stop(item)
         orders = await asyncio.to_thread(self._write_orders, effect, url, token, resume=resume)
-        marks = {"generation": launch.generation, "through": effect.through, "resumed": int(resume)}
+        marks: dict[str, object] = {"generation": launch.generation, "through": effect.through, "resumed": int(resume)}
+        marks |= {"started": int(time.time() * 1000), "harness": harness.name, "limited": harness.limited}
         argv = [sys.executable, "-IS", str(_HERE / "launcher.py"), str(orders)]
-        await self._tmux.spawn(
-            item, argv, {**marks, "started": int(time.time()), "harness": harness.name}, again=earlier
-        )
+        await self._tmux.spawn(item, argv, marks, again=earlier)
         if not (pane := await self._tmux.pane(item)):
             raise Retry("The agent's pane was gone as soon as it was made.")
         return pane
@@ -136,7 +139,7 @@ class Agents:
         site, launch, harness = effect.site, effect.launch, harness_named(effect.launch.harness)
         context = self._outfitter.context(site, launch.model, launch.effort)
         beneath.remove_tree(context.launch)
-        context.launch.mkdir(parents=True, mode=0o700)
+        context.launch.mkdir(parents=True, exist_ok=True, mode=0o700)
         shutil.copy(_HERE / "harnesses/hook.py", context.launch)
         self._tell_url(site.item, url)
         prompt = None
@@ -181,9 +184,13 @@ class Agents:
         if not pane.dead or not saved.exists() or saved.stat().st_mtime < pane.started:
             with suppress(OSError):  # A full disk must not keep an agent running.
                 beneath.write(saved.parent, saved.name, (await self._tmux.capture(item, history=True) or "").encode())
-        harness = pane.harness
-        while (pane := await self._tmux.pane(item)) and not pane.dead:
+        harness, deadline = pane.harness, time.monotonic() + stopping.GRACE_SECONDS + _READY_SECONDS
+        if (pane := await self._tmux.pane(item)) and not pane.dead:
             await stopping.stop(pane.pid)
+        while (pane := await self._tmux.pane(item)) and not pane.dead:
+            if time.monotonic() > deadline:
+                raise Retry(f"The agent's process {pane.pid} has not ended, even after SIGKILL.")
+            await asyncio.sleep(0.02)
         with suppress(OSError):
             self._share_login(item, harness)
         return pane is not None
@@ -226,8 +233,12 @@ class Agents:
         self._transcripts[item] = records
         if error := records.take_failure(since=pane.started):
             missed += (base.failed(generation, error),)
+        if pane.limited and item not in self._limited:
+            missed += (base.failed(generation, "The provider's rate limit was reached."),)
+        (self._limited.add if pane.limited else self._limited.discard)(item)
+        hooked = spool.last_word(self._layout.signals(item))
         # A spinner turns whether or not the agent gets anywhere, so the screen counts only where nothing else does.
-        progress = max(pane.started, records.written if harness.hooks else pane.activity)
+        progress = max(pane.started, max(records.written, hooked) if harness.hooks else pane.activity)
         return Probed(generation, "alive", usage, max(0.0, time.time() - progress), missed)
 
     def _tell_url(self, item: str, url: str) -> None:
@@ -249,20 +260,3 @@ def _fitted(prompt: str, overflow: Path) -> str:
     overflow.write_bytes(prompt.encode())
     last_line = prompt[-100:].rpartition("\n")[2]
     return f"[the-loop] Your instructions are in {overflow}. Read all of that file, and follow it.\n\n{last_line}"
-
-
-def diagnose(settings: Settings, environ: Mapping[str, str]) -> list[tuple[str, bool, str]]:
-    """For each thing that agents need: its name, whether it is in order, and what was found or how to fix it."""
-    tmux, agent = shutil.which("tmux", path=environ.get("PATH")), settings.agent
-    checks = [("tmux", bool(tmux), tmux or MISSING)]
-    roles = dict.fromkeys([agent.harness, *agent.harnesses], False)
-    for name, is_critic in [*roles.items(), *([(agent.critic.harness, True)] if agent.critic.harness else [])]:
-        harness, title = HARNESSES[name], f"{name} (critic)" if is_critic else name
-        try:
-            checks.append((title, True, program(harness, agent, environ, critic=is_critic)[0]))
-            if harness.hooks:
-                found = harness.logged_in(environ)
-                checks.append((f"{title} login", found, "found" if found else f"None was found. {harness.log_in}"))
-        except Refused as problem:
-            checks.append((title, False, str(problem)))
-    return checks

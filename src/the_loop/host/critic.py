@@ -20,6 +20,8 @@ SECONDS = 1800
 DIFF_BYTES = 300_000
 _OUTPUT_BYTES = 16 << 20
 _REPORT_CHARACTERS = 200_000
+# An object that begins a line or a report, unless it is inside another.
+_OPENING = re.compile(r'(?:":|\[|\},)\s*\{|((?<![^\n])\{|\{(?=\s*"findings"))')
 _FORMAT = """\
 Change nothing. End your answer with one JSON object of this form. If you found nothing, its list is empty.
 {"findings": [{"blocking": <true or false>, "title": "<one line>", "detail": "<why>", "where": "<path:line>"}]}"""
@@ -64,7 +66,7 @@ def findings(words: str) -> tuple[Finding, ...]:
     words = words[-_REPORT_CHARACTERS:]
     if ending := re.search(r"\}\s*(?:```)?\s*\Z", words):
         end = ending.start() + 1
-        for start in [match.start() for match in re.finditer(r'^[ \t]*\{|\{\s*"findings"', words, re.MULTILINE)][-200:]:
+        for start in [match.start(1) for match in _OPENING.finditer(words) if match[1]][-200:]:
             try:
                 return msgspec.json.decode(words[start:end], type=_Report).findings
             except msgspec.DecodeError:
@@ -73,12 +75,21 @@ def findings(words: str) -> tuple[Finding, ...]:
 
 
 async def _diff(site: Site, checkout: Checkout, outfitter: Outfitter) -> str:
-    """Git runs in the sandbox, because the checkout's own configuration can name programs."""
-    sandbox, repo = outfitter.sandbox, checkout.repo
-    env, path = sandbox.environment(site), outfitter.layout.checkout(site.item, repo.name)
-    command = ["git", "diff", "--no-ext-diff", "--no-textconv", "--no-color", f"refs/remotes/origin/{repo.base}...HEAD"]
-    argv = await asyncio.to_thread(sandbox.wrap, site, command, read_only=True)
-    done = await programs.run(argv, env=env, cwd=path, limit=DIFF_BYTES)
+    """The base is the mirror's, which the agent cannot move. The checkout's git configuration is the agent's."""
+    layout, sandbox, repo = outfitter.layout, outfitter.sandbox, checkout.repo
+    env, path = sandbox.environment(site), layout.checkout(site.item, repo.name)
+    find_base = ["git", f"--git-dir={layout.mirror(repo.name)}", "rev-parse", "--verify", f"refs/heads/{repo.base}"]
+    done = await programs.run(find_base, env={"PATH": env["PATH"]})
+    if not done.code:
+        plain = ["--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=none"]
+        command = ["git", "--no-replace-objects", "diff", *plain, f"{done.out}...HEAD", "--"]
+        argv = await asyncio.to_thread(sandbox.wrap, site, command, read_only=True)
+        done = await programs.run(argv, env=env, cwd=path, limit=DIFF_BYTES)
     if done.code:
         raise Refused(f"The changes in {repo.name} could not be read for the critic: {done.err[-500:]}")
-    return f"The changes in {path} against {repo.base}:\n\n{done.out or '(none)'}"
+    text = done.out or "(none)"
+    if done.truncated:
+        argv[-2:-2] = ["--name-status"]
+        names = (await programs.run(argv, env=env, cwd=path, limit=DIFF_BYTES // 3)).out
+        text = f"They are too long to show whole, so read these files yourself:\n{names}\n\nThe diff ends:\n{text}"
+    return f"The changes in {path} against {repo.base}:\n\n{text}"

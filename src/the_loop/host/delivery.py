@@ -13,14 +13,16 @@ from the_loop.host.harnesses.base import Harness
 from the_loop.host.layout import Layout
 from the_loop.host.tmux import ALWAYS, Tmux
 
-# While a terminal program digests a long paste, it may take Enter for part of it. A second Enter is never safe.
+# While a terminal program digests a long paste, it may take Enter for part of it.
 LONG_PASTE_BYTES = 4096
 LONG_PASTE_SECONDS = 2.0
 SET_UP_SECONDS = 8  # A program whose terminal is not raw by then reads whole lines.
+_DRAWING_SECONDS = 10
 _CONTROLS = re.compile(r"\x1b\[20[01]~|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _HELD = {
     "starting": "the agent is still starting",
     "dialog": "a dialog is open in the agent's terminal",
+    "dropped": "the agent was not reading its terminal",
     "copy-mode": "a person is scrolling in the agent's terminal",
     "draft": "a person is typing in the agent's terminal",
 }
@@ -57,18 +59,33 @@ class Courier:
             return await self._leave(item, generation, through, key, text)
         if not harness.hooks:
             await self.expect(item)
-        pause = LONG_PASTE_SECONDS if len(text.encode()) >= LONG_PASTE_BYTES else harness.enter_pause
+        pause = LONG_PASTE_SECONDS if len(text.encode()) >= LONG_PASTE_BYTES else 0.3 if harness.unsent else 0
         dialog, hindrance = self._guard(harness, item, generation)
         verdict = await self._tmux.paste(item, generation, key, text, dialog=dialog, enter=not pause)
         if verdict.startswith("pasted "):  # An earlier attempt left its text in the composer. That goes first.
             verdict, pause, through = "done", LONG_PASTE_SECONDS, int(verdict.split()[1].partition(".")[0])
         if verdict == "done" and pause:
-            await asyncio.sleep(pause)
-            dialog, hindrance = self._guard(harness, item, generation)
-            verdict = await self._tmux.submit(item, generation, dialog=dialog)
+            verdict = await self._submit(harness, item, generation, pause)
         if verdict in _HELD:
             return Delivered(generation, through, "held", _HELD[hindrance if verdict == "dialog" else verdict])
         return Delivered(generation, through, "sent" if verdict == "done" else "dead")
+
+    async def _submit(self, harness: Harness, item: str, generation: int, pause: float) -> str:
+        """Press Enter after a pause. Where the screen shows an unsent paste, go by that too."""
+        deadline = time.monotonic() + _DRAWING_SECONDS
+        while harness.unsent and time.monotonic() < deadline and not await self._tmux.shows(item, harness.unsent):
+            await asyncio.sleep(0.1)
+        if time.monotonic() >= deadline and await self._tmux.shows(item, harness.empty):
+            await self._tmux.forget_paste(item)
+            return "dropped"
+        await asyncio.sleep(pause)
+        verdict = await self._tmux.submit(item, generation, dialog=self._guard(harness, item, generation)[0])
+        for _second in range(_DRAWING_SECONDS if harness.unsent and verdict == "done" else 0):
+            await asyncio.sleep(1)
+            dialog, _ = self._guard(harness, item, generation)
+            if not await self._tmux.submit_seen(item, generation, dialog=dialog, unsent=harness.unsent):
+                break
+        return verdict
 
     def _guard(self, harness: Harness, item: str, generation: int) -> tuple[str, str]:
         """The tmux format that forbids a key, and what it would mean."""

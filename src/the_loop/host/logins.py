@@ -16,6 +16,7 @@ from the_loop.host import beneath
 from the_loop.host.harnesses.base import Json, record
 
 _BYTES = 1 << 20
+_OTHERS = {"mcpOAuth", "mcpOAuthClientConfig", "pluginSecrets"}
 _REFRESHED = re.compile(r"(access|refresh|id)_?(token)?|expir\w+|last_refresh|refreshTokenExpiresAt", re.IGNORECASE)
 
 
@@ -26,7 +27,7 @@ def share(logins: Mapping[str, Path], home: Path) -> None:
         with suppress(FileNotFoundError):
             theirs, ours = original.read_bytes(), beneath.read(home, relative, _BYTES)
             if ours is None or not agreed.exists() or agreed.read_text() != _digest(theirs):
-                beneath.write(home, relative, theirs)
+                beneath.write(home, relative, _model_login(theirs))
                 agreed.write_text(_digest(theirs))
             elif ours != theirs and (merged := _refreshed(record(theirs), record(ours))) != record(theirs):
                 agreed.write_text(_digest(_replace(original.resolve(), json.dumps(merged, indent=2).encode())))
@@ -37,6 +38,12 @@ def take_back(logins: Mapping[str, Path], home: Path) -> None:
     for path in map(Path, logins):
         with suppress(OSError), beneath.folder(home, path.parent) as parent:
             os.unlink(path.name, dir_fd=parent)
+
+
+def _model_login(data: bytes) -> bytes:
+    """Claude Code keeps the user's tokens for other services in the same file."""
+    entries = record(data)
+    return json.dumps({"claudeAiOauth": entries.get("claudeAiOauth")}).encode() if _OTHERS & set(entries) else data
 
 
 def _refreshed(theirs: Json, ours: Json) -> Json:

@@ -19,6 +19,14 @@ def state(folder: Path, generation: int) -> str:
     return kind if said_by == str(generation) else ""
 
 
+def last_word(folder: Path) -> float:
+    """When a hook last ran."""
+    try:
+        return (folder / "state").lstat().st_mtime
+    except OSError:
+        return 0
+
+
 class Spool:
     """A signal stays on disk until the read after the one that returned it, by when the daemon has stored it."""
 

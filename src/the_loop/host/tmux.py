@@ -4,6 +4,7 @@ What must outlive the daemon is kept in the pane's options, and set by the same 
 """
 
 import asyncio
+import os
 import secrets
 import shutil
 import subprocess
@@ -22,19 +23,25 @@ ALWAYS = "#{==:1,1}"
 _CONFIG = Path(__file__).with_name("tmux.conf")
 _ANSWER_SECONDS = 10
 _GONE = ("no server running", "(No such file or directory)", "can't find session", "no current target")
-_FIELDS = "session_name @generation @through @resumed @started pane_dead pane_pid window_activity pane_tty @harness"
+_FIELDS = "session_name @generation @through @resumed @started pane_dead pane_pid window_activity ?#{E:@limited},1,0"
+_FIELDS += " pane_tty @harness"
 
 
 class Pane(NamedTuple):
     generation: int
     through: int  # The last message of its first prompt.
     resumed: int
-    started: int
+    started_ms: int
     dead: int
     pid: int
     activity: int
+    limited: int
     tty: str
     harness: str
+
+    @property
+    def started(self) -> float:
+        return self.started_ms / 1000
 
 
 class Tmux:
@@ -95,6 +102,18 @@ class Tmux:
         checks = {"#{==:#{@pasted},}": "done", dialog: "dialog"}
         return await self._type(item, generation, self._guarded(item, generation, checks, action))
 
+    async def forget_paste(self, item: str) -> None:
+        await self._call("set", "-pu", "-t", self._target(item), "@pasted")
+
+    async def shows(self, item: str, condition: str) -> bool:
+        return await self._call("display", "-p", "-t", self._target(item), f"#{{?{condition},yes,no}}") == "yes\n"
+
+    async def submit_seen(self, item: str, generation: int, *, dialog: str, unsent: str) -> bool:
+        """Press Enter only if the pane shows our text still in the composer. Returns whether it did."""
+        checks = {f"#{{?{unsent},0,1}}": "taken", dialog: "dialog"}
+        guarded = self._guarded(item, generation, checks, f"send-keys -t {self._target(item)} Enter")
+        return await self._call(*guarded) == "go\n"
+
     async def _type(self, item: str, generation: int, command: Sequence[str], text: bytes = b"") -> str:
         """A draft holds a message only while its person is attached. One that was left behind is erased."""
         verdict = (await self._call(*command, stdin=text) or "dead").strip()
@@ -148,7 +167,7 @@ class Tmux:
 
     def _run(self, command: Sequence[str], stdin: bytes) -> subprocess.CompletedProcess[bytes]:
         # From a file, because a daemon that is killed while it fills a pipe would have half a message pasted.
-        with tempfile.TemporaryFile() as text:
+        with tempfile.TemporaryFile() if stdin else Path(os.devnull).open("r+b") as text:
             text.write(stdin)
             text.seek(0)
             return subprocess.run(

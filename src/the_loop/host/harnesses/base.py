@@ -6,8 +6,9 @@ import re
 import shlex
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, ClassVar
 
 import msgspec
@@ -44,13 +45,11 @@ class Context:
         return {event: [{"hooks": [hook]}] for event in events}
 
     def standpoint(self) -> tuple[Path, str]:
-        """Where to start a CLI that will not work unattended in a folder that it distrusts, and what to tell it."""
+        """Where to start a CLI that loads the settings of the folder it starts in, and what to tell it."""
         if not self.untrusted:
             return self.checkouts[0], ASK_INSTEAD
         self.write("outside/.keep", "")
-        where = (
-            f"The repository is {self.checkouts[0]}. Run every command there, and name its files by their full paths."
-        )
+        where = f"The repository is {self.checkouts[0]}. Run every command there, and name files by full paths."
         return self.home / "outside", f"{ASK_INSTEAD} {where}"
 
     def write(self, relative: str, content: str | Json) -> None:
@@ -76,7 +75,9 @@ class Harness:
     transcripts: ClassVar[str] = ""  # The folder in its home that holds `.jsonl` records.
     hides_failures: ClassVar[bool] = False  # No hook reports an API error, so `failure` has to find it.
     dialog: ClassVar[str] = "#{==:0,1}"  # A tmux format that is true while the pane shows one.
-    enter_pause: ClassVar[float] = 0
+    unsent: ClassVar[str] = ""  # Where Enter can be lost: a format that is true while the composer holds a paste.
+    empty: ClassVar[str] = ""  # With `unsent`: a format that is true while the composer holds nothing.
+    limited: ClassVar[str] = ""  # A format that is true while the pane shows a rate limit that no hook reports.
     mentions: ClassVar[re.Pattern[str] | None] = re.compile(r"(?<!\S)@(?=[\"']?(?:~|\.{0,2}/))")  # Attach files.
     inbox: ClassVar[bool] = False  # It takes messages from files in `launch`, not from its terminal.
 
@@ -123,10 +124,11 @@ def failed(generation: int, error: str) -> Signal:
     return Signal(generation, "rate-limited" if _RATE_LIMIT.search(error) else "api-error", detail=error[:500])
 
 
-def files(home: Path, folder: str) -> Iterator[str]:
-    """The `.jsonl` files under a folder of an item's home, by their path in it. Open them only through `beneath`."""
-    for parent, _, names in os.walk(home / folder):
-        yield from (f"{Path(parent).relative_to(home)}/{name}" for name in names if name.endswith(".jsonl"))
+def files(home: Path, folder: str, suffix: str = ".jsonl") -> Iterator[str]:
+    """The files under a folder of an item's home, by their path in it. Open them only through `beneath`."""
+    with suppress(OSError, RecursionError), beneath.folder(home, PurePath(folder)) as top:
+        for parent, _, names, _ in os.fwalk(dir_fd=top):
+            yield from (str(PurePath(folder, parent, name)) for name in names if name.endswith(suffix))
 
 
 def record(data: str | bytes | None) -> Json:

@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
 
 from the_loop.core.values import Usage
@@ -14,6 +15,7 @@ from the_loop.host.harnesses.base import Context, Harness, Json, Plan
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "Notification", "SessionEnd")
 _USER_SETTINGS = ("model", "effortLevel", "alwaysThinking", "apiKeyHelper", "aws", "gcp", "forceLogin", "attribution")
 _ACCOUNT = ("oauthAccount", "userID", "primaryApiKey", "theme", "lastOnboardingVersion", "hasSeen", "hasShown")
+_SESSIONS = ".claude/sessions"  # One file for each process, with its state.
 _ASKING_TOOLS = "AskUserQuestion,EnterPlanMode,ExitPlanMode"
 _NO_URL_HANDLER = {"disableDeepLinkRegistration": "disable"}  # It would be installed on the user's desktop.
 _NO_CHECKOUT_SETTINGS = ["--setting-sources=user", "--strict-mcp-config"]
@@ -24,16 +26,22 @@ class Claude(Harness):
     hooks = True
     install = "Install it with `npm install -g @anthropic-ai/claude-code`"
     log_in = "Run `claude` and log in, or set ANTHROPIC_API_KEY."
-    variables = ("ANTHROPIC_", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_", "CLAUDE_CODE_SKIP_", "CLAUDE_CODE_MAX_")
-    variables += ("CLAUDE_CODE_DISABLE_", "CLAUDE_CODE_CLIENT_", "DISABLE_", "API_TIMEOUT_MS", "MAX_THINKING_TOKENS")
-    variables += ("AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION", "CLOUD_ML_REGION")
-    keys = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
-    keys += ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+    variables = (
+        *("ANTHROPIC_", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_", "CLAUDE_CODE_SKIP_", "CLAUDE_CODE_MAX_"),
+        *("CLAUDE_CODE_DISABLE_", "CLAUDE_CODE_CLIENT_", "DISABLE_", "API_TIMEOUT_MS", "MAX_THINKING_TOKENS"),
+        *("AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION", "CLOUD_ML_REGION"),
+    )
+    keys = (
+        *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
+        *("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"),
+    )
     transcripts = ".claude/projects"
     mentions = re.compile(r"(?<![\w\\/`'\"(<\[=:.+-])@(?=\S)|(?<=[^\x00-\x7f])@(?=\S)")
 
     def start(self, context: Context, conversation: str, prompt: str | None) -> Plan:
         env = self._configure(context)
+        for name in list(base.files(context.home, _SESSIONS, ".json")):  # A killed process leaves its last state.
+            context.write(name, {})
         settings = {
             "hooks": context.hooks(_EVENTS, 30) | context.hooks(["PermissionRequest"], base.PERMISSION_SECONDS),
             "disableAllHooks": False,
@@ -100,7 +108,7 @@ class Claude(Harness):
         return env | ({"ANTHROPIC_API_KEY": ""} if refused else {}) | {"CLAUDE_CODE_DISABLE_FEEDBACK_SURVEY": "1"}
 
     def waiting(self, home: Path) -> bool:
-        sessions = (f".claude/sessions/{path.name}" for path in (home / ".claude/sessions").glob("*.json"))
+        sessions = islice(base.files(home, _SESSIONS, ".json"), 50)
         return any(base.record(beneath.read(home, name, 65536)).get("status") == "waiting" for name in sessions)
 
     def logins(self, environ: Mapping[str, str]) -> dict[str, Path]:

@@ -10,8 +10,10 @@ from the_loop.core.values import Usage
 from the_loop.host.harnesses import base
 from the_loop.host.harnesses.base import Context, Harness, Json, Plan
 
-_USER_SETTINGS = ("model", "openai_base_url", "chatgpt_base_url", "forced_", "service_tier", "oss_provider")
-_USER_SETTINGS_TOO = ("personality", "web_search", "analytics", "notice")
+_USER_SETTINGS = (
+    *("model", "openai_base_url", "chatgpt_base_url", "forced_", "service_tier", "oss_provider"),
+    *("personality", "web_search", "analytics", "notice"),
+)
 
 
 class Codex(Harness):
@@ -58,7 +60,7 @@ class Codex(Harness):
 
     def _configure(self, context: Context, trusted: Path | None, own: Json) -> dict[str, str]:
         environ, theirs = context.environ, _user_config(context.environ)
-        config = base.pick(theirs, *_USER_SETTINGS, *_USER_SETTINGS_TOO) | own
+        config = base.pick(theirs, *_USER_SETTINGS) | own
         trust = {str(path): "untrusted" for path in context.checkouts} | ({str(trusted): "trusted"} if trusted else {})
         config |= {
             "projects": {path: {"trust_level": level} for path, level in trust.items()},

@@ -24,13 +24,19 @@ class Gemini(Harness):
     hooks = True
     install = "Install it with `npm install -g @google/gemini-cli`"
     log_in = "Run `gemini` and log in, or set GEMINI_API_KEY."
-    variables = ("GEMINI_API_", "GEMINI_MODEL", "GOOGLE_API_KEY", "GOOGLE_GEMINI_", "GOOGLE_GENAI_", "GOOGLE_VERTEX_")
-    variables += ("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION")
+    variables = (
+        *("GEMINI_API_", "GEMINI_MODEL", "GOOGLE_API_KEY", "GOOGLE_GEMINI_", "GOOGLE_GENAI_", "GOOGLE_VERTEX_"),
+        *("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"),
+    )
     keys = ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI")
     transcripts = ".gemini/tmp"
     hides_failures = True
-    dialog = "#{m:*Action Required*,#{pane_title}}"
-    enter_pause = 0.3
+    # Every dialog takes the composer's place, and a paste is dropped until the composer is first drawn.
+    dialog = "#{||:#{m:*Action Required*,#{pane_title}},#{==:#{C/r:^ [*] |Type your message|.Pasted Text},0}}"
+    unsent = "#{C/r:^ [*>] .Pasted Text}"
+    empty = "#{C/r:^ [*>] +Type your message}"
+    # It retries without end, or opens a dialog, and tells no hook of either.
+    limited = "#{||:#{C/r:^ [^ ]+ Rate limit reached},#{&&:#{m:*Action Required*,#{pane_title}},#{C:Usage limit}}}"
     mentions = re.compile(r"(?<!\\)@")
 
     def takes_prompt(self, *, resuming: bool) -> bool:
@@ -73,9 +79,10 @@ class Gemini(Harness):
         context.write(".gemini/policies/the-loop.toml", _NO_ASKING)
         cwd, note = context.standpoint()
         context.write(".gemini/GEMINI.md", f"{base.user_text(folder / 'GEMINI.md')}\n\n{note}")
-        arguments += ["--skip-trust", *base.option("--model", context.model)]
+        arguments += base.option("--model", context.model)
         arguments += [f"--include-directories={path}" for path in context.checkouts if path != cwd]
         env = {"GEMINI_CLI_HOME": str(context.home), "GEMINI_CLI_NO_RELAUNCH": "true"}
+        env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
         return Plan(arguments, {name: value for name, value in saved.items() if name not in context.environ} | env, cwd)
 
     def _saved_variables(self, environ: Mapping[str, str]) -> dict[str, str]:

@@ -15,8 +15,10 @@ SPOOL_LIMIT = 100
 DETAIL_LIMIT = 20_000
 QUIET_NOTIFICATIONS = ("auth_success", "elicitation_complete", "elicitation_response", "agent_completed")
 # Where a harness lets us decide on every tool call, these need no person.
-SAFE_TOOLS = ("read_file", "read_many_files", "list_directory", "glob", "grep_search", "write_file", "replace")
-SAFE_TOOLS_TOO = ("write_todos", "update_topic", "activate_skill", "get_internal_docs")
+SAFE_TOOLS = (
+    *("read_file", "read_many_files", "list_directory", "glob", "grep_search", "write_file", "replace"),
+    *("write_todos", "update_topic", "activate_skill", "get_internal_docs"),
+)
 
 Payload = dict[str, object]
 
@@ -38,8 +40,10 @@ def parse(data: bytes) -> Payload:
 def dump(value: object) -> str:
     if isinstance(value, dict):
         return "{" + ",".join(f"{dump(key)}:{dump(inner)}" for key, inner in value.items()) + "}"
-    if isinstance(value, int):
-        return str(value)
+    if isinstance(value, list):
+        return "[" + ",".join(map(dump, value)) + "]"
+    if value is None or isinstance(value, int | float):
+        return "null" if value is None else str(value).lower()
     return _json.encode_basestring_ascii(str(value).encode(errors="replace").decode())
 
 
@@ -173,10 +177,10 @@ def preapproved(event: Payload) -> bool:
     """Reading, editing, and one plain `git` or `the-loop` command."""
     given = event.get("tool_input")
     if event.get("tool_name") != "run_shell_command" or not isinstance(given, dict):
-        return event.get("tool_name") in SAFE_TOOLS + SAFE_TOOLS_TOO
+        return event.get("tool_name") in SAFE_TOOLS
     command, quote = str(given.get("command")), ""
     for character in command:
-        if character in {"": "`$\\;&|<>()\n", '"': "`$\\", "'": ""}[quote]:
+        if character in {"": "`$\\;&|<>()#\n", '"': "`$\\", "'": ""}[quote]:
             return False
         if character in (quote or "'\""):
             quote = "" if quote else character

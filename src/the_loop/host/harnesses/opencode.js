@@ -27,6 +27,9 @@ export const TheLoop = async ({ client }) => {
     state.session ||= (await client.session.create({ body: {}, throwOnError: true })).data.id;
     mkdirSync(records, { recursive: true });
     record({});
+    // The terminal shows the conversation only if it is told to once it has loaded, and nothing says when that is.
+    const body = { type: "tui.session.select", properties: { sessionID: state.session } };
+    for (const seconds of [0, 1, 2, 4, 8, 16, 32]) setTimeout(() => client.tui.publish({ body }), seconds * 1000);
     await tell("SessionStart");
   };
   const take = async () => {
@@ -57,7 +60,6 @@ export const TheLoop = async ({ client }) => {
       if (sessionID !== state.session) return;
       state.failed = false;
       await tell("UserPromptSubmit", { prompt: parts.map((part) => part.text ?? "").join("\n") });
-      client.tui.publish({ body: { type: "tui.session.select", properties: { sessionID } } });
     },
     event: async ({ event: { type, properties } }) => {
       const ours = properties?.sessionID === state.session;

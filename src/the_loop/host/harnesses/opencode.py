@@ -13,6 +13,7 @@ from the_loop.host.harnesses.base import Context, Harness, Json, Plan
 
 _USER_SETTINGS = ("model", "small_model", "provider", "enabled_providers", "disabled_providers")
 _READING = dict.fromkeys(("read", "glob", "grep", "list"), "allow")
+_CONFINED = {"*": "allow"}
 _UNCONFINED = {
     "*": "ask",
     **_READING,
@@ -26,8 +27,10 @@ class OpenCode(Harness):
     hooks = True
     install = "Install it with `npm install -g opencode-ai`"
     log_in = "Run `opencode auth login`, or set your provider's API key."
-    keys = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY")
-    keys += ("OPENROUTER_API_KEY", "OPENCODE_API_KEY", "GROQ_API_KEY", "DEEPSEEK_API_KEY", "XAI_API_KEY")
+    keys = (
+        *("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"),
+        *("OPENROUTER_API_KEY", "OPENCODE_API_KEY", "GROQ_API_KEY", "DEEPSEEK_API_KEY", "XAI_API_KEY"),
+    )
     variables = (*keys, "ANTHROPIC_", "OPENAI_", "OPENCODE_DISABLE_")
     transcripts = ".opencode-usage"  # The plugin writes it. OpenCode's own record is a database.
     mentions = None
@@ -39,10 +42,11 @@ class OpenCode(Harness):
     def start(self, context: Context, conversation: str, prompt: str | None) -> Plan:
         plugin = Path(shutil.copy(Path(__file__).with_name("opencode.js"), context.launch))
         (context.launch / "inbox").mkdir()
-        (context.launch / "asking.md").write_text(base.ASK_INSTEAD)
-        own = {"plugin": [plugin.as_uri()], "instructions": [str(context.launch / "asking.md")]}
-        env = self._configure(context, own, {"*": "allow"} if context.confined else _UNCONFINED)
-        env["THE_LOOP_OPENCODE"] = json.dumps(
+        arguments = base.option("--session", conversation)
+        plan = self._plan(
+            context, arguments, {"plugin": [plugin.as_uri()]}, _CONFINED if context.confined else _UNCONFINED
+        )
+        plan.env["THE_LOOP_OPENCODE"] = json.dumps(
             {
                 "hook": context.hook,
                 "inbox": str(context.launch / "inbox"),
@@ -52,29 +56,31 @@ class OpenCode(Harness):
                 "variant": context.effort,
             }
         )
-        return Plan([*base.option("--model", context.model), *base.option("--session", conversation)], env)
+        return plan
 
     def review(self, context: Context) -> Plan:
-        env = self._configure(context, {}, {"*": "deny", **_READING})
-        return Plan(["run", "--format=json", *base.option("--model", context.model)], env)
+        return self._plan(context, ["run", "--format=json"], {}, {"*": "deny", **_READING})
 
     def verdict(self, output: str) -> tuple[str, Usage]:
         parts = [base.record(line).get("part", {}) for line in output.split("\n")]
         words = [part["text"] for part in parts if part.get("type") == "text"]
         return words[-1], sum((_usage(part) for part in parts if "tokens" in part), Usage())
 
-    def _configure(self, context: Context, own: Json, permission: Json) -> dict[str, str]:
+    def _plan(self, context: Context, arguments: list[str], own: Json, permission: Json) -> Plan:
         environ, config = context.environ, _user_config(context.environ)
-        others = {f"{path}/*": "allow" for path in context.checkouts[1:]}
+        cwd, note = context.standpoint()  # OPENCODE_DISABLE_PROJECT_CONFIG alone still loads a checkout's plugins.
+        others = {f"{path}/*": "allow" for path in context.checkouts if path != cwd}
         permission = permission | {"question": "deny"} | ({"external_directory": others} if others else {})
         own |= {"permission": permission, "share": "disabled", "autoupdate": False, "snapshot": False}
         context.write(".config/opencode/opencode.json", config)
-        context.write(".config/opencode/AGENTS.md", base.user_text(_config_folder(environ) / "AGENTS.md"))
+        context.write(
+            ".config/opencode/AGENTS.md", f"{base.user_text(_config_folder(environ) / 'AGENTS.md')}\n\n{note}"
+        )
         state = base.user_folder(environ, "XDG_STATE_HOME", ".local/state")
         context.write(".local/state/opencode/model.json", base.user_json(state / "opencode/model.json"))  # Last used.
         named = re.findall(r"\{env:(\w+)\}", json.dumps(config))
         folders = {"CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state"}
-        return {
+        env = {
             **{name: environ[name] for name in named if name in environ},
             **{f"XDG_{kind}_HOME": str(context.home / folder) for kind, folder in folders.items()},
             **({"OPENCODE_DISABLE_PROJECT_CONFIG": "1"} if context.untrusted else {}),
@@ -82,6 +88,7 @@ class OpenCode(Harness):
             "OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe(),  # In case a checkout's configuration opens a port.
             "OPENCODE_DISABLE_AUTOUPDATE": "1",
         }
+        return Plan([*arguments, *base.option("--model", context.model)], env, cwd)
 
     def logins(self, environ: Mapping[str, str]) -> dict[str, Path]:
         data = base.user_folder(environ, "XDG_DATA_HOME", ".local/share")
