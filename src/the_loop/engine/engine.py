@@ -107,7 +107,8 @@ class Engine:
             await self.submit([request])
             if self.store.answer(request.key) is None:
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(answered.wait(), timeout)
+                    async with asyncio.timeout(timeout):
+                        await answered.wait()
         finally:
             self._answered.pop(request.key, None)
         return self.store.answer(request.key)

@@ -213,7 +213,8 @@ async def _stream(call: Call, ref: str, after: int) -> AsyncIterator[bytes]:
             await asyncio.sleep(0)
             continue
         try:
-            await asyncio.wait_for(decided.wait(), KEEP_ALIVE_SECONDS)
+            async with asyncio.timeout(KEEP_ALIVE_SECONDS):
+                await decided.wait()
         except TimeoutError:
             yield b":\n\n"
 

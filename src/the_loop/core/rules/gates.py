@@ -45,7 +45,8 @@ def on_posted(turn: Turn, posted: Posted) -> None:
 
 def approve(turn: Turn, order: Order) -> None:
     item, gate, origin = turn.item, turn.item.gate, order.origin
-    if item.escalation and item.escalation.over_findings and order.said.written.at >= math.floor(item.node_since):
+    answers_escalation = not order.said.gate and not order.said.commit and order.said.written.at >= item.node_since // 1
+    if item.escalation and item.escalation.over_findings and answers_escalation:
         critics.overrule(turn, order.by)
         return steering.resume(turn, order)
     if gate is None:
