@@ -138,6 +138,10 @@ class Client:
     def force(self, ref: str, node: str, reason: str, key: str = "") -> Answer:
         return self._ask(f"{_item(ref)}/force", wire.Force(node, reason), key)
 
+    def move(self, ref: str, key: str = "") -> Answer:
+        """Send an item to another of a fleet's workers."""
+        return self._ask(f"{_item(ref)}/move", None, key)
+
     def open_local(self, ticket: wire.LocalTicket, key: str = "") -> Answer:
         return self._ask("/items", ticket, key)
 

@@ -158,6 +158,13 @@ async def _services(settings: Settings, environ: Mapping[str, str]) -> list[Chec
         from the_loop.slack.diagnose import diagnose as of_slack
 
         asked["Slack"] = asyncio.create_task(asyncio.wait_for(of_slack(settings, environ), _SERVICE_SECONDS))
+    if settings.fleet:
+        from the_loop.daemon.foreground import fleet_extra
+
+        with fleet_extra():
+            from the_loop.fleet.diagnose import diagnose as of_fleet
+
+        asked["Temporal"] = asyncio.create_task(asyncio.wait_for(of_fleet(settings, environ), _SERVICE_SECONDS))
     found = []
     for service, answer in asked.items():
         try:

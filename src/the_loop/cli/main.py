@@ -61,6 +61,11 @@ COMMANDS = {
         "completion": ("main", "Print the completion script for a shell."),
         "help": ("main", "Show this, or a command's help."),
     },
+    "For a fleet": {
+        "worker": ("fleet", "Run agents on this machine for a coordinator."),
+        "workers": ("fleet", "List, add, drain or remove workers."),
+        "move": ("fleet", "Send an item to another worker."),
+    },
     "For agents": {
         "comment": ("agent", "Post on the ticket or a pull request."),
         "ask": ("agent", "Ask the people on the ticket a question."),

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from the_loop.cli.context import Context, conclude, echo, emit, format_option, pass_context
+from the_loop.cli.context import Context, conclude, echo, emit, format_option, pass_context, warn
 from the_loop.cli.layout import ago, count, table
 from the_loop.core.refs import short
 from the_loop.errors import LoopError
@@ -55,10 +55,13 @@ def attach(context: Context, ref: str) -> None:
 
     card = context.views.card(ref)
     name = short(card.ref)
-    if card.worker:
-        raise LoopError(f"{name} runs on the worker {card.worker}. Its screen is in `the-loop ui`.")
     if card.agent in ("off", "queued", "placed", "parked") and card.ended_at is None:
         raise LoopError(f"{name} has no running agent (it is {card.agent}). `the-loop say {name} TEXT` wakes it.")
+    if card.worker:
+        from the_loop.cli.fleet import ssh_command
+
+        warn(f"{name} runs on the worker {card.worker}. Join it there with:")
+        return echo(ssh_command(context, card))
     if not sys.stdin.isatty():
         raise LoopError("`attach` needs a terminal. `the-loop ui` shows the agent's screen without one.")
     argv = attach_command(Layout(context.state.host), card.ref)

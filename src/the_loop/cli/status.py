@@ -34,6 +34,10 @@ def status(context: Context, ref: str, ended: bool, limit: int, format: str) -> 
         emit({"daemon": daemon, "items": board.items, "total": board.total, "problems": board.problems})
         return
     echo(f"The daemon is running{f' (pid {pid})' if pid else ''}." if running else _STOPPED)
+    if not context.remote and context.settings.fleet:
+        from the_loop.cli.fleet import summary
+
+        echo(summary(context))
     for component, problem in board.problems.items():
         echo(f"! {component}: {problem}")
     echo()

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import re
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -11,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 from the_loop.core import refs
 from the_loop.core.effects import ChatEffect, Effect, HostEffect, TrackerEffect
 from the_loop.core.ports import Performer, Refused
-from the_loop.daemon import servers
+from the_loop.daemon import foreground, servers
 from the_loop.daemon.live_config import LiveConfig
 from the_loop.engine.clock import Clock
 from the_loop.engine.engine import Engine
 from the_loop.engine.lanes import Lanes
 from the_loop.engine.reconcile import keep_reconciling
+from the_loop.engine.redaction import secrets_in
 from the_loop.host.local import LocalHost
 from the_loop.paths import StateDir
 from the_loop.service.app import create_app
@@ -28,12 +28,12 @@ from the_loop.trackers.github.webhook import webhook_app
 from the_loop.trackers.local.tracker import LocalTracker
 
 if TYPE_CHECKING:
+    from the_loop.fleet.coordinator import Coordinator
     from the_loop.slack.chat import SlackChat
 
 log = logging.getLogger("the_loop")
 
 Job = Callable[[], Awaitable[None]]
-_SECRET_NAME = re.compile(r"(TOKEN|SECRET|PASSWORD|API_?KEY|ACCESS_KEY)$")
 
 
 class Daemon:
@@ -50,12 +50,20 @@ class Daemon:
         self.local = LocalTracker(environ)
         # The sandbox hides the config, so it must know where that is.
         self.host = LocalHost(settings, self.state.host, self, {**environ, "THE_LOOP_CONFIG": str(config.path)})
+        self.fleet: Coordinator | None = None
+        if wanted := settings().fleet:
+            with foreground.fleet_extra():
+                from the_loop.fleet import coordinator
+
+            self.fleet = coordinator.Coordinator(
+                wanted, settings, self.engine, self.host, self.tokens.operator, environ
+            )
         self.slack: SlackChat | None = None
         if settings().slack:
             from the_loop.slack import chat
 
             self.slack = chat.SlackChat(settings, self.engine, environ)
-        fixed = [self.tokens.operator, *(value for name, value in environ.items() if _SECRET_NAME.search(name))]
+        fixed = [self.tokens.operator, *secrets_in(environ)]
         self.engine.redactor.secrets = lambda: [*fixed, *self.github.secrets()]
         self.url = ""
 
@@ -87,8 +95,14 @@ class Daemon:
             yield "webhooks", partial(servers.serve, app, listener)
         listener = stack.enter_context(servers.listen_for_api(settings().service))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        yield "api", partial(servers.serve, create_app(Backend(engine, self.host, self.tokens, settings)), listener)
-        yield "reconciler", partial(keep_reconciling, engine, self.host)
+        backend, more = Backend(engine, self.fleet or self.host, self.tokens, settings), []
+        if self.fleet:
+            from the_loop.daemon import fleet
+
+            more = fleet.Operator(self.fleet).endpoints()
+            yield from fleet.jobs(self.fleet, backend, self, stack)
+        yield "api", partial(servers.serve, create_app(backend, more), listener)
+        yield "reconciler", partial(keep_reconciling, engine, backend.host)
         yield "poller", self.github.run
         yield "config watcher", partial(self._config.watch, engine)
         if self.slack:
@@ -105,7 +119,9 @@ class Daemon:
 
     def _performer(self, effect: Effect) -> Performer[Any]:
         if isinstance(effect, HostEffect):
-            return self.host
+            if effect.site.worker and not self.fleet:
+                raise Refused(f"It is on the worker {effect.site.worker}. Put `fleet` back in the config.")
+            return self.fleet or self.host
         if isinstance(effect, TrackerEffect):
             return self.local if refs.is_local(effect.ref) else self.github
         if isinstance(effect, ChatEffect) and self.slack:

@@ -1,23 +1,20 @@
 """Running the daemon as a process: one for each state directory, until it is told to stop."""
 
-import asyncio
 import contextlib
 import fcntl
 import gc
 import logging
 import os
 import resource
-import signal
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import uvloop
 
-from the_loop.core.visible import printable
+from the_loop.daemon import foreground
 from the_loop.daemon.assembly import Daemon
 from the_loop.daemon.live_config import LiveConfig
 from the_loop.engine.clock import Clock
-from the_loop.engine.redaction import Redactor
 from the_loop.errors import LoopError
 from the_loop.paths import StateDir
 
@@ -38,13 +35,8 @@ def run(config_path: Path, environ: Mapping[str, str]) -> None:
 
 async def _serve(config: LiveConfig, environ: Mapping[str, str]) -> None:
     daemon = Daemon(config, environ, Clock())
-    handler = logging.StreamHandler()
-    handler.setFormatter(_SafeFormatter(daemon.engine.redactor))
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    log.setLevel(logging.INFO)
-    stop = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    foreground.log_safely(daemon.engine.redactor)
+    stop = foreground.stop_signal()
     gc.freeze()  # What start-up made lives for ever, so collections need not walk it.
     await daemon.run(stop)
     log.info("Stopped. Agents keep running, and the next daemon adopts them.")
@@ -68,12 +60,3 @@ def _only_daemon(state: StateDir) -> Iterator[None]:
         finally:
             state.address.unlink(missing_ok=True)
             lock.truncate(0)
-
-
-class _SafeFormatter(logging.Formatter):
-    def __init__(self, redactor: Redactor) -> None:
-        super().__init__("%(asctime)s %(levelname)s %(message)s")
-        self._redactor = redactor
-
-    def format(self, record: logging.LogRecord) -> str:
-        return printable(self._redactor.everything(super().format(record)))

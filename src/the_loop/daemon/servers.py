@@ -29,7 +29,7 @@ def listen_for_api(service: Service) -> socket.socket:
         return listen("127.0.0.1", 0, "service.port")
 
 
-async def serve(app: Any, listener: socket.socket) -> None:
+async def serve(app: Any, listener: socket.socket, cert: str = "", key: str = "") -> None:
     """Serve until cancelled. Requests under way are cut off, since every caller is built to ask again."""
     config = uvicorn.Config(
         app,
@@ -42,6 +42,8 @@ async def serve(app: Any, listener: socket.socket) -> None:
         proxy_headers=False,
         server_header=False,
         date_header=False,
+        ssl_certfile=cert or None,
+        ssl_keyfile=key or None,
     )
     config.load()
     server = uvicorn.Server(config)

@@ -36,6 +36,7 @@ class Engine:
     ) -> None:
         self.store, self.clock, self.redactor = store, clock, Redactor()
         self.on_decided: Callable[[str, Decision], None] = lambda owner, decision: None
+        self.allot: Callable[[], list[tuple[str, Event]]] | None = None  # A fleet shares places by machine.
         self._settings, self._custom_graphs = settings, custom_graphs
         self._changes: list[tuple[Callable[[], object], asyncio.Future[None]]] = []
         self._wake = asyncio.Event()
@@ -72,7 +73,7 @@ class Engine:
                 step.decide_waiting(SHORT_STEP if len(changes) >= CROWD else LONG_STEP)
                 step.pass_deadlines(LONG_STEP)
                 if step.places_changed or self._places_shared_for != settings.routing.max_sessions:
-                    step.share_places()
+                    step.share_places(self.allot)
         except sqlite3.Error as error:
             for _, waiter in changes:
                 if not waiter.done():
@@ -87,6 +88,11 @@ class Engine:
         if step.decisions:
             self._committed.set()
             self._committed = asyncio.Event()
+
+    def reshare(self) -> None:
+        """Share the places again, though no item's claim has changed."""
+        self._places_shared_for = 0
+        self._wake.set()
 
     def commit(self, change: Callable[[], object]) -> asyncio.Future[None]:
         """Run a change to the store inside the next transaction."""

@@ -1,15 +1,20 @@
 """Keeps secrets out of the store. All that is posted or logged derives from events, so it acts on those."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 SHORTEST_SECRET = 12  # Replacing anything shorter would damage ordinary text.
 MASK = "[redacted]"
+_SECRET_NAME = re.compile(r"(TOKEN|SECRET|PASSWORD|API_?KEY|ACCESS_KEY)$")
 _TOKEN = re.compile(
     r"(?:gh[pousr]_[A-Za-z0-9]{30}|ghs_\d+_|github_pat_|xox[abpers]-\d|xapp-\d|sk-ant-|sk-proj-|loop_(?:agent|worker)_)[\w.-]{6,}"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\[nr])*",
     re.ASCII,
 )
+
+
+def secrets_in(environ: Mapping[str, str]) -> list[str]:
+    return [value for name, value in environ.items() if _SECRET_NAME.search(name)]
 
 
 class Redactor:

@@ -1,7 +1,7 @@
 """The deciding part of one transaction: waiting events, passed deadlines, and places for agents."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from the_loop.core import codec
 from the_loop.core.decide import decide
@@ -46,15 +46,18 @@ class Step:
             assert item is not None
             self._apply_or_park(item, DeadlinePassed(min(item.deadlines, key=item.deadlines.__getitem__)))
 
-    def share_places(self) -> None:
+    def share_places(self, allot: Callable[[], list[tuple[str, Event]]] | None = None) -> None:
+        for ref, event in (allot or self._allot)():
+            self._apply_or_park(self.store.item(ref), event)
+
+    def _allot(self) -> list[tuple[str, Event]]:
         """Give free places to the head of the queue, and ask idle agents to leave for the rest of it."""
         counts = self.store.count_places()
         wanted = counts.pop("wanted", 0)
         free = max(0, self.settings.routing.max_sessions - sum(counts.values()))
         short = max(0, wanted - free - counts.get("leaving", 0))
         offers = [(ref, PlaceOffered()) for ref in self.store.in_place("wanted", free)]
-        for ref, event in [*offers, *((ref, PlaceNeeded()) for ref in self.store.in_place("spare", short))]:
-            self._apply_or_park(self.store.item(ref), event)
+        return [*offers, *((ref, PlaceNeeded()) for ref in self.store.in_place("spare", short))]
 
     def _decide_row(self, row: Waiting) -> None:
         event = codec.decode_event(row.event)
@@ -88,6 +91,7 @@ class Step:
         if item:
             self.store.save(item, before)
             self.places_changed |= place(item)[0] != (place(before)[0] if before else None)
+            self.places_changed |= before is not None and before.worker != item.worker
             if before and before.paused and not item.paused:
                 self.store.try_again(owner)
         self.store.record(owner, decision, self.now)

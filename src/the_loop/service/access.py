@@ -41,13 +41,14 @@ def require_operator(request: Request, backend: Backend) -> None:
 class Guard:
     """Keeps out other sites' pages, which reach loopback by DNS rebinding or a form, and outsized bodies."""
 
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, any_host: bool = False) -> None:
+        """`any_host` is for a listener that other machines reach, and that takes no cookie."""
+        self._app, self._any_host = app, any_host
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        if refusal := _refusal(Headers(scope=scope)):
+        if refusal := _refusal(Headers(scope=scope), self._any_host):
             return await failure(*refusal)(scope, receive, send)
         received = 0
 
@@ -62,10 +63,10 @@ class Guard:
         return await self._app(scope, counted, send)
 
 
-def _refusal(headers: Headers) -> tuple[int, str] | None:
+def _refusal(headers: Headers, any_host: bool) -> tuple[int, str] | None:
     host = headers.get("host", "").lower()
     name, _, port = host.rpartition(":")
-    if (name if port.isdecimal() else host) not in LOOPBACK:
+    if not any_host and (name if port.isdecimal() else host) not in LOOPBACK:
         return 403, "The Host header is not this machine's. Use 127.0.0.1 or localhost, through a tunnel if need be."
     if headers.get("origin", f"http://{host}").lower() != f"http://{host}":
         return 403, "Requests from other sites' pages are refused."

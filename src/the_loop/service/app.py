@@ -1,6 +1,8 @@
 """The ASGI application: the API, then the dashboard, behind one guard."""
 
 import sqlite3
+from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 from starlette.applications import Starlette
@@ -22,16 +24,15 @@ from the_loop.service.endpoint import Endpoint, failure, json_response
 _STATUSES = ((NotFound, 404), (UsageError, 400), (Retry, 503), (LoopError, 409))
 
 
-def create_app(backend: Backend) -> Starlette:
-    expected = (HTTPException, LoopError, sqlite3.Error, ClientDisconnect)
+def create_app(backend: Backend, more: Sequence[Endpoint] = ()) -> Starlette:
     return Starlette(
-        routes=[*(_route(endpoint, backend) for endpoint in ENDPOINTS), *dashboard_routes(backend)],
+        routes=[*(route(endpoint, backend) for endpoint in (*more, *ENDPOINTS)), *dashboard_routes(backend)],
         middleware=[Middleware(Guard)],
-        exception_handlers=dict.fromkeys((*expected, 500), _explain),
+        exception_handlers=EXPLAINED,
     )
 
 
-def _route(endpoint: Endpoint, backend: Backend) -> Route:
+def route(endpoint: Endpoint, backend: Backend) -> Route:
     async def serve(request: Request) -> Response:
         agent = "" if endpoint.access == "anyone" else agent_of(request, backend)
         if agent and endpoint.access == "operator":
@@ -61,3 +62,6 @@ async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, ClientDisconnect):
         return failure(400, "The request was cut short.")
     return failure(500, "The daemon failed on this request. `the-loop daemon logs` has the cause.")
+
+
+EXPLAINED: dict[Any, Any] = dict.fromkeys((HTTPException, LoopError, sqlite3.Error, ClientDisconnect, 500), _explain)

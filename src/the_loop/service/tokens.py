@@ -10,14 +10,14 @@ from the_loop.paths import StateDir
 
 class Tokens:
     def __init__(self, state: StateDir, inbox: Inbox) -> None:
-        self._inbox = inbox
+        self._inbox, self.admits_operator = inbox, True
         state.operator_token.touch(mode=0o600)
         if not state.operator_token.read_text().strip():
             state.operator_token.write_text(f"loop_{secrets.token_urlsafe(32)}")
         self.operator = state.operator_token.read_text().strip()
 
     def is_operator(self, token: str) -> bool:
-        return hmac.compare_digest(token.encode(), self.operator.encode())
+        return self.admits_operator and hmac.compare_digest(token.encode(), self.operator.encode())
 
     def for_agent(self, item: str, epoch: int) -> str:
         claim = f"{base64.urlsafe_b64encode(item.encode()).decode().rstrip('=')}.{epoch}"

@@ -1,0 +1,45 @@
+"""What the daemon and a worker share as processes: a safe log, and the signals that stop them."""
+
+import asyncio
+import contextlib
+import logging
+import signal
+from collections.abc import Iterator
+
+from the_loop.core.visible import printable
+from the_loop.engine.redaction import Redactor
+from the_loop.errors import UsageError
+
+
+def log_safely(redactor: Redactor) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_SafeFormatter(redactor))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logging.getLogger("the_loop").setLevel(logging.INFO)
+
+
+def stop_signal() -> asyncio.Event:
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    return stop
+
+
+@contextlib.contextmanager
+def fleet_extra() -> Iterator[None]:
+    """Around an import that needs Temporal's SDK."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name != "temporalio":
+            raise
+        raise UsageError("A fleet needs Temporal's SDK. Install the-loop again as `the-loop[fleet]`.") from None
+
+
+class _SafeFormatter(logging.Formatter):
+    def __init__(self, redactor: Redactor) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(message)s")
+        self._redactor = redactor
+
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(self._redactor.everything(super().format(record)))

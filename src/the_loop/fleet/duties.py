@@ -1,0 +1,140 @@
+"""What a worker does for the coordinator: the local host's own effects, with saved work carried to and fro."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from weakref import WeakValueDictionary
+
+from msgspec import Raw
+from msgspec.structs import replace
+
+from the_loop.core import codec, refs
+from the_loop.core.effects import Checkpoint, Evict, HostEffect, Prepare, Probe, Retire, StopAgent, Sweep, View
+from the_loop.core.events import Checkpointed, Event, Evicted, Probed, Retired
+from the_loop.core.ports import Attempt, Refused, Retry
+from the_loop.core.values import Saved, Site
+from the_loop.engine.lanes import SURPRISES
+from the_loop.engine.redaction import Redactor
+from the_loop.fleet.protocol import Job, Outcome, Report, Round
+from the_loop.fleet.uplink import Uplink
+from the_loop.host import beneath
+from the_loop.host.local import LocalHost
+
+log = logging.getLogger("the_loop")
+
+_SHOWN_TROUBLES = 3
+
+
+class Duties:
+    def __init__(self, host: LocalHost, uplink: Uplink, redactor: Redactor) -> None:
+        self._host, self._uplink, self._redactor = host, uplink, redactor
+        self._lanes: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+        self._sent: dict[str, tuple[Saved, ...]] = {}  # By item: what the coordinator is known to have.
+        self._troubles: dict[str, dict[str, str]] = {}  # By item and kind of effect.
+        self._unheard: tuple[str, dict[str, Probed]] = ("", {})
+
+    async def perform(self, job: Job, tries: int) -> Outcome:
+        """Raises `Retry` for Temporal to try again."""
+        effect, attempt = codec.decode_effect(job.effect), job.attempt
+        assert isinstance(effect, HostEffect)
+        try:
+            events = await self._in_turn(effect, replace(attempt, repeated=attempt.repeated or tries > 1))
+        except Retry as error:
+            self._note(effect, str(error))
+            raise
+        except Refused as error:
+            # Nobody waits for a checkpoint, so its failure has to be shown.
+            self._note(effect, f"It has no fresh checkpoint. {error}" if isinstance(effect, Checkpoint) else "")
+            return Outcome(refusal=self._redactor.everything(str(error)))
+        except Exception as error:
+            log.exception("An effect of %s failed", attempt.item)
+            reason = self._redactor.everything(f"{type(error).__name__}: {error}. The worker's log has the details.")
+            if tries < SURPRISES:
+                raise Retry(reason) from None
+            return Outcome(refusal=reason)
+        self._note(effect, "")
+        return Outcome([Raw(self._redactor.known(codec.encode(event).decode())) for event in events])
+
+    async def round(self, key: str, asked: Round) -> Report:
+        """The host hands each missed signal over once, so those of a report that was lost go again."""
+        await self._uplink.wants(key, "")  # A worker whose agents cannot reach the API is not in working order.
+        earlier, unheard = self._unheard
+        found = dict(await self._host.survey(asked.expected))
+        for ref, lost in unheard.items() if earlier != asked.heard else ():
+            now = found.get(ref, Probed(lost.generation, "unknown"))
+            found[ref] = replace(now, missed=tuple(dict.fromkeys(lost.missed + now.missed)))
+        self._unheard = key, found
+        hide = self._redactor.known
+        troubles = [f"{refs.short(ref)}: {text}" for ref, kinds in self._troubles.items() for text in kinds.values()]
+        return Report(
+            {ref: replace(probed, screen_tail=hide(probed.screen_tail)) for ref, probed in found.items()},
+            [hide(text) for text in troubles[:_SHOWN_TROUBLES]],
+        )
+
+    async def _in_turn(self, effect: HostEffect, attempt: Attempt) -> Sequence[Event]:
+        """An attempt that Temporal gave up on may still be running, and one that was called off may arrive late."""
+        item = effect.site.item
+        checkouts = tuple(replace(one, repo=self._uplink.relayed(item, one.repo)) for one in effect.site.checkouts)
+        effect = replace(effect, site=replace(effect.site, checkouts=checkouts))
+        if isinstance(effect, View):
+            return await self._host.perform(effect, attempt)
+        if isinstance(effect, Evict):
+            async with self._lane(item, "agent"):
+                if not await self._uplink.wants(attempt.key, item):
+                    raise Refused("It was called off.")
+                return [await self._evict(effect, attempt)]
+        async with self._lane(item, effect.lane):
+            if not await self._uplink.wants(attempt.key, item):
+                raise Refused("It was called off.")
+            return await self._perform(effect, attempt)
+
+    async def _perform(self, effect: HostEffect, attempt: Attempt) -> Sequence[Event]:
+        host, site = self._host, effect.site
+        if isinstance(effect, Prepare):
+            for saved in effect.restore:
+                if not host.layout.checkout(site.item, saved.repo).exists():
+                    await host.adopt(site, saved, await self._uplink.fetch_work(site.item, saved))
+        elif isinstance(effect, Retire) and effect.remove:  # The coordinator has the work before the checkout goes.
+            await self._perform(replace(effect, remove=False), attempt)
+        events = await host.perform(effect, attempt)
+        for event in events:
+            if isinstance(event, Checkpointed | Retired):
+                await self._send(site, event.saved)
+        if isinstance(effect, Retire) and effect.remove:
+            self._forget(site.item)
+        return events
+
+    async def _send(self, site: Site, work: tuple[Saved, ...]) -> None:
+        for saved in work:
+            if saved not in self._sent.get(site.item, ()):
+                await self._uplink.send_work(site.item, saved, await self._host.bundle(site, saved))
+        self._sent[site.item] = work
+
+    async def _evict(self, effect: Evict, attempt: Attempt) -> Evicted:
+        """The ledger stays, so that a repeat still finds what was saved."""
+        host, site = self._host, effect.site
+        if effect.launch:
+            await host.perform(StopAgent(site, effect.launch), attempt)
+        async with self._lane(site.item, "workspace"):
+            (retired,) = await self._perform(Retire(site, effect.spec_dir, remove=True), attempt)
+        assert isinstance(retired, Retired)
+        if effect.launch:
+            await host.perform(Sweep(site, effect.launch), attempt)
+        # Its usage was counted, and would be again if the item came back to these transcripts.
+        if host.layout.home(site.item).exists():
+            await asyncio.to_thread(beneath.remove_tree, host.layout.home(site.item))
+        return Evicted(site.worker, retired.saved)
+
+    def _lane(self, item: str, lane: str) -> asyncio.Lock:
+        return self._lanes.setdefault((item, lane), asyncio.Lock())
+
+    def _note(self, effect: HostEffect, trouble: str) -> None:
+        item, kind = effect.site.item, type(effect).__name__
+        if trouble and not isinstance(effect, Probe | View):
+            self._troubles.setdefault(item, {})[kind] = trouble
+        elif (kinds := self._troubles.get(item)) and kinds.pop(kind, None) and not kinds:
+            del self._troubles[item]
+
+    def _forget(self, item: str) -> None:
+        self._sent.pop(item, None)
+        self._troubles.pop(item, None)
