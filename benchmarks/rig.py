@@ -147,9 +147,12 @@ class Side:
         return await self._run([self.executable, *arguments], cwd, codes)
 
     async def time(self, *arguments, program=None, runs=7, cwd=None, codes=(0,), stdin=os.devnull, env=None):
-        """The median of a whole process's time and peak memory, after one run that warms the caches."""
+        """The median of a whole process's time and peak memory, after a run that warms the caches.
+
+        With no `runs`, that first run is the one that counts.
+        """
         command = [sys.executable, "-IS", HERE / "timer.py", runs + 1, stdin, program or self.executable, *arguments]
-        rows = [line.split() for line in (await self._run(command, cwd, env=env)).splitlines()[1:]]
+        rows = [line.split() for line in (await self._run(command, cwd, env=env)).splitlines()[bool(runs) :]]
         seconds, mib, exits = zip(*rows, strict=True)
         assert set(map(int, exits)) <= set(codes), f"{arguments} exited with {exits}"
         return Timing(statistics.median(map(float, seconds)) * 1000, statistics.median(map(float, mib)))
@@ -227,11 +230,11 @@ class Ours(Side):
             "webhooks": {"ghWebhook": {"enabled": True, "port": self.webhook_port}},
             "service": {"port": self.port},
         }
-        self.settings = merged(defaults, self.settings)
-        self.write_config("config.yaml", self.settings)
+        self.config = merged(defaults, self.settings)
+        self.write_config("config.yaml", self.config)
 
     async def start(self):
-        doors = [(self.webhook_port, "/gh-webhook")] * self.settings["webhooks"]["ghWebhook"]["enabled"]
+        doors = [(self.webhook_port, "/gh-webhook")] * self.config["webhooks"]["ghWebhook"]["enabled"]
         return await self.launch(["daemon", "start"], (self.port, "/api/v1/health"), *doors)
 
     @contextlib.contextmanager

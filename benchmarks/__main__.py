@@ -1,0 +1,71 @@
+"""Measure the-loop, and the peer beside it. See docs/benchmarks.md."""
+
+import argparse
+import compileall
+import gc
+import os
+import signal
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import uvloop
+
+import the_loop
+from benchmarks import commands, messages, peer, report, scale, tickets
+from benchmarks.figures import Bench
+
+ROWS = {
+    row.__name__.replace("_", "-"): row
+    for row in (
+        commands.daemon,
+        messages.acks,
+        messages.latency,
+        messages.burst,
+        messages.slack,
+        messages.polling,
+        messages.quiet,
+        commands.commands,
+        commands.check_all,
+        commands.events,
+        commands.hook,
+        tickets.tickets,
+        scale.scale,
+    )
+}
+
+
+def executable(text):
+    path = Path(text).absolute()
+    if not (path.is_file() and os.access(path, os.X_OK)):
+        raise argparse.ArgumentTypeError(f"{path} is not an executable. Give the peer's VENV/bin/the-loop.")
+    return path
+
+
+def main():
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("--peer", type=executable, metavar="EXECUTABLE", help="the peer, in a venv of its own")
+    parser.add_argument("--only", nargs="+", choices=ROWS, default=ROWS, metavar="ROW", help=", ".join(ROWS))
+    parser.add_argument("--write", action="store_true", help="put these rows' figures into docs/")
+    options = parser.parse_args()
+    if sys.platform != "linux":
+        parser.error("the benchmarks need Linux.")
+    if options.write and not options.peer:
+        parser.error("--write needs --peer, or the comparisons in docs/ would be lost.")
+    if options.peer:
+        peer.isolate()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that what was started is stopped.
+    compileall.compile_dir(Path(the_loop.__file__).parent, quiet=1)
+    gc.freeze()
+    with tempfile.TemporaryDirectory() as cache:
+        for name in options.only:
+            began, machine = time.monotonic(), report.Machine()
+            figures = uvloop.run(ROWS[name](Bench(options.peer, Path(cache))))
+            print(f"{name} ({time.monotonic() - began:.0f} s)\n\n{report.tables(figures)}\n", flush=True)
+            if options.write:
+                report.write(name, machine.outcome(figures, options.peer), order=ROWS)
+
+
+if __name__ == "__main__":
+    main()
