@@ -57,7 +57,8 @@ class Link:
 
     async def connected(self) -> Client:
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._tried.wait(), _CONNECT_SECONDS)
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                await self._tried.wait()
         if not self._client:
             raise Retry(str(self._problem), self._problem.after)
         return self._client
@@ -117,7 +118,7 @@ class Link:
                     request_eager_start=True,
                 )
             except WorkflowAlreadyStartedError:
-                handle = client.get_workflow_handle_for(temporal.Errand.run, key)
+                handle = client.get_workflow_handle(key, result_type=bytes)
             return await handle.result()
         except WorkflowFailureError:
             raise Silent(f"The worker {queue.rpartition('/')[2]} did not answer.") from None

@@ -52,7 +52,8 @@ class Places:
         if not self.has_room(worker):
             self._roomy[worker].clear()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._roomy[worker].wait(), seconds)
+                async with asyncio.timeout(seconds):
+                    await self._roomy[worker].wait()
         return self.has_room(worker)
 
     def _is_open(self, name: str) -> bool:

@@ -1,0 +1,161 @@
+"""A fleet at work: a coordinator, Temporal, and workers that are processes of their own."""
+
+import asyncio
+import json
+import shlex
+import subprocess
+
+import httpx
+import pytest
+from temporalio.client import Client
+
+from tests import scratch
+from tests.fleet.world import STAND_IN
+from tests.scratch import until
+
+pytestmark = pytest.mark.fleet
+
+
+async def test_a_ticket_is_worked_on_a_worker_and_no_secret_leaves_its_place(make_fleet, temporal):
+    test = "echo $MODEL_API_KEY; test -f greeting.txt"
+    fleet = await make_fleet({"repositories": [{"name": "octo/hello", "testCommand": test}]})
+    confined = {**STAND_IN, "sandbox": "bubblewrap", "passEnv": ["MODEL_API_KEY", "THE_LOOP_WORKER_TOKEN"]}
+    worker = await fleet.worker("w1", agent=confined, environ={"MODEL_API_KEY": "made-up-model-key"})
+    ticket = await fleet.ticket()
+    agent = ticket.agent
+    assert ticket.item.worker == "w1" and worker.state in agent.checkout.parents
+    await ticket.comment("The staging password is hunter2hunter2")
+    await agent.hears("hunter2hunter2")
+    env = agent.starts[0]["env"]
+    assert worker.token not in env.values()
+
+    assert "heard" in (await fleet.operator("view", ticket.ref, "screen"))["screen"]
+    assert "w1 ready 1/8" in (await fleet.cli("status")).stdout
+    checks = {
+        one["name"]: one["status"]
+        for one in json.loads((await fleet.cli("doctor", "--format", "json")).stdout)["checks"]
+    }
+    assert [checks[name] for name in ("Temporal", "worker w1", "workers for octo/hello")] == ["ok"] * 3
+    *ssh, there = shlex.split((await fleet.cli("attach", ticket.ref)).stdout)
+    assert ssh[:2] == ["ssh", "-t"]
+    subprocess.run(there.replace("attach-session", "has-session"), shell=True, env=worker.environ, check=True)
+
+    agent.commit()
+    assert (await agent.runs("pr", "create", "--title", "Say hello", "--body", "As asked.")).returncode == 0
+    assert (await agent.runs("graph", "complete", ticket.ref)).returncode == 0
+    assert ticket.item.test_runs[0].tail.strip() == "[redacted]"
+    (agent.checkout / "notes.txt").write_text("never committed")
+    await ticket.approve()
+    await ticket.reaches("complete")
+    await agent.finish()
+    assert (await ticket.ends()).outcome == "completed" and ticket.pull.merged
+
+    assert not agent.checkout.exists()
+    assert (await fleet.cli("restore", ticket.ref, "back")).returncode == 0
+    assert (fleet.root / "back/notes.txt").read_text() == "never committed"
+
+    client = await Client.connect(temporal["address"], namespace=temporal["namespace"])
+    histories = [history async for history in client.list_workflows().map_histories()]
+    stored = b"".join(event.SerializeToString() for history in histories for event in history.events)
+    assert b"the-loop/worker/w1" in stored
+    for secret in (
+        "hunter2",
+        "made-up-model-key",
+        "Say hello",
+        fleet.github.token,
+        worker.token,
+        env["THE_LOOP_TOKEN"],
+    ):
+        assert secret.encode() not in stored
+    on_disk = b"".join(path.read_bytes() for path in worker.root.rglob("*") if path.is_file() and not path.is_symlink())
+    assert fleet.github.token.encode() not in on_disk and worker.token.encode() not in on_disk
+
+
+async def test_items_go_to_workers_with_their_labels_and_room_and_local_tickets_stay(make_fleet):
+    repositories = [{"name": "octo/hello", "workerLabels": ["GPU"]}]
+    fleet = await make_fleet({"repositories": repositories, "routing": {"maxSessions": 1}})
+    await fleet.worker("plain")
+    first = fleet.issue()
+    first.issue.comment("the-loop do")
+    await until(lambda: "labels command, gpu" in fleet.store.problems().get("workers", ""))
+    assert first.item.standing.reason == "waiting for a worker with room"
+
+    await fleet.worker("big", "--label", "gpu", "--places", "1")
+    await first.agent.hears("graph complete")
+    local = await fleet.local_ticket(scratch.repository(fleet.root / "mine"))
+    await local.agent.hears("graph complete")
+    assert (first.item.worker, local.item.worker) == ("big", "")
+
+    # An agent that only waits for a person gives its place up, and later waits for it like any other.
+    first.agent.commit()
+    await first.agent.open_pull()
+    second = fleet.issue()
+    second.issue.comment("the-loop do")
+    await until(lambda: second.item and second.item.standing.waits_for == "place")
+    await first.agent.claim()
+    await second.agent.hears("graph complete")
+    assert second.item.worker == "big" and not first.agent.alive
+    await first.comment("changes: louder")
+    assert first.item.standing.reason == "waiting for a place on big"
+    await second.comment("the-loop stop")
+    await first.agent.hears("louder")
+
+
+async def test_agents_outlive_a_restart_of_their_worker_and_of_the_coordinator(fleet):
+    worker = await fleet.worker("w1")
+    ticket = await fleet.ticket()
+    assert await worker.stop() == 0
+    ticket.issue.comment("while the worker was stopped")
+    worker.start()
+    await ticket.agent.hears("while the worker was stopped")
+
+    await fleet.stop()
+    speaking = asyncio.create_task(ticket.agent.on("w1").runs("comment", "while the coordinator was stopped"))
+    await fleet.start()
+    assert (await speaking).returncode == 0
+    await ticket.comment("afterwards")
+    await ticket.agent.hears("afterwards")
+    assert "while the coordinator was stopped" in ticket.said and len(ticket.agent.starts) == 1
+
+    await ticket.agent.kill()
+    await until(lambda: len(ticket.agent.starts) == 2)
+
+
+async def test_a_stop_cancels_a_command_that_is_running_on_the_worker(make_fleet):
+    fleet = await make_fleet({"repositories": [{"name": "octo/hello", "setupCommand": "touch began; sleep 600"}]})
+    worker = await fleet.worker("w1")
+    ticket = fleet.issue()
+    ticket.issue.comment("the-loop do")
+    await until((worker.layout.checkout(ticket.ref, "octo/hello") / "began").exists)
+    await ticket.comment("the-loop stop")
+    await ticket.ends()
+    assert not worker.layout.checkout(ticket.ref, "octo/hello").exists()
+
+
+async def test_each_token_opens_only_its_own_door(fleet):
+    worker = await fleet.worker("w1")
+    ticket = await fleet.ticket()
+    other = (await fleet.cli("workers", "add", "W2")).stdout.strip()
+    agent, operator = ticket.agent.starts[0]["env"]["THE_LOOP_TOKEN"], fleet.daemon.tokens.operator
+    door, item = f"http://127.0.0.1:{fleet.port}", ticket.ref.replace("#", "%23")
+    minting = f"{door}/fleet/v1/agent-token?item={item}&epoch=1"
+    cloning = f"{door}/fleet/v1/git/{ticket.ref.encode().hex()}/octo/hello/info/refs?service=git-upload-pack"
+    expected = {
+        minting: [200, 409, 401, 401],
+        cloning: [200, 403, 401, 401],
+        f"{door}/api/v1/items/{item}": [401, 401, 200, 401],
+        f"{door}/api/v1/items": [404] * 4,
+        f"{fleet.daemon.url}/api/v1/items": [401, 401, 403, 200],
+    }
+    async with httpx.AsyncClient(trust_env=False) as http:
+        for url, statuses in expected.items():
+            headers = [{"Authorization": f"Bearer {token}"} for token in (worker.token, other, agent, operator)]
+            assert [(await http.get(url, headers=one)).status_code for one in headers] == statuses, url
+
+    joining = ("worker", "--coordinator", door)
+    twin = await fleet.cli(*joining, env={"THE_LOOP_WORKER_TOKEN": worker.token})
+    assert twin.returncode == 1 and "Another machine has joined as w1" in twin.stderr
+    assert "drain" in (await fleet.cli("workers", "remove", "w1")).stderr
+    assert (await fleet.cli("workers", "remove", "w2")).returncode == 0
+    revoked = await fleet.cli(*joining, env={"THE_LOOP_WORKER_TOKEN": other})
+    assert revoked.returncode == 1 and "token is not valid" in revoked.stderr
