@@ -62,6 +62,8 @@ class LiveConfig:
             return f"{error} The last good config stays in use."
         old = self._at_start
         waiting = [name for name, value in FIXED.items() if value(fresh) != value(old)]
+        if "github" in waiting:  # The new repositories may be another server's, with the same names as others here.
+            fresh = replace(fresh, repositories=self._settings.repositories)
         slack = old.slack if "slack" in waiting else fresh.slack
         self._settings = replace(
             fresh, state=old.state, service=old.service, github=old.github, slack=slack, fleet=old.fleet
