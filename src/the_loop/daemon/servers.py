@@ -1,6 +1,7 @@
 """Listening for HTTP."""
 
 import asyncio
+import contextlib
 import socket
 from typing import Any
 
@@ -31,8 +32,13 @@ def listen_for_api(service: Service) -> socket.socket:
 
 async def serve(app: Any, listener: socket.socket, cert: str = "", key: str = "") -> None:
     """Serve until cancelled. Requests under way are cut off, since every caller is built to ask again."""
+
+    async def quietly(scope: Any, receive: Any, send: Any) -> None:
+        with contextlib.suppress(asyncio.CancelledError):  # uvicorn would log a long poll's end as a fault.
+            await app(scope, receive, send)
+
     config = uvicorn.Config(
-        app,
+        quietly,
         http="httptools",
         ws="none",
         lifespan="off",
