@@ -128,7 +128,8 @@ def emit(*values: object) -> None:
     if not text.replace("\n", "").isprintable():
         text = re.sub(_UNSAFE, lambda found: f"\\u{ord(found[0]):04x}", text)
     if text:
-        _write(sys.stdout, text)
+        sys.stdout.buffer.write(f"{text}\n".encode())  # JSON is UTF-8 whatever the locale.
+        sys.stdout.buffer.flush()
 
 
 def conclude(answer: "Answer") -> None:
