@@ -52,7 +52,8 @@ def command(found: click.Command, name: str, parent: click.Context) -> Iterator[
         return
     arguments = [piece for piece in found.collect_usage_pieces(context) if piece != "[OPTIONS]"]
     yield f"### `{' '.join([context.command_path, *arguments])}`\n\n{inspect.cleandoc(found.help or '')}\n"
-    options = [record for one in found.params if one.name != "config" and (record := one.get_help_record(context))]
+    own = (one for one in found.params if isinstance(one, click.Option) and one.name != "config")
+    options = [record for option in own if (record := option.get_help_record(context))]
     if options:
         yield "| Option | Meaning |\n|---|---|"
         yield "".join(row(f"`{option}`", meaning) + "\n" for option, meaning in options)

@@ -1,13 +1,18 @@
 """`the-loop demo`."""
 
+import os
 import re
+import shlex
 import signal
 
 import httpx
 import pytest
 
+from tests.agents import clis
 from tests.cli.machine import wait
 from tests.cli.person import running_in
+from tests.fakes.model import Model, Shell
+from the_loop.demo.project import TICKETS
 from the_loop.process import catalog
 
 
@@ -44,6 +49,28 @@ def test_the_full_demo_walks_every_phase(visitor):
     titles = [node.title for node in catalog.load(catalog.WORK_ITEM_LOOP).chain() if node.title]
     assert re.findall(r"[●◆] (.*)", printed) == [*titles, "Complete"]
     assert "I heard you" not in printed
+
+
+@pytest.mark.agents
+def test_the_real_claude_code_can_play_the_agent(laptop):
+    ticket = TICKETS[0]
+
+    def fix(turn):
+        claim = "the-loop graph complete local-1 --node"
+        if turn.steps:
+            return "Done."
+        if "--node complete" in turn.said:
+            return Shell(f"{claim} complete")
+        write = f"printf %s {shlex.quote(ticket.source(-1))} > {ticket.file}"
+        return Shell(f"{write} && git commit -qam Fix && {claim} work --summary Fixed.")
+
+    with Model(fix) as model:
+        claude = clis.setup("claude", model.url)
+        (link := laptop.root / "bin/claude").parent.mkdir()
+        link.symlink_to(claude.agent["command"][0])
+        laptop.environ |= claude.env | {"PATH": f"{link.parent}{os.pathsep}{os.environ['PATH']}"}
+        assert "into `main`" in laptop.run("demo", "--agent", "claude")
+    assert not laptop.config.parent.exists()
 
 
 @pytest.mark.slow

@@ -14,6 +14,7 @@ from tests import scratch
 from tests.cli.machine import wait
 from tests.cli.person import TICKET, laptop_in
 from the_loop.cli import background, units
+from the_loop.daemon.live_config import LiveConfig
 from the_loop.host.layout import Layout
 
 
@@ -39,6 +40,20 @@ def test_a_daemon_that_cannot_start_says_why(laptop):
     laptop.configure()
     laptop.state.database.write_bytes(b"not a database" * 100)
     assert "is damaged" in laptop.run("daemon", "start", code=1)
+
+
+def test_repositories_of_a_new_server_wait_for_the_restart_and_a_bad_edit_changes_nothing(tmp_path):
+    def save(text):
+        path.write_text(text)
+        return live._reload()
+
+    (path := tmp_path / "config.yaml").write_text("")
+    live = LiveConfig(path, {})
+    assert "needs a restart" in save("{repositories: [octo/hello], github: {apiUrl: 'http://127.0.0.1:1'}}")
+    assert live.settings().github_repositories() == []
+    assert save("repositories: [octo/hello]") is None
+    assert "last good config" in save("repositories: [")
+    assert live.settings().github_repositories() == ["octo/hello"]
 
 
 def test_the_log_is_bounded_and_its_end_can_be_read(laptop):

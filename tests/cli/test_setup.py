@@ -145,7 +145,7 @@ def test_install_can_be_repeated_but_keeps_a_persons_edit(laptop):
     ("harness", "arguments", "words"),
     [
         ("claude", ["-p", "/the-loop:work-on 7"], "Work on this ticket: 7"),
-        ("codex", ["exec", "hello"], "finish a ticket with the-loop"),
+        ("codex", ["exec", "hello"], "the-loop/SKILL.md"),
         ("gemini", ["--skip-trust", "-p", "hello"], "finish a ticket with the-loop"),
         ("opencode", ["run", "hello"], "finish a ticket with the-loop"),
     ],
@@ -154,6 +154,9 @@ def test_the_real_cli_loads_what_was_installed(laptop, harness, arguments, words
     laptop.run("install")
     with Model() as model:
         setup = clis.setup(harness, model.url)
+        if harness == "gemini":
+            chosen = json.loads(setup.files[path := ".gemini/settings.json"])
+            setup.files[path] = json.dumps(chosen | {"security": {"auth": {"selectedType": "gemini-api-key"}}})
         options = {"env": setup.install(laptop.cwd), "cwd": laptop.project(), "stdin": subprocess.DEVNULL}
         done = subprocess.run([*setup.agent["command"], *arguments], capture_output=True, timeout=100, **options)
     assert any(words in json.dumps(turn.request) for turn in model.turns), done

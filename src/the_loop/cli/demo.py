@@ -41,12 +41,12 @@ def demo(context: Context, full: bool, ui: bool, agent: str | None) -> None:
     screen = Screen()
     checks.require(checks.tools(context.environ))
     with staged(context.environ) as stage:
-        screen.say("\n**the-loop** takes a ticket to a merge. The daemon, tmux, git and the tests here are real.")
+        screen.say("\n**the-loop** takes a ticket to a merge. The daemon, tmux, git and tests are real.")
         if agent:
             _cast_real_agent(stage, screen, agent)
         else:
             _cast_script(stage, _PACE_IN_DASHBOARD if ui else _PACE_IN_TERMINAL * screen.interactive)
-            screen.say("The agent is a script, so it needs no account. `--agent claude` uses the real one.", "dim")
+            screen.say("The agent is a script, and needs no account. `--agent claude` is the real one.", "dim")
         tickets = TICKETS if ui else TICKETS[:1]
         stage.write_project(tickets)
         with suppress(KeyboardInterrupt):
@@ -55,7 +55,7 @@ def demo(context: Context, full: bool, ui: bool, agent: str | None) -> None:
                 _in_dashboard(stage, screen, full, context.environ)
             else:
                 _in_terminal(stage, screen, tickets[0], full)
-    screen.say("\nThe scratch repository and its daemon are gone. In a repository of your own, try:", "dim")
+    screen.say("\nThe scratch repository and its daemon are gone. In one of your own, try:", "dim")
     screen.say('the-loop run "Fix the typo in the README"\n', "cyan", INDENT)
 
 

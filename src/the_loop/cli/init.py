@@ -73,7 +73,8 @@ def init(context: Context, yes: bool, force: bool, repository: str, user: str, a
     screen.verbatim(text, "    ")
     screen.say()
     doctor.examine(path, environ)
-    on_github = f"`the-loop daemon start`, then comment `the-loop do` on an issue of {repository}."
+    restart = "`the-loop daemon stop` and " * bool(context.daemon_pid())  # It has an older shell's tokens.
+    on_github = f"{restart}`the-loop daemon start`, then comment `the-loop do` on an issue of {repository}."
     screen.say(f"Next: {on_github}" if repository else 'Next: `the-loop run "a task"`.')
 
 
