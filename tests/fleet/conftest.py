@@ -16,7 +16,7 @@ from tests.scratch import until
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def temporal_server(tmp_path_factory):
     server = TemporalServer(tmp_path_factory.mktemp("temporal")).start()
     try:
         yield asyncio.run(server.ready())
@@ -25,10 +25,10 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture
-async def temporal(server):
+async def temporal(temporal_server):
     """As `fleet.temporal` in a config."""
     name = f"test-{os.urandom(4).hex()}"
-    client = await Client.connect(server.address, namespace=name)
+    client = await Client.connect(temporal_server.address, namespace=name)
     request = RegisterNamespaceRequest(namespace=name, workflow_execution_retention_period=timedelta(days=1))
     await client.workflow_service.register_namespace(request)
 
@@ -37,7 +37,7 @@ async def temporal(server):
             return await client.count_workflows()
 
     await until(usable)
-    return {"address": server.address, "namespace": name}
+    return {"address": temporal_server.address, "namespace": name}
 
 
 @pytest.fixture

@@ -144,7 +144,7 @@ async def test_each_token_opens_only_its_own_door(fleet):
         minting: [200, 409, 401, 401],
         cloning: [200, 403, 401, 401],
         f"{door}/api/v1/items/{item}": [401, 401, 200, 401],
-        f"{door}/api/v1/items": [404] * 4,
+        f"{door}/api/v1/usage": [404] * 4,
         f"{fleet.daemon.url}/api/v1/items": [401, 401, 403, 200],
     }
     async with httpx.AsyncClient(trust_env=False) as http:
