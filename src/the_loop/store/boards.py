@@ -16,7 +16,7 @@ class Boards(Reader):
         return self._cards("urgency < 2 AND node = ? ORDER BY since LIMIT ? OFFSET ?", node, limit, offset)
 
     def count_by_node(self) -> dict[str, int]:
-        query = "SELECT node, count(*) FROM board INDEXED BY board_by_node WHERE urgency < 2 GROUP BY node"
+        query = "SELECT node, count(*) FROM board WHERE urgency < 2 GROUP BY node"
         return dict(self.db.execute(query))
 
     def ended_matching(self, words: str, limit: int, offset: int) -> list[Card]:

@@ -97,7 +97,8 @@ class _Dashboard:
             yield b"retry: 1000\ndata: changed\n\n"
             await asyncio.sleep(SHORTEST_GAP)
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(decided.wait(), LONGEST_GAP)
+                async with asyncio.timeout(LONGEST_GAP):
+                    await decided.wait()
 
     def _page(self, path: str, name: str) -> Route:
         async def serve(request: Request) -> Response:

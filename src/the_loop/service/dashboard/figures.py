@@ -42,11 +42,10 @@ def steps(item: Item, graph: Graph) -> list[Step]:
 
 
 def in_process_order(nodes: Iterable[str], graphs: Iterable[Graph]) -> list[str]:
-    """By how far along its graph each one is. Items that have not begun come first, and escalated ones last."""
-    along = {"": -1.0}
-    for chain in sorted((graph.chain() for graph in graphs), key=len):
-        along |= {node.id: (index + 1) / len(chain) for index, node in enumerate(chain)}
-    return sorted(nodes, key=lambda node: along.get(node, 2))
+    """Graph by graph, the longest first. Items that have not begun come before all, and escalated ones after."""
+    chains = sorted((graph.chain() for graph in graphs), key=len, reverse=True)
+    order = ["", *(node.id for chain in chains for node in chain if node.id != COMPLETE), COMPLETE]
+    return sorted(nodes, key=lambda node: order.index(node) if node in order else len(order))
 
 
 @dataclass(frozen=True)

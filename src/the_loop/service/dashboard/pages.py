@@ -56,7 +56,7 @@ def home(visit: Visit) -> Page:
     boards, store = visit.boards, visit.backend.engine.store
     counts = boards.count_by_node()
     columns = [
-        (node, counts[node], [(card, _progress(visit, card)) for card in boards.cards_at(node, COLUMN)])
+        (node, counts[node], [(card, _progress(visit, card.ref)) for card in boards.cards_at(node, COLUMN)])
         for node in figures.in_process_order(counts, _graphs(visit))
     ]
     return "home", {
@@ -121,7 +121,7 @@ async def view(visit: Visit) -> Page:
     if what not in get_args(wire.Viewable):
         return missing(visit)
     if what != "screen" and visit.query(Looking).gate != (item.gate.version if item.gate else 0):
-        raise UsageError("The request for approval has changed since this page showed it.")
+        return "view", {"error": "The request for approval has changed since this page showed it."}
     texts = await api._shown(visit.backend, item, what)
     return "view", {"what": what, "item": item, "texts": {name: text for name, text in texts.items() if text.strip()}}
 
@@ -147,10 +147,15 @@ def _graphs(visit: Visit) -> list[Graph]:
     return [visit.backend.engine.store.cached_graph(digest) for digest in visit.boards.newest_graphs(GRAPHS)]
 
 
-def _progress(visit: Visit, card: Card) -> list[str]:
-    item = visit.boards.item(card.ref)
-    steps = figures.steps(item, visit.backend.engine.store.cached_graph(item.graph)) if item and item.graph else []
-    return [step.state for step in steps if step.state != "skipped"]
+def _progress(visit: Visit, ref: str) -> tuple[int, int] | None:
+    """How many phases lie behind the item, and how many ahead."""
+    store = visit.backend.engine.store
+    item = store.item(ref)
+    if not (item and item.graph):
+        return None
+    path = [node.id for node in store.cached_graph(item.graph).path(item.selections.skipped, item.selections.opted_in)]
+    here = item.escalation.node if item.escalation else item.node
+    return (path.index(here), len(path) - path.index(here) - 1) if here in path else None
 
 
 def _first_tab(item: Item) -> str:

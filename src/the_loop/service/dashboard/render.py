@@ -23,7 +23,7 @@ def _duration(seconds: float) -> str:
         return f"{days}d {hours % 24}h".removesuffix(" 0h")
     if hours:
         return f"{hours}h {minutes % 60}m".removesuffix(" 0m")
-    return f"{minutes}m" if minutes > 0 else f"{max(0, int(seconds))}s"
+    return f"{minutes}m" if minutes > 0 else f"{int(seconds)}s" if seconds >= 1 else "<1s"
 
 
 def _compact(number: float) -> str:

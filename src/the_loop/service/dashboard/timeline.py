@@ -4,6 +4,7 @@ import heapq
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import islice
+from operator import attrgetter
 
 from the_loop.core import refs, words
 from the_loop.core.envelope import SYSTEM
@@ -91,7 +92,7 @@ def timeline(boards: Boards, item: Item, event: int, message: int) -> Timeline:
     """One page of what came before that event and that message."""
     rows = reversed(boards.events(ROWS + 1, item.ref, before=event))
     letters = boards.letters_before(item.ref, message, ROWS + 1)
-    merged = heapq.merge(letters, rows, key=_time, reverse=True)
+    merged = iter(heapq.merge(letters, rows, key=attrgetter("at"), reverse=True))
     entries = []
     for one in islice(merged, ROWS):
         if isinstance(one, Letter):
@@ -101,10 +102,6 @@ def timeline(boards: Boards, item: Item, event: int, message: int) -> Timeline:
             event = one.id
             entries += [] if one.event in _ECHOES else [_event(one)]
     return Timeline(entries, {"event": event, "message": message} if next(merged, None) else None)
-
-
-def _time(one: Letter | LogRow) -> float:
-    return one.at
 
 
 def _message(letter: Letter, item: Item) -> Entry:
@@ -119,7 +116,9 @@ def _event(row: LogRow) -> Entry:
     if row.event == "comment.posted":
         agent = fields["by"] == "agent"
         line = ("The agent wrote" if agent else "the-loop posted") + (f" on {fields['on']}" if fields["on"] else "")
-        return Entry(name, row.at, "agent" * agent, line, comment=str(row.fields.get("text", "")), folded=not agent)
+        text = str(row.fields.get("text", ""))
+        line += "" if agent else f": {_gist(text)}"
+        return Entry(name, row.at, "agent" * agent, line, comment=text, folded=not agent)
     if row.event == "channel.dropped":
         line = f"Not acted on: words from {fields['by'] or 'someone'} ({fields['channel']})"
         return Entry(name, row.at, "warn", line, url, fate=words.FATES.get(fields["reason"], fields["reason"]))
@@ -132,6 +131,10 @@ def _event(row: LogRow) -> Entry:
     tone, sentence = _TOLD[row.event]
     details = [_flat(row.fields[key]) for key in _DETAILS if row.fields.get(key) and f"{{{key}}}" not in sentence]
     return Entry(name, row.at, tone, sentence.format_map(fields), url, text="\n".join(details), folded=True)
+
+
+def _gist(markdown: str) -> str:
+    return words.one_line(markdown.partition("\n")[0].lstrip("# ").replace("**", "").replace("`", ""), 70)
 
 
 def _flat(value: object) -> str:

@@ -30,7 +30,7 @@ CREATE TABLE board (
     due_at REAL
 ) WITHOUT ROWID;
 CREATE INDEX board_by_urgency ON board (urgency, since);
-CREATE INDEX board_by_node ON board (node, since) WHERE urgency < 2;
+CREATE INDEX board_by_node ON board (node, since, urgency) WHERE urgency < 2;
 CREATE INDEX board_by_number ON board (number);
 CREATE INDEX board_by_end ON board (ended_at) WHERE ended_at IS NOT NULL;
 CREATE INDEX board_by_place ON board (place, place_rank) WHERE place IS NOT NULL;

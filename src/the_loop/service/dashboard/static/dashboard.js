@@ -10,7 +10,8 @@ let overtaken = false; // A request on the page no longer stands, and its reader
 let catchingUp = false;
 let pressing = false; // A button's request is on its way.
 let pointerDown = false;
-let refreshes = 0;
+let asked = 0;
+let applied = 0;
 
 // Updating in place. Nodes are kept wherever they can be, and with them focus, typing, scrolling and open folds.
 
@@ -42,29 +43,32 @@ function morphChildren(old, fresh) {
   }
 }
 
+const place = (form) => $("button", form)?.getBoundingClientRect().top;
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 
 async function refresh() {
-  const turn = ++refreshes;
+  const turn = ++asked;
   const url = new URL(location);
   // The server would pick another tab once a gate opens.
   if (main.dataset.tab && !url.searchParams.has("tab")) url.searchParams.set("tab", main.dataset.tab);
   const response = await fetch(url).catch(() => null);
   const html = await response?.text().catch(() => null);
-  if (turn !== refreshes) return;
+  if (turn < applied) return;
+  applied = turn;
   showConnection(html ? response.status : 0);
   if (!html || !response.ok) return;
   if (pointerDown || pressing) return void setTimeout(refresh, 300);
   const page = parse(html);
-  const gone = $$("[data-pin]").some((form) => !form.answered && !page.getElementById(form.id));
+  const held = (form) => (form.matches("[data-pin]") && !form.answered) || $("textarea", form)?.value;
+  const gone = $$(".request").some((form) => held(form) && !page.getElementById(form.id));
   overtaken = !catchingUp && (overtaken || gone);
   catchingUp = false;
   const focused = document.activeElement;
-  const places = new Map($$("[data-pin]").map((form) => [form, form.offsetTop]));
+  const places = new Map($$("[data-pin]").map((form) => [form, place(form)]));
   document.title = page.title;
   morph($("#nav"), $("#nav", page));
   morph(main, $("#main", page));
-  for (const form of $$("[data-pin]")) if (places.get(form) !== form.offsetTop) arm(form);
+  for (const form of $$("[data-pin]")) if (places.get(form) !== place(form)) arm(form);
   if (overtaken) {
     $("#overtaken").hidden = false;
     for (const button of $$("[data-pin] button")) button.disabled = true;
