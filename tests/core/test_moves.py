@@ -167,3 +167,16 @@ def test_a_new_run_may_go_to_any_worker_and_hears_nothing_of_the_last():
     desk.arrive("w3")
     assert desk.done(effects.Prepare)[-1].restore == work("last")
     assert desk.done(effects.StartAgent)[-1].first == earlier + 1
+
+
+def test_a_worker_that_made_no_checkout_cannot_bring_older_work_back():
+    moved, stopped = FleetDesk(), FleetDesk()
+    for desk in (moved, stopped):
+        desk.move(reachable=False)
+        desk.give(events.PlaceOffered())
+        desk.give(events.Assigned(ASKED, "w2"))
+    moved.move(reachable=True)
+    moved.give(events.Evicted("w2", work("older")))
+    stopped.say("the-loop stop")
+    stopped.give(events.Retired(work("older"), (), removed=True))
+    assert moved.item.saved == stopped.item.saved == work("first") and not stopped.item.teardown

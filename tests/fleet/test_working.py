@@ -4,14 +4,18 @@ import asyncio
 import json
 import shlex
 import subprocess
+from urllib.parse import quote
 
 import httpx
 import pytest
 from temporalio.client import Client
 
 from tests import scratch
+from tests.fleet.machines import Cable
 from tests.fleet.world import STAND_IN
 from tests.scratch import until
+from the_loop.cli.ui import sign_in_url
+from the_loop.client import Client as Operator
 
 pytestmark = pytest.mark.fleet
 
@@ -29,7 +33,10 @@ async def test_a_ticket_is_worked_on_a_worker_and_no_secret_leaves_its_place(mak
     env = agent.starts[0]["env"]
     assert worker.token not in env.values()
 
-    assert "heard" in (await fleet.operator("view", ticket.ref, "screen"))["screen"]
+    link = await asyncio.to_thread(sign_in_url, Operator(fleet.daemon.url, fleet.daemon.tokens.operator))
+    async with httpx.AsyncClient(follow_redirects=True, trust_env=False, timeout=30) as browser:
+        home = (await browser.get(link)).url
+        assert "heard" in (await browser.get(home.join(f"views/screen/{quote(ticket.ref, safe='')}"))).text
     assert "w1 ready 1/8" in (await fleet.cli("status")).stdout
     checks = {
         one["name"]: one["status"]
@@ -119,6 +126,27 @@ async def test_agents_outlive_a_restart_of_their_worker_and_of_the_coordinator(f
 
     await ticket.agent.kill()
     await until(lambda: len(ticket.agent.starts) == 2)
+
+
+async def test_without_temporal_local_tickets_go_on_and_everything_still_stops(make_fleet, temporal_server):
+    cable = await Cable(temporal_server.port).mend()
+    fleet = await make_fleet({"fleet": {"temporal": {"address": f"127.0.0.1:{cable.port}"}}})
+    worker = await fleet.worker("w1")
+    ticket = await fleet.ticket()
+    cable.cut()
+    fleet.cut("w1")
+    assert await worker.stop() == 0
+    await fleet.restart()
+    ticket.issue.comment("during the outage")
+    local = await fleet.local_ticket(scratch.repository(fleet.root / "mine"))
+    await local.agent.hears("graph complete")
+    await until(lambda: "Temporal at" in fleet.store.problems().get("fleet", ""))
+    assert not ticket.item.stay.unreachable
+
+    await cable.mend()
+    await fleet.mend("w1")
+    worker.start()
+    await until(lambda: "during the outage" in ticket.agent.heard and not fleet.store.problems(), 60)
 
 
 async def test_a_stop_cancels_a_command_that_is_running_on_the_worker(make_fleet):

@@ -44,6 +44,7 @@ class Session(Part):
     queued: int = 0
     sent: int = 0
     read: int = 0
+    dropped: list[tuple[int, int]] = []  # The first and last of the messages that an earlier run ended without.
     handing: bool = False  # The host has not yet answered for the last handover.
     resends: int = 0
     held: str = ""  # Why mail cannot go in, or what the agent is blocked on.
@@ -173,6 +174,17 @@ class Escalation(Part):
     over_findings: bool = False
 
 
+class Halt(Part):
+    """The message that offers to resume a paused or escalated item."""
+
+    version: int
+    text: str
+
+    @property
+    def tag(self) -> str:
+        return f"halt-{self.version}"
+
+
 class Closing(Part):
     """A close that waits for the agent's summary."""
 
@@ -192,7 +204,8 @@ class Stay(Part):
     last: str = ""  # The worker that it left, until another takes it.
     awaited: bool = False  # It goes on only once `last` has handed its work over.
     generation: int = 0  # Of the last agent that was left behind.
-    fenced: dict[str, list[str]] = {}  # Workers that have yet to let it go, and the commits that it left with.
+    # Workers that have yet to let it go, and the commits that it left with; None if it had no checkout there.
+    fenced: dict[str, list[str] | None] = {}
     late: dict[str, tuple[Saved, ...]] = {}  # By worker: work that came in after the item had gone on.
 
 
@@ -246,6 +259,7 @@ class Item(Part):
     deadlines: dict[str, float] = {}
     counter: int = 0  # Numbers gates, prompts and judgings, so that no two share a version.
     paused: str = ""  # The reason.
+    halt: Halt | None = None
     commands_run: list[str] = []
 
     graph: str = ""  # The digest of the graph that it started with.
@@ -263,6 +277,7 @@ class Item(Part):
     blocks: int = 0
     judging: Judging | None = None
     gates_opened: int = 0
+    shown: dict[str, str] = {}  # By gate: the commit that its latest request showed.
     gate: Gate | None = None
     landing: Landing | None = None
     critique: Critique | None = None
@@ -283,6 +298,7 @@ class Item(Part):
     session: Session = field(default_factory=Session)
     spending: Spending = field(default_factory=Spending)
     pulls: list[LinkedPull] = []
+    pushes: list[str] = []  # The agent's requests that wait for the host.
     awaits_delegates: bool = False
     threads: dict[str, str] = {}  # The pull request of each inline thread that the agent has heard from.
 
@@ -327,9 +343,10 @@ class Item(Part):
 
     def fate_of(self, message: int) -> str:
         session = self.session
-        if message <= session.read:
+        dropped = any(first <= message <= last for first, last in session.dropped)
+        if message <= session.read and not dropped:
             return "read" if session.hooks else "sent"
-        if self.ended:
+        if self.ended or dropped:
             return "not delivered: the item ended first"
         if message <= session.sent:
             return "sent, not yet confirmed"

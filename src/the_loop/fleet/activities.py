@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from typing import TypeVar
@@ -29,6 +30,8 @@ from the_loop.fleet.sealing import Seal
 from the_loop.fleet.uplink import Uplink
 
 T = TypeVar("T")
+
+log = logging.getLogger("the_loop")
 
 _BEAT = timedelta(seconds=2)  # Word of a cancellation comes back with a heartbeat.
 _AT_ONCE = 10_000  # The coordinator bounds the work, and a message must never wait behind test runs.
@@ -111,13 +114,10 @@ class _Room(CustomSlotSupplier):
     async def reserve_slot(self, ctx: SlotReserveContext) -> SlotPermit:
         async with contextlib.AsyncExitStack() as undo:
             await undo.enter_async_context(self._turn)
-            while True:
-                try:
-                    if await self._uplink.has_room():
-                        undo.pop_all()
-                        return SlotPermit()
-                except (Retry, Refused):
-                    await asyncio.sleep(1)
+            while not await self._uplink.has_room():
+                pass
+            undo.pop_all()
+        return SlotPermit()
 
     def try_reserve_slot(self, ctx: SlotReserveContext) -> None:
         return None
@@ -144,6 +144,13 @@ async def _attended(work: Callable[[], Awaitable[T]]) -> T:
         return await work()
     except Retry as error:
         raise _again(error.after) from None
+    except asyncio.CancelledError:  # Called off, timed out, or this worker is stopping. None is a fault.
+        raise _again() from None
+    except Refused:
+        raise
+    except Exception:
+        log.exception("An activity failed")
+        raise _again() from None
     finally:
         beating.cancel()
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Sequence
 from weakref import WeakValueDictionary
 
@@ -9,7 +10,7 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from the_loop.core import codec, refs
-from the_loop.core.effects import Checkpoint, Evict, HostEffect, Prepare, Probe, Retire, StopAgent, Sweep, View
+from the_loop.core.effects import Checkpoint, Evict, HostEffect, Prepare, Retire, StopAgent, Sweep, View
 from the_loop.core.events import Checkpointed, Event, Evicted, Probed, Retired
 from the_loop.core.ports import Attempt, Refused, Retry
 from the_loop.core.values import Saved, Site
@@ -22,7 +23,7 @@ from the_loop.host.local import LocalHost
 
 log = logging.getLogger("the_loop")
 
-_SHOWN_TROUBLES = 3
+_SHOWN_TROUBLES, _TROUBLE_SECONDS = 3, 120
 
 
 class Duties:
@@ -30,7 +31,7 @@ class Duties:
         self._host, self._uplink, self._redactor = host, uplink, redactor
         self._lanes: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
         self._sent: dict[str, tuple[Saved, ...]] = {}  # By item: what the coordinator is known to have.
-        self._troubles: dict[str, dict[str, str]] = {}  # By item and kind of effect.
+        self._troubles: dict[tuple[str, str], tuple[float, str]] = {}  # By item and kind of effect.
         self._unheard: tuple[str, dict[str, Probed]] = ("", {})
 
     async def perform(self, job: Job, tries: int) -> Outcome:
@@ -53,6 +54,8 @@ class Duties:
                 raise Retry(reason) from None
             return Outcome(refusal=reason)
         self._note(effect, "")
+        if events is None:
+            return Outcome(refusal="It was called off.")
         return Outcome([Raw(self._redactor.known(codec.encode(event).decode())) for event in events])
 
     async def round(self, key: str, asked: Round) -> Report:
@@ -65,27 +68,24 @@ class Duties:
             found[ref] = replace(now, missed=tuple(dict.fromkeys(lost.missed + now.missed)))
         self._unheard = key, found
         hide = self._redactor.known
-        troubles = [f"{refs.short(ref)}: {text}" for ref, kinds in self._troubles.items() for text in kinds.values()]
+        self._troubles = {key: noted for key, noted in self._troubles.items() if noted[0] > time.monotonic()}
         return Report(
             {ref: replace(probed, screen_tail=hide(probed.screen_tail)) for ref, probed in found.items()},
-            [hide(text) for text in troubles[:_SHOWN_TROUBLES]],
+            [hide(text) for _, text in sorted(self._troubles.values())[-_SHOWN_TROUBLES:]],
         )
 
-    async def _in_turn(self, effect: HostEffect, attempt: Attempt) -> Sequence[Event]:
-        """An attempt that Temporal gave up on may still be running, and one that was called off may arrive late."""
+    async def _in_turn(self, effect: HostEffect, attempt: Attempt) -> Sequence[Event] | None:
+        """An attempt that Temporal gave up on may still be running. One that was called off gives None."""
         item = effect.site.item
         checkouts = tuple(replace(one, repo=self._uplink.relayed(item, one.repo)) for one in effect.site.checkouts)
         effect = replace(effect, site=replace(effect.site, checkouts=checkouts))
         if isinstance(effect, View):
             return await self._host.perform(effect, attempt)
-        if isinstance(effect, Evict):
-            async with self._lane(item, "agent"):
-                if not await self._uplink.wants(attempt.key, item):
-                    raise Refused("It was called off.")
-                return [await self._evict(effect, attempt)]
-        async with self._lane(item, effect.lane):
+        async with self._lane(item, "agent" if isinstance(effect, Evict) else effect.lane):
             if not await self._uplink.wants(attempt.key, item):
-                raise Refused("It was called off.")
+                return None
+            if isinstance(effect, Evict):
+                return [await self._evict(effect, attempt)]
             return await self._perform(effect, attempt)
 
     async def _perform(self, effect: HostEffect, attempt: Attempt) -> Sequence[Event]:
@@ -101,7 +101,7 @@ class Duties:
             if isinstance(event, Checkpointed | Retired):
                 await self._send(site, event.saved)
         if isinstance(effect, Retire) and effect.remove:
-            self._forget(site.item)
+            self._sent.pop(site.item, None)
         return events
 
     async def _send(self, site: Site, work: tuple[Saved, ...]) -> None:
@@ -129,12 +129,8 @@ class Duties:
         return self._lanes.setdefault((item, lane), asyncio.Lock())
 
     def _note(self, effect: HostEffect, trouble: str) -> None:
-        item, kind = effect.site.item, type(effect).__name__
-        if trouble and not isinstance(effect, Probe | View):
-            self._troubles.setdefault(item, {})[kind] = trouble
-        elif (kinds := self._troubles.get(item)) and kinds.pop(kind, None) and not kinds:
-            del self._troubles[item]
-
-    def _forget(self, item: str) -> None:
-        self._sent.pop(item, None)
-        self._troubles.pop(item, None)
+        """For `status` on the coordinator. Nothing says that a retry was called off, so a trouble also expires."""
+        key = effect.site.item, type(effect).__name__
+        self._troubles.pop(key, None)
+        if trouble:
+            self._troubles[key] = time.monotonic() + _TROUBLE_SECONDS, f"{refs.short(key[0])}: {trouble}"

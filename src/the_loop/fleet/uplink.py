@@ -1,5 +1,7 @@
 """A worker's calls to the coordinator's API. It is also the `Keys` of the worker's host."""
 
+import asyncio
+import logging
 import ssl
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -17,6 +19,8 @@ from the_loop.fleet.protocol import Profile, Taking
 
 T = TypeVar("T")
 
+log = logging.getLogger("the_loop")
+
 _TIMEOUT = httpx.Timeout(600, connect=5)  # To adopt a bundle, the coordinator may have to fetch first.
 _BRISK = httpx.Timeout(40, connect=5)
 
@@ -27,7 +31,7 @@ class Unwelcome(Retry):
 
 class Uplink:
     def __init__(self, url: str, token: str, environ: Mapping[str, str]) -> None:
-        self._url, self._token = _vetted(url), token
+        self._url, self._token, self._problem = _vetted(url), token, ""
         self._http = httpx.AsyncClient(
             base_url=self._url + protocol.PREFIX,
             headers={"Authorization": f"Bearer {token}"},
@@ -45,8 +49,16 @@ class Uplink:
         return await self._get(bool, "GET", "/wanted", key=key, item=item)
 
     async def has_room(self) -> bool:
-        """Waits a while for there to be some."""
-        return await self._get(bool, "GET", "/room")
+        """Waits a while for there to be some. It is asked all the time, so it is what logs an outage."""
+        try:
+            room, problem = await self._get(bool, "GET", "/room"), ""
+        except (Retry, Refused) as error:
+            room, problem = False, str(error)
+        if problem != self._problem:
+            log.warning("%s", problem or "The coordinator answers again.")
+        self._problem = problem
+        await asyncio.sleep(1 if problem else 0)
+        return room
 
     async def take(self, key: str, item: str) -> Taking:
         taking: Taking = await self._get(Taking, "POST", "/take", key=key, item=item)  # type: ignore[arg-type]
@@ -86,7 +98,7 @@ class Uplink:
         try:
             reply = await self._http.request(method, path, content=content, params=query, timeout=timeout)
         except httpx.HTTPError as error:
-            raise Retry(f"The coordinator at {self._url} cannot be reached ({error or 'no answer'}).") from None
+            raise Retry(f"The coordinator at {self._url} cannot be reached ({str(error) or 'no answer'}).") from None
         if reply.is_success:
             return reply.content
         try:

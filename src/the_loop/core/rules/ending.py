@@ -10,7 +10,8 @@ from the_loop.core.item import Closing, Item, Teardown
 from the_loop.core.rules import agent, permissions, status, walk
 from the_loop.core.rules.order import Order
 from the_loop.core.turn import Turn
-from the_loop.process.state import Ended, Outcome
+from the_loop.process.graph import CLEANUP
+from the_loop.process.state import Ended, Outcome, Transition
 
 CLOSES = ("issue-closed", "pr-merged", "pr-closed")
 
@@ -62,11 +63,15 @@ def end(turn: Turn, cause: Cause) -> None:
     item = turn.item
     if item.starting:
         turn.refuse(item.starting.origin, "item-ended", words.ENDED)
+    if item.before:  # A run that never entered its graph leaves the last one's record as it was.
+        return abort_start(turn)
     walk.close_gate(turn, words.ITEM_ENDED)
     walk.verdict(turn, False, words.ENDED, wake=False)
+    walk.close_halt(turn, words.ITEM_ENDED)
     permissions.withdraw(turn)
     if item.selecting:
         turn.chat(words.ITEM_ENDED, item.selecting.tag)
+        walk.close_checklist(turn, words.ENDED)
     if item.node:
         turn.decision.visits.append((item.node, turn.now - item.node_since))
     kind = "pr" if item.ticket and item.ticket.pull else "issue"
@@ -76,7 +81,7 @@ def end(turn: Turn, cause: Cause) -> None:
     )
     turn.log("item.ended", outcome=item.ended.outcome, reason=cause.reason, by=cause.actor, moved_to=cause.moved_to)
     item.ended_at, item.deadlines, item.granted = turn.now, {}, []
-    item.closing = item.starting = item.selecting = item.before = None
+    item.closing = item.starting = None
     item.paused = item.question = ""
     item.critique = None if item.critique and item.critique.running else item.critique
     if cause.moved_to:
@@ -101,7 +106,7 @@ def abort_start(turn: Turn) -> None:
     if item.before is None:
         return end(turn, Cause("start-failed", "daemon"))
     item.take_run_from(item.before)
-    item.before = None
+    item.before, item.closing, item.paused = None, None, ""
 
 
 def _release_relatives(turn: Turn) -> None:
@@ -118,8 +123,7 @@ def _plan_teardown(turn: Turn, trusted: bool) -> None:
     item, routing = turn.item, turn.settings.routing
     if item.teardown:
         return
-    turn.decision.abandoned.append("workspace")
-    turn.decision.effects = [effect for effect in turn.decision.effects if effect.lane != "workspace"]
+    turn.abandon_workspace(words.ENDED)
     kill = routing.tmux.kill_harness_on_close
     if not kill:
         agent.gone(turn)
@@ -129,6 +133,7 @@ def _plan_teardown(turn: Turn, trusted: bool) -> None:
     else:
         item.teardown.append("stop")
     if item.workspace != "none":
+        item.workspace = "kept"  # A run that starts meanwhile must not take it for ready.
         item.teardown.append("save" if routing.workspace.keep_checkout_on_close else "remove")
     if trusted and kill and not item.swept:
         item.teardown.append("sweep")
@@ -145,6 +150,9 @@ def cleanup(turn: Turn, order: Order) -> None:
     steps = [step for step, is_needed in needed.items() if is_needed]
     item.teardown = [*item.teardown[: item.tearing], *steps]
     turn.log("item.cleanup", by=order.by)
+    if item.transitions and item.transitions[-1].node != CLEANUP:  # The archive keeps the node where it ended.
+        item.transitions.append(Transition(CLEANUP, record.iso(turn.now), "passed", order.by))
+        turn.log("phase.entered", node=CLEANUP, previous=item.node, how="passed", by=order.by, note="")
     turn.accept(order.origin, "cleaning-up", words.CLEANING_UP if steps else words.NOTHING_TO_CLEAN)
 
 
@@ -160,6 +168,8 @@ def converge(turn: Turn) -> None:
     if step == "stop":
         agent.become(turn, "stopping")
         turn.do(StopAgent(site, launch), Probe(site, launch))
+    elif not item.ended:  # A new run has begun, and its checkout is set up among the files that a sweep removes.
+        item.teardown = []
     else:
         item.teardown, item.swept = [], True
         turn.do(Sweep(site, launch))
@@ -170,6 +180,8 @@ def on_retired(turn: Turn, retired: Retired) -> None:
     item = turn.item
     if not item.tearing:
         return turn.because("overtaken")
+    if item.worker and not item.paths:  # The worker made no checkout, so what it has is from an earlier stay.
+        retired = replace(retired, saved=())
     item.teardown, item.tearing, item.unsaved = item.teardown[1:], False, ""
     item.workspace = "none" if retired.removed else "kept"
     if retired.evidence is not None:

@@ -28,7 +28,7 @@ def on_assigned(turn: Turn, assigned: Assigned) -> None:
     item, stay = turn.item, turn.item.stay
     free = item.workspace == "preparing" and not (item.worker or item.ended or stay.awaited)
     if free:
-        item.worker, stay.last = assigned.worker, ""
+        item.worker, item.paths, stay.last = assigned.worker, (), ""
         turn.log("worker.assigned", worker=assigned.worker)
     turn.say(assigned.origin, item.worker, ok=free)
 
@@ -59,7 +59,7 @@ def converge(turn: Turn) -> None:
     item, stay, session = turn.item, turn.item.stay, turn.session
     if not item.worker or item.workspace != "ready" or item.ended:
         return
-    turn_ended = session.state == "idle" and stay.finished < session.read
+    turn_ended = session.state == "idle" and not session.has_mail and stay.finished < session.read
     if turn_ended:
         stay.finished = session.read
     if turn_ended or any(isinstance(effect, Probe | Inspect | Push) for effect in turn.decision.effects):
@@ -87,6 +87,7 @@ def on_moved(turn: Turn, moved: Moved) -> None:
     if stay.awaited:
         stay.awaited = False
         _abandon_workspace(turn)
+        _replay(turn, stay.covered)
     else:
         _leave(turn, wait=moved.reachable and not item.ended)
     turn.log("item.moved", worker=worker, by=moved.actor.id, checkpoint=not stay.awaited)
@@ -101,9 +102,9 @@ def _leave(turn: Turn, wait: bool) -> None:
     turn.decision.abandoned.append("agent")
     _abandon_workspace(turn)
     turn.do(Evict(item.site, refs.spec_dir(item.ref), session.launch))
-    stay.fenced[item.worker] = [saved.commit for saved in item.saved]
+    stay.fenced[item.worker] = [saved.commit for saved in item.saved] if item.paths else None
     stay.last, stay.awaited, stay.unreachable = item.worker, wait, False
-    item.worker, item.paths, item.epoch = "", (), item.epoch + 1
+    item.worker, item.epoch = "", item.epoch + 1
     item.teardown, item.tearing, item.swept, item.unsaved = [], False, True, ""
     item.workspace = "preparing" if wait else "none"
     item.spending.agent = Usage()  # The next worker counts from nothing.
@@ -113,16 +114,21 @@ def _leave(turn: Turn, wait: bool) -> None:
     for linked in item.open_pulls:
         linked.pushed = ""  # A checkpoint may be older than the last push, so the next claim catches up first.
     if at_work and not item.ended:
-        # The conversation stays behind, so the next agent hears again what the work does not yet answer.
-        session.sent = session.read = stay.finished = stay.covered if not wait else stay.finished
-        if session.has_mail or agent.owes_work(turn):
-            turn.tell(briefs.MOVED_HERE.format(brief=walk.brief(turn)))
+        _replay(turn, stay.finished if wait else stay.covered)
+
+
+def _replay(turn: Turn, answered: int) -> None:
+    """The conversation stays behind, so the next agent hears again what the work does not yet answer."""
+    session = turn.session
+    session.sent = session.read = turn.item.stay.finished = answered
+    if session.has_mail or agent.owes_work(turn):
+        turn.tell(briefs.MOVED_HERE.format(brief=walk.brief(turn)))
 
 
 def _abandon_workspace(turn: Turn) -> None:
     """Whatever was waiting on the checkout is begun again by its own rule."""
     item = turn.item
-    turn.decision.abandoned.append("workspace")
+    turn.abandon_workspace(briefs.FENCED)
     item.workspace = "none"
     walk.verdict(turn, False, briefs.FENCED, wake=False)
     if item.critique and item.critique.running:
@@ -135,17 +141,18 @@ def _abandon_workspace(turn: Turn) -> None:
 def on_evicted(turn: Turn, evicted: Evicted) -> None:
     """Its work is carried on if no other worker has begun, and otherwise kept beside the item's."""
     item, stay = turn.item, turn.item.stay
-    known = stay.fenced.pop(evicted.worker, [])
-    turn.log("worker.evicted", worker=evicted.worker, saved=evicted.saved)
-    news = [saved for saved in evicted.saved if saved.unpushed and saved.commit not in known]
+    known = stay.fenced.pop(evicted.worker, None)
+    work = () if known is None else evicted.saved  # With no checkout made, all that it has is from an earlier stay.
+    turn.log("worker.evicted", worker=evicted.worker, saved=work)
+    news = [saved for saved in work if saved.unpushed and saved.commit not in (known or ())]
     if evicted.worker == stay.last:
-        item.saved, stay.awaited = evicted.saved or item.saved, False
+        item.saved, stay.awaited = work or item.saved, False
         if item.workspace == "preparing":
             _abandon_workspace(turn)
         if news and item.ended:
             turn.announce(words.work_saved(item, news))
     elif news:
-        stay.late[evicted.worker] = evicted.saved
+        stay.late[evicted.worker] = work
         turn.announce(words.late_work(item, evicted.worker))
 
 
