@@ -39,7 +39,7 @@ def test_on_a_terminal_it_asks_and_a_hang_up_leaves_nothing(visitor):
     with visitor.terminal("demo") as terminal:
         terminal.sees("[a]pprove")
         terminal.process.send_signal(signal.SIGHUP)
-        terminal.ends()
+        terminal.ends(1)
     assert "Merged" not in terminal.text
 
 

@@ -24,6 +24,7 @@ def test_a_person_answers_the_agent_asks_for_changes_and_approves(laptop):
     ticket, repository = TICKETS[2], laptop.project()
     laptop.configure()
     (repository / "README.md").write_text("not committed\n")
+    (repository / ticket.file).write_text("in the way\n")
     with laptop.terminal("run", ticket.title, "--test-command", ticket.test_command) as terminal:
         terminal.sees("without your uncommitted changes")
         terminal.sees("cut in the middle of a word?")
@@ -36,6 +37,9 @@ def test_a_person_answers_the_agent_asks_for_changes_and_approves(laptop):
         terminal.sees("+# TODO: explain the 3")
         assert scratch.git(repository, "log", "--format=%s") == "Begin"
         terminal.answers(GATE, "Approve.")
+        terminal.sees("is approved but not merged")
+        scratch.git(repository, "restore", ticket.file)
+        laptop.client.command("local:1", "approve")  # Spares the wait for the next attempt.
         terminal.sees(f"Shipped. {ticket.summary.replace('`', '')}")
         terminal.sees("local:1 is done")
         terminal.ends()

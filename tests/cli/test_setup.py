@@ -54,13 +54,16 @@ async def test_init_finds_everything_and_never_overwrites_silently(developer, tm
 def test_init_asks_only_what_it_cannot_find_and_takes_no_host_for_github_unasked(developer):
     scratch.git(developer.cwd, "remote", "add", "origin", "git@git.example.test:octo/hello.git")
     (developer.cwd / "Makefile").unlink()
+    (developer.root / "bin/bwrap").unlink()
     with developer.terminal("init", "--config", str(path := developer.root / "new/config.yaml")) as terminal:
         terminal.answers("GitHub Enterprise? [y/N]", "")
         terminal.answers("local tickets only)?", "")
         terminal.answers("(Enter for none)?", 'echo "a: b" # c')
+        terminal.answers("without a sandbox? [y/N]", "Yes")
         terminal.ends()
     entry = {"name": str(developer.cwd), "testCommand": 'echo "a: b" # c'}
-    assert yaml.safe_load(path.read_text()) == {"repositories": [entry], "agent": {"harness": "codex"}}
+    agent = {"harness": "codex", "sandbox": "none"}
+    assert yaml.safe_load(path.read_text()) == {"repositories": [entry], "agent": agent}
 
 
 @given(

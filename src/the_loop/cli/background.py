@@ -48,6 +48,16 @@ def start(state: StateDir, config: Path, environ: Mapping[str, str]) -> bool:
             stderr=log,
             start_new_session=True,
         )
+    try:
+        _wait_until_ready(child, state, earlier)
+    except KeyboardInterrupt:  # It may not have its lock yet, and then nothing else could find it.
+        child.terminate()
+        child.wait()
+        raise
+    return state.daemon_pid() == child.pid
+
+
+def _wait_until_ready(child: subprocess.Popen[bytes], state: StateDir, earlier: int) -> None:
     deadline = time.monotonic() + START_SECONDS
     while not address(state):
         # With another daemon holding the lock, ours lost a race, and that one is waited for.
@@ -56,7 +66,6 @@ def start(state: StateDir, config: Path, environ: Mapping[str, str]) -> bool:
         if time.monotonic() > deadline:
             raise LoopError(f"The daemon is not ready after {START_SECONDS} seconds. See `the-loop daemon logs`.")
         time.sleep(_PAUSE)
-    return state.daemon_pid() == child.pid
 
 
 def _died(code: int, state: StateDir, earlier: int) -> LoopError:

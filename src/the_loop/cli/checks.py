@@ -132,7 +132,9 @@ def of_config(settings: Settings) -> Iterator[Check]:
     for gate, rule in settings.routing.gates.items():
         title, approvers = f"gate {gate}", {login.lower().removeprefix("@") for login in rule.approvers}
         if gate not in gates:
-            detail = f"No built-in or configured graph has this gate, so its rule is idle. {nearest(gate, gates)}"
+            detail = (
+                f"No built-in or configured graph has this gate, so its rule may never apply. {nearest(gate, gates)}"
+            )
             yield Check(title, "note" if elsewhere else "fail", detail)
         elif strangers := ", ".join(sorted(approvers - known)):
             yield Check(title, "fail", f"{strangers} cannot approve. Add them to routing.authorizedUsers.")

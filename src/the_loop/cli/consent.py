@@ -30,14 +30,17 @@ def waived(screen: Screen, settings: Settings, environ: Mapping[str, str], quest
 
 
 def record(path: Path) -> None:
-    """Set `agent.sandbox: none`, keeping every other character of the config."""
-    text = config.read_text(path) if path.exists() else ""
+    write_privately(path, without_sandbox(config.read_text(path) if path.exists() else "", path).encode())
+
+
+def without_sandbox(text: str, path: Path) -> str:
+    """A config with `agent.sandbox: none`, and its comments and layout as they were."""
     before = parse(text, Settings, str(path))
     wanted = replace(before, agent=replace(before.agent, sandbox="none"))
     for edited in _edits(text):
         with suppress(UsageError):
             if parse(edited, Settings, str(path)) == wanted:
-                return write_privately(path, edited.encode())
+                return edited
     raise LoopError(f"{path} could not be edited safely. Set `agent.sandbox: none` in it yourself.")
 
 

@@ -49,12 +49,12 @@ def demo(context: Context, full: bool, ui: bool, agent: str | None) -> None:
             screen.say("The agent is a script, and needs no account. `--agent claude` is the real one.", "dim")
         tickets = TICKETS if ui else TICKETS[:1]
         stage.write_project(tickets)
-        with suppress(KeyboardInterrupt):
-            background.start(stage.state, stage.config, stage.environ)
-            if ui:
+        background.start(stage.state, stage.config, stage.environ)
+        if ui:
+            with suppress(KeyboardInterrupt):  # That is how it is meant to end.
                 _in_dashboard(stage, screen, full, context.environ)
-            else:
-                _in_terminal(stage, screen, tickets[0], full)
+        else:
+            _in_terminal(stage, screen, tickets[0], full)
     screen.say("\nThe scratch repository and its daemon are gone. In one of your own, try:", "dim")
     screen.say('the-loop run "Fix the typo in the README"\n', "cyan", INDENT)
 

@@ -63,7 +63,7 @@ def init(context: Context, yes: bool, force: bool, repository: str, user: str, a
     if screen.interactive and not waived:
         with suppress(LoopError):  # Doctor says what is left to do.
             waived = consent.waived(screen, settings, environ, "Run agents without a sandbox?")
-    text += "  sandbox: none\n" if waived else ""
+    text = consent.without_sandbox(text, path) if waived else text
     if path.exists():
         spare = next(one for n in itertools.count(1) if not (one := path.with_name(f"{path.name}.{n}")).exists())
         write_privately(spare, path.read_bytes())
@@ -116,15 +116,17 @@ def _written(entry: Mapping[str, str], user: str, github: GitHub, environ: Mappi
         lines += ["routing:", f"  authorizedUsers: [{user and _scalar(user)}]  # who may command and approve"]
     if github != GitHub():
         lines += ["github:", f"  apiUrl: {_scalar(github.api_url)}"]
-    return "\n".join([*lines, "agent:", f"  harness: {_best_agent(environ)}", ""])
+    if harness := _best_agent(environ):
+        lines += ["agent:", f"  harness: {harness}"]
+    return "\n".join([*lines, ""])
 
 
 def _best_agent(environ: Mapping[str, str]) -> str:
-    """One with a login comes before one that is only installed."""
+    """The first with a login. Without one, the config leaves the choice to PATH."""
     for name in config.HARNESSES:
         if all(check.status == "ok" for check in checks.agents(Settings(agent=Agent(harness=name)), environ)):
             return name
-    return str(_checked("", environ).agent.harness)
+    return ""
 
 
 def _checked(text: str, environ: Mapping[str, str]) -> Settings:
