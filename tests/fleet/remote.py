@@ -1,33 +1,20 @@
-"""The host's contract, with every effect sent through Temporal to a worker's own code."""
+"""A host whose every effect goes through Temporal to a worker's own code, for the host's contract suite."""
 
 import asyncio
-import contextlib
-import itertools
 import os
 
 import msgspec
 import pytest
 
-from tests.agents import rig as rigs
-from tests.contracts.host import test_agents as agents
-from tests.contracts.host import test_workspace_inspect as inspecting
-from tests.contracts.host import test_workspace_prepare as preparing
-from tests.contracts.host import test_workspace_push as pushing
-from tests.contracts.host import test_workspace_retire as retiring
-from tests.contracts.host.conftest import MadeUpKeys, confinement, host_root, unprepared, work  # noqa: F401
-from tests.scratch import environment
 from the_loop.core.effects import View
 from the_loop.core.ports import Attempt, Retry
-from the_loop.core.settings import Agent, Settings, State, Temporal
+from the_loop.core.settings import Temporal
 from the_loop.engine.redaction import Redactor
 from the_loop.fleet.activities import Activities
 from the_loop.fleet.duties import Duties
 from the_loop.fleet.link import Link
 from the_loop.fleet.protocol import Round
 from the_loop.fleet.temporal import connect
-from the_loop.host.local import LocalHost
-
-pytestmark = pytest.mark.fleet
 
 TOKEN = "loop_worker_w1.made-up"
 
@@ -44,7 +31,7 @@ class Remote:
         return self
 
     async def perform(self, effect, attempt):
-        """Temporal retries for ever, so the suite is shown a `Retry` once the worker has raised it twice."""
+        """Temporal retries for ever, so the suite is shown the worker's first `Retry`."""
         key = os.urandom(12).hex()
         asking = asyncio.create_task(self._link.perform("w1", effect, msgspec.structs.replace(attempt, key=key)))
         self.retried[key] = asyncio.Future()
@@ -53,7 +40,8 @@ class Remote:
             return done.pop().result()
         finally:
             self.retried.pop(key)
-            asking.cancel()
+            if asking.cancel():
+                self._link.cancel(key)
 
     async def survey(self, expected):
         self._heard, report = await self._link.round("w1", Round(list(expected), [], self._heard), 60)
@@ -88,7 +76,7 @@ class Current:
         try:
             return await self._remote.duties.perform(job, tries)
         except Retry as error:
-            if tries == 2:
+            if tries == 1:
                 self._remote.retried[job.attempt.key].set_exception(error)
             raise
 
@@ -104,35 +92,3 @@ async def remote(temporal):
     for task in running:
         task.cancel()
     await asyncio.wait(running)
-
-
-class TestCheckouts:
-    server = staticmethod(pushing.server)
-
-    @pytest.fixture
-    async def host(self, remote, tmp_path, host_root, confinement):  # noqa: F811
-        settings = Settings(agent=Agent(sandbox=confinement), state=State(root=str(host_root.parent)))
-        local = LocalHost(lambda: settings, host_root, MadeUpKeys(), environment(tmp_path / "home"))
-        async with contextlib.aclosing(local):
-            yield remote.serve(local)
-
-
-class TestAgents:
-    host = staticmethod(agents.host)
-
-    @pytest.fixture(autouse=True)
-    def remotely(self, remote, monkeypatch):
-        def new_agents(rig):
-            return remote.serve(LocalHost(lambda: rig.settings, rig.layout.root, rig, rig.environ))
-
-        monkeypatch.setattr(rigs.Rig, "_new_agents", new_agents)
-
-
-def _borrow(suite, *modules):
-    for name, test in itertools.chain.from_iterable(vars(module).items() for module in modules):
-        if name.startswith("test_"):
-            setattr(suite, name, staticmethod(test))
-
-
-_borrow(TestCheckouts, preparing, inspecting, pushing, retiring)
-_borrow(TestAgents, agents)
