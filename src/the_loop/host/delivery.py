@@ -5,6 +5,8 @@ import os
 import re
 import termios
 import time
+from contextlib import suppress
+from typing import BinaryIO
 
 from the_loop.core.events import Delivered
 from the_loop.core.values import Launch
@@ -17,6 +19,7 @@ from the_loop.host.tmux import ALWAYS, Tmux
 LONG_PASTE_BYTES = 4096
 LONG_PASTE_SECONDS = 2.0
 SET_UP_SECONDS = 8  # A program whose terminal is not raw by then reads whole lines.
+LONGEST_LINE = 1000  # For such a program the kernel cuts lines: at 1,024 bytes on macOS, 4,096 on Linux.
 _DRAWING_SECONDS = 10
 _CONTROLS = re.compile(r"\x1b\[20[01]~|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _HELD = {
@@ -59,6 +62,8 @@ class Courier:
             return await self._leave(item, generation, through, key, text)
         if not harness.hooks:
             await self.expect(item)
+            if max(map(len, text.encode().split(b"\n"))) >= LONGEST_LINE and (pane := await self._tmux.pane(item)):
+                _lift_line_limit(pane.tty)
         pause = LONG_PASTE_SECONDS if len(text.encode()) >= LONG_PASTE_BYTES else 0.3 if harness.unsent else 0
         dialog, hindrance = self._guard(harness, item, generation)
         verdict = await self._tmux.paste(item, generation, key, text, dialog=dialog, enter=not pause)
@@ -106,15 +111,30 @@ class Courier:
         """Setting a terminal up may discard what was typed, and a paste before then would have no brackets."""
         pane = await self._tmux.pane(item)
         while pane and not pane.dead and 0 <= time.time() - pane.started < SET_UP_SECONDS:
-            if _raw_or_gone(pane.tty):
+            if _listens_or_gone(pane.tty):
                 return await asyncio.sleep(0.25)  # It asks for bracketed paste next, which tmux does not show.
             await asyncio.sleep(0.02)
         return None
 
 
-def _raw_or_gone(tty: str) -> bool:
+def _open(tty: str) -> BinaryIO:
+    return os.fdopen(os.open(tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK), "rb", buffering=0)
+
+
+def _listens_or_gone(tty: str) -> bool:
     try:
-        with os.fdopen(os.open(tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK), "rb", buffering=0) as terminal:
+        with _open(tty) as terminal:
+            os.read(terminal.fileno(), 0)  # Linux refuses this while the program itself waits in a read.
             return not termios.tcgetattr(terminal)[3] & termios.ICANON
     except (OSError, termios.error):
         return True
+
+
+def _lift_line_limit(tty: str) -> None:
+    """The program reads the same bytes, and only the kernel's line editing goes."""
+    with suppress(OSError, termios.error), _open(tty) as terminal:
+        modes = termios.tcgetattr(terminal)
+        if modes[3] & termios.ICANON:
+            modes[3] &= ~termios.ICANON
+            modes[6][termios.VMIN], modes[6][termios.VTIME] = 1, 0
+            termios.tcsetattr(terminal, termios.TCSANOW, modes)

@@ -340,3 +340,15 @@ async def test_a_critic_without_a_readable_report_is_refused(host, script):
     item = (await host(critic={"command": ["sh", "-c", script]})).item()
     with pytest.raises(Refused, match="The critic"):
         await item.criticise()
+
+
+async def test_a_program_that_reads_lines_gets_a_long_one_whole_and_is_not_kept_waiting(host, tmp_path, monkeypatch):
+    monkeypatch.setattr(delivery, "LONG_PASTE_SECONDS", 0.01)
+    monkeypatch.setattr(delivery, "SET_UP_SECONDS", 3600 if sys.platform == "linux" else 1)
+    lines = tmp_path / "lines"
+    script = f'while IFS= read -r line; do printf "%s\\n" "$line" >> {lines}; done'
+    item = (await host(command=["sh", "-c", script])).item()
+    await item.start()
+    async with asyncio.timeout(30):
+        message = await item.say("word " * 2000 + "end")
+    await until(lambda: lines.exists() and lines.read_text() == f"{message}\n")
