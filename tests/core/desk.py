@@ -18,7 +18,7 @@ class Desk:
         defaults = {"repositories": ["octo/hello"], "routing": {"authorizedUsers": ["octocat"]}}
         self.settings = msgspec.convert({**defaults, **settings}, Settings)
         self.now, self.tokens_today, self.item, self.graph = 1_000_000.0, 0, None, None
-        self.effects, self.told, self.answers = [], [], {}
+        self.effects, self.told, self.records, self.answers = [], [], [], {}
         self.say("the-loop do")
         self.give(events.TicketRead(Ticket("Greet", "", Repo("octo/hello", "/remote", "main"))))
         self.give(events.GraphsRead({}))
@@ -42,6 +42,7 @@ class Desk:
         self.item, self.graph = decision.item, decision.graph or self.graph
         self.effects += decision.effects
         self.told += [message.text for message in decision.messages]
+        self.records += decision.records
         self.answers |= decision.answers
         return decision
 

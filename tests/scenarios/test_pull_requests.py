@@ -4,6 +4,7 @@ from tests.scenarios.world import Agent, Ticket
 from tests.scratch import commit, git, until
 from the_loop.core import events
 
+IDLE = ["sh", "-c", "cat"]
 SHORT = "the-loop execute without spec-chain, review-chain"
 
 
@@ -35,6 +36,29 @@ async def test_they_merge_in_order_and_only_the_last_closes_the_ticket(either_wo
     await ticket.reaches("complete")
     await ticket.agent.finish()
     assert [pull.state for pull in (await ticket.ends()).terminal.pull_requests] == ["merged", "merged"]
+
+
+async def test_the_tests_must_pass_on_each_pull_request_of_a_checkout(make_world):
+    repository = {"name": "octo/hello", "setupCommand": "mkdir -p built", "testCommand": "test -d built -a ! -e bug"}
+    world = await make_world({"repositories": [repository], "agent": {"sandbox": "bubblewrap", "command": IDLE}})
+    ticket = world.issue()
+    await ticket.comment("the-loop do")
+    await until(lambda: ticket.item.session.running)
+    agent = ticket.agent
+    agent.commit({"bug": "", "one.txt": "1\n"})
+    await agent.open_pull("First")
+    git(agent.checkout, "switch", "-qc", "second", "origin/main")
+    agent.commit({"two.txt": "2\n"})
+    await agent.open_pull("Second")
+    refused = await agent.claim()
+    assert not refused.ok and "a fresh copy of loop/issue-1" in refused.text
+
+    git(agent.checkout, "switch", "-q", "loop/issue-1")
+    git(agent.checkout, "rm", "-q", "bug")
+    git(agent.checkout, "commit", "-qm", "Mend it")
+    git(agent.checkout, "switch", "-q", "second")
+    assert (await agent.claim()).ok
+    assert {run.commit for run in ticket.item.test_runs} == {pull.head for pull in ticket.pulls}
 
 
 async def test_merging_stops_at_the_first_failure(world):

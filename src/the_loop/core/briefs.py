@@ -38,7 +38,8 @@ FINDINGS_BLOCK = (
     "The critic found this:\n\n{findings}\n\nFix each blocking finding, or say in your record why it is wrong. "
     "When you claim, the critic looks again."
 )
-FINDINGS_PASS = "The critic has no blocking findings.\n\n{findings}\n\nComplete your record, then claim."
+FINDINGS_PASS = "The critic has no blocking findings, only advice:\n\n{findings}\n\nComplete your record, then claim."
+NO_FINDINGS = "The critic has no blocking findings, and no advice. Complete your record, then claim."
 DELEGATES_DONE = "The agents of your pull requests have finished. Claim again.\n\n{brief}"
 LATE_PERMISSION = "You were stopped while you waited for permission. {answer}\n\n{detail}\n\nGo on from there."
 
@@ -95,6 +96,8 @@ def opening(preamble: str, item: Item, brief: str) -> str:
     parts = [preamble, f"The ticket, {item.ref}:\n\n{ticket(item)}"]
     if item.goal:
         parts.append(f"{item.started_by} started this with the words: {item.goal}")
+    own = item.checkouts[0]
+    parts.append(f"Your branch is `{own.branch}`, and the base branch is `origin/{own.repo.base}`.")
     if len(item.paths) > 1:
         places = (f"- {one.repo.name}: {path}" for one, path in zip(item.checkouts, item.paths, strict=False))
         parts.append("Your checkouts:\n" + "\n".join(places))
@@ -109,7 +112,7 @@ def feedback(said: Said, text: str, item: str) -> str:
         text = f"(an edit of an earlier comment)\n{text}"
     if inline:
         line = f":{inline.line}" if inline.line else ""
-        hunk = "\n".join(printable(inline.hunk).splitlines()[-12:])
+        hunk = "\n".join(row for row in printable(inline.hunk).splitlines()[-12:] if not row.startswith("@@"))
         reply = f"Answer in its thread with `the-loop comment --reply-to {origin.thread or origin.id} TEXT`."
         return f"On {printable(inline.path)}{line} of {refs.short(origin.place)}:\n{fenced(hunk)}\n{text}\n\n{reply}"
     elsewhere = origin.surface == "github" and origin.place not in ("", item)
@@ -121,7 +124,9 @@ def unmet(missing: Sequence[str]) -> str:
 
 
 def failed_run(run: CommandRun) -> str:
-    return f"`{run.command.line}` exited with {run.exit_code} at {run.commit[:7]}:\n\n{fenced(run.tail)}"
+    branch = run.command.branch
+    where = branch and f", in a fresh copy of {branch} (switch to that branch, and claim from there)"
+    return f"`{run.command.line}` exited with {run.exit_code} at {run.commit[:7]}{where}:\n\n{fenced(run.tail)}"
 
 
 def failed_checks(pull: Pull) -> str:

@@ -55,6 +55,7 @@ class Inspect(HostEffect, frozen=True):
     commands: tuple[Command, ...] = ()
     catch_up: tuple[Branch, ...] = ()
     settled: tuple[str, ...] = ()
+    tested: tuple[str, ...] = ()  # Commits that need no run in a copy.
 
 
 class Export(HostEffect, frozen=True):
@@ -276,6 +277,13 @@ class Merge(TrackerEffect, frozen=True):
     title: str
     ticket: str
     closes: bool
+
+
+class FindMerge(TrackerEffect, frozen=True):
+    """For a local branch, of which nothing sends news. Yields `Closed` if a person has merged or deleted it."""
+
+    repo: Repo
+    branch: Branch
 
 
 class CloseTicket(TrackerEffect, frozen=True):

@@ -81,7 +81,7 @@ _PROSE = (
 )
 _ABOUT = _pattern(rf"{_PROSE}|(?:not|you|we|i|they)\b")
 _ABOUT_VERB = {
-    "approve": _pattern(_PROSE),
+    **dict.fromkeys(("approve", "deny"), _pattern(_PROSE)),
     "changes": _pattern(r"(?:are|were|look|looked|seem|have been|is|does|did)(?:n['’]?t)?\b"),
     **dict.fromkeys(("start", "review"), _pattern(rf"(?:\S+ ){{0,2}}{_PROSE}|not\b")),
 }
@@ -89,19 +89,23 @@ _CONDITIONS = (
     r"if|once|when|whenever|after|unless|until|till|provided|providing|assuming|pending|subject to|as (?:soon|long) as"
 )
 _CONDITIONAL = _pattern(rf"\W*+(?:(?:but |only |just ){{0,2}}(?:{_CONDITIONS})|not|later|tomorrow)\b")
+_NO = (
+    r"no(?! (?:(?:further|more|other|major|real) )?"
+    r"(?:notes|concerns?|issues?|objections?|comments|problems?|complaints|questions|nits|changes (?:needed|required)))"
+)
 _RETRACTION = _pattern(
-    r"\A\s*+[?？👎]|\A\W*+(?:but|however|except|no|nope|wait|hold|actually|do not|don['’]?t|never|just kidding|jk)\b"
+    r"\A\s*+[?？👎]"
+    rf"|\A\W*+(?:but|however|except|{_NO}|nope|wait|hold|actually|do not|don['’]?t|never|just kidding|jk)\b"
     rf"|(?:\b(?:not|dont|only|before)|n['’]t) (?:\w+ ){{0,2}}merg|\bmerge (?:it |this )?(?:only|{_CONDITIONS})\b"
 )
 _HEDGE = _pattern(
-    rf"[?？👎❌🚫⛔🛑]|:-1:|:x:|:thumbsdown:|n['’]t\b|\b(?:{_CONDITIONS}|but|however|except|only|not|"
-    r"no(?! (?:notes|concerns|issues|objections|comments))|"
+    rf"[?？👎❌🚫⛔🛑]|:-1:|:x:|:thumbsdown:|n['’]t\b|\b(?:{_CONDITIONS}|but|however|except|only|not|{_NO}|"
     r"nope|never|dont|cannot|wait|hold|later|tomorrow|first|before|yet|maybe|almost|nearly|partly|partially|"
     r"conditional\w*|conditions?|modulo|kidding|jk|reject\w*|denied|would|or)\b"
 )
 _PRAISE = _pattern(
     rf"{_EMOJI}|\b(?:thanks?|thx|ty|cheers|nice|nicely|good|great|fine|ok|okay|lgtm|perfect|excellent|awesome|love|"
-    r"well done|ship|merge|go ahead|right|correct)\b"
+    r"well done|ship|merge|go ahead|right|correct|tested|verified|checked|reviewed|all set|no \w+)\b"
 )
 _APPROVING = _pattern(
     rf"{_EMOJI}|^\+1\b|\b(?:app?roved?|lgtm|sgtm|looks? (?:good|great|fine)|ship it|merge it|good to (?:go|merge))\b"
@@ -109,6 +113,7 @@ _APPROVING = _pattern(
 _DENYING = _pattern(r"(?:\b(?:not|never|no)|n['’]t) (?:\w+ ){0,2}(?:approve|lgtm|look|ship|merge|good)")
 _CLAUSE = _pattern(r"[\W_]*+(?:with(?:out)?(?![^\W_])|\w+ ?=)")
 _HTML_QUOTE = _pattern(r"<(/?)(?:blockquote|pre|code|details|del|s|strike|q)>")
+_GIVEN = re.compile(rf"the-loop ({'|'.join(VERBS)}): (.*)", re.DOTALL)
 _NEAR_MISS_LENGTH = 200
 _MAX_KEYWORD_LINES = 50
 
@@ -130,6 +135,15 @@ def read(text: str, addressed: bool) -> Reading:
     if addressed and isinstance(opening, Instruction):
         return opening
     return first or opening or _almost_approval(lines)
+
+
+def given(text: str) -> Reading:
+    """Read `the-loop VERB: NOTE` from a surface where the verb was chosen apart from its note."""
+    if not (found := _GIVEN.fullmatch(text)):
+        return None
+    verb, note = found[1], found[2].strip()
+    withheld = verb in ("approve", "allow") and (_CONDITIONAL.match(note) or _RETRACTION.search(note))
+    return NearMiss("command", verb) if withheld else Instruction(verb, note)
 
 
 def _keyworded(lines: list[str]) -> Iterator[Instruction | NearMiss]:
@@ -256,7 +270,8 @@ def _control(said: _Said) -> Reading:
     if not said.keyword:
         return None
     takes_note = reads or verb in ("pause", "resume", "deny") or (said.separated and not rest.endswith("?"))
-    unconditional = not _CONDITIONAL.match(rest) or (verb == "pause" and rest.lower().startswith("until"))
+    regardless = verb == "deny" or (verb == "pause" and rest.lower().startswith("until"))
+    unconditional = regardless or not _CONDITIONAL.match(rest)
     if takes_note and unconditional and not rest.startswith("?") and not (verb == "allow" and _HEDGE.search(rest)):
         return Instruction(verb, said.argument)
     return NearMiss("command", verb)

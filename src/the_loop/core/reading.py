@@ -22,6 +22,8 @@ def meaning_of(said: Said, text: str) -> Instruction | NearMiss | None:
     if said.origin.kind == "button":  # The button is the command, whatever its note says.
         verb, _, note = text.partition(" ")
         return Instruction(verb, note)
+    if said.origin.surface == "operator" and (given := grammar.given(text)):
+        return given
     meaning = grammar.read(text, said.addressed)
     if said.origin.kind == "inline" and not (isinstance(meaning, Instruction) and meaning.explicit):
         return None

@@ -139,6 +139,8 @@ class Usage(Value, frozen=True):
 class Command(Value, frozen=True):
     repo: str
     line: str
+    branch: str = ""  # Runs in a fresh copy of this local branch, after `setup`, unless the checkout is on it.
+    setup: str = ""
 
 
 class CommandRun(Value, frozen=True):

@@ -33,12 +33,18 @@ NOT_A_COMMAND = "That is not a command. Did you mean `the-loop {suggestion}`?"
 UNKNOWN_COMMAND = "That went to the agent as a message. If it was a command, say `the-loop {suggestion}` by itself."
 UNCLEAR_COMMAND = "That note reads as a condition or a question, so nothing was done. Give `{verb}` without it."
 APPROVAL_HINT = "That went to the agent as feedback. To approve, reply with just `approve`."
+PERMISSION_HINT = "The agent gets that once its request is answered. Say `the-loop allow` or `the-loop deny [why]`."
 NO_GATE = "Nothing awaits approval, so nothing was approved ({standing})."
 STALE_APPROVAL = "That answers an earlier version, so nothing was approved. Read the latest request and approve again."
 STALE_CHANGES = "That button belongs to an earlier request, so nothing was sent. Answer the latest one.\n\n{note}"
 PULLS_CLOSED = "The pull request was closed, so there is nothing to merge. Reopen it, or say `changes …` or `stop`."
 NOT_SELECTING = "No checklist is open here: the phases have been chosen already."
 CHECKLIST_UNREADABLE = "The checklist could not be read, so nothing was frozen. Here is a new one; say `execute` again."
+TICKS_IGNORED = (
+    "Some changes to the ticks do not count, because GitHub does not show that an authorised person made them. "
+    "Phases that are typed, as in `the-loop execute without 14`, always do."
+)
+STALE_RESUME = "That button belongs to an earlier pause, so nothing was resumed. Answer the latest message."
 CANNOT_START = "the-loop could not start. {problem}"
 TICKET_CLOSED = "The ticket is closed. Reopen it first."
 NEEDS_AN_ISSUE = "This is a pull request: say `the-loop review` or `the-loop contribute <goal>`."
@@ -83,6 +89,7 @@ CHANGES_BY = "↩️ {name} asked for changes."
 MERGED_BY = "✅ Merged by {name}."
 GATE_REPLACED = "This request no longer stands, because the work has changed. A new one follows."
 GATE_OVERTAKEN = "This request no longer stands."
+WENT_ON = "The item has gone on."
 ITEM_ENDED = "The item has ended."
 NO_LONGER_ASKED = "The agent no longer needs an answer."
 QUESTION = "**The agent asks**\n\n{text}"
@@ -150,6 +157,7 @@ FATES = {
     "no-item": "No work item was running there, and it did not start one.",
     "item-ended": "The item had ended.",
     "no-gate": "Nothing awaited approval.",
+    "stale-button": "Its button belongs to an earlier request.",
     "stale-approval": "It was written before the latest request, or for another commit.",
     "not-an-approver": "Its author is not among that gate's approvers.",
     "collaborator-command": "A collaborator can talk to the agent, but not command or approve.",
@@ -222,15 +230,20 @@ def frozen(description: str, by: str, origin: Origin) -> str:
 
 
 def review_request(item: Item, node: Node, gate: Gate, judging: Judging, rule: GateRule) -> str:
-    parts = [f"### {node.title or node.id}: ready for your review"]
     web, commit = item.checkouts[0].repo.web, gate.branches[0].head if gate.branches else ""
+    earlier, ready = item.shown.get(node.id, ""), "This is ready for your review."
+    if earlier and commit and earlier != commit:
+        since = _link(f"changed since `{earlier[:7]}`", web and f"{web}/compare/{earlier}...{commit}")
+        ready = f"This has {since}, and is ready for your review again."
+    parts = [f"### {node.title or node.id}", ready]
     for path, digest in judging.digests.items():
         url = f"{web}/blob/{commit}/{refs.spec_dir(item.ref)}/{quote(path)}" if web and commit else ""
         parts.append(f"**{_link(path, url)}** at `{commit[:7]}`\n\n{digest}")
     if node.approves_commits:
         lines = [_pull_at_commit(linked.pull) for linked in item.open_pulls]
         lines += [f"- {judging.stat.strip()}"] * bool(judging.stat and lines)
-        lines += [f"- `{run.command.line}` {'failed' if run.exit_code else 'passed'}" for run in item.test_runs]
+        verdicts = (f"- `{run.command.line}` {'failed' if run.exit_code else 'passed'}" for run in item.test_runs)
+        lines += dict.fromkeys(verdicts)
         parts += [printable(item.summary).strip(), "\n".join(lines)]
         if not item.pulls:
             parts.append("Nothing was changed. Approving this completes the ticket.")
@@ -312,7 +325,7 @@ def status_key(item: Item) -> str:
 
 
 def status(item: Item, path: Sequence[Node], detailed: bool = False) -> str:
-    ids = [node.id for node in path]
+    ids = [node.id for node in path if node.kind not in ("selection", "terminal")]
     step = f" (step {ids.index(item.node) + 1} of {len(ids)})" if item.node in ids and not item.ended else ""
     standing = item.standing.reason if detailed else _public_standing(item)
     lines = [f"**the-loop** · `{item.node or 'starting'}`{step} · {standing}"]
@@ -329,7 +342,7 @@ def _public_standing(item: Item) -> str:
 
 
 def _usage(usage: Usage) -> str:
-    return f"{usage.tokens:,} tokens" + (f", ${usage.cost_usd:.2f}" if usage.cost_usd else "")
+    return f"{usage.tokens:,} tokens" + (f", ${usage.cost_usd:.2f}" if usage.cost_usd >= 0.005 else "")
 
 
 def _approvers(rule: GateRule) -> str:

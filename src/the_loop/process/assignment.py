@@ -17,6 +17,8 @@ class Context(Struct, frozen=True):
     test_command: str = ""
     local: bool = False
     merged: bool = False
+    revisit: bool = False  # The item has passed its current node before.
+    critic_reported: bool = False
     finish_grace: float = 300.0
 
 
@@ -41,8 +43,8 @@ or what is missing: fix that and claim again. Tests run meanwhile, so give it ti
 - `the-loop ticket show` prints the ticket again."""
 
 _PUBLISH = """\
-- `the-loop pr create --title T --body B` pushes your branch and opens its pull request. Leave out "Closes #N": the \
-daemon adds it.
+- `the-loop pr create --title T --body B` pushes your branch and opens its pull request. Leave "Closes #N" out of \
+it and of commit messages: the daemon adds it.
 - `the-loop pr push` publishes new commits."""
 
 SEVERAL_PULLS = (
@@ -53,6 +55,11 @@ SEVERAL_PULLS = (
 SUMMARY = (
     "what shipped, the evidence that it works, and any gap that was accepted, in a few lines for someone who did "
     "not follow the work"
+)
+
+_REVISIT = (
+    "You have passed this phase before. Do not start over: read what is there, and change only what the feedback, "
+    "or the work done since, calls for. If that is nothing, just claim."
 )
 
 _CRITIC = """\
@@ -101,8 +108,9 @@ def brief(graph: Graph, node: Node, context: Context) -> str:
         body = [_waiting(graph, node), node.assignment]
     else:
         documents = demanded(graph, node, context.selections)
-        body = [_critic_note(node, context), node.assignment]
-        body += [template(document, context.spec_dir) for document in documents if document.template]
+        body = [_REVISIT * context.revisit, _critic_note(node, context), node.assignment]
+        if not context.revisit:
+            body += [template(document, context.spec_dir) for document in documents if document.template]
         if conditions := list(passes_when(graph, node, context)):
             body.append(f"It passes when:\n{_bullets(conditions)}")
         body.append(f"Then claim it{_summary_note(node)}:\n\n    {claim_command(node, context.item_id)}")
@@ -134,9 +142,7 @@ def passes_when(graph: Graph, node: Node, context: Context) -> Iterator[str]:
         yield f"`{context.test_command}` passes when the daemon runs it."
     yield from (f"`{command}` passes when the daemon runs it." for command in node.commands)
     if node.pull_request:
-        how = (
-            "`the-loop pr create --title T --body B`, then `the-loop pr push`" if graph.merges else "`the-loop pr push`"
-        )
+        how = "`the-loop pr create --title T --body B` opens it; " * graph.merges + "`the-loop pr push` adds commits"
         unless = " If nothing needs to change, as for a question, put the answer in the summary instead."
         yield f"Every change is committed and on a pull request ({how}).{unless if node.or_summary else ''}"
     if node.briefing:
@@ -178,11 +184,14 @@ def _standing(graph: Graph, node: Node, context: Context) -> str:
 def _critic_note(node: Node, context: Context) -> str:
     if not node.critic:
         return ""
-    return (
-        "The daemon has a second agent review this work. Its findings reach you as a message and in "
-        f"`{context.spec_dir}/evidence/{node.id}-findings.md`; until they do, end your turn and wait. "
-        "Blocking findings hold this phase until the critic has seen your fix or your answer."
+    file = f"`{context.spec_dir}/evidence/{node.id}-findings.md`"
+    when = (
+        f"A second agent has reviewed this work, and its findings are in {file}."
+        if context.critic_reported
+        else f"The daemon has a second agent review this work. Its findings reach you as a message and in {file}; "
+        "until they do, end your turn and wait."
     )
+    return f"{when} Blocking findings hold this phase until the critic has seen your fix or your answer."
 
 
 def _summary_note(node: Node) -> str:

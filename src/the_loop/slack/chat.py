@@ -26,6 +26,11 @@ _LOST = LOST_CHANNEL | LOST_MESSAGE
 _THREAD_STATUS, _ROOM_STATUS = "status in thread", "status in room"
 
 
+async def _rendered(text: str, controls: Sequence[blocks.Block] = ()) -> list[Part]:
+    """The worst Markdown takes seconds to parse, and acknowledgements cannot wait for it."""
+    return await asyncio.to_thread(blocks.parts, text, controls)
+
+
 class SlackChat:
     def __init__(self, settings: Callable[[], Settings], inbox: Inbox, environ: Mapping[str, str]) -> None:
         self._inbox = inbox
@@ -70,7 +75,7 @@ class SlackChat:
                 await self._show_status(effect, attempt)
             case ChatReply(origin=origin):
                 thread = Place(attempt.item, origin.place, origin.thread or origin.id)
-                await self._posts.send(thread, blocks.parts(effect.text), attempt)
+                await self._posts.send(thread, await _rendered(effect.text), attempt)
             case ChatReact():
                 await self._react(effect)
             case ChatAdopt():
@@ -79,8 +84,7 @@ class SlackChat:
 
     async def _post(self, effect: ChatPost, attempt: Attempt) -> Sequence[Event]:
         controls = blocks.controls(effect.item, attempt.key, effect.checklist, effect.buttons)
-        # The worst Markdown takes seconds to parse, and acknowledgements cannot wait for it.
-        parts = await asyncio.to_thread(blocks.parts, effect.text, controls)
+        parts = await _rendered(effect.text, controls)
         post = self._posts.tagged(effect.item, effect.tag) if effect.tag else None
         if post is None:
             post = await self._send(effect, parts, attempt)

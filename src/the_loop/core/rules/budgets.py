@@ -2,8 +2,7 @@
 
 from the_loop.core import words
 from the_loop.core.decision import day_of
-from the_loop.core.effects import Button
-from the_loop.core.rules import agent
+from the_loop.core.rules import agent, walk
 from the_loop.core.turn import Turn
 from the_loop.core.values import Usage
 from the_loop.process.graph import COMPLETE
@@ -27,7 +26,7 @@ def converge(turn: Turn) -> None:
     if spends and (cause := _ceiling_reached(turn)):
         item.paused = cause
         turn.log("item.paused", cause=cause)
-        turn.announce(words.PAUSED_BECAUSE.format(cause=cause), buttons=(Button("Resume", "resume", 0),))
+        walk.halt(turn, words.PAUSED_BECAUSE.format(cause=cause))
         agent.stop(turn, "budget")
 
 

@@ -31,6 +31,8 @@ def on_claim(turn: Turn, claim: Claim) -> None:
     elif item.judging:
         item.judging.claims.append(claim)
     else:
+        if turn.session.hooks and turn.session.running:
+            agent.probe(turn)  # One turn can span several phases, and each is charged for its own tokens.
         _inspect(turn, [claim])
 
 
@@ -54,6 +56,7 @@ def _inspect(turn: Turn, claims: list[Claim]) -> None:
             commands=demands.commands(turn),
             catch_up=heads.behind_remote(turn),
             settled=tuple(branch.head for branch in item.gate.branches) if item.gate else (),
+            tested=tuple(run.commit for run in item.test_runs if not run.exit_code),
         )
     )
 

@@ -37,7 +37,12 @@ def commands(turn: Turn) -> tuple[Command, ...]:
 
 
 def test_runs(turn: Turn, seen: Inspected) -> tuple[CommandRun, ...]:
-    return tuple(run for run in seen.runs if run.command in _tests(turn))
+    """An earlier pass stands for as long as its commit is a pull request's."""
+    fresh = tuple(run for run in seen.runs if run.command in _tests(turn))
+    branches = {linked.local_branch for linked in turn.item.open_pulls}
+    tips = {tip for state in seen.checkouts for name, tip in state.branches.items() if name in branches}
+    tips -= {run.commit for run in fresh}
+    return fresh and (*(run for run in turn.item.test_runs if run.commit in tips and not run.exit_code), *fresh)
 
 
 def unmet(turn: Turn, seen: Inspected, summary: str) -> list[str]:
@@ -67,8 +72,16 @@ def _delivers(turn: Turn) -> bool:
 
 
 def _tests(turn: Turn) -> list[Command]:
-    names = (checkout.repo.name for checkout in turn.item.checkouts)
-    return [Command(name, line) for name in names if (line := walk.test_command(turn, name))]
+    """Each checkout's, and where several pull requests come from one, each of their branches'."""
+    tests = []
+    ours = [linked for linked in turn.item.open_pulls if linked.local_branch and not linked.delegated]
+    for name in (checkout.repo.name for checkout in turn.item.checkouts):
+        if line := walk.test_command(turn, name):
+            branches = [linked.local_branch for linked in ours if heads.repo_name(turn, linked) == name]
+            setup = turn.settings.repository(name).setup_command
+            tests.append(Command(name, line))
+            tests += [Command(name, line, branch, setup) for branch in branches if len(branches) > 1]
+    return tests
 
 
 def _documents(turn: Turn, seen: Inspected) -> list[str]:

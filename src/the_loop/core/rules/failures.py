@@ -6,6 +6,7 @@ from the_loop.core.events import EffectFailed, MergeAnswered, PushPull, RuleFail
 from the_loop.core.item import Standing
 from the_loop.core.rules import agent, critics, ending, landing, moves, start, walk
 from the_loop.core.turn import Turn
+from the_loop.process.clause import items_read
 
 
 def on_effect_failed(turn: Turn, failure: EffectFailed) -> None:
@@ -16,8 +17,24 @@ def on_effect_failed(turn: Turn, failure: EffectFailed) -> None:
         ending.on_teardown_failed(turn, reason)
     elif isinstance(effect, f.Evict):
         moves.on_eviction_failed(turn, effect.site.worker, reason)
-    elif not item.ended:
+    elif not _tell_who_asked(turn, effect, reason) and not item.ended:
         _while_open(turn, effect, reason)
+
+
+def _tell_who_asked(turn: Turn, effect: f.Effect, reason: str) -> bool:
+    match effect:
+        case f.Push():
+            turn.item.pushes = [request for request in turn.item.pushes if request != effect.verb.request]
+            turn.answer(effect.verb, reason, ok=False)
+        case f.OpenPull() if effect.request:
+            turn.answer(PushPull(effect.request), reason, ok=False)
+        case f.JoinRoom():
+            turn.refuse(effect.said.origin, "room-unreachable", reason)
+        case f.ReadPull() if effect.proposed_by:
+            turn.refuse(effect.proposed_by.origin, "unlinkable-pull", reason)
+        case _:
+            return False
+    return True
 
 
 def _while_open(turn: Turn, effect: f.Effect, reason: str) -> None:
@@ -36,10 +53,6 @@ def _while_open(turn: Turn, effect: f.Effect, reason: str) -> None:
         case f.StopAgent():
             agent.gone(turn)
             walk.escalate(turn, words.CANNOT_STOP, reason)
-        case f.Push():
-            turn.answer(effect.verb, reason, ok=False)
-        case f.OpenPull() if effect.request:
-            turn.answer(PushPull(effect.request), reason, ok=False)
         case f.Inspect() | f.Publish() | f.OpenPull() if item.judging:
             if isinstance(effect, f.OpenPull) or effect.round == item.judging.round:
                 walk.escalate(turn, words.CANNOT_JUDGE, reason)
@@ -48,12 +61,8 @@ def _while_open(turn: Turn, effect: f.Effect, reason: str) -> None:
         case f.Merge() | f.UpdateBranch():
             landing.on_merge_answered(turn, MergeAnswered(effect.ref, "refused", reason))
         case f.ReadChecklist() | f.ReadRepos() if item.selecting and item.selecting.execute:
-            turn.refuse(item.selecting.execute, "checklist-unreadable", reason)
+            turn.refuse(item.selecting.execute, "checklist-unreadable", reason, read=items_read(item.selecting.clause))
             item.selecting.execute = None
-        case f.JoinRoom():
-            turn.refuse(effect.said.origin, "room-unreachable", reason)
-        case f.ReadPull() if effect.proposed_by:
-            turn.refuse(effect.proposed_by.origin, "unlinkable-pull", reason)
         case f.PostComment() if item.gate and effect.tag == item.gate.tag:
             walk.escalate(turn, words.CANNOT_ASK, reason)
             walk.close_gate(turn, words.GATE_REPLACED)

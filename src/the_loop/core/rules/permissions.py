@@ -24,8 +24,16 @@ def on_asked(turn: Turn, asked: PermissionAsked) -> None:
     number = item.next_version()
     prompt = item.prompts[number] = Prompt(asked.request, asked.tool, asked.detail, turn.now)
     turn.log("permission.asked", number=number, tool=asked.tool, detail=asked.detail)
-    buttons = (Button("Allow", "allow", number), Button("Deny", "deny", number))
-    turn.announce(words.permission(prompt, number), f"prompt-{number}", buttons)
+    turn.announce(words.permission(prompt, number), f"prompt-{number}", _buttons(number))
+
+
+def ask_again_in_chat(turn: Turn) -> None:
+    for number, prompt in turn.item.prompts.items():
+        turn.chat(words.permission(prompt, number), f"prompt-{number}", _buttons(number), move=True)
+
+
+def _buttons(number: int) -> tuple[Button, ...]:
+    return Button("Allow", "allow", number), Button("Deny", "deny", number)
 
 
 def answer(turn: Turn, order: Order) -> None:

@@ -2,11 +2,11 @@
 
 from msgspec.structs import replace
 
-from the_loop.core import briefs, people, refs, words
+from the_loop.core import briefs, people, record, refs, words
 from the_loop.core.effects import OpenPull, Push, ReadPull, SetClosing
 from the_loop.core.events import CreatePull, PullOpened, PullProposed, Pushed, PushPull
 from the_loop.core.item import LinkedPull
-from the_loop.core.rules import claims, delegates, heads, walk
+from the_loop.core.rules import claims, delegates, ending, heads, walk
 from the_loop.core.rules.order import Order
 from the_loop.core.turn import Turn
 from the_loop.core.values import Pull
@@ -29,6 +29,7 @@ def on_push_asked(turn: Turn, verb: CreatePull | PushPull) -> None:
     elif isinstance(verb, CreatePull) and not _fits(verb, len(item.open_pulls)):
         turn.answer(verb, briefs.PULL_LIMITS.format(title=LONGEST_TITLE, body=LONGEST_BODY, most=MOST_PULLS), ok=False)
     else:
+        item.pushes.append(verb.request)
         turn.do(Push(item.site, verb))
         turn.because("pushing")
 
@@ -39,6 +40,7 @@ def _fits(verb: CreatePull, already: int) -> bool:
 
 def on_pushed(turn: Turn, pushed: Pushed) -> None:
     item, verb, branch = turn.item, pushed.verb, pushed.branch
+    item.pushes = [request for request in item.pushes if request != verb.request]
     turn.log("pr.pushed", repo=branch.repo, branch=branch.remote, commit=branch.head)
     heads.note_push(turn, branch)
     checkout, linked = heads.checkout_of(turn, branch.repo), heads.pull_of(turn, branch)
@@ -56,9 +58,10 @@ def on_opened(turn: Turn, opened: PullOpened) -> None:
         linked.pull = replace(linked.pull, title=pull.title, draft=pull.draft, state="open")
     else:
         linked = _adopt(turn, LinkedPull(pull, "created", opened.local_branch, pushed=pull.head))
+    ending.amend(turn, pull_requests=record.pull_records(item))
     if not opened.request:
         return claims.arrive(turn)
-    delegated = delegates.hand_over(turn, linked)
+    delegated = not item.ended and delegates.hand_over(turn, linked)
     text = briefs.opened(pull, delegated)
     turn.answer(PushPull(opened.request), text)
 
@@ -87,6 +90,9 @@ def on_proposed(turn: Turn, proposed: PullProposed) -> None:
         reason = "nothing-new"
     elif not (vouched and people.is_authorised(turn.settings, pull.author)):
         reason = "strangers-pull"
+    elif pull.state != "open" and not (said or taken) and turn.kind and turn.graph.merges:
+        _record_closed(turn, pull)
+        reason = "linked"
     elif pull.state != "open" or taken or not item.node or item.node == COMPLETE or not turn.graph.merges:
         reason = "unlinkable-pull"
     else:
@@ -100,6 +106,13 @@ def on_proposed(turn: Turn, proposed: PullProposed) -> None:
         turn.refuse(said.origin, reason, words.FATES[reason])
     elif reason not in ("linked", "nothing-new"):
         turn.log("pr.not_adopted", pull_request=pull.ref, reason=reason, by=proposed.actor.id)
+
+
+def _record_closed(turn: Turn, pull: Pull) -> None:
+    """One that was opened and closed unseen, as between two polls, still belongs in the record."""
+    turn.item.pulls.insert(0, LinkedPull(pull, "keyword"))
+    turn.log("pr.linked", pull_request=pull.ref, url=pull.url, linked_by="keyword")
+    turn.log("session.kept_open", closed=pull.ref, reason=f"pr-{pull.state}")
 
 
 def _adopt(turn: Turn, linked: LinkedPull) -> LinkedPull:

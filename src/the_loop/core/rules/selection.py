@@ -61,12 +61,16 @@ def _authorised_ticks(turn: Turn, selecting: Selecting, revisions: Sequence[Revi
     if not readings or readings[-1][1] is None:
         return None
     ticks: dict[str, bool] = {}
+    ignored = False
     for (_, before), (editor, after) in pairwise(reading for reading in readings if reading[1] is not None):
         changed = dict((after or {}).items() - (before or {}).items())
         if people.is_authorised(turn.settings, editor):
             ticks.update(changed)
         elif changed:
             turn.log("channel.dropped", reason="edited-by-outsider", channel="github", by=editor, ticks=changed)
+            ignored = True
+    if ignored:
+        turn.post(words.TICKS_IGNORED)
     return ticks
 
 
@@ -101,6 +105,7 @@ def _go(turn: Turn, selecting: Selecting) -> None:
     turn.log("selection.frozen", by=selecting.by, skipped=frozen.skipped, opted_in=frozen.opted_in)
     turn.log("comment.posted", by="the-loop", text=text)
     turn.accept(selecting.execute, "executed", text)
+    selecting.execute = None
     turn.post(text)
     turn.chat(text, selecting.tag)
     walk.send_to(turn, turn.after(turn.node), "passed", by=selecting.by)

@@ -11,7 +11,7 @@ from the_loop.core.effects import ChatAdopt, OpenTicket, ReadGraphs, ReadTicket
 from the_loop.core.events import Delegated, EffectFailed, Event, GraphsRead, Said, TicketOpened, TicketRead
 from the_loop.core.grammar import Instruction
 from the_loop.core.item import Item, LinkedPull, Spending
-from the_loop.core.rules import ending, walk
+from the_loop.core.rules import ending, steering, walk
 from the_loop.core.rules.order import Order
 from the_loop.core.turn import Reply, Turn
 from the_loop.core.values import Checkout, Ticket
@@ -43,6 +43,8 @@ def new_item(event: Event, facts: Facts) -> Item | None:
 
 def begin(turn: Turn, order: Order) -> None:
     item, said = turn.item, order.said
+    if item.paused == words.REOPENED:
+        return steering.resume(turn, order)
     if item.started_by and not item.ended:
         return turn.refuse(order.origin, "already-running", words.already_running(item))
     reset(turn, order.verb, order.argument, order.by)
@@ -62,6 +64,8 @@ def reset(turn: Turn, verb: str, goal: str, by: str) -> None:
     item.before = replace(item, before=None) if item.ended else None
     item.take_run_from(Item(item.ref, turn.now, verb, goal, by, pulls=item.open_pulls))
     item.spending = Spending(agent=item.spending.agent)
+    if turn.session.has_mail:
+        turn.session.dropped.append((turn.session.read + 1, turn.session.queued))
     turn.session.sent = turn.session.read = turn.session.queued
     if turn.session.launch:
         turn.session.launch = replace(turn.session.launch, conversation="")

@@ -3,7 +3,7 @@
 from the_loop.core import refs, words
 from the_loop.core.effects import ShowStatus
 from the_loop.core.item import Standing, WaitsFor
-from the_loop.core.rules import agent, landing, moves, walk
+from the_loop.core.rules import agent, landing, moves, permissions, walk
 from the_loop.core.rules.order import Order
 from the_loop.core.turn import Turn
 from the_loop.process.graph import COMPLETE
@@ -50,6 +50,11 @@ def bring_up_to_date_in_chat(turn: Turn) -> None:
         walk.show_checklist(turn, item.selecting, move=True)
     elif item.gate and not item.landing:
         turn.chat(item.gate.text, item.gate.tag, walk.gate_buttons(item.gate), move=True)
+    if item.halt:
+        turn.chat(item.halt.text, item.halt.tag, walk.resume_button(item.halt), move=True)
+    if item.question:
+        turn.chat(words.QUESTION.format(text=item.question))
+    permissions.ask_again_in_chat(turn)
 
 
 def _take_stock(turn: Turn) -> None:

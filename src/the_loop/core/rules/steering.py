@@ -17,6 +17,8 @@ def pause(turn: Turn, order: Order) -> None:
 
 def resume(turn: Turn, order: Order) -> None:
     item, session = turn.item, turn.session
+    if order.origin.kind == "button" and order.said.gate != (item.halt.version if item.halt else None):
+        return turn.refuse(order.origin, "stale-button", words.STALE_RESUME)
     stuck = session.state == "blocked" or "backoff" in item.deadlines
     refused = item.landing is not None and item.landing.step in ("refused", "waiting")
     if not (item.paused or item.escalation or stuck or refused):
@@ -51,6 +53,7 @@ def on_forced(turn: Turn, forced: Forced) -> None:
 def _release(turn: Turn) -> None:
     item, session = turn.item, turn.session
     item.paused = session.trouble = ""
+    walk.close_halt(turn, words.WENT_ON)
     session.crashes = session.errors = session.stalls = session.reminders = 0
     turn.clear_deadlines("backoff")
     budgets.forgive(turn)

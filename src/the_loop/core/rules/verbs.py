@@ -18,25 +18,25 @@ def too_early(turn: Turn, verb: Verb) -> None:
     turn.answer(verb, briefs.TOO_EARLY.format(standing=turn.item.standing.reason), ok=False)
 
 
-def speak(turn: Turn, text: str) -> None:
+def speak(turn: Turn, text: str, by: str = "agent") -> None:
     text = printable(text).strip()
-    if turn.item.node == COMPLETE:
+    if turn.item.node == COMPLETE and by == "agent":
         turn.item.summarised = True
-    turn.log("comment.posted", by="agent", text=text)
+    turn.log("comment.posted", by=by, text=text)
     turn.post(text)
     turn.chat(text)
 
 
 def on_remark(turn: Turn, remark: Remark) -> None:
-    item = turn.item
+    item, by = turn.item, _caller(remark)
     if not _may_post(turn, remark, remark.text):
         return None
     linked = _named_pull(turn, remark.pull) if remark.pull else None
     place = item.threads.get(remark.reply_to) if remark.reply_to else linked.pull.ref if linked else None
     if not (remark.reply_to or remark.pull):
-        speak(turn, remark.text)
+        speak(turn, remark.text, by)
     elif place:
-        turn.log("comment.posted", by="agent", text=printable(remark.text), on=place)
+        turn.log("comment.posted", by=by, text=printable(remark.text), on=place)
         turn.post(printable(remark.text), place=place, thread=remark.reply_to)
     else:
         return turn.answer(remark, briefs.UNKNOWN_THREAD if remark.reply_to else briefs.which_pull(item), ok=False)
@@ -65,12 +65,17 @@ def on_brief(turn: Turn, brief: Brief) -> None:
 
 
 def _may_post(turn: Turn, verb: Verb, text: str) -> bool:
-    spending = turn.item.spending
-    if not 0 < len(printable(text).strip()) <= LONGEST_TEXT or spending.remarks >= MOST_REMARKS:
+    spending, rationed = turn.item.spending, _caller(verb) == "agent"
+    if not 0 < len(printable(text).strip()) <= LONGEST_TEXT or (rationed and spending.remarks >= MOST_REMARKS):
         turn.answer(verb, briefs.POST_LIMITS.format(size=LONGEST_TEXT, most=MOST_REMARKS), ok=False)
         return False
-    spending.remarks += 1
+    spending.remarks += rationed
     return True
+
+
+def _caller(verb: Verb) -> str:
+    """The service begins each request's key with whose token it came with."""
+    return "operator" if verb.request.startswith("operator:") else "agent"
 
 
 def _named_pull(turn: Turn, typed: str) -> LinkedPull | None:

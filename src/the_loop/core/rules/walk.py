@@ -1,11 +1,13 @@
 """Moving the pointer, and telling the agent where it now stands."""
 
+from itertools import pairwise
+
 from msgspec.structs import replace
 
 from the_loop.core import briefs, record, refs, words
 from the_loop.core.effects import Button, Export, SetGateStatus
 from the_loop.core.events import Answer
-from the_loop.core.item import Escalation, Gate, Item, Selecting
+from the_loop.core.item import Escalation, Gate, Halt, Item, Selecting
 from the_loop.core.turn import Turn
 from the_loop.process import assignment, export, selection
 from the_loop.process.graph import COMPLETE, ESCALATED, Node
@@ -26,7 +28,8 @@ def enter(turn: Turn, node: Node, how: How, by: str = "", note: str = "") -> Non
         item.critique = None
     item.transitions.append(Transition(node.id, record.iso(turn.now), how, by, note[:200]))
     item.node, item.node_since, item.blocks, item.question = node.id, turn.now, 0, ""
-    item.selecting = item.escalation = None
+    close_checklist(turn, words.NOT_SELECTING)
+    item.escalation = None
     turn.session.reminders = 0
     if node.kind == "selection":
         offer_phases(turn)
@@ -69,6 +72,12 @@ def close_gate(turn: Turn, outcome: str) -> None:
     turn.clear_deadlines("checks")
 
 
+def close_checklist(turn: Turn, why: str) -> None:
+    selecting, turn.item.selecting = turn.item.selecting, None
+    if selecting and selecting.execute:
+        turn.refuse(selecting.execute, "not-selecting", why)
+
+
 def mark_commits(turn: Turn, commits: dict[str, str], passed: bool) -> None:
     if not turn.local and turn.graph.merges:
         description = words.GATES_PASSED if passed else words.GATES_PENDING
@@ -81,7 +90,7 @@ def escalate(turn: Turn, cause: str, detail: str = "", over_findings: bool = Fal
     if item.escalation or item.paused:
         return
     turn.log("item.escalated", node=item.node, cause=cause)
-    turn.announce(words.escalated(item, cause, detail, over_findings), buttons=(Button("Resume", "resume", 0),))
+    halt(turn, words.escalated(item, cause, detail, over_findings))
     if turn.kind == "work":
         left = item.node
         enter(turn, turn.graph.node(ESCALATED), "escalated", note=cause)
@@ -89,6 +98,22 @@ def escalate(turn: Turn, cause: str, detail: str = "", over_findings: bool = Fal
     else:
         item.paused = cause
     verdict(turn, False, f"{detail}\n\n{briefs.ESCALATED.format(cause=cause)}".strip(), wake=False)
+
+
+def halt(turn: Turn, text: str) -> None:
+    """Say why the item stands still, with a button that resumes it from this and nothing later."""
+    offer = turn.item.halt = Halt(turn.item.next_version(), text)
+    turn.announce(text, offer.tag, resume_button(offer))
+
+
+def resume_button(offer: Halt) -> tuple[Button, ...]:
+    return (Button("Resume", "resume", offer.version),)
+
+
+def close_halt(turn: Turn, outcome: str) -> None:
+    if offer := turn.item.halt:
+        turn.chat(f"{offer.text}\n\n{outcome}", offer.tag)
+        turn.item.halt = None
 
 
 def context(turn: Turn) -> assignment.Context:
@@ -101,6 +126,8 @@ def context(turn: Turn) -> assignment.Context:
         test_command=test_command(turn, item.checkouts[0].repo.name),
         local=turn.local,
         merged=item.merged,
+        revisit=any(left.node == item.node and then.how == "passed" for left, then in pairwise(item.transitions)),
+        critic_reported=item.critique is not None and not item.critique.running,
         finish_grace=turn.settings.routing.tmux.finish_grace_seconds,
     )
 

@@ -11,6 +11,11 @@ from the_loop.host.workspace.clone import Changes, Clone
 _TIMEOUT_MINUTES = 60
 _TAIL_BYTES = 8000
 _CLOCK_TICK = 0.01  # Files are stamped from a coarser clock.
+_IN_COPY = """copy=$(mktemp -d) || exit
+trap 'rm -rf "$copy"' EXIT
+git clone --quiet --shared --no-checkout . "$copy" && cd "$copy" && git checkout --quiet --detach "$1" || exit
+/bin/sh -c "$2" && /bin/sh -c "$3"
+"""
 
 
 async def run_command(clone: Clone, command: Command, commit: str, before: Changes, key: str) -> CommandRun:
@@ -18,8 +23,17 @@ async def run_command(clone: Clone, command: Command, commit: str, before: Chang
     if clone.notes.read().running != key:
         untracked = frozenset(map(os.fsencode, before.untracked))
         clone.notes.update(running=key, running_since=time.time(), untracked_before=untracked)
+    return await _run(clone, command, commit, [command.line])
+
+
+async def run_in_copy(clone: Clone, command: Command, commit: str) -> CommandRun:
+    """The agent's checkout stays on its own branch."""
+    return await _run(clone, command, commit, [_IN_COPY, "sh", commit, command.setup, command.line])
+
+
+async def _run(clone: Clone, command: Command, commit: str, script: list[str]) -> CommandRun:
     done = await programs.run(
-        clone.sandbox.wrap(clone.site, ["/bin/sh", "-c", command.line]),
+        clone.sandbox.wrap(clone.site, ["/bin/sh", "-c", *script]),
         env=clone.sandbox.environment(clone.site),
         cwd=clone.path,
         timeout=_TIMEOUT_MINUTES * 60,

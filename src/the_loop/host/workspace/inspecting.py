@@ -10,7 +10,7 @@ from the_loop.core.values import Branch, CheckoutState, CommandRun
 from the_loop.host import beneath
 from the_loop.host.workspace import documents
 from the_loop.host.workspace.clone import Changes, Clone, Tips, clone_of, stage
-from the_loop.host.workspace.commands import agents_own, note_leftovers, run_command
+from the_loop.host.workspace.commands import agents_own, note_leftovers, run_command, run_in_copy
 from the_loop.host.workspace.mirror import HEADS
 from the_loop.host.workspace.pushing import may_replace
 
@@ -33,9 +33,14 @@ async def inspect(clones: Sequence[Clone], effect: Inspect, key: str) -> Inspect
             problems.append(f"{spec_dir} is a file or lies behind a link. Make it a plain folder.")
     runs: list[CommandRun] = []
     settled = all(state.head in effect.settled for state in states.values())
-    for command in () if settled or any(state.dirty for state in states.values()) else effect.commands:
+    for command in () if any(state.dirty for state in states.values()) else effect.commands:
         clone = clone_of(clones, command.repo)
         head = states[clone].head
+        tip = states[clone].branches.get(command.branch, head)
+        if tip not in (head, *effect.settled, *effect.tested):
+            runs.append(await run_in_copy(clone, command, tip))
+        if settled or command.branch:
+            continue
         runs.append(await run_command(clone, command, head, changes[clone], key))
         after = changes[clone] = await clone.changes(head)
         note_leftovers(clone, after)

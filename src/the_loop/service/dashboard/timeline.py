@@ -115,7 +115,9 @@ def _event(row: LogRow) -> Entry:
     name, url = f"e{row.id}", fields["url"]
     if row.event == "comment.posted":
         agent = fields["by"] == "agent"
-        line = ("The agent wrote" if agent else f"{fields['by']} posted") + (f" on {fields['on']}" if fields["on"] else "")
+        line = ("The agent wrote" if agent else f"{fields['by']} posted") + (
+            f" on {fields['on']}" if fields["on"] else ""
+        )
         text = str(row.fields.get("text", ""))
         line += "" if agent else f": {_gist(text)}"
         return Entry(name, row.at, "agent" * agent, line, comment=text, folded=not agent)

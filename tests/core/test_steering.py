@@ -1,0 +1,77 @@
+"""Buttons, notes and comments of the people who steer an item."""
+
+import pytest
+
+from tests.core.desk import Desk
+from tests.core.test_ending import PULL, at_the_gate, merging
+from the_loop.core import effects, events
+from the_loop.core.values import Actor, Moment, Origin
+
+IN_SLACK = {"slack": {"channel": "C1"}, "routing": {"authorizedUsers": [{"github": "octocat", "slack": "U1"}]}}
+
+
+def operator(desk, text):
+    return desk.give(events.Said(Actor("operator", "me"), Origin("operator"), text, Moment(desk.now), addressed=True))
+
+
+def press(desk, post):
+    button, origin = post.buttons[0], Origin("slack", "C1", "1.0", "button")
+    said = events.Said(Actor("slack", "U1"), origin, button.says, Moment(desk.now), addressed=True, gate=button.gate)
+    return desk.give(said).reason
+
+
+def overspend(desk):
+    desk.tokens_today, desk.now = 10**9, desk.now + 86_400
+    desk.say("Go on.")
+    assert desk.item.paused
+    return desk.done(effects.ChatPost)[-1]
+
+
+def test_a_resume_button_answers_only_its_own_pause_and_then_goes():
+    desk = Desk(**IN_SLACK)
+    first = overspend(desk)
+    assert press(desk, first) == "resumed"
+    assert [post.buttons for post in desk.done(effects.ChatPost) if post.tag == first.tag] == [first.buttons, ()]
+
+    desk.say("the-loop pause")
+    assert press(desk, first) == "stale-button" and desk.item.paused
+    desk.say("the-loop resume")
+    second = overspend(desk)
+    assert press(desk, first) == "stale-button" and press(desk, second) == "resumed"
+
+
+def test_all_that_waits_for_a_person_follows_the_item_into_its_room():
+    desk = Desk(**IN_SLACK)
+    desk.give(events.PermissionAsked("tool", "Bash", "make deploy"))
+    desk.give(events.Question("question", "Which colour?"))
+    desk.effects.clear()
+    said = events.Said(Actor("github", "octocat"), Origin("github"), "", Moment(desk.now))
+    desk.give(events.RoomJoined("C2", said, "mentions"))
+    question, prompt = desk.done(effects.ChatPost)
+    assert "Which colour?" in question.text and question.room.channel == prompt.room.channel == "C2"
+    assert prompt.move and press(desk, prompt) == "permission-answered" and desk.answers["tool"].ok
+
+
+@pytest.mark.parametrize(
+    ("note", "approves"),
+    [
+        ("no problems at all", True),
+        ("it wasn't easy, was it?", True),
+        ("first rate", True),
+        ("once the tests pass", False),
+        ("fine, but do not merge yet", False),
+    ],
+)
+def test_an_operators_approval_takes_any_note_but_one_that_withholds_it(note, approves):
+    desk = at_the_gate()
+    operator(desk, f"the-loop approve: {note}")
+    assert bool(desk.item.landing) == approves
+
+
+def test_an_operators_comment_is_neither_the_agents_nor_its_summary():
+    desk = merging()
+    desk.give(events.MergeAnswered(PULL.ref, "merged"))
+    decision = desk.give(events.Remark("operator:1", "Deployed."))
+    assert decision.records[0] == ("comment.posted", {"by": "operator", "text": "Deployed."})
+    desk.give(events.Claim("agent:1", summary="Shipped."))
+    assert desk.posted[-2:] == ["Deployed.", "Shipped."]
