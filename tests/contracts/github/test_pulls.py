@@ -171,3 +171,12 @@ async def test_enqueued_is_not_merged(rig, repo, issue, pull):
     assert not pull.merged
     pull.leave_queue()
     assert [event.merged for event in await rig.poll()] == [True]
+
+
+@pytest.mark.parametrize(("method", "outcome"), [("squash", "merged"), ("merge", "refused"), ("rebase", "refused")])
+async def test_a_commit_message_cannot_close_the_ticket_before_the_last_merge(rig, repo, issue, pull, method, outcome):
+    repo.merge_methods = {method}
+    pull.push({"more": "x"}, message="Greet. Fixes #1")
+    (answer,) = await rig.perform(merging(issue, pull, closes=False))
+    assert answer.outcome == outcome and not issue.closed
+    assert outcome == "merged" or f"reword {pull.head[:7]}" in answer.detail

@@ -273,6 +273,13 @@ def update_pull(call, number):
     return shapes.pull(call.pull(number))
 
 
+@route("GET", REPO + "/pulls/{pull_number}/commits")
+def list_commits(call, number):
+    pull = call.pull(number)
+    commits = call.repo.git.run("rev-list", "--reverse", f"refs/heads/{pull.base}..{pull.head}").split()
+    return call.page(commits, lambda sha: shapes.commit(call.repo, sha))
+
+
 @route("GET", REPO + "/pulls/{pull_number}/reviews")
 def list_reviews(call, number):
     return call.page(call.pull(number).reviews, shapes.review)

@@ -300,3 +300,11 @@ def hook(repo):
         **links(repo.api, "ping test"),
         **times(1),
     }
+
+
+def commit(repo, sha):
+    url = f"{repo.github.url}/repos/{repo.name}/commits/{sha}"
+    message, tree = repo.git.run("log", "-1", "--format=%B", sha), {"sha": sha, "url": url}
+    nobody = {"url": url, "author": None, "committer": None}
+    inner = {**nobody, "message": message, "comment_count": 0, "tree": tree}
+    return {**nobody, "sha": sha, "node_id": sha, "html_url": url, "comments_url": url, "commit": inner, "parents": []}

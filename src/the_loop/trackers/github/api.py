@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, get_origin
 from urllib.parse import urljoin, urlsplit
 
 import msgspec
@@ -44,6 +44,10 @@ def _trust() -> Any:
     return _httpx().create_ssl_context()
 
 
+class Strange(Retry):
+    """An answer that is not in GitHub's shape."""
+
+
 class Reply(Struct):
     status: int
     body: bytes
@@ -70,11 +74,13 @@ class Reply(Struct):
         return ": ".join(filter(None, [failure.message, *causes]))[:1000] or f"HTTP {self.status}"
 
     def read(self, shape: type[T]) -> T:
+        """A proxy may stand in for a feature that it lacks with an empty value of the wrong kind."""
+        nothing = b"[]" if get_origin(shape) is list else b"{}"
         try:
-            return msgspec.json.decode(self.body, type=shape)
+            return msgspec.json.decode(nothing if self.body.strip() in (b"[]", b"{}") else self.body, type=shape)
         except msgspec.DecodeError as error:
             path = urlsplit(self.url).path
-            raise Retry(f"The answer to {path} is not GitHub's ({error}). Check github.apiUrl.") from error
+            raise Strange(f"The answer to {path} is not GitHub's ({error}). Check github.apiUrl.") from error
 
 
 class Grant(Struct):

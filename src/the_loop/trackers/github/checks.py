@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from the_loop.core.ports import Retry
 from the_loop.core.values import FailedCheck, Pull
 from the_loop.trackers.github import wire
-from the_loop.trackers.github.api import REDIRECTS
+from the_loop.trackers.github.api import REDIRECTS, Strange
 from the_loop.trackers.github.repos import UNAVAILABLE, Repository
 
 GATES = "the-loop/gates"
@@ -39,6 +39,8 @@ class Checks:
         self._logs: OrderedDict[int, str] = OrderedDict()
 
     async def judge(self, repo: Repository, pull: Pull) -> Pull:
+        if not pull.head:
+            raise Strange(f"GitHub does not say which commit {pull.ref} is at. Check github.apiUrl.")
         runs = await self._runs(repo, pull.head)
         statuses = await self._statuses(repo, pull.head)
         checks = [check for check in [*(runs or ()), *(statuses or ())] if check.name != GATES]

@@ -83,16 +83,15 @@ class Comments:
 
     async def read_checklist(self, effect: ReadChecklist) -> Sequence[Event]:
         repo, tagged = self._repos.of(effect.ref), recall(self._inbox, _note(effect.ref, effect.tag), Tagged)
-        reply = await repo.call("GET", tagged.path, allow=(404, 410)) if tagged and tagged.id else None
-        if not (tagged and reply and reply.ok):
+        comment = await _find(repo, effect.ref, tagged) if tagged else None
+        if not (tagged and comment):
             await repo.identify()
             return [ChecklistRead(())]
-        comment = reply.read(wire.Comment)
         posted, current = Revision("", tagged.text), markup.unmarked(comment.body or "")
         if current == posted.text:
             return [ChecklistRead((posted,))]
         past = await history.read(repo, comment, history.ALL_EDITS) or history.History()
-        edits = _edits_since(past, posted.text)
+        edits = _edits_since(past, posted.text) or history.announced(self._inbox, effect.ref, comment.id)
         if not edits or edits[-1].text != current:
             edits = [Revision((past.editor_of(current) or wire.NOBODY).id, current)]
         return [ChecklistRead((posted, *edits))]
@@ -144,6 +143,15 @@ class Comments:
 
 def _note(ref: str, tag: str) -> str:
     return f"github/comment/{ref}/{tag}"
+
+
+async def _find(repo: Repository, ref: str, tagged: Tagged) -> wire.Comment | None:
+    """None if it was deleted. The listing is asked too, since a proxy may serve nothing else."""
+    reply = await repo.call("GET", tagged.path, allow=(404, 410))
+    if reply.ok and (comment := reply.read(wire.Comment)).body:
+        return comment
+    listed = await repo.entries(f"/issues/{refs.number_of(ref)}/comments", list[wire.Comment], allow=(404,))
+    return next((comment for comment in listed if comment.id == tagged.id), None)
 
 
 async def _post_once(

@@ -13,7 +13,7 @@ from the_loop.core.ports import Inbox
 from the_loop.core.settings import Settings
 from the_loop.core.values import Origin
 from the_loop.core.visible import visible
-from the_loop.trackers.github import inputs, wire
+from the_loop.trackers.github import history, inputs, markup, wire
 from the_loop.trackers.github.checks import GATES
 from the_loop.trackers.github.repos import Repositories, Repository
 from the_loop.trackers.github.webhook import Unreadable
@@ -27,9 +27,13 @@ CHECKS = ("check_run", "check_suite", "workflow_run", "status")
 EVENT_TYPES = frozenset({*SPEECH, *CHECKS, "issues", "pull_request", "repository"})
 
 
+class Former(wire.Wire):
+    text: str | None = msgspec.field(name="from", default=None)
+
+
 class Changes(wire.Wire):
     title: wire.Wire | None = None
-    body: wire.Wire | None = None
+    body: Former | None = None
     new_issue: wire.Issue | None = None
 
 
@@ -59,7 +63,12 @@ class Deliveries:
         self._repos = repos
         self._inbox = inbox
 
-    def translate(self, event_type: str, body: bytes, content_type: str) -> list[Input]:
+    async def receive(self, event_type: str, body: bytes, content_type: str) -> None:
+        notes: dict[str, str] = {}
+        if found := self._translate(event_type, body, content_type, notes):
+            await self._inbox.submit(found, notes)
+
+    def _translate(self, event_type: str, body: bytes, content_type: str, notes: dict[str, str]) -> list[Input]:
         if "x-www-form-urlencoded" in content_type.lower() and not body.lstrip().startswith(b"{"):
             field = (b"&" + body).partition(b"&payload=")[2].partition(b"&")[0]
             body = unquote_to_bytes(field.replace(b"+", b" "))
@@ -88,6 +97,8 @@ class Deliveries:
             place, spoken = refs.github(named.full_name, topic.number), delivery.comment or delivery.review or topic
             where = inputs.origin(place, SPEECH.get(event_type, "comment"), spoken)
             return [inputs.ignored(_fingerprint(body), where, "unconfigured-repository")]
+        if event_type == "issue_comment" and delivery.action == "edited":
+            notes |= self._checklist_edit(repo.ref(topic.number), delivery)
         if event_type in SPEECH:
             return self._spoken(repo, topic.number, SPEECH[event_type], delivery, body)
         return list(self._changed(repo, topic, delivery, body))
@@ -101,6 +112,8 @@ class Deliveries:
         if delivery.action not in ("created", "submitted", "edited", "dismissed"):
             return []
         editor = wire.actor(delivery.sender) if delivery.action == "edited" else None
+        if delivery.action in ("created", "submitted"):
+            entry.user = entry.user or delivery.sender
         if isinstance(entry, wire.Review):
             if editor and not (delivery.changes and delivery.changes.body):
                 return []  # GitHub sends such an edit along with every review that it publishes.
@@ -109,11 +122,22 @@ class Deliveries:
             return [inputs.ignored(f"old:{kind}:{entry.id}", inputs.origin(ref, kind, entry), "old-comment")]
         return [inputs.comment(ref, kind, entry, editor)]
 
+    def _checklist_edit(self, ref: str, delivery: Delivery) -> dict[str, str]:
+        item, comment = self._inbox.item(ref), delivery.comment or wire.Comment()
+        if not (item and item.selecting and "- [" in (comment.body or "") and markup.is_ours(comment.body or "", True)):
+            return {}
+        former = (delivery.changes or Changes()).body or Former()
+        return history.announce(self._inbox, ref, comment, former.text, wire.login(delivery.sender))
+
     def _changed(
         self, repo: Repository, topic: wire.Issue | wire.Pull, delivery: Delivery, body: bytes
     ) -> Iterator[Input]:
         ref, action, changes = repo.ref(topic.number), delivery.action, delivery.changes or Changes()
         sender = wire.actor(delivery.sender)
+        if action == "closed" and isinstance(topic, wire.Pull):
+            topic.state = "closed"  # Its opening may have been missed, or be yet to come.
+            for key, ticket in inputs.proposals(self._repos, self._inbox, repo, topic):
+                yield inputs.proposed(key, ticket, wire.actor(topic.user), inputs.pull(repo, topic))
         if action == "closed":
             closed = inputs.closed(ref, topic, "webhook", delivery.sender)
             yield Input(f"github:closed:webhook:{ref}:{closed.at}:{closed.merged}", ref, closed)

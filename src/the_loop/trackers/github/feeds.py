@@ -47,6 +47,9 @@ class Feed(Generic[E]):
         reply = await self._repo.call("GET", f"{self._path}?{query}", allow=(404, 410), headers=conditional)
         if reply.status == 404:
             await self._repo.identify()
+        if self._path == "/issues/comments":
+            deaf = f"GitHub does not list the comments of {self._repo.name}, so only webhooks can bring them in."
+            self._repo.api.report(f"github {self._repo.name} comments", deaf if reply.status == 404 else None)
         if not reply.ok:
             return [], held
         entries, horizon = reply.read(self._shape), held.newest - OVERLAP

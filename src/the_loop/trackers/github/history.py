@@ -1,13 +1,14 @@
-"""Who edited a text, and what it said before. Only GraphQL tells."""
+"""Who edited a text, and what it said before. Only GraphQL tells, or a webhook at the time."""
 
 from datetime import datetime
 
 from msgspec import Struct, field
 
-from the_loop.core.values import Actor
+from the_loop.core.ports import Inbox
+from the_loop.core.values import Actor, Revision
 from the_loop.trackers.github import wire
 from the_loop.trackers.github.markup import unmarked
-from the_loop.trackers.github.repos import Repository
+from the_loop.trackers.github.repos import Repository, as_note, recall
 
 _EDITOR = "body lastEditedAt editor { login __typename }"
 _EDITS = "userContentEdits(first: 100) { nodes { editedAt deletedAt diff editor { login __typename } } }"
@@ -17,6 +18,8 @@ _RENAMES = """timelineItems(last: 50, itemTypes: [RENAMED_TITLE_EVENT]) {
 LAST_EDIT = f"... on Comment {{ {_EDITOR} }}"
 ALL_EDITS = f"... on Comment {{ {_EDITOR} {_EDITS} }}"
 EDITS_AND_TITLES = f"{ALL_EDITS} ... on Issue {{ {_RENAMES} }} ... on PullRequest {{ {_RENAMES} }}"
+
+MOST_EDITS = 100
 
 
 class Node(Struct, rename="camel"):
@@ -107,3 +110,20 @@ async def editor(repo: Repository, entry: wire.Entry) -> Actor | None:
         return None
     history = await read(repo, entry, LAST_EDIT)
     return history.editor_of(entry.body) if history else wire.NOBODY
+
+
+def announced(inbox: Inbox, ref: str, comment: int) -> list[Revision]:
+    """The edits of a checklist that webhooks told of."""
+    return recall(inbox, _note(ref, comment), list[Revision]) or []
+
+
+def announce(inbox: Inbox, ref: str, comment: wire.Comment, before: str | None, editor: str) -> dict[str, str]:
+    """The note with one more edit. What the text had become meanwhile is nobody's doing."""
+    edits = announced(inbox, ref, comment.id)
+    edits += [Revision("", unmarked(before))] if before is not None else []
+    edits.append(Revision(editor, unmarked(comment.body or "")))
+    return {_note(ref, comment.id): as_note(edits)} if len(edits) <= 2 * MOST_EDITS else {}
+
+
+def _note(ref: str, comment: int) -> str:
+    return f"github/comment/{ref}/edits/{comment}"

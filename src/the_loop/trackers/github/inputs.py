@@ -118,13 +118,18 @@ def ticket_held(item: Item | None, ref: str) -> Ticket | None:
 def proposals(repos: Repositories, inbox: Inbox, repo: Repository, topic: wire.Topic) -> Iterator[tuple[str, str]]:
     """The key and ticket of each item that the pull request's body would close and that has not linked it."""
     ref, body = repo.ref(topic.number), topic.body or ""
-    if topic.state != "open" or markup.is_ours(body, edited=True):
+    if markup.is_ours(body, edited=True):
         return
+    closed_at = wire.seconds(topic.closed_at) if topic.state != "open" else 0
     for name, number in markup.closing_targets(body):
         home = repos.find(name) if name else repo
         ticket = home.ref(number) if home else ""
         item = inbox.item(ticket) if ticket else None
-        if item and item.ref == ticket != ref and not item.ended and not item.linked(ref):
+        if (
+            item
+            and item.ref == ticket != ref
+            and not (item.ended or item.linked(ref) or 0 < closed_at < int(item.created))
+        ):
             yield f"github:proposed:{ref}:{ticket}:{markup.digest(body)}", ticket
 
 

@@ -14,10 +14,14 @@ from the_loop.core.ports import Attempt, Refused, Retry
 from the_loop.trackers.github import inputs, tickets, wire
 from the_loop.trackers.github.api import Reply
 from the_loop.trackers.github.pulls import TicketLink
-from the_loop.trackers.github.repos import Repositories, Repository
+from the_loop.trackers.github.repos import UNAVAILABLE, Repositories, Repository
 
 REFUSALS = (400, 403, 404, 405, 409, 422, 501)
 RESULT_WAITS = (0, 0.2, 0.5, 1, 2)
+CLOSES_EARLY = (
+    "The message of commit {commit} would close {ticket} before the later pull requests are merged. "
+    "Say `the-loop changes reword {commit}`, or allow squash merging."
+)
 _METHOD_REFUSED = re.compile(r"(merges|merge commits|merge method).{0,40} not allowed|can't be rebased", re.I)
 _PASSES = re.compile(r"try the merge again|in progress|(is|are) (pending|queued)", re.I)
 
@@ -25,6 +29,11 @@ _PASSES = re.compile(r"try the merge again|in progress|(is|are) (pending|queued)
 class Details(wire.Wire):
     message: str = ""
     uuid: str = ""
+
+
+class Commit(wire.Wire):
+    sha: str = ""
+    commit: Details = field(default_factory=Details)
 
 
 class Result(wire.Wire):
@@ -64,10 +73,14 @@ async def _ask(repos: Repositories, repo: Repository, effect: Merge) -> MergeAns
         "commit_message": link.body("", effect.closes),
     }
     for method in [name for name, on in allowed.items() if on is not False] or ["merge"]:
+        if method != "squash" and not effect.closes and (early := await _closes_early(repo, number, link)):
+            return MergeAnswered(effect.ref, "refused", CLOSES_EARLY.format(commit=early[:7], ticket=link.mention))
         request["merge_method"] = method
         reply = await repo.call("PUT", f"/pulls/{number}/merge", request, allow=REFUSALS)
-        if reply.ok and reply.read(Result).merged is not False:
+        if reply.ok and reply.read(Result).merged:
             return MergeAnswered(effect.ref, "merged")
+        if reply.ok:
+            return await _explain(repo, effect, f"GitHub answers, but does not say that it merged ({reply.message}).")
         if not _METHOD_REFUSED.search(reply.message):  # Rulesets narrow the methods without the repository saying so.
             break
     if reply.status in (404, 501) or "merge queue" in reply.message.lower():
@@ -75,6 +88,12 @@ async def _ask(repos: Repositories, repo: Repository, effect: Merge) -> MergeAns
         if queued.status not in (404, 405, 501):
             return await _await_result(repo, effect, queued)
     return await _explain(repo, effect, reply.message, head_moved=reply.status == 409)
+
+
+async def _closes_early(repo: Repository, number: int, link: TicketLink) -> str:
+    """A commit whose message closes the ticket. Only a squash leaves such messages behind."""
+    commits = await repo.entries(f"/pulls/{number}/commits", list[Commit], UNAVAILABLE)
+    return next((one.sha for one in commits if link.is_closed_by(one.commit.message)), "")
 
 
 async def _await_result(repo: Repository, effect: Merge, reply: Reply) -> MergeAnswered:

@@ -13,7 +13,7 @@ from the_loop.core.ports import Inbox, Refused, Retry
 from the_loop.core.settings import Settings
 from the_loop.core.values import Pull
 from the_loop.trackers.github import inputs, wire
-from the_loop.trackers.github.api import Api
+from the_loop.trackers.github.api import Api, Strange
 from the_loop.trackers.github.checks import Checks
 from the_loop.trackers.github.feeds import Feed
 from the_loop.trackers.github.findings import Findings, Stirred
@@ -120,10 +120,10 @@ class Poller:
         """No cursor moves when a job fails, so the next poll takes up the same work."""
         try:
             await job
+        except (Refused, Strange) as error:
+            self._api.report(component, str(error))
         except Retry as error:
             log.debug("%s: %s", component, error)
-        except Refused as error:
-            self._api.report(component, str(error))
         except Exception as error:
             # A full disk or one odd reply must not end polling for good.
             log.exception("%s failed.", component)

@@ -28,6 +28,9 @@ class TicketLink:
     def names(self, name: str, number: int) -> bool:
         return number == self._number and name.lower() in self._spellings
 
+    def is_closed_by(self, text: str) -> bool:
+        return markup.defused(text, self.names) != text
+
     def title(self, text: str) -> str:
         return markup.defused(" ".join(text.split()), self.names)[:TITLE_LIMIT]
 
@@ -43,8 +46,11 @@ async def open_pull(repos: Repositories, effect: OpenPull, marker: str) -> Seque
     if len(texts["body"]) > markup.LIMIT:
         raise Refused(f"GitHub takes a description of at most {markup.LIMIT:,} characters. Shorten it.")
     pull = await _open_on(repo, effect.branch.remote) or await _create(repo, effect, texts)
-    if (pull.title, pull.body) != (texts["title"], texts["body"]):
-        pull = (await repo.call("PATCH", f"/pulls/{pull.number}", texts)).read(wire.Pull)
+    if not pull.number:
+        raise Refused("GitHub's answer names no pull request. The operator must check github.apiUrl.")
+    if pull.title and (pull.title, pull.body) != (texts["title"], texts["body"]):
+        await repo.call("PATCH", f"/pulls/{pull.number}", texts)
+    pull.title, pull.head = texts["title"], pull.head or wire.End(effect.branch.remote, effect.branch.head)
     if pull.draft and not effect.draft:
         reply = await repo.api.graphql(repo.identity.name, _READY, {"id": pull.node_id}, Priority.NEEDED)
         pull = await repo.get(f"/pulls/{pull.number}", wire.Pull)
@@ -81,7 +87,7 @@ async def set_closing(repos: Repositories, effect: SetClosing) -> Sequence[Event
     link, before = TicketLink(repos, repo, effect.ticket), pull.body or ""
     if effect.closes and any(link.names(*target) for target in markup.closing_targets(before)):
         return []
-    if not effect.closes and all(markup.defused(text, link.names) == text for text in (before, pull.title)):
+    if not effect.closes and not any(map(link.is_closed_by, (before, pull.title))):
         return []
     body = link.body(markup.unmarked(before), effect.closes)
     marker = markup.marker_of(before)

@@ -69,7 +69,7 @@ class Repository:
         """Read the repository, wherever it lives now."""
         known = self.identity
         reply = await self.api.follow(f"{self.api.base}/repos/{known.name}", known.name)
-        if known.id and (not reply.ok or reply.read(wire.Repo).id != known.id):
+        if known.id > 0 and (not reply.ok or reply.read(wire.Repo).id != known.id):
             # Another repository has taken the name that ours left.
             by_id = await self.api.follow(f"{self.api.base}/repositories/{known.id}", known.name)
             reply = by_id if by_id.ok else reply
@@ -86,6 +86,8 @@ class Repository:
 
     async def describe(self) -> Repo:
         found = await self.identify()
+        if not found.clone_url:
+            raise Refused(f"{self.api.base} gives no `clone_url` for {self.name}. Check github.apiUrl.")
         return Repo(self.name, found.clone_url, found.default_branch, found.html_url)
 
     async def call(

@@ -32,8 +32,7 @@ class GitHubTracker:
 
     async def receive(self, event_type: str, body: bytes, content_type: str) -> None:
         """Store what a verified webhook says."""
-        if found := self._deliveries.translate(event_type, body, content_type):
-            await self._inbox.submit(found)
+        await self._deliveries.receive(event_type, body, content_type)
 
     async def git_token(self, repo: str) -> str:
         return "" if repo.startswith("/") else (await self._api.grant(self._repos.named(repo).identity.name)).token
