@@ -73,7 +73,8 @@ export const TheLoop = async ({ client }) => {
         fail(properties.error?.data?.message, properties.error?.data?.statusCode === 429);
       } else if (type === "session.status" && ours && properties.status.type === "retry") {
         const { message, attempt } = properties.status; // It retries without end.
-        if (attempt === 2) fail(message, /rate|limit|quota|too many/i.test(message));
+        const limited = /rate|limit|quota|too many/i.test(message); // Even the first wait may then be long.
+        if (attempt === (limited ? 1 : 2)) fail(message, limited);
       } else if (type === "session.idle" && ours && !state.failed) {
         tell("Stop");
       }
