@@ -80,6 +80,13 @@ class Git:
     async def contains(self, commit: str, ancestor: str) -> bool:
         return commit == ancestor or (await self.attempt("merge-base", "--is-ancestor", ancestor, commit)).code == 0
 
+    async def has_merged(self, base: str, commit: str) -> bool:
+        """Also true after a squash or a rebase, which leave the base with the changes but not the commits."""
+        if await self.contains(base, commit):
+            return True
+        tree, conflicts = await self.merged_tree(base, commit)
+        return not conflicts and tree == await self("rev-parse", f"{base}^{{tree}}")
+
     async def merged_tree(self, ours: str, theirs: str) -> tuple[str, list[str]]:
         """The tree that a merge would give, and the paths that conflict. No file or ref is touched."""
         done = await self.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)

@@ -122,3 +122,19 @@ async def test_no_hook_runs_because_the_merge_may_have_brought_it(project):
     hook.write_text("#!/bin/sh\ntouch canary\n")
     hook.chmod(0o755)
     assert (await project.merge())[0].outcome == "merged" and not (project.path / "canary").exists()
+
+
+@pytest.mark.parametrize(
+    ("commands", "merged"),
+    [
+        (["merge loop/1"], True),
+        (["merge --squash loop/1", "commit -m Squash", "branch -D loop/1"], True),
+        (["branch -D loop/1"], False),
+    ],
+)
+async def test_a_branch_that_a_person_merges_or_deletes_is_found_closed(project, commands, merged):
+    find = effects.FindMerge("local:1@loop/1", project.repo, project.branch)
+    assert await project.do(find) == []
+    for command in commands:
+        project.git(*command.split())
+    assert [closed.merged for closed in await project.do(find)] == [merged]

@@ -119,6 +119,14 @@ class Turn(Reply):
             node = self.graph.node(node.next)
         return node
 
+    def abandon_workspace(self, why: str) -> None:
+        """Drop all that the checkouts were yet to do, and answer whoever waits for it."""
+        self.decision.abandoned.append("workspace")
+        self.decision.effects = [effect for effect in self.decision.effects if effect.lane != "workspace"]
+        for request in self.item.pushes:
+            self._answer(request, False, why)
+        self.item.pushes = []
+
     def set_deadline(self, name: str, seconds: float) -> None:
         self.item.deadlines[name] = self.now + seconds
 

@@ -9,8 +9,8 @@ from the_loop.core.decision import Decision, Facts, day_of
 from the_loop.core.events import (
     Closed,
     DeadlinePassed,
-    Delegated,
     Event,
+    Ignored,
     PlaceNeeded,
     PlaceOffered,
     PullSeen,
@@ -18,6 +18,7 @@ from the_loop.core.events import (
     Reopened,
     RuleFailed,
     Said,
+    Ticked,
 )
 from the_loop.core.item import Item
 from the_loop.core.placement import place
@@ -28,6 +29,8 @@ log = logging.getLogger("the_loop")
 
 # Facts about a pull request concern every item that has it. All else is for one item.
 SHARED = (Closed, Reopened, PullSeen, PullTouched)
+# These find their item through its pull requests and its room, too. The rest name it, even when it has ended.
+LINKED = (*SHARED, Said, Ticked, Ignored)
 
 
 class Step:
@@ -61,7 +64,7 @@ class Step:
 
     def _decide_row(self, row: Waiting) -> None:
         event = codec.decode_event(row.event)
-        owners = [row.subject] if isinstance(event, Delegated) else self.store.owners(row.subject)
+        owners = self.store.owners(row.subject) if isinstance(event, LINKED) else [row.subject]
         items = [self.store.item(ref) for ref in (owners if isinstance(event, SHARED) else owners[:1])] or [None]
         first = items[0]
         if isinstance(event, Said) and first and first.ended and first.ref.lower() != row.subject.lower():

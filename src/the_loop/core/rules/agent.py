@@ -91,6 +91,8 @@ def ensure_checkout(turn: Turn) -> bool:
 
 def on_prepared(turn: Turn, prepared: Prepared) -> None:
     item = turn.item
+    if item.workspace != "preparing":
+        return turn.because("overtaken")
     item.paths, item.worker, item.unsaved = prepared.paths, prepared.worker, ""
     if run := prepared.failed_setup:
         item.workspace = "kept"

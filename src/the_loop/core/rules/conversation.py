@@ -166,7 +166,7 @@ def after_the_end(turn: Turn, event: Event) -> None:
 def _turn_away(reply: Reply, event: Event, reason: str, text: str) -> None:
     if isinstance(event, Verb):
         reply.answer(event, text, ok=False)
-    elif origin := getattr(event, "origin", None):
+    elif origin := getattr(getattr(event, "said", event), "origin", None):  # A result carries who asked for it.
         reply.refuse(origin, reason, text)
     reply.because(reason)
 

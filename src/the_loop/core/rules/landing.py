@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from the_loop.core import briefs, refs, words
-from the_loop.core.effects import FetchRemote, Merge, ReadPull, UpdateBranch
+from the_loop.core.effects import FetchRemote, FindMerge, Merge, ReadPull, UpdateBranch
 from the_loop.core.events import BranchUpdated, MergeAnswered
 from the_loop.core.item import Gate, Landing, LinkedPull
 from the_loop.core.rules import heads, walk
@@ -12,7 +12,7 @@ from the_loop.process.graph import COMPLETE
 
 # How long after a push checks may take to appear: where none has ever been seen, and where some have.
 FIRST_CHECKS_WAIT, LATER_CHECKS_WAIT = 20, 180
-RETRY_LOCAL, RETRY_REMOTE = 3, 60
+RETRY_LOCAL, RETRY_REMOTE, LOOK_FOR_MERGE = 3, 60, 10
 
 
 def begin(turn: Turn, gate: Gate, approver: str) -> None:
@@ -142,6 +142,14 @@ def converge(turn: Turn) -> None:
         item.landing = None
     if item.landing and not item.open_pulls and not item.ended:
         walk.send_to(turn, turn.graph.node(COMPLETE), "approved", item.landing.approver)
+    by_hand = item.node == COMPLETE or (item.landing and item.landing.step in ("manual", "refused"))
+    if by_hand and turn.local and item.open_pulls and not item.ended:
+        item.deadlines.setdefault("by-hand", turn.now + LOOK_FOR_MERGE)
+
+
+def look_for_merge(turn: Turn) -> None:
+    for linked in turn.item.open_pulls:
+        turn.do(FindMerge(linked.pull.ref, turn.item.checkouts[0].repo, heads.branch_of(turn, linked)))
 
 
 def on_branch_updated(turn: Turn, update: BranchUpdated) -> None:

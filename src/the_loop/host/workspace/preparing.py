@@ -45,7 +45,7 @@ async def make(clone: Clone, restore: Saved | None) -> None:
     if clone.checkout.source:
         start = refs[PULL_HEAD] = await mirror.fetch_ref(repo, clone.checkout.source, clone.owner)
     elif earlier := known.get(HEADS + branch):
-        if await _is_merged(mirror.git, earlier, start):
+        if await mirror.git.has_merged(start, earlier):
             notes = clone.notes.read()
             foreign = {name: sha for name, sha in notes.foreign.items() if name != branch}
             clone.notes.update(pushed=notes.pushed | {earlier}, foreign=foreign)  # Nothing is lost by replacing it.
@@ -88,14 +88,6 @@ def _link_ledger(clone: Clone, dot_git: Path) -> None:
     if (shallow := clone.mirror.path / "shallow").exists():
         shutil.copy(shallow, dot_git)
         shutil.copy(shallow, clone.ledger)
-
-
-async def _is_merged(git: Git, commit: str, base: str) -> bool:
-    """Also true after a squash or a rebase, which leave the base with the changes but not the commits."""
-    if await git.contains(base, commit):
-        return True
-    tree, conflicts = await git.merged_tree(base, commit)
-    return not conflicts and tree == await git("rev-parse", f"{base}^{{tree}}")
 
 
 async def set_up(clone: Clone, commands: list[Command], key: str) -> CommandRun | None:

@@ -1,10 +1,11 @@
 """Merging a branch in the user's own repository, without disturbing what they have not committed."""
 
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from the_loop.core.effects import Merge
-from the_loop.core.events import MergeAnswered
+from the_loop.core.effects import FindMerge, Merge
+from the_loop.core.events import Closed, MergeAnswered
 from the_loop.gitcli import Git, complaint, identity
 
 _UNDER_WAY = {
@@ -44,6 +45,17 @@ async def merge(effect: Merge, environ: Mapping[str, str]) -> MergeAnswered:
     if branch_ref != base_ref and branch_ref not in worktrees.values():
         await git.attempt("update-ref", "-d", branch_ref, head)  # Stays if someone has added to it.
     return MergeAnswered(effect.ref, "merged")
+
+
+async def find(effect: FindMerge, environ: Mapping[str, str]) -> list[Closed]:
+    git, head = Git.at(Path(effect.repo.url), environ), effect.branch.head
+    branches = await git.refs("--heads") if Path(effect.repo.url).is_dir() else {}
+    if not (base := branches.get(f"refs/heads/{effect.repo.base}")):
+        return []
+    merged = await git.has_merged(base, head)
+    if not merged and f"refs/heads/{effect.branch.remote}" in branches:
+        return []
+    return [Closed(effect.ref, "pr", time.time(), "poll", merged=merged, head=head)]
 
 
 async def _worktrees(git: Git) -> dict[Path, str]:

@@ -9,7 +9,7 @@ from the_loop.core import effects, refs
 from the_loop.core.events import ChecklistRead, Closed, Event, Posted, PullOpened
 from the_loop.core.ports import Attempt, Refused
 from the_loop.core.values import Moment, Pull
-from the_loop.trackers.local.merging import merge
+from the_loop.trackers.local.merging import find, merge
 
 
 class LocalTracker:
@@ -44,6 +44,8 @@ class LocalTracker:
                 async with self._merging[effect.repo.url]:
                     answer = await merge(effect, self._environ)
                 return [answer, _closed(effect.ticket)] if effect.closes and answer.outcome == "merged" else [answer]
+            case effects.FindMerge():
+                return await find(effect, self._environ)
             case effects.CloseTicket():
                 return [_closed(effect.ref)]
         raise Refused(f"{effect.ref} is a local ticket, and that needs a ticket on GitHub.")

@@ -1,0 +1,1 @@
+"""The real engine and store on a virtual clock, among models of all that is outside them."""

@@ -1,0 +1,213 @@
+"""Git and tmux in memory, keeping the contracts of `core.effects`."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from tests.faults.simulation.agents import Agent
+from the_loop.core import events as e
+from the_loop.core import refs
+from the_loop.core.ports import Refused
+from the_loop.core.values import Branch, CheckoutState, CommandRun, Finding, Saved, Usage
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    history: frozenset  # Itself and its ancestors.
+    work: frozenset  # A token for each edit that it holds.
+    documents: dict
+    foreign: frozenset  # The commits in its history that a person pushed.
+
+
+ROOT = Commit("0" * 40, frozenset({"0" * 40}), frozenset(), {}, frozenset())
+
+
+@dataclass
+class Clone:
+    repo: str
+    home: str
+    branch: str
+    branches: dict
+    dirty: set = field(default_factory=set)
+
+    @property
+    def head(self):
+        return self.branches[self.branch]
+
+    def copy(self):
+        return Clone(self.repo, self.home, self.branch, dict(self.branches), set(self.dirty))
+
+    def work(self):
+        return self.dirty.union(*(commit.work for commit in self.branches.values()))
+
+
+class Host:
+    def __init__(self, sim):
+        self.sim, self.commits, self.remote, self.merged = sim, {ROOT.sha: ROOT}, {}, set()
+        self.clones, self.saves, self.last_save = {}, {}, {}
+        self.agents, self.spools, self.tokens = {}, {}, {}
+        self.base_merges, self.exports, self.failing = {}, {}, set()
+
+    def commit(self, *parents, work=(), documents=None, foreign=False):
+        sha = hashlib.sha1(b"%d" % len(self.commits)).hexdigest()
+        self.commits[sha] = Commit(
+            sha,
+            frozenset({sha}).union(*(parent.history for parent in parents)),
+            frozenset(work).union(*(parent.work for parent in parents)),
+            {**parents[0].documents, **(documents or {})},
+            frozenset({sha} if foreign else ()).union(*(parent.foreign for parent in parents)),
+        )
+        return self.commits[sha]
+
+    def move_remote(self, repo, branch, commit):
+        if self.remote.get((repo, branch)) is not commit:
+            self.remote[repo, branch] = commit
+            self.sim.tracker.pushed(repo, branch)
+
+    def _send(self, repo, branch, commit):
+        if not self.remote.get((repo, branch), ROOT).foreign <= commit.history:
+            raise Refused(f"{branch} has commits from someone else that this branch lacks.")
+        self.move_remote(repo, branch, commit)
+
+    def _clone(self, site, repo=""):
+        if not (clone := self.clones.get((site.item, repo or site.checkouts[0].repo.name))):
+            raise Refused("The checkout is gone.")
+        return clone
+
+    # The workspace.
+
+    def on_ReadGraphs(self, effect, attempt):
+        return [e.GraphsRead({})]
+
+    def on_Prepare(self, effect, attempt):
+        for checkout in effect.site.checkouts:
+            repo, branch = checkout.repo.name, checkout.branch
+            if (key := (effect.site.item, repo)) in self.clones:
+                continue
+            saved = next((saved for saved in effect.restore if saved.repo == repo), None)
+            self.sim.invariants.restoring(effect.site.item, saved, self.last_save.pop(key, None))
+            start = self.remote.get((repo, branch), ROOT)
+            fresh = Clone(repo, branch, branch, {branch: start})
+            self.clones[key] = self.saves[saved.commit].copy() if saved else fresh
+        failed = CommandRun(effect.setup[0], "", 1, "no") if effect.setup and self.sim.chance(0.05) else None
+        return [e.Prepared(tuple(f"/{one.repo.name}" for one in effect.site.checkouts), failed_setup=failed)]
+
+    def on_Inspect(self, effect, attempt):
+        clones = [self._clone(effect.site, checkout.repo.name) for checkout in effect.site.checkouts]
+        states = tuple(self._judge(clone, effect.catch_up) for clone in clones)
+        skipped = any(state.dirty for state in states) or all(state.head in effect.settled for state in states)
+        heads = {state.repo: state.head for state in states}
+        runs = [CommandRun(one, heads[one.repo], int(heads[one.repo] in self.failing), "") for one in effect.commands]
+        files = clones[0].head.documents if effect.spec_dir else {}
+        return [e.Inspected(effect.round, states, files, () if skipped else tuple(runs))]
+
+    def _judge(self, clone, catch_up):
+        diverged = []
+        for branch in (branch for branch in catch_up if branch.repo == clone.repo):
+            ours, theirs = clone.branches.get(branch.local), self.remote.get((clone.repo, branch.remote))
+            if ours and theirs and ours.sha in theirs.history:
+                clone.branches[branch.local] = theirs
+            elif ours and theirs and not theirs.foreign <= ours.history:
+                diverged.append(branch.local)
+        branches = {name: commit.sha for name, commit in clone.branches.items()}
+        changed, dirty = not clone.head.work <= self.merged, tuple(sorted(clone.dirty))
+        return CheckoutState(clone.repo, clone.branch, clone.head.sha, branches, changed, dirty, tuple(diverged))
+
+    def on_Publish(self, effect, attempt):
+        ready = []
+        for branch in effect.branches:
+            clone, commit = self._clone(effect.site, branch.repo), self.commits[branch.head]
+            if effect.exports and not ready:
+                key = (branch.head, *effect.exports.values())
+                commit = self.exports[key] = self.exports.get(key) or self.commit(commit)
+            if clone.branches[branch.local].sha not in (branch.head, commit.sha):
+                return [e.Published(effect.round, moved=True)]
+            ready.append((clone, branch, commit))
+        for clone, branch, commit in ready:
+            clone.branches[branch.local] = commit
+            self._send(branch.repo, branch.remote, commit)
+        return [e.Published(effect.round, tuple(replace(branch, head=commit.sha) for _, branch, commit in ready))]
+
+    def on_Push(self, effect, attempt):
+        clone = self._clone(effect.site, effect.verb.repo)
+        local = effect.verb.branch or clone.branch
+        if local not in clone.branches or clone.branches[local].work <= self.merged:
+            raise Refused(f"{local} has no commits beyond the base.")
+        remote = refs.remote_branch(clone.home, local)
+        self._send(clone.repo, remote, clone.branches[local])
+        return [e.Pushed(effect.verb, Branch(clone.repo, local, remote, clone.branches[local].sha))]
+
+    def on_UpdateBranch(self, effect, attempt):
+        branch = effect.branch
+        current = self.remote[branch.repo, branch.remote]
+        if self.base_merges.get(current.sha) == branch.head:
+            return [e.BranchUpdated(effect.ref, branch.head, current.sha)]
+        if current.sha != branch.head:
+            raise Refused(f"{branch.remote} has moved.")
+        if self.sim.tracker.mergeable.get(current.sha) == "conflicts":
+            return [e.BranchUpdated(effect.ref, branch.head, "")]
+        merge = self.commit(current)
+        self.base_merges[merge.sha] = current.sha
+        self.move_remote(branch.repo, branch.remote, merge)
+        return [e.BranchUpdated(effect.ref, branch.head, merge.sha)]
+
+    def on_RunCritic(self, effect, attempt):
+        findings = (Finding(True, "It is wrong."),) if self.sim.chance(0.5) else ()
+        return [e.CriticReported(effect.node, findings, Usage(100))]
+
+    def on_Retire(self, effect, attempt):
+        keys = [(effect.site.item, checkout.repo.name) for checkout in effect.site.checkouts]
+        for key in filter(self.clones.get, keys):
+            self._save(key)
+            if effect.remove:
+                self.sim.invariants.removing(effect.site.item, self.clones.pop(key), self.last_save.get(key))
+        saved = tuple(self.last_save[key] for key in keys if key in self.last_save)
+        return [e.Retired(saved, (), not any(key in self.clones for key in keys))]
+
+    def _save(self, key):
+        clone, sha = self.clones[key], self.commit(ROOT).sha
+        pushed = self.merged.union(*(commit.work for commit in self.remote.values()))
+        self.saves[sha] = clone.copy()
+        self.last_save[key] = Saved(clone.repo, f"refs/saved/{sha}", sha, not clone.work() <= pushed)
+
+    # Agents.
+
+    def living(self, item):
+        return agent if (agent := self.agents.get(item)) and agent.alive else None
+
+    def on_StartAgent(self, effect, attempt):
+        item, launch = effect.site.item, effect.launch
+        agent = self.agents.get(item)
+        if not agent or agent.launch.generation != launch.generation:
+            self.sim.invariants.starting(item)
+            self._clone(effect.site)
+            self.on_StopAgent(effect)
+            agent = self.agents[item] = Agent(self.sim, item, launch)
+            agent.paste(effect)
+        return [e.AgentStarted(launch.generation, effect.through, agent.hooks)]
+
+    def on_Deliver(self, effect, attempt):
+        agent, generation = self.living(effect.site.item), effect.launch.generation
+        if not agent or agent.launch.generation != generation:
+            return [e.Delivered(generation, effect.through, "dead")]
+        if (effect.through, effect.again) != agent.last_paste:
+            if agent.at_dialog or self.sim.chance(0.03):
+                return [e.Delivered(generation, effect.through, "held", "someone is typing")]
+            agent.paste(effect)
+        return [e.Delivered(generation, effect.through, "sent")]
+
+    def on_StopAgent(self, effect, attempt=None):
+        if agent := self.living(effect.site.item):
+            agent.die()
+        return [e.AgentStopped(effect.launch.generation)]
+
+    def on_Probe(self, effect, attempt=None):
+        item, generation = effect.site.item, effect.launch.generation
+        if self.sim.chance(0.02):
+            return [e.Probed(generation, "unknown")]
+        agent, usage, missed = self.living(item), Usage(self.tokens.get(item, 0)), tuple(self.spools.pop(item, ()))
+        if not agent or agent.launch.generation != generation:
+            return [e.Probed(generation, "dead", usage, missed=missed)]
+        return [e.Probed(generation, "alive", usage, self.sim.now - agent.progressed, missed)]

@@ -1,0 +1,262 @@
+"""GitHub, local tickets and Slack in memory, keeping the contracts of `core.effects`."""
+
+import asyncio
+import math
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from the_loop.core import events as e
+from the_loop.core import refs
+from the_loop.core.ports import Refused
+from the_loop.core.values import FailedCheck, Moment, Pull, Repo, Revision, Ticket
+
+REPO, OTHER = "octo/hello", "octo/other"
+
+
+@dataclass
+class Topic:
+    """An issue or, with a branch, a pull request."""
+
+    ref: str
+    repo: str
+    branch: str = ""
+    ticket: str = ""
+    closes: bool = False
+    draft: bool = False
+    author: str = "loop-bot"
+    closed: e.Closed | None = None
+    reopened: e.Reopened | None = None
+
+    @property
+    def merged(self):
+        return bool(self.closed and self.closed.merged)
+
+
+def repo_named(name):
+    return Repo(name, name, "main")
+
+
+class Tracker:
+    def __init__(self, sim):
+        self.sim, self.topics, self.stirred, self.comments = sim, {}, {}, {}
+        self.checks, self.mergeable, self.opened = {}, {}, {}
+        self.webhooks, self.has_checks = sim.random.random() < 0.7, sim.random.random() < 0.6
+
+    def add(self, repo=REPO, **fields):
+        ref = refs.github(repo, len(self.topics) + 1)
+        self.topics[ref] = Topic(ref, repo, **fields)
+        return self.topics[ref]
+
+    def head(self, pull):
+        return pull.closed.head if pull.closed else self.sim.host.remote[pull.repo, pull.branch].sha
+
+    def moment(self):
+        return Moment(math.floor(self.sim.now), self.sim.number())
+
+    def is_unfit(self, sha):
+        return self.checks.get(sha) == "failed" or self.mergeable.get(sha) == "conflicts"
+
+    def shown(self, pull, read=True):
+        head, state = self.head(pull), "merged" if pull.merged else "closed" if pull.closed else "open"
+        seen = Pull(pull.ref, f"https://github.test/{pull.ref}", pull.branch, head, "main", "A change", pull.author)
+        checks = self.checks.get(head, "none") if read else "unread"
+        failed = (FailedCheck("tests"),) * (checks == "failed")
+        mergeable = self.mergeable.get(head, "clean")
+        return replace(seen, state=state, draft=pull.draft, checks=checks, failed=failed, mergeable=mergeable)
+
+    # What happens there.
+
+    def announce(self, key, topic, event):
+        if not refs.is_local(topic.ref):
+            self.sim.note(topic.ticket or topic.ref, "GITHUB", topic.ref, event)
+            self.stirred[topic.ref] = topic
+            if self.webhooks and not self.sim.chance(0.1):
+                self.sim.deliver(e.Input(key, topic.ref, event))
+
+    def touch(self, pull):
+        self.announce(self.sim.key("touched"), pull, e.PullTouched())
+
+    def pushed(self, repo, branch):
+        for pull in self.topics.values():
+            if (pull.repo, pull.branch, pull.closed) == (repo, branch, None) and not refs.is_local(pull.ref):
+                self.touch(pull)
+                if self.has_checks and self.head(pull) not in self.checks:
+                    self.sim.spawn(self._run_checks(pull, self.head(pull)))
+
+    async def _run_checks(self, pull, sha):
+        self.checks[sha] = "pending"
+        await self.sim.pause(20)
+        self.checks[sha] = "failed" if self.sim.chance(0.15) else "green"
+        self.touch(pull)
+
+    def close(self, topic, by, merged=False, reason="completed"):
+        if not topic.closed:
+            kind, at = "pr" if topic.branch else "issue", math.floor(self.sim.now)
+            head, reason = (self.head(topic), "") if topic.branch else ("", reason)
+            topic.closed = e.Closed(topic.ref, kind, at, "webhook", by, merged, head, reason)
+            self.announce(f"closed:{topic.ref}:{at}:{merged}", topic, topic.closed)
+
+    def reopen(self, topic, by):
+        if topic.closed and not topic.merged and not (topic.branch and self.open_on(topic.repo, topic.branch)):
+            topic.closed, topic.reopened = None, e.Reopened(topic.ref, math.floor(self.sim.now), by)
+            self.announce(f"reopened:{topic.ref}:{topic.reopened.at}", topic, topic.reopened)
+            if topic.branch:
+                self.pushed(topic.repo, topic.branch)
+
+    def merge(self, pull, by, closes=False):
+        if pull.closed:
+            return
+        self.sim.host.merged |= self.sim.host.commits[self.head(pull)].work
+        self.close(pull, by, merged=True)
+        if (closes or pull.closes) and pull.ticket in self.topics:
+            self.close(self.topics[pull.ticket], by)
+
+    def open_on(self, repo, branch):
+        return next(
+            (one for one in self.topics.values() if (one.repo, one.branch, one.closed) == (repo, branch, None)), None
+        )
+
+    async def poll(self):
+        """As the poller does: it compares what has changed, and the watched pull requests, with what is held."""
+        told = {}
+        while True:
+            await asyncio.sleep(10)
+            life = self.sim.life
+            if life.over.is_set() or self.sim.is_down(self):
+                continue
+            stirred, self.stirred = self.stirred, {}
+            watched = {ref: self.topics[ref] for ref in life.engine.watched_pulls()}
+            for topic in (stirred | watched).values():
+                if not life.over.is_set() and (item := life.engine.item(topic.ref)):
+                    self._compare(item, topic)
+                    linked = item.linked(topic.ref)
+                    if topic.ref in watched and linked and not topic.closed and not item.closing:
+                        seen = self.shown(topic), linked.pull
+                        if seen[0] != seen[1] and seen != told.get(topic.ref):
+                            self.sim.deliver(e.Input(self.sim.key("pull"), topic.ref, e.PullSeen(seen[0])), late=False)
+                        told[topic.ref] = seen
+
+    def _compare(self, item, topic):
+        linked = item.linked(topic.ref)
+        if topic.ref == item.ref:
+            held_open = not item.is_closed
+        elif linked and linked.pull.state != "merged" and not item.closing:
+            held_open = linked.pull.state == "open"
+        else:
+            return
+        if held_open and topic.closed:
+            key = f"closed:poll:{topic.ref}:{topic.closed.at}:{item.reopened_at}:{topic.merged}"
+            self.sim.deliver(e.Input(key, topic.ref, replace(topic.closed, source="poll")), late=False)
+        elif not held_open and not topic.closed and topic.reopened:
+            key = f"reopened:poll:{topic.ref}:{topic.reopened.at}:{item.closed_at}"
+            self.sim.deliver(e.Input(key, topic.ref, topic.reopened), late=False)
+
+    # What the daemon asks for.
+
+    def on_ReadTicket(self, effect, attempt):
+        topic = self.topics[effect.ref]
+        pull = self.shown(topic, read=False) if topic.branch else None
+        return [e.TicketRead(Ticket("A ticket", "Do it.", repo_named(topic.repo), open=not topic.closed, pull=pull))]
+
+    def on_ReadRepos(self, effect, attempt):
+        return [e.ReposRead(tuple(map(repo_named, effect.names)))]
+
+    def on_OpenTicket(self, effect, attempt):
+        if attempt.key not in self.opened:
+            self.opened[attempt.key] = self.add()
+        return [e.TicketOpened(self.opened[attempt.key].ref, "", effect.said)]
+
+    def on_PostComment(self, effect, attempt):
+        if not effect.tag:
+            return []
+        moment, _ = self.comments.get((effect.ref, effect.tag)) or (self.moment(), "")
+        self.comments[effect.ref, effect.tag] = moment, effect.text
+        self.sim.invariants.posted(attempt.item, effect.tag, "github")
+        local = refs.is_local(effect.ref)
+        return [e.Posted(effect.tag, "operator" if local else "github", Moment(self.sim.now) if local else moment)]
+
+    def on_ReadChecklist(self, effect, attempt):
+        posted = self.comments.get((effect.ref, effect.tag))
+        return [e.ChecklistRead((Revision("loop-bot", posted[1]),) if posted else ())]
+
+    def on_OpenPull(self, effect, attempt):
+        repo, branch = effect.repo.name, effect.branch
+        if refs.is_local(effect.ref):
+            ref = refs.local_pull(effect.ref, branch.remote)
+            self.topics[ref] = Topic(ref, repo, branch.remote, effect.ref)
+            pull = Pull(ref, "", branch.remote, branch.head, "main", effect.title, checks="none", mergeable="clean")
+            return [e.PullOpened(effect.request, pull, branch.local)]
+        pull = self.open_on(repo, branch.remote)
+        if not pull:
+            pull = self.add(repo, branch=branch.remote, ticket=effect.ref, draft=effect.draft)
+            self.pushed(repo, branch.remote)
+        pull.closes, pull.draft = effect.closes, pull.draft and effect.draft
+        return [e.PullOpened(effect.request, self.shown(pull, read=False), branch.local)]
+
+    def on_SetClosing(self, effect, attempt):
+        self.topics[effect.ref].closes = effect.closes
+
+    def on_ReadPull(self, effect, attempt):
+        pull = self.topics.get(effect.ref)
+        if not (pull and pull.branch):
+            raise Refused(f"{effect.ref} is not a pull request.")
+        said = effect.proposed_by
+        return [e.PullProposed(said.actor, self.shown(pull), said) if said else e.PullSeen(self.shown(pull))]
+
+    def on_Merge(self, effect, attempt):
+        pull, local = self.topics[effect.ref], refs.is_local(effect.ref)
+        outcome = self._obstacle(pull, effect.branch.head)
+        if outcome in (None, "enqueued"):
+            self.sim.invariants.merging(attempt.item, pull.ref, effect.branch.head)
+        if outcome == "enqueued":
+            self.sim.spawn(self._merge_from_queue(pull, effect))
+        elif outcome is None:
+            self.merge(pull, "loop-bot", effect.closes)
+        answer = e.MergeAnswered(effect.ref, outcome or "merged", outcome or "")
+        ticket = self.topics.get(effect.ticket)
+        if answer.outcome == "merged" and effect.closes and (local or ticket.closed):
+            return [answer, *self.on_CloseTicket(replace(effect, ref=effect.ticket), attempt)]
+        return [answer]
+
+    def _obstacle(self, pull, head):
+        if self.head(pull) != head:
+            return "head-moved"
+        if pull.closed:
+            return "merged" if pull.merged else "refused"
+        if self.mergeable.get(head) == "conflicts":
+            return "conflicts"
+        if self.sim.chance(0.2):
+            return self.sim.pick("wait", "refused", *(() if refs.is_local(pull.ref) else ("enqueued",)))
+        return None
+
+    async def _merge_from_queue(self, pull, effect):
+        await self.sim.pause(60)
+        if not pull.closed and self.head(pull) == effect.branch.head:
+            self.merge(pull, "loop-bot", effect.closes)
+
+    def on_FindMerge(self, effect, attempt):
+        return [closed] if (closed := self.topics[effect.ref].closed) else []
+
+    def on_CloseTicket(self, effect, attempt):
+        if refs.is_local(effect.ref):
+            return [e.Closed(effect.ref, "issue", self.sim.now, "daemon", state_reason="completed")]
+        self.close(self.topics[effect.ref], "loop-bot")
+        return [replace(self.topics[effect.ref].closed, source="daemon")]
+
+    def on_ConfirmState(self, effect, attempt):
+        topic = self.topics[effect.ref]
+        return [replace(topic.closed or topic.reopened or e.Reopened(topic.ref, 0), confirmed=True)]
+
+
+class Chat:
+    def __init__(self, sim):
+        self.sim, self.tags = sim, set()
+
+    def on_ChatPost(self, effect, attempt):
+        if not effect.tag:
+            return []
+        return [e.Posted(effect.tag, "slack", Moment(self.sim.invariants.posted(effect.item, effect.tag, "slack")))]
+
+    def on_JoinRoom(self, effect, attempt):
+        return [e.RoomJoined(effect.room.channel, effect.said, effect.room.listen)]

@@ -1,0 +1,92 @@
+"""Races that the simulation has found, each staged on purpose."""
+
+import asyncio
+
+from tests.faults.simulation.people import MEMBERS
+from tests.faults.simulation.script import staged
+from the_loop.core import effects as f
+from the_loop.core import events as e
+from the_loop.core.values import Actor, Origin
+
+
+async def delegating(stage):
+    await stage.open("start")
+    await stage.until(lambda: stage.item.selecting)
+    ticks = {"sessionPerPr=always": True, "sessionPerPr=never": False}
+    stage.sim.deliver(e.Input("tick", stage.ref, e.Ticked(Actor("slack", MEMBERS["hubot"]), Origin("slack"), ticks)))
+    await stage.reach(lambda: len(stage.sim.items) == 2)
+
+
+@staged()
+async def test_what_an_ended_delegate_hears_from_its_host_never_reaches_its_parent(stage):
+    await delegating(stage)
+    await stage.until(lambda: (delegate := stage.sim.items[stage.pull.ref]).ended and not delegate.teardown)
+    assert stage.item.session.launch.generation == 1
+
+
+@staged()
+async def test_a_message_that_its_run_ended_without_never_counts_as_read(stage):
+    await stage.open()
+    await stage.reach(lambda: stage.item.gate)
+    for text in ("the-loop pause", "Rename it.", "the-loop stop"):
+        await stage.say(text)
+    message = stage.item.session.queued
+    await stage.say("the-loop do")
+    assert not stage.item.ended and stage.item.fate_of(message).startswith("not delivered")
+
+
+@staged()
+async def test_a_push_that_a_stop_abandons_is_answered(stage):
+    await stage.open()
+    await stage.hold(f.Push)
+    await stage.say("the-loop stop")
+
+
+@staged()
+async def test_a_pull_request_that_opens_after_the_end_is_in_the_archive(stage):
+    await stage.open()
+    await stage.hold(f.OpenPull, "after")
+    await stage.say("the-loop stop")
+    stage.release()
+    await stage.until(lambda: stage.item.ended.terminal.pull_requests)
+
+
+@staged()
+async def test_an_execute_that_a_stop_overtakes_is_refused_where_it_was_typed(stage):
+    await stage.open("start")
+    reading = stage.hold(f.ReadChecklist)
+    await stage.until(lambda: stage.item.selecting)
+    await stage.say("the-loop execute", "operator")
+    await reading
+    await stage.say("the-loop stop")
+
+
+@staged()
+async def test_a_start_during_the_teardown_goes_on_once_that_is_over(stage):
+    await stage.open()
+    await stage.reach(lambda: stage.item.gate)
+    retiring = stage.hold(f.Retire)
+    await stage.say("the-loop stop")
+    await retiring
+    await stage.say("the-loop do")
+    await asyncio.sleep(60)
+    stage.release()
+    await stage.until(lambda: stage.item.session.running)
+
+
+@staged()
+async def test_stopping_a_second_start_keeps_the_record_of_the_first_run(stage):
+    await stage.open()
+    await stage.reach(lambda: stage.item.ended and not stage.item.teardown)
+    record, reading = stage.item.ended, stage.hold(f.ReadTicket)
+    await stage.say("the-loop do")
+    await reading
+    await stage.say("the-loop stop")
+    assert stage.item.ended == record
+
+
+@staged(mergeOnApproval=False)
+async def test_a_local_branch_that_a_person_merges_completes_its_ticket(stage):
+    await stage.open("local")
+    await stage.reach(lambda: stage.item.ended)
+    assert stage.item.merged and stage.item.ended.outcome == "completed"
