@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from datetime import timedelta
+from functools import cache
 from pathlib import Path
 
 from temporalio import workflow
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.common import RetryPolicy
+from temporalio.runtime import LoggingConfig, Runtime, TelemetryConfig, TelemetryFilter
 from temporalio.service import RPCError, TLSConfig
 
 from the_loop.core.ports import Retry
@@ -47,7 +49,12 @@ async def connect(settings: Temporal, environ: Mapping[str, str], identity: str)
     tls = TLSConfig(server_root_ca_cert=authority, client_cert=cert, client_private_key=key) if secure else False
     try:
         client = await Client.connect(
-            settings.address, namespace=settings.namespace, api_key=api_key, tls=tls, identity=identity
+            settings.address,
+            namespace=settings.namespace,
+            api_key=api_key,
+            tls=tls,
+            identity=identity,
+            runtime=_runtime(),
         )
         await client.workflow_service.describe_namespace(DescribeNamespaceRequest(namespace=settings.namespace))
     except (RuntimeError, ValueError, RPCError) as error:
@@ -58,6 +65,12 @@ async def connect(settings: Temporal, environ: Mapping[str, str], identity: str)
 def unreachable(settings: Temporal, error: object) -> Retry:
     cause = " ".join(str(error).split())[:300]
     return Retry(f"Temporal at {settings.address} cannot be used ({cause}). Check it, and fleet.temporal.", after=2)
+
+
+@cache
+def _runtime() -> Runtime:
+    """By default, the SDK prints a warning for each retry of each call during an outage."""
+    return Runtime(telemetry=TelemetryConfig(logging=LoggingConfig(TelemetryFilter("ERROR", "ERROR"))))
 
 
 def _read(path: str) -> bytes | None:
