@@ -100,5 +100,5 @@ def _detail(detail: wire.ItemDetail) -> str:
 
 
 def _spent(node: str, spent: wire.Spent) -> str:
-    cost = f", ${spent.cost_usd:.2f}" if spent.cost_usd else ""
+    cost = f", ${spent.cost_usd:.2f}" if spent.cost_usd >= 0.005 else ""
     return f"{node}: {count(spent.tokens)} tokens, {count(spent.cached)} cached{cost}"

@@ -73,6 +73,8 @@ def _is_meant(turn: Turn, instruction: Instruction, speaker: people.Speaker) -> 
         return True
     if instruction.verb in start.VERBS:
         return speaker.role == "authorised" and (turn.item.ended is not None or not turn.item.started_by)
+    if instruction.verb == "execute":
+        return speaker.role == "authorised" and turn.item.selecting is not None
     escalated = turn.item.node == ESCALATED
     return speaker.role == "authorised" and not turn.item.ended and (turn.item.gate is not None or escalated)
 
@@ -121,6 +123,8 @@ def _hint(turn: Turn, origin: Origin, meaning: Instruction | NearMiss | None) ->
     gate = turn.item.gate
     if isinstance(meaning, NearMiss) and meaning.kind == "command":
         turn.say(origin, words.UNKNOWN_COMMAND.format(suggestion=meaning.suggestion or "help"))
+    elif turn.item.prompts and turn.session.queued == turn.session.sent + 1 and origin.surface != "operator":
+        turn.say(origin, words.PERMISSION_HINT)  # For the first message that has to wait.
     elif isinstance(meaning, NearMiss) and gate and not gate.hinted and not turn.item.landing:
         gate.hinted = True
         turn.say(origin, words.APPROVAL_HINT)

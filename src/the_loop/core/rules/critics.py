@@ -50,7 +50,8 @@ def on_reported(turn: Turn, report: CriticReported) -> None:
     turn.log("critic.reported", node=report.node, round=critique.rounds, findings=report.findings)
     if blocking and critique.rounds >= MOST_ROUNDS:
         walk.escalate(turn, words.FINDINGS_STAND.format(rounds=critique.rounds), text, over_findings=True)
-    turn.tell((briefs.FINDINGS_BLOCK if blocking else briefs.FINDINGS_PASS).format(findings=text))
+    verdict = briefs.FINDINGS_BLOCK if blocking else briefs.FINDINGS_PASS if report.findings else briefs.NO_FINDINGS
+    turn.tell(verdict.format(findings=text))
 
 
 def on_failed(turn: Turn, reason: str) -> None:

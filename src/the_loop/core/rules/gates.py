@@ -23,6 +23,8 @@ def ask(turn: Turn, judging: Judging) -> None:
     gate.first, item.gates_opened = item.gates_opened == 0, item.gates_opened + 1
     gate.text = words.review_request(item, node, gate, judging, _rule(turn, node.id))
     item.gate = gate
+    if gate.branches:
+        item.shown[node.id] = gate.branches[0].head
     on_pull = item.selections.surface == "pr" and item.open_pulls and not node.approves_commits
     turn.log("gate.opened", node=node.id, version=gate.version, commits=commits, documents=gate.documents)
     turn.log("comment.posted", by="the-loop", text=gate.text)
