@@ -33,6 +33,7 @@ class Turn:
     history: str  # All that the user has said in this conversation.
     request: dict
     path: str
+    results: list  # What every command of this conversation printed.
 
 
 class Model:
@@ -96,7 +97,8 @@ def _turn(entries, request, path):
         elif kind == "result":
             result, steps = text, steps + 1
         fresh = kind != "user"
-    return Turn(said, result, steps, "\n".join(text for kind, text in entries if kind == "user"), request, path)
+    history = "\n".join(text for kind, text in entries if kind == "user")
+    return Turn(said, result, steps, history, request, path, [text for kind, text in entries if kind == "result"])
 
 
 def _event(data):
