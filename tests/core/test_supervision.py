@@ -130,6 +130,13 @@ def test_a_permission_is_answered_through_the_hook_and_only_by_a_later_word(desk
     assert "not on this network" in desk.answers["second"].text and not desk.done(effects.Deliver)
 
 
+def test_the_first_message_that_waits_behind_a_permission_request_is_told_so(desk):
+    desk.give(events.PermissionAsked("first", "Bash", "make deploy"))
+    desk.say("yes")
+    desk.say("go on")
+    assert len(desk.posted) == 2 and "`the-loop allow`" in desk.posted[1] and not desk.answers
+
+
 def test_a_permission_given_after_the_agent_was_parked_passes_once(desk):
     desk.give(events.PermissionAsked("before", "Bash", "make deploy"))
     desk.wait(600)

@@ -178,3 +178,25 @@ async def test_a_custom_graph_comes_from_the_default_branch_and_the_item_keeps_i
     await broken.comment("the-loop do")
     await until(lambda: broken.said)
     assert "nowhere" in broken.said[-1]
+
+
+async def test_a_document_that_is_sent_back_is_revised_and_its_next_request_links_the_change(world):
+    ticket = await world.ticket_at("requirements-approval")
+    shown = ticket.item.gate.branches[0].head
+    await ticket.comment("the-loop changes cover large files")
+    await ticket.agent.hears("Do not start over")
+    assert "from this outline" not in ticket.agent.heard.partition("cover large files")[2]
+    ticket.agent.write({"requirements.md": DOCUMENTS["requirements.md"] + "Large files too.\n"})
+    assert (await ticket.agent.claim()).ok
+    assert f"/compare/{shown}...{ticket.item.gate.branches[0].head}" in ticket.said[-1]
+
+
+async def test_an_agent_restarted_after_the_critic_reported_is_not_told_to_wait_for_it(make_world):
+    world = await make_world({"agent": {"critic": {"command": [sys.executable, "-c", "print('{\"findings\": []}')"]}}})
+    ticket = await world.ticket_at("critic-review", "the-loop execute without spec-chain")
+    await ticket.agent.hears("no blocking findings")
+    await world.settle()
+    await ticket.agent.kill()
+    await ticket.agent.hears("You were interrupted")
+    assert "A second agent has reviewed this work" in ticket.agent.heard
+    assert "end your turn and wait" not in ticket.agent.heard.partition("You were interrupted")[2]
