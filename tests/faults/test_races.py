@@ -90,3 +90,51 @@ async def test_a_local_branch_that_a_person_merges_completes_its_ticket(stage):
     await stage.open("local")
     await stage.reach(lambda: stage.item.ended)
     assert stage.item.merged and stage.item.ended.outcome == "completed"
+
+
+@staged()
+async def test_a_commit_of_the_users_on_an_approved_local_branch_is_asked_about_afresh(stage):
+    await stage.open("local")
+    await stage.reach(lambda: stage.item.gate)
+    stage.sim.people.push(stage.pull)
+    await stage.reach(lambda: stage.item.gates_opened == 2)
+    assert list(stage.item.gate.commits.values()) == [stage.tracker.head(stage.pull)]
+
+
+@staged(harness="command")
+async def test_resuming_wakes_an_agent_that_has_no_hooks(stage):
+    await stage.open()
+    await stage.hold(f.OpenPull)
+    await stage.say("the-loop pause")
+    stage.release()
+    await asyncio.sleep(30)
+
+
+def refusing_a_merge_that_an_outage_has_held_up(command):
+    @staged()
+    async def test(stage):
+        await stage.open()
+        stage.sim.held[f.Merge, "before"] = False
+        await stage.reach(lambda: stage.sim.held[f.Merge, "before"])
+        stage.sim.outages[stage.tracker] = stage.sim.now + 60
+        stage.release()
+        await stage.say(command, "operator")
+        await asyncio.sleep(120)
+        assert not stage.pull.merged
+
+    return test
+
+
+test_a_stop_calls_off_a_merge_that_waits = refusing_a_merge_that_an_outage_has_held_up("stop")
+test_a_pause_holds_a_merge_that_waits = refusing_a_merge_that_an_outage_has_held_up("pause")
+test_changes_call_off_a_merge_that_waits = refusing_a_merge_that_an_outage_has_held_up("changes: rename it")
+
+
+@staged()
+async def test_a_local_merge_that_a_stop_came_too_late_for_is_in_the_archive(stage):
+    await stage.open("local")
+    stage.sim.held[f.Merge, "after"] = False
+    await stage.reach(lambda: stage.sim.held[f.Merge, "after"])
+    await stage.say("stop", "operator")
+    stage.release()
+    await stage.until(lambda: stage.item.ended.terminal.pull_requests[0].state == "merged")

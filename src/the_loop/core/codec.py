@@ -1,5 +1,6 @@
 """Events and effects as JSON, for the store and for other machines."""
 
+import json
 import operator
 from functools import reduce
 from typing import Any
@@ -19,3 +20,11 @@ _events: msgspec.json.Decoder[Event] = msgspec.json.Decoder(_any_of(Event))
 _effects: msgspec.json.Decoder[Effect] = msgspec.json.Decoder(_any_of(Effect))
 decode_event = _events.decode
 decode_effect = _effects.decode
+
+
+def as_text(event: Event) -> str:
+    """Half a surrogate pair, as in a file name that is not UTF-8, cannot be stored and becomes a question mark."""
+    try:
+        return encode(event).decode()
+    except UnicodeEncodeError:
+        return json.dumps(msgspec.to_builtins(event), ensure_ascii=False).encode(errors="replace").decode()

@@ -52,6 +52,7 @@ ALWAYS: dict[type[e.Event], Rule] = {
     e.Moved: moves.on_moved,
     e.Evicted: moves.on_evicted,
     e.PullOpened: pulls.on_opened,
+    e.MergeAnswered: landing.on_merge_answered,
     e.Remark: verbs.on_remark,
     e.ShowTicket: verbs.on_show_ticket,
     e.CloseOwnTicket: verbs.on_close_ticket,
@@ -88,7 +89,6 @@ WHILE_OPEN: dict[type[e.Event], Rule] = {
     e.PullTouched: upkeep.on_touched,
     e.PullSeen: upkeep.on_seen,
     e.BranchUpdated: landing.on_branch_updated,
-    e.MergeAnswered: landing.on_merge_answered,
     e.DelegateDone: delegates.on_done,
     e.ParentEnded: delegates.on_parent_ended,
 }

@@ -34,6 +34,7 @@ class Decision(Struct):
     answers: dict[str, Answer] = {}  # By request key.
     sent: list[tuple[str, Event]] = []  # To other items.
     abandoned: list[Lane] = []  # Lanes whose earlier effects are no longer wanted.
+    withdrawn: list[str] = []  # Slots whose effect is not to be tried again.
     graph: Graph | None = None  # Newly adopted.
     spent: list[Usage] = []
     visits: list[tuple[str, float]] = []  # Nodes left, and the seconds spent there.

@@ -10,6 +10,7 @@ from the_loop.process.selection import Row
 
 Lane = Literal["agent", "workspace", "tracker", "status", "reactions", "chat"]
 Mark = Literal["seen", "done", "refused"]
+MERGE_SLOT = "merge"
 
 
 class Effect(Struct, frozen=True, omit_defaults=True, tag=True):
@@ -277,6 +278,10 @@ class Merge(TrackerEffect, frozen=True):
     title: str
     ticket: str
     closes: bool
+
+    @property
+    def slot(self) -> str:
+        return MERGE_SLOT
 
 
 class FindMerge(TrackerEffect, frozen=True):

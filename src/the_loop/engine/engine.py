@@ -12,6 +12,7 @@ from the_loop.core.events import Answer, Event, Input, Said
 from the_loop.core.item import Item
 from the_loop.core.ports import Retry
 from the_loop.core.settings import Settings
+from the_loop.core.visible import printable
 from the_loop.engine.clock import Clock
 from the_loop.engine.redaction import Redactor
 from the_loop.engine.step import Step
@@ -68,13 +69,13 @@ class Engine:
         step = Step(self.store, settings, self._custom_graphs(), self.clock.now())
         try:
             with self.store.transaction():
-                for change, _ in changes:
-                    change()
+                for change, waiter in changes:
+                    self._make(change, waiter)
                 step.decide_waiting(SHORT_STEP if len(changes) >= CROWD else LONG_STEP)
                 step.pass_deadlines(LONG_STEP)
                 if step.places_changed or self._places_shared_for != settings.routing.max_sessions:
                     step.share_places(self.allot)
-        except sqlite3.Error as error:
+        except Exception as error:
             for _, waiter in changes:
                 if not waiter.done():
                     waiter.set_exception(Retry(f"The store cannot be written ({error}). Free some disk space."))
@@ -88,6 +89,18 @@ class Engine:
         if step.decisions:
             self._committed.set()
             self._committed = asyncio.Event()
+
+    def _make(self, change: Callable[[], object], waiter: asyncio.Future[None]) -> None:
+        """A change that cannot be stored fails its own caller, and none of those that share its commit."""
+        try:
+            with self.store.undoable():
+                change()
+        except sqlite3.OperationalError:
+            raise
+        except Exception as error:
+            log.exception("A change to the store failed.")
+            if not waiter.done():
+                waiter.set_exception(error)
 
     def reshare(self) -> None:
         """Share the places again, though no item's claim has changed."""
@@ -104,7 +117,7 @@ class Engine:
     def receive(self, key: str | None, subject: str, event: Event) -> None:
         """Put an event in the inbox, from within a change. What people write keeps all but our own secrets."""
         redact = self.redactor.known if isinstance(event, Said) else self.redactor.everything
-        self.store.receive(key, subject, redact(codec.encode(event).decode()).encode(), self.clock.now())
+        self.store.receive(key, subject, redact(codec.as_text(event)).encode(), self.clock.now())
 
     async def ask(self, request: Input, timeout: float) -> Answer | None:
         """Submit a request, or find it submitted already, and wait a while for its answer."""
@@ -160,7 +173,7 @@ class Engine:
         return self.store.watched_pulls()
 
     def report(self, component: str, problem: str | None) -> None:
-        problem = problem and self.redactor.everything(problem)
+        problem = problem and self.redactor.everything(printable(problem))
         if self.note(PROBLEM + component) != problem:
             log.log(logging.WARNING if problem else logging.INFO, "%s: %s", component, problem or "recovered")
             written = self.commit(lambda: self.store.write_notes({PROBLEM + component: problem}))

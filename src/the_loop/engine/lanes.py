@@ -13,6 +13,7 @@ from the_loop.core.effects import Effect, Handover
 from the_loop.core.events import EffectFailed, Event
 from the_loop.core.ports import Attempt, Performer, Refused, Retry
 from the_loop.core.values import Message
+from the_loop.core.visible import printable
 from the_loop.engine.engine import Engine
 from the_loop.store.writer import Queued
 
@@ -96,6 +97,7 @@ class Lanes:
             await self._engine.clock.sleep(1)
 
     async def _back_off(self, queued: Queued, reason: str, tries: int, after: float | None) -> None:
+        reason = printable(reason)
         await self._committed(lambda: self._store.note_error(queued, self._engine.redactor.everything(reason)))
         await self._engine.clock.sleep(min(LONGEST_BACKOFF, 0.25 * 2 ** min(tries, 10)) if after is None else after)
 

@@ -1,12 +1,14 @@
 """The deciding part of one transaction: waiting events, passed deadlines, and places for agents."""
 
 import logging
+import sqlite3
 from collections.abc import Callable, Mapping
 
-from the_loop.core import codec
+from the_loop.core import codec, words
 from the_loop.core.decide import decide
 from the_loop.core.decision import Decision, Facts, day_of
 from the_loop.core.events import (
+    Answer,
     Closed,
     DeadlinePassed,
     Event,
@@ -63,7 +65,11 @@ class Step:
         return [*offers, *((ref, PlaceNeeded()) for ref in self.store.in_place("spare", short))]
 
     def _decide_row(self, row: Waiting) -> None:
-        event = codec.decode_event(row.event)
+        try:
+            event = codec.decode_event(row.event)
+        except ValueError as error:
+            log.exception("An event for %s cannot be read", row.subject)
+            return self._park(self.store.item(row.subject), row.subject, type(error).__name__, row, "")
         owners = self.store.owners(row.subject) if isinstance(event, LINKED) else [row.subject]
         items = [self.store.item(ref) for ref in (owners if isinstance(event, SHARED) else owners[:1])] or [None]
         first = items[0]
@@ -78,15 +84,23 @@ class Step:
         subject = row.subject if row else item.ref if item else ""
         try:
             decision = decide(item, event, self._facts(item, subject))
+            with self.store.undoable():
+                self._store(item, subject, decision)
+        except sqlite3.OperationalError:
+            raise
         except Exception as error:
             log.exception("The rules failed on %s for %s", type(event).__name__, subject)
-            if row:
-                self.store.set_aside(row, item.ref if item else subject, _url_of(event))
-            failure = RuleFailed(f"{type(event).__name__}: {type(error).__name__}")
-            self._store(item, subject, decide(item, failure, self._facts(item, subject)))
+            self._park(item, subject, f"{type(event).__name__}: {type(error).__name__}", row, _url_of(event))
             return None
-        self._store(item, subject, decision)
         return decision
+
+    def _park(self, item: Item | None, subject: str, reason: str, row: Waiting | None, url: str) -> None:
+        decision = decide(item, RuleFailed(reason), self._facts(item, subject))
+        if row:
+            self.store.set_aside(row, item.ref if item else subject, url)
+        if row and row.key:
+            decision.answers[row.key] = Answer(False, words.FATES["failed"])
+        self._store(item, subject, decision)
 
     def _store(self, before: Item | None, subject: str, decision: Decision) -> None:
         item = decision.item

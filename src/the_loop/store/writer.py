@@ -43,6 +43,18 @@ class Store(Reader):
         with self.db:
             yield
 
+    @contextmanager
+    def undoable(self) -> Iterator[None]:
+        """A part of the transaction that leaves nothing behind if it fails."""
+        self.db.execute("SAVEPOINT part")
+        try:
+            yield
+        except BaseException:
+            if self.db.in_transaction:  # A full disk ends the whole of it.
+                self.db.execute("ROLLBACK TO part")
+            raise
+        self.db.execute("RELEASE part")
+
     # The inbox.
 
     def receive(self, key: str | None, subject: str, event: bytes, now: float) -> None:
@@ -104,6 +116,8 @@ class Store(Reader):
             execute("UPDATE inbox SET answer = ? WHERE key = ? AND answer IS NULL", (codec.encode(answer), key))
         for lane in decision.abandoned:
             execute("DELETE FROM outbox WHERE item = ? AND lane = ?", (owner, lane))
+        for slot in decision.withdrawn:
+            execute("DELETE FROM outbox WHERE item = ? AND slot = ?", (owner, slot))
         for effect in decision.effects:
             self._queue(owner, effect)
         for subject, event in decision.sent:

@@ -40,7 +40,7 @@ class FragileStore(Store):
 
 class Life:
     def __init__(self, sim):
-        self.sim, self.over, self.tasks = sim, asyncio.Event(), set()
+        self.sim, self.over, self.tasks = sim, asyncio.Event(), {}
         self.store = FragileStore(self)
         self.engine = Engine(self.store, lambda: sim.settings, sim.clock)
         self.engine.redactor.secrets = lambda: [TOKEN]
@@ -50,8 +50,8 @@ class Life:
 
     def spawn(self, job):
         task = asyncio.ensure_future(job)
-        self.tasks.add(task)
-        task.add_done_callback(self.tasks.discard)
+        self.tasks[task] = None
+        task.add_done_callback(self.tasks.pop)
         return task
 
     def kill(self):
@@ -72,6 +72,7 @@ class Life:
     async def perform(self, effect, attempt):
         sim, name = self.sim, type(effect).__name__
         model = sim.host if isinstance(effect, f.HostEffect) else sim.chat if effect.lane == "chat" else sim.tracker
+        sim.invariants.beginning(effect, attempt)
         await sim.pause(0.2, rarely=100 if effect.lane == "workspace" else 10)
         await sim.until(lambda: not sim.is_held(effect, "before"))
         self.may_crash(f"before {name}")

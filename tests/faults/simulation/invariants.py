@@ -101,6 +101,11 @@ class Invariants:
 
     # What the daemon does.
 
+    def beginning(self, effect, attempt):
+        item = self.sim.items.get(attempt.item)
+        if isinstance(effect, f.Merge) and item.linked(effect.ref) in item.open_pulls:
+            self.require(item.landing and not item.paused, APPROVAL, item.ref, "a merge began after someone said no")
+
     def performing(self, effect, attempt):
         item = attempt.item
         self.require(attempt.repeated or attempt.key not in self.performed, ONCE, item, "a repeat was not marked so")

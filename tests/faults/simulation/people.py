@@ -135,6 +135,8 @@ class People:
                 )
             case "pull" if item.pulls and not refs.is_local(ref):
                 self._meddle(item, self.tracker.topics[sim.pick(*item.pulls).pull.ref])
+            case "pull" if item.open_pulls:
+                self.push(self.tracker.topics[item.open_pulls[0].pull.ref])
             case "kill" if agent := self.host.living(ref):
                 agent.die()
             case "add-channel":
@@ -143,11 +145,10 @@ class People:
                 self.say(ref, f"the-loop {whim}")
 
     def _meddle(self, item, pull):
-        sim, tracker, host = self.sim, self.tracker, self.host
+        sim, tracker = self.sim, self.tracker
         match sim.pick("push", "push", "talk", "behind", "behind", "conflicts", "close", "reopen", "merge", "link"):
-            case "push" if not pull.closed:
-                commit = host.commit(host.remote[pull.repo, pull.branch], work={sim.key("edit")}, foreign=True)
-                host.move_remote(pull.repo, pull.branch, commit)
+            case "push":
+                self.push(pull)
             case "talk":
                 self.talk(pull.ref, surface="github")
             case "behind" | "conflicts" as state if not pull.closed:
@@ -192,5 +193,11 @@ class People:
     def _fix_own_pulls(self, item):
         for pull in (self.tracker.topics[linked.pull.ref] for linked in item.open_pulls if not linked.local_branch):
             if self.tracker.is_unfit(self.tracker.head(pull)):
-                commit = self.host.commit(self.host.remote[pull.repo, pull.branch], foreign=True)
-                self.host.move_remote(pull.repo, pull.branch, commit)
+                self.push(pull)
+
+    def push(self, pull):
+        if not pull.closed:
+            commit = self.host.commit(
+                self.host.remote[pull.repo, pull.branch], work={self.sim.key("edit")}, foreign=True
+            )
+            self.host.move_remote(pull.repo, pull.branch, commit)

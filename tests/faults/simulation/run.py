@@ -35,7 +35,7 @@ class Broken(AssertionError):
         self.what = what
 
 
-def settings_for(chosen, routing):
+def settings_for(chosen, harness, routing):
     def mostly(usual, other):
         return usual if not chosen or chosen.random() < 0.8 else other
 
@@ -51,7 +51,7 @@ def settings_for(chosen, routing):
     settings = {
         "repositories": [{"name": REPO, "testCommand": "make test", "setupCommand": "make"}, OTHER],
         "routing": usual | routing,
-        "agent": {"harness": mostly("claude", "command")},
+        "agent": {"harness": harness or mostly("claude", "command")},
         "budgets": {"tokensPerItem": mostly(0, 8000)},
         "slack": {"channel": "C0"},
     }
@@ -61,15 +61,15 @@ def settings_for(chosen, routing):
 class Simulation(logging.Handler):
     """With a `script`, that takes the storm's place. With `crash_at`, the daemon dies at that one of its hazards."""
 
-    def __init__(self, seed, items=6, seconds=400, script=None, crash_at=None, **routing):
+    def __init__(self, seed, items=6, seconds=400, script=None, crash_at=None, harness=None, **routing):
         super().__init__(logging.ERROR)
         self.seed, self.random, self.seconds, self.crash_at = seed, random.Random(seed), seconds, crash_at
         self.script, self.kinds = script, [] if script else [self.pick(*KINDS) for _ in range(items)]
-        self.settings = settings_for(None if script else self.random, routing)
+        self.settings = settings_for(None if script else self.random, harness, routing)
         self.storm = 0 if script else self.pick(0.3, 1, 1, 2)
         self.held, self.refused = {}, ()
         self.items, self.graphs, self.uncommitted, self.trace, self.outages = {}, {}, [], [], {}
-        self.counts, self.effort, self.tasks, self.broken = Counter(), Counter(), set(), None
+        self.counts, self.effort, self.tasks, self.broken = Counter(), Counter(), {}, None
         self.invariants, self.host, self.tracker, self.chat = Invariants(self), Host(self), Tracker(self), Chat(self)
         self.people = People(self)
 
@@ -207,8 +207,8 @@ class Simulation(logging.Handler):
 
     def spawn(self, job):
         task = asyncio.ensure_future(job)
-        self.tasks.add(task)
-        task.add_done_callback(self.tasks.discard)
+        self.tasks[task] = None  # A set's order would differ from run to run.
+        task.add_done_callback(self.tasks.pop)
         return self.watch(task)
 
     def watch(self, task):
@@ -300,7 +300,7 @@ class Simulation(logging.Handler):
         lines = [f"{at - EPOCH:9.2f} {_told(*told)}" for at, about, told in self.trace if about in related]
         if what == "progress":  # What led there matters more than the hours of waiting.
             over = next((index for index, line in enumerate(lines) if "THE STORM IS OVER" in line), len(lines))
-            lines = lines[: over + 60]
+            lines = lines[: over + 100]
         again = f"python -m tests.faults.simulation.run {self.seed}" + f" (crash_at={self.crash_at})" * bool(
             self.crash_at
         )
@@ -314,7 +314,7 @@ def _told(what, *details):
     if what == "decided":
         event, decision = details
         item, effects = decision.item, " ".join(type(effect).__name__ for effect in decision.effects)
-        effects += "".join(f" {fields}"[:200] for name, fields in decision.records if name == "claim.blocked")
+        effects += "".join(f" {fields['unmet']}"[:200] for name, fields in decision.records if name == "claim.blocked")
         state = (
             f"[{'ENDED ' * bool(item.ended)}{item.node} {item.session.state} {item.standing.reason[:40]}]"
             if item

@@ -44,12 +44,12 @@ class Stage:
         self.sim.held.clear()
 
 
-def staged(**routing):
+def staged(**settings):
     """Makes a test of `async def script(stage)`."""
 
     def decorate(script):
         def test():
-            Simulation(0, script=lambda sim: script(Stage(sim)), **routing).run()
+            Simulation(0, script=lambda sim: script(Stage(sim)), **settings).run()
 
         return test
 

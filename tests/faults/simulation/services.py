@@ -79,6 +79,8 @@ class Tracker:
 
     def pushed(self, repo, branch):
         for pull in self.topics.values():
+            if (pull.repo, pull.branch) == (repo, branch) and refs.is_local(pull.ref):
+                pull.closed = None  # A local pull request is its branch.
             if (pull.repo, pull.branch, pull.closed) == (repo, branch, None) and not refs.is_local(pull.ref):
                 self.touch(pull)
                 if self.has_checks and self.head(pull) not in self.checks:
@@ -175,6 +177,9 @@ class Tracker:
         self.sim.invariants.posted(attempt.item, effect.tag, "github")
         local = refs.is_local(effect.ref)
         return [e.Posted(effect.tag, "operator" if local else "github", Moment(self.sim.now) if local else moment)]
+
+    def on_ShowStatus(self, effect, attempt):
+        self.stirred[effect.ref] = self.topics[effect.ref]  # A new label puts it into the poller's feed.
 
     def on_ReadChecklist(self, effect, attempt):
         posted = self.comments.get((effect.ref, effect.tag))

@@ -60,7 +60,7 @@ def _pull_closed(turn: Turn, linked: LinkedPull, closed: Closed) -> None:
     linked.closed_at = closed.at
     if item.ended:
         linked.pull = replace(linked.pull, state=state)
-        return ending.amend(turn, pull_requests=record.pull_records(item))
+        return None
     turn.because("kept-open")
     if not closed.merged:
         linked.pull = replace(linked.pull, state="closed")

@@ -158,6 +158,7 @@ def cleanup(turn: Turn, order: Order) -> None:
 
 def converge(turn: Turn) -> None:
     item, launch = turn.item, turn.session.launch
+    amend(turn, pull_requests=record.pull_records(item))
     if not item.teardown or item.tearing:
         return None
     step, site = item.teardown[0], item.site

@@ -106,6 +106,9 @@ def on_merge_answered(turn: Turn, answer: MergeAnswered) -> None:
         turn.log(f"merge.{answer.outcome.replace('-', '_')}", pull_request=answer.ref, detail=answer.detail)
     if answer.outcome == "enqueued":
         landing.step = "enqueued"
+    elif answer.outcome == "head-moved" and turn.local:
+        linked.pushed = ""  # Nothing reads a local branch but the next judging, which catches up with it.
+        walk.close_gate(turn, words.GATE_REPLACED)
     elif answer.outcome == "head-moved":
         linked.former_heads, landing.step = [], "checking"
         turn.set_deadline("checks", 1)
@@ -137,6 +140,8 @@ def go_on(turn: Turn) -> None:
 
 def converge(turn: Turn) -> None:
     item = turn.item
+    if item.paused:
+        walk.hold_merge(turn)
     if item.landing and abandoned(turn):
         item.approvals = [approval for approval in item.approvals if approval.node != item.node]
         item.landing = None

@@ -2,11 +2,11 @@
 
 from msgspec.structs import replace
 
-from the_loop.core import briefs, people, record, refs, words
+from the_loop.core import briefs, people, refs, words
 from the_loop.core.effects import OpenPull, Push, ReadPull, SetClosing
 from the_loop.core.events import CreatePull, PullOpened, PullProposed, Pushed, PushPull
 from the_loop.core.item import LinkedPull
-from the_loop.core.rules import claims, delegates, ending, heads, walk
+from the_loop.core.rules import claims, delegates, heads, walk
 from the_loop.core.rules.order import Order
 from the_loop.core.turn import Turn
 from the_loop.core.values import Pull
@@ -58,7 +58,6 @@ def on_opened(turn: Turn, opened: PullOpened) -> None:
         linked.pull = replace(linked.pull, title=pull.title, draft=pull.draft, state="open")
     else:
         linked = _adopt(turn, LinkedPull(pull, "created", opened.local_branch, pushed=pull.head))
-    ending.amend(turn, pull_requests=record.pull_records(item))
     if not opened.request:
         return claims.arrive(turn)
     delegated = not item.ended and delegates.hand_over(turn, linked)

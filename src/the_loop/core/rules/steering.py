@@ -28,10 +28,11 @@ def resume(turn: Turn, order: Order) -> None:
     if order.argument.strip():
         turn.tell(order.argument, order.by, order.origin.url)
     was_cut_short = session.errors > 0 or session.state == "blocked"
+    may_rest = session.state == "idle" or not session.hooks
     _release(turn)
     if item.escalation:
         walk.send_to(turn, turn.graph.node(item.escalation.node), "resumed", order.by)
-    elif item.node and not session.has_mail and (was_cut_short or (session.state == "idle" and agent.owes_work(turn))):
+    elif item.node and not session.has_mail and (was_cut_short or (may_rest and agent.owes_work(turn))):
         turn.tell(briefs.CARRY_ON.format(brief=walk.brief(turn)))
     landing.look_again(turn)
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from the_loop.core import briefs, record, refs, words
-from the_loop.core.effects import Button, Export, SetGateStatus
+from the_loop.core.effects import MERGE_SLOT, Button, Export, SetGateStatus
 from the_loop.core.events import Answer
 from the_loop.core.item import Escalation, Gate, Halt, Item, Selecting
 from the_loop.core.turn import Turn
@@ -68,8 +68,17 @@ def close_gate(turn: Turn, outcome: str) -> None:
         turn.chat(f"{gate.text}\n\n{outcome}", gate.tag)
     for said in gate.early:
         turn.refuse(said.origin, "stale-approval", words.STALE_APPROVAL)
+    hold_merge(turn)
     item.gate = item.landing = None
     turn.clear_deadlines("checks")
+
+
+def hold_merge(turn: Turn) -> None:
+    """A merge that an outage has kept waiting must not go through after someone has said no."""
+    landing = turn.item.landing
+    if landing and landing.step == "merging" and turn.item.open_pulls:
+        landing.step = "checking"
+        turn.decision.withdrawn.append(MERGE_SLOT)
 
 
 def close_checklist(turn: Turn, why: str) -> None:

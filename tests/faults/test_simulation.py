@@ -1,0 +1,106 @@
+"""Seeded storms, a crash at every point, and proof that each invariant is really watched."""
+
+import pytest
+from msgspec.structs import replace
+
+from tests.faults.simulation import invariants as held
+from tests.faults.simulation.run import Broken, Simulation
+from tests.faults.simulation.script import Stage
+from the_loop.core import decide, envelope
+from the_loop.core import events as e
+from the_loop.core.rules import agent, ending, gates, walk
+from the_loop.core.turn import Reply
+from the_loop.engine.redaction import Redactor
+from the_loop.store.writer import Store
+
+
+@pytest.mark.parametrize("seed", range(1, 9))
+def test_a_storm_breaks_no_invariant_and_every_item_reaches_its_end(seed):
+    assert Simulation(seed).run().counts["item.ended"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("first", range(100, 220, 20))
+def test_many_more_storms(first):
+    for seed in range(first, first + 20):
+        Simulation(seed).run()
+
+
+async def one_ticket(sim):
+    stage = Stage(sim)
+    await stage.open()
+    sim.people.talk(stage.ref)
+
+
+@pytest.mark.parametrize("stride", [7, pytest.param(1, marks=pytest.mark.slow)])
+def test_a_crash_before_or_after_any_commit_or_outside_call_changes_no_outcome(stride):
+    points = Simulation(0, script=one_ticket).run().counts["crash points"]
+    assert points > 100
+    for point in range(1, points + 1, stride):
+        counts = Simulation(0, script=one_ticket, crash_at=point).run().counts
+        assert [counts[name] for name in ("crashes", "message.queued", "pr.merged", "item.completed")] == [1] * 4, point
+
+
+def forget_keys(patch):
+    patch(Store, "receive", lambda self, key, *rest, real=Store.receive: real(self, None, *rest))
+
+
+def trust_the_paste(patch):
+    patch(agent, "_handed", lambda turn, through, read, real=agent._handed: real(turn, through, True))
+
+
+def obey_the_agent(patch):
+    def on_remark(turn, remark, real=decide.ALWAYS[e.Remark]):
+        real(turn, remark)
+        if turn.item.gate and not turn.item.ended:
+            walk.send_to(turn, turn.after(turn.node), "approved")
+
+    patch(decide, "ALWAYS", {**decide.ALWAYS, e.Remark: on_remark})
+
+
+def take_any_approval(patch):
+    patch(gates, "_is_current", lambda *_: True)
+    patch(gates, "_awaits_its_request", lambda *_: False)
+
+
+def forget_what_was_saved(patch):
+    def on_retired(turn, retired):
+        ending.on_retired(turn, replace(retired, saved=()))
+
+    patch(decide, "ALWAYS", {**decide.ALWAYS, e.Retired: on_retired})
+
+
+def refuse_in_silence(patch):
+    patch(
+        Reply,
+        "refuse",
+        lambda self, origin, reason, text, **fields: self.say(origin, text) if origin.surface == "operator" else None,
+    )
+
+
+def let_text_frame_itself(patch):
+    patch(envelope, "_unforged", lambda text: text)
+
+
+def keep_secrets_in(patch):
+    patch(Redactor, "known", lambda self, text: text)
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "invariant"),
+    [
+        (forget_keys, held.ONCE),
+        (trust_the_paste, held.DELIVERY),
+        (obey_the_agent, held.AUTHORITY),
+        (take_any_approval, held.APPROVAL),
+        (forget_what_was_saved, held.WORK),
+        (refuse_in_silence, held.FATE),
+        (let_text_frame_itself, held.TEXT),
+        (keep_secrets_in, held.TOKENS),
+    ],
+)
+def test_an_invariant_that_is_broken_on_purpose_is_caught_and_the_seed_is_named(monkeypatch, sabotage, invariant):
+    sabotage(monkeypatch.setattr)
+    with pytest.raises(Broken, match=rf"seed \d+ breaks {invariant} "):
+        for seed in range(40):
+            Simulation(seed).run()
