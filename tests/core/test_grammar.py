@@ -153,6 +153,7 @@ def test_addressed_prose_is_feedback(text):
         ("approve", False, Instruction("approve", explicit=False)),
         ("approve", True, Instruction("approve")),
         ("execute without 14", True, Instruction("execute", "without 14")),
+        ("Execute without 14", False, Instruction("execute", "without 14", explicit=False)),
         ("status octo/hello#3", True, Instruction("status", "octo/hello#3")),
         ("", True, Instruction("help")),
     ],
@@ -233,7 +234,6 @@ def test_a_refusal_or_a_quote_gets_no_hint(text):
         ("the-loop start once #3 lands", "start"),
         ("the-loop merge", "help"),
         ("the-loop", "help"),
-        ("execute without 14", "execute"),
     ],
 )
 def test_a_slip_suggests_the_verb_and_does_nothing(text, verb):

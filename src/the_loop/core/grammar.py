@@ -193,7 +193,7 @@ def _keywordless(lines: list[str], addressed: bool) -> Reading:
         return reading if addressed else None
     if reading.verb == "changes":
         return reading
-    return NearMiss("command", "execute") if reading.verb == "execute" else None
+    return Instruction("execute", reading.argument, explicit=False) if reading.verb == "execute" else None
 
 
 def _command(line: str, lines: list[str], index: int, form: Form) -> Reading:
