@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.fakes.slack import FakeSlack, methods
 from tests.scenarios.test_process import checklist, untick
 from tests.scratch import until
 from the_loop.trackers.github import api
@@ -63,7 +64,7 @@ async def test_without_graphql_webhooks_say_who_ticked_and_the_ticket_says_what_
     for phase, by in (("self-review", "stranger"), ("tasks-breakdown", "hubot")):
         untick(checklist(ticket), phase, by)
         await world.settle()
-    await ticket.comment("the-loop execute")
+    await ticket.comment("Execute")
     assert set(ticket.item.selections.skipped) == {"brainstorming", "tasks-breakdown"}
     assert "do not count" in ticket.said[-2]
 
@@ -78,3 +79,13 @@ async def test_a_pull_request_that_was_opened_and_merged_unseen_is_in_the_record
     await world.github.webhooks.release()
     await until(lambda: ticket.item.ended)
     assert ticket.events("session.kept_open") and ticket.events("session.autoclosed")[0]["merged"]
+
+
+async def test_a_bots_token_is_enough_where_slack_names_no_bot(make_world, monkeypatch):
+    monkeypatch.setattr(methods, "BOT_ID", "")
+    async with FakeSlack() as slack:
+        home = slack.channel("builds")
+        world = await make_world({"slack": {"channel": home.id, "apiUrl": slack.url}}, slack.environ)
+        ticket = await world.ticket()
+        await ticket.agent.say("Under way.")
+        assert home.find("Under way.") and not ticket.events("channel.dropped")

@@ -150,7 +150,7 @@ class Api:
         if self._identity is None:
             reply = await self.call("auth.test")
             me = msgspec.convert(reply.data, Identity)
-            if not me.bot_id:
+            if not (me.bot_id or self._tokens[BOT_TOKEN].startswith("xoxb-")):
                 raise Failure("user_token", f"{BOT_TOKEN} is not a bot's token. {token_advice(BOT_TOKEN)}")
             me.scopes = tuple(re.findall(r"[^,\s]+", reply.headers.get("x-oauth-scopes", "")))
             self._identity = me
@@ -160,7 +160,8 @@ class Api:
         """The channel with this id or name, provided that the bot can work in it."""
         wanted = wanted.strip()
         if _CHANNEL_ID.fullmatch(wanted):
-            channel = msgspec.convert((await self.call("conversations.info", channel=wanted))["channel"], Channel)
+            found = (await self.call("conversations.info", channel=wanted)).get("channel", {})
+            channel = msgspec.convert({"id": wanted, "is_member": True, **found}, Channel)  # Unless it says otherwise.
         else:
             channel = await self._named(wanted.removeprefix("#").lower())
         if channel.is_archived or not channel.is_member:

@@ -43,7 +43,7 @@ class Names:
     async def _look_up(self, slack_id: str) -> None:
         method, field = ("conversations.info", "channel") if slack_id[0] in "CG" else ("users.info", "user")
         try:
-            self._remember((await self._api.call(method, **{field: slack_id}))[field])
+            self._remember((await self._api.call(method, **{field: slack_id})).get(field, {"id": slack_id}))
         except Failure as failure:
             log.info("Could not look up %s in Slack: %s", slack_id, failure)
 

@@ -83,7 +83,7 @@ class Posts:
         me, found = await self._api.identity(), {}
         async for page in self._api.messages(place.channel, place.root):
             for message in page:
-                if message.bot_id == me.bot_id and message.metadata:
+                if (message.bot_id == me.bot_id or message.user == me.user_id) and message.metadata:
                     found[message.metadata.get("event_payload", {}).get("key", "")] = message.ts
             if not place.root:
                 break
