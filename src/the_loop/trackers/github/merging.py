@@ -20,7 +20,7 @@ REFUSALS = (400, 403, 404, 405, 409, 422, 501)
 RESULT_WAITS = (0, 0.2, 0.5, 1, 2)
 CLOSES_EARLY = (
     "The message of commit {commit} would close {ticket} before the later pull requests are merged. "
-    "Say `the-loop changes reword {commit}`, or allow squash merging."
+    "Say `the-loop changes reword {commit}`, or squash it yourself."
 )
 _METHOD_REFUSED = re.compile(r"(merges|merge commits|merge method).{0,40} not allowed|can't be rebased", re.I)
 _PASSES = re.compile(r"try the merge again|in progress|(is|are) (pending|queued)", re.I)
@@ -73,8 +73,8 @@ async def _ask(repos: Repositories, repo: Repository, effect: Merge) -> MergeAns
         "commit_message": link.body("", effect.closes),
     }
     for method in [name for name, on in allowed.items() if on is not False] or ["merge"]:
-        if method != "squash" and not effect.closes and (early := await _closes_early(repo, number, link)):
-            return MergeAnswered(effect.ref, "refused", CLOSES_EARLY.format(commit=early[:7], ticket=link.mention))
+        if method != "squash" and (refusal := await _closes_early(repo, effect, link)):
+            return refusal
         request["merge_method"] = method
         reply = await repo.call("PUT", f"/pulls/{number}/merge", request, allow=REFUSALS)
         if reply.ok and reply.read(Result).merged:
@@ -84,16 +84,21 @@ async def _ask(repos: Repositories, repo: Repository, effect: Merge) -> MergeAns
         if not _METHOD_REFUSED.search(reply.message):  # Rulesets narrow the methods without the repository saying so.
             break
     if reply.status in (404, 501) or "merge queue" in reply.message.lower():
+        if refusal := await _closes_early(repo, effect, link):  # A queue has a method of its own.
+            return refusal
         queued = await repo.call("PUT", f"/pulls/{number}/merge-async", request, allow=REFUSALS)
         if queued.status not in (404, 405, 501):
             return await _await_result(repo, effect, queued)
     return await _explain(repo, effect, reply.message, head_moved=reply.status == 409)
 
 
-async def _closes_early(repo: Repository, number: int, link: TicketLink) -> str:
-    """A commit whose message closes the ticket. Only a squash leaves such messages behind."""
-    commits = await repo.entries(f"/pulls/{number}/commits", list[Commit], UNAVAILABLE)
-    return next((one.sha for one in commits if link.is_closed_by(one.commit.message)), "")
+async def _closes_early(repo: Repository, effect: Merge, link: TicketLink) -> MergeAnswered | None:
+    """GitHub obeys a closing keyword in any commit message that reaches the default branch."""
+    path = f"/pulls/{refs.number_of(effect.ref)}/commits"
+    for one in [] if effect.closes else await repo.entries(path, list[Commit], UNAVAILABLE):
+        if link.is_closed_by(one.commit.message):
+            return MergeAnswered(effect.ref, "refused", CLOSES_EARLY.format(commit=one.sha[:7], ticket=link.mention))
+    return None
 
 
 async def _await_result(repo: Repository, effect: Merge, reply: Reply) -> MergeAnswered:
