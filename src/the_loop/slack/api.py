@@ -160,7 +160,7 @@ class Api:
         """The channel with this id or name, provided that the bot can work in it."""
         wanted = wanted.strip()
         if _CHANNEL_ID.fullmatch(wanted):
-            found = (await self.call("conversations.info", channel=wanted)).get("channel", {})
+            found: dict[str, Any] = (await self.call("conversations.info", channel=wanted)).get("channel", {})
             channel = msgspec.convert({"id": wanted, "is_member": True, **found}, Channel)  # Unless it says otherwise.
         else:
             channel = await self._named(wanted.removeprefix("#").lower())
