@@ -26,13 +26,16 @@ class Remote:
         self._link, self._bundles, self._heard, self.retried = link, {}, "", {}
 
     def serve(self, host):
-        self.host, self.duties = host, Duties(host, self, Redactor())
+        perform = host.perform
+        # The suite uses a key again for what Temporal would call a retry, so workflows get longer ones.
+        host.perform = lambda effect, attempt: perform(effect, Attempt(attempt.key.partition(" ")[2], attempt.item))
+        self.duties = Duties(host, self, Redactor())
         self.bundle, self.aclose = host.bundle, host.aclose
         return self
 
     async def perform(self, effect, attempt):
         """Temporal retries for ever, so the suite is shown the worker's first `Retry`."""
-        key = os.urandom(12).hex()
+        key = f"{os.urandom(12).hex()} {attempt.key}"
         asking = asyncio.create_task(self._link.perform("w1", effect, msgspec.structs.replace(attempt, key=key)))
         self.retried[key] = asyncio.Future()
         try:

@@ -8,7 +8,7 @@ from tests.contracts.host.test_agents import *
 from tests.fleet.remote import remote
 from the_loop.host.local import LocalHost
 
-pytestmark = pytest.mark.fleet
+pytestmark = [pytest.mark.fleet, pytest.mark.timeout(400)]
 
 
 @pytest.fixture(autouse=True)

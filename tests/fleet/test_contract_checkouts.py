@@ -15,7 +15,7 @@ from tests.scratch import environment
 from the_loop.core.settings import Agent, Settings, State
 from the_loop.host.local import LocalHost
 
-pytestmark = pytest.mark.fleet
+pytestmark = [pytest.mark.fleet, pytest.mark.timeout(400)]
 
 
 @pytest.fixture

@@ -4,9 +4,10 @@ import psutil
 import pytest
 
 from tests import scratch
+from tests.fleet.world import PATIENCE
 from tests.scratch import until
 
-pytestmark = pytest.mark.fleet
+pytestmark = [pytest.mark.fleet, pytest.mark.timeout(400)]
 
 
 async def test_a_drained_worker_hands_its_work_over_as_it_stands_and_may_take_it_back(fleet):
@@ -62,7 +63,7 @@ async def test_an_item_leaves_a_worker_that_is_cut_off_and_its_agent_there_is_fe
     assert old.alive and fenced.returncode == 1 and "no longer valid" in fenced.stderr
 
     await fleet.mend("w1")
-    await until(lambda: any("--from w1" in text for text in ticket.said), 60)
+    await until(lambda: any("--from w1" in text for text in ticket.said), PATIENCE)
     await until(lambda: not (checkout.exists() or psutil.pid_exists(start["pid"])))
     assert (await fleet.cli("restore", ticket.ref, "late", "--from", "w1")).returncode == 0
     assert (fleet.root / "late/late.txt").read_text() == "after the checkpoint"

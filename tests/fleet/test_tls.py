@@ -13,7 +13,7 @@ from tests.fleet.machines import Cable
 from tests.fleet.world import STAND_IN
 from tests.scratch import until
 
-pytestmark = pytest.mark.fleet
+pytestmark = [pytest.mark.fleet, pytest.mark.timeout(400)]
 
 
 def issue(folder, name, authority=None):

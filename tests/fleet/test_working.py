@@ -12,12 +12,12 @@ from temporalio.client import Client
 
 from tests import scratch
 from tests.fleet.machines import Cable
-from tests.fleet.world import STAND_IN
+from tests.fleet.world import PATIENCE, STAND_IN
 from tests.scratch import until
 from the_loop.cli.ui import sign_in_url
 from the_loop.client import Client as Operator
 
-pytestmark = pytest.mark.fleet
+pytestmark = [pytest.mark.fleet, pytest.mark.timeout(400)]
 
 
 async def test_a_ticket_is_worked_on_a_worker_and_no_secret_leaves_its_place(make_fleet, temporal):
@@ -146,7 +146,7 @@ async def test_without_temporal_local_tickets_go_on_and_everything_still_stops(m
     await cable.mend()
     await fleet.mend("w1")
     worker.start()
-    await until(lambda: "during the outage" in ticket.agent.heard and not fleet.store.problems(), 60)
+    await until(lambda: "during the outage" in ticket.agent.heard and not fleet.store.problems(), PATIENCE)
 
 
 async def test_a_stop_cancels_a_command_that_is_running_on_the_worker(make_fleet):

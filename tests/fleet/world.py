@@ -8,6 +8,7 @@ from tests.scenarios.world import TERMINAL, Agent, Ticket, World, merged
 from tests.scratch import until
 from the_loop.fleet import roster
 
+PATIENCE = 120  # A wait may hold a worker's start and one of Temporal's timeouts.
 STAND_IN = {"harness": "command", "command": TERMINAL, "sandbox": "none"}
 
 
@@ -40,8 +41,8 @@ class FleetWorld(World):
         await self.sees(name, "ready")
         return worker
 
-    async def sees(self, name, state, timeout=60):
-        await until(lambda: roster.members(self.store)[name].state == state, timeout, f"{name} to be {state}")
+    async def sees(self, name, state):
+        await until(lambda: roster.members(self.store)[name].state == state, PATIENCE, f"{name} to be {state}")
 
     def cut(self, name):
         for cable in self.cables[name]:
@@ -75,6 +76,9 @@ class RemoteAgent(Agent):
         except FileNotFoundError:
             return []
         return [json.loads(line) for line in text.split("\n")[:-1]]
+
+    async def hears(self, text):
+        await until(lambda: text in self.heard, PATIENCE, f"the agent to hear {text!r}")
 
     def runs(self, *arguments):
         """Run `the-loop` as it would run in the agent's pane."""
