@@ -15,6 +15,8 @@ from the_loop.process import catalog
 
 pytestmark = [pytest.mark.agents, pytest.mark.timeout(600)]
 each_cli = pytest.mark.parametrize("harness", clis.NAMES)
+# Where the daemon's part is the same for all, the two that are slow to start are left to the harness contract.
+quick_clis = pytest.mark.parametrize("harness", ["claude", "codex"])
 USER_SETTINGS = {
     "claude": ".claude/settings.json",
     "codex": ".codex/config.toml",
@@ -124,7 +126,7 @@ async def test_a_ticket_is_merged_though_its_agent_is_killed_and_then_parked(ope
     assert colleague.history.count("It should say hello.") == 1
 
 
-@each_cli
+@quick_clis
 async def test_a_daemon_that_is_killed_mid_turn_adopts_its_agent(open_office, harness):
     office = await open_office(harness)
     ticket, colleague = new_ticket(office)
@@ -141,7 +143,7 @@ async def test_a_daemon_that_is_killed_mid_turn_adopts_its_agent(open_office, ha
     assert len(ticket.events("session.spawned")) == len(office.repo.pulls) == 1
 
 
-@each_cli
+@quick_clis
 async def test_a_provider_error_and_a_rate_limit_are_told_apart_and_outlived(open_office, harness):
     office = await open_office(harness)
     ticket, _ = new_ticket(office)
@@ -161,7 +163,7 @@ async def test_a_provider_error_and_a_rate_limit_are_told_apart_and_outlived(ope
     assert not ticket.events("item.escalated")
 
 
-@each_cli
+@quick_clis
 async def test_without_a_sandbox_permission_is_asked_and_answered_on_the_ticket(open_office, harness, tmp_path):
     office = await open_office(harness, {"agent": {"sandbox": "none"}})
     ticket, colleague = new_ticket(office, QUESTION)
