@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import math
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
 
@@ -21,8 +22,12 @@ from the_loop.store.writer import Store
 
 log = logging.getLogger("the_loop")
 
-# Acknowledging comes before deciding: a crowd at the door gets short steps, and the backlog is decided after it.
+# Acknowledging comes before deciding. While a crowd is at the door, decisions wait, for a second at most, and then go
+# in short steps. It has left once there has been a lull.
 CROWD, SHORT_STEP, LONG_STEP = 8, 2, 100
+LULL, LONGEST_HOLD = 0.05, 1.0
+# The event loop accepts one connection a turn, and takes a few more turns to make it a change.
+QUIET_TURNS, MOST_TURNS = 5, 250
 # Timers stand still while a laptop sleeps, so the wall clock is read at least this often.
 LONGEST_NAP = 5.0
 
@@ -45,9 +50,11 @@ class Engine:
         self._answered: dict[str, asyncio.Event] = {}
         self._places_shared_for = 0
         self._last_local = store.last_local_number()
+        self._crowd_came = self._crowd_seen = -math.inf
 
     async def run(self) -> None:
         while True:
+            await self._gather()
             self._wake.clear()
             try:
                 self.step()
@@ -55,12 +62,31 @@ class Engine:
                 log.error("The store cannot be written (%s). Nothing is acknowledged until it can.", error)
                 await self.clock.sleep(1)
                 continue
-            if self.store.waiting(1):
-                await asyncio.sleep(0)
-            else:
+            if not self._step_size(self.clock.now()):
+                await self.clock.wait(self._wake, LULL)
+            elif not self.store.waiting(1):
                 due = self.store.next_deadline()
                 nap = LONGEST_NAP if due is None else min(LONGEST_NAP, max(0.0, due - self.clock.now()))
                 await self.clock.wait(self._wake, nap)
+
+    async def _gather(self) -> None:
+        """Let requests that are already on their way share the commit. It waits for no timer."""
+        quiet = 0
+        for _turn in range(MOST_TURNS):
+            before = len(self._changes)
+            await asyncio.sleep(0)
+            quiet = quiet + 1 if len(self._changes) == before else 0
+            if quiet == QUIET_TURNS:
+                return
+
+    def _step_size(self, now: float, arrivals: int = 0) -> int:
+        """How many waiting events to decide."""
+        crowded = 0 <= now - self._crowd_seen < LULL
+        if arrivals >= CROWD:
+            self._crowd_came, self._crowd_seen = self._crowd_came if crowded else now, now
+        elif not crowded:
+            return LONG_STEP
+        return 0 if now - self._crowd_came < LONGEST_HOLD else SHORT_STEP
 
     def step(self) -> None:
         """One transaction. Nobody is answered, and no effect starts, until it is on disk."""
@@ -71,7 +97,7 @@ class Engine:
             with self.store.transaction():
                 for change, waiter in changes:
                     self._make(change, waiter)
-                step.decide_waiting(SHORT_STEP if len(changes) >= CROWD else LONG_STEP)
+                step.decide_waiting(self._step_size(step.now, len(changes)))
                 step.pass_deadlines(LONG_STEP)
                 if step.places_changed or self._places_shared_for != settings.routing.max_sessions:
                     step.share_places(self.allot)

@@ -1,0 +1,65 @@
+"""Many inputs at once: they share commits, and cannot keep each other from being decided."""
+
+import asyncio
+import itertools
+
+import pytest
+
+from tests.scratch import until
+from the_loop.core.events import Ignored, Input
+from the_loop.core.settings import Settings
+from the_loop.core.values import Origin
+from the_loop.engine.clock import Clock
+from the_loop.engine.engine import CROWD, LULL, Engine
+from the_loop.store.writer import Store
+
+serial = itertools.count()
+
+
+class StillClock(Clock):
+    time = 1000.0
+
+    def now(self):
+        return self.time
+
+
+@pytest.fixture
+async def engine(tmp_path):
+    engine = Engine(Store(tmp_path / "loop.db"), Settings, StillClock())
+    running = asyncio.create_task(engine.run())
+    await engine.submit([])
+    yield engine
+    running.cancel()
+    await asyncio.wait([running])
+    engine.store.db.close()
+
+
+def submit(engine):
+    one = Input(f"input:{next(serial)}", "github:octo/hello#1", Ignored(Origin("github"), "own-comment"))
+    return asyncio.create_task(engine.submit([one]))
+
+
+async def test_inputs_that_arrive_a_turn_of_the_loop_apart_share_one_commit(engine):
+    statements, tasks = [], []
+    engine.store.db.set_trace_callback(statements.append)
+    for _ in range(32):
+        tasks.append(submit(engine))
+        await asyncio.sleep(0)
+    await asyncio.gather(*tasks)
+    inserts = [i for i, statement in enumerate(statements) if "INTO inbox" in statement]
+    assert len(inserts) == 32 and "COMMIT" not in statements[inserts[0] : inserts[-1]]
+
+
+async def test_a_crowd_is_acknowledged_first_and_decided_after_a_lull(engine):
+    await asyncio.gather(*(submit(engine) for _ in range(CROWD)))
+    assert len(engine.store.waiting(100)) == CROWD
+
+    engine.clock.time += 2 * LULL
+    await until(lambda: not engine.store.waiting(1))
+
+
+async def test_a_crowd_that_never_leaves_holds_decisions_for_only_a_second(engine):
+    while engine.clock.time < 1001.1:
+        await asyncio.gather(*(submit(engine) for _ in range(CROWD)))
+        engine.clock.time += LULL / 2
+    assert engine.store.waiting(1)[0].id > 1
