@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import py_compile
 import re
 import shutil
 import sys
@@ -140,7 +141,7 @@ class Agents:
         context = self._outfitter.context(site, launch.model, launch.effort)
         beneath.remove_tree(context.launch)
         context.launch.mkdir(parents=True, exist_ok=True, mode=0o700)
-        shutil.copy(_HERE / "harnesses/hook.py", context.launch)
+        _install_hook(context.launch)
         self._tell_url(site.item, url)
         prompt = None
         if harness.takes_prompt(resuming=resume):
@@ -247,6 +248,14 @@ class Agents:
 
     def _share_login(self, item: str, harness: str) -> None:
         logins.share(harness_named(harness).logins(self._environ), self._layout.home(item))
+
+
+def _install_hook(folder: Path) -> None:
+    """Python compiles a script on every run, and a module only once."""
+    py_compile.compile(str(shutil.copy(_HERE / "harnesses/hook.py", folder / "loop_hook.py")))
+    (folder / "hook.py").write_text(
+        "import sys\nsys.path.append(__file__.rpartition('/')[0])\nimport loop_hook\nloop_hook.main()\n"
+    )
 
 
 def _prompt(effect: StartAgent, *, resumed: bool) -> str:

@@ -222,5 +222,10 @@ def notified(event: Payload) -> None:
         signal("blocked", event, detail=str(event.get("message", ""))[:500])
 
 
-if __name__ == "__main__" and (output := handle(parse(sys.stdin.buffer.read()))):
-    sys.stdout.write(dump(output))
+def main() -> None:
+    if output := handle(parse(sys.stdin.buffer.read())):
+        sys.stdout.write(dump(output))
+
+
+if __name__ == "__main__":
+    main()
