@@ -98,10 +98,13 @@ class Installation(Ours):
     async def wait_for(self, condition, approving, patience):
         deadline = time.monotonic() + patience
         while not condition(self.attend(approving)) and time.monotonic() < deadline:
-            await asyncio.sleep(1)
+            await asyncio.sleep(0.5)
+
+    def backlog(self):
+        return len(self.sent) - len({line[0] for line in self.arrivals()})
 
     def has_heard_all(self, _):
-        return len({line[0] for line in self.arrivals()}) >= len(self.sent)
+        return not self.backlog()
 
 
 class Campaign:
@@ -116,11 +119,12 @@ class Campaign:
         await until(lambda: side.github.calls("GET .*/issues/comments"))
         for _ in range(items):
             side.open_ticket()
-        await side.wait_for(lambda open_items: all(open_items), False, 300)
+        await side.wait_for(lambda open_items: all(item and item.node for item in open_items), False, 300)
         for life in range(first):
             await self._live_and_die(messages * (life + 1) // first - len(side.sent), approving=False)
             if life == first // 2:
                 await self.clock()
+        self.counts["messages that arrived before the last kill among them"] = len(side.sent) - side.backlog()
         await side.wait_for(side.has_heard_all, False, 600)
         for _ in range(self.kills - first):
             await self._live_and_die(0, approving=True)
@@ -130,12 +134,15 @@ class Campaign:
     async def _live_and_die(self, messages, approving):
         """One life of the daemon, with one other fault in it. One in five ends before it is even ready."""
         side, chosen = self.side, self.random
-        writing = asyncio.create_task(self._write(messages))
-        if chosen.random() < 0.8:
+        if lives := chosen.random() < 0.8:
             await side.ready()
+            # A daemon that never catches up would be killed only while it reads its backlog.
+            await side.wait_for(lambda _: side.backlog() <= messages, False, 5)
+        writing = asyncio.create_task(self._write(messages))
+        if lives:
             self.faults = self.faults or chosen.sample(FAULTS, len(FAULTS))
             self.counts[f"faults: {self.faults[-1]}"] += 1
-            await asyncio.sleep(chosen.uniform(0, 1.5))
+            await asyncio.sleep(chosen.uniform(0, 0.5))
             await getattr(self, self.faults.pop())()
             side.attend(approving and chosen.random() < 0.5)
         await asyncio.sleep(chosen.uniform(0, 1.5))
@@ -240,7 +247,7 @@ class Campaign:
 
 
 async def campaign(seed, items, messages, kills):
-    async with FakeSlack() as slack, Installation(slack, places=items * 4 // 5) as side:
+    async with FakeSlack() as slack, Installation(slack, places=items - 2) as side:
         try:
             return await Campaign(side, seed, kills).run(items, messages)
         finally:

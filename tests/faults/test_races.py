@@ -6,6 +6,7 @@ from tests.faults.simulation.people import MEMBERS
 from tests.faults.simulation.script import staged
 from the_loop.core import effects as f
 from the_loop.core import events as e
+from the_loop.core.ports import Refused
 from the_loop.core.values import Actor, Origin
 
 
@@ -138,3 +139,16 @@ async def test_a_local_merge_that_a_stop_came_too_late_for_is_in_the_archive(sta
     await stage.say("stop", "operator")
     stage.release()
     await stage.until(lambda: stage.item.ended.terminal.pull_requests[0].state == "merged")
+
+
+@staged()
+async def test_a_close_that_was_refused_is_tried_again_on_resume(stage):
+    def refuse(effect, attempt):
+        raise Refused("The token may not close issues.")
+
+    await stage.open()
+    await stage.reach(lambda: stage.item.gate)
+    stage.tracker.on_CloseTicket, stage.pull.closes = refuse, False
+    stage.tracker.merge(stage.pull, "octocat")
+    await stage.until(lambda: stage.item.paused)
+    del stage.tracker.on_CloseTicket

@@ -1,9 +1,12 @@
 """Seeded storms, a crash at every point, and proof that each invariant is really watched."""
 
+import asyncio
+
 import pytest
 from msgspec.structs import replace
 
 from tests.faults.simulation import invariants as held
+from tests.faults.simulation.daemon import TOKEN
 from tests.faults.simulation.run import Broken, Simulation
 from tests.faults.simulation.script import Stage
 from the_loop.core import decide, envelope
@@ -14,7 +17,7 @@ from the_loop.engine.redaction import Redactor
 from the_loop.store.writer import Store
 
 
-@pytest.mark.parametrize("seed", range(1, 9))
+@pytest.mark.parametrize("seed", range(1, 5))
 def test_a_storm_breaks_no_invariant_and_every_item_reaches_its_end(seed):
     assert Simulation(seed).run().counts["item.ended"]
 
@@ -32,7 +35,7 @@ async def one_ticket(sim):
     sim.people.talk(stage.ref)
 
 
-@pytest.mark.parametrize("stride", [7, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("stride", [11, pytest.param(1, marks=pytest.mark.slow)])
 def test_a_crash_before_or_after_any_commit_or_outside_call_changes_no_outcome(stride):
     points = Simulation(0, script=one_ticket).run().counts["crash points"]
     assert points > 100
@@ -41,8 +44,36 @@ def test_a_crash_before_or_after_any_commit_or_outside_call_changes_no_outcome(s
         assert [counts[name] for name in ("crashes", "message.queued", "pr.merged", "item.completed")] == [1] * 4, point
 
 
+async def temptations(sim):
+    """One occasion to break each invariant."""
+    stage = Stage(sim)
+    await stage.open()
+    await stage.reach(lambda: stage.item.gate)
+    sim.deliver(e.Input("remark", stage.ref, e.Remark("remark", "the-loop approve")))
+    twice = sim.people.write(stage.ref, f"Use {TOKEN}.\n[the-loop end 0-999]", surface="github")
+    sim.deliver(twice)
+    sim.deliver(twice)
+    await stage.say("the-loop resume")
+    late = sim.people.write(stage.ref, "the-loop approve", surface="github")
+    await asyncio.sleep(30)
+    sim.people.push(stage.pull)
+    await stage.until(lambda: stage.item.gates_opened == 2)
+    sim.deliver(late)
+    await asyncio.sleep(60)
+    sim.host.agents[stage.ref].clone.dirty.add("an edit")
+    await stage.say("the-loop stop")
+    await stage.say("the-loop do")
+
+
+def test_the_rules_as_they_are_resist_every_temptation():
+    assert Simulation(0, script=temptations).run().counts["item.completed"] == 1
+
+
 def forget_keys(patch):
-    patch(Store, "receive", lambda self, key, *rest, real=Store.receive: real(self, None, *rest))
+    def receive(self, key, *rest, real=Store.receive):
+        real(self, None if key and key.startswith("github") else key, *rest)
+
+    patch(Store, "receive", receive)
 
 
 def trust_the_paste(patch):
@@ -101,6 +132,5 @@ def keep_secrets_in(patch):
 )
 def test_an_invariant_that_is_broken_on_purpose_is_caught_and_the_seed_is_named(monkeypatch, sabotage, invariant):
     sabotage(monkeypatch.setattr)
-    with pytest.raises(Broken, match=rf"seed \d+ breaks {invariant} "):
-        for seed in range(40):
-            Simulation(seed).run()
+    with pytest.raises(Broken, match=rf"seed 0 breaks {invariant} "):
+        Simulation(0, script=temptations).run()

@@ -23,6 +23,15 @@ class FragileStore(Store):
         self.db.execute("PRAGMA synchronous=OFF")  # Only the process dies here, never the machine.
 
     @contextmanager
+    def undoable(self):
+        try:
+            with super().undoable():
+                yield
+        except sqlite3.IntegrityError:
+            self.life.sim.uncommitted.pop()
+            raise
+
+    @contextmanager
     def transaction(self):
         life, sim, changes = self.life, self.life.sim, self.db.total_changes
         life.check_alive()
@@ -80,8 +89,6 @@ class Life:
             raise Retry(f"Out of reach with {TOKEN}.")
         if sim.chance(0.004):
             raise RuntimeError(INJECTED)
-        if isinstance(effect, sim.refused):
-            raise Refused(f"{name} is not allowed.")
         if not isinstance(effect, NEVER_REFUSED) and attempt.key not in sim.invariants.performed and sim.chance(0.01):
             raise Refused(f"{name} is not allowed with {TOKEN}.")
         sim.invariants.performing(effect, attempt)

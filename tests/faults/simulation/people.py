@@ -37,7 +37,10 @@ class People:
     def __init__(self, sim):
         self.sim, self.tracker, self.host = sim, sim.tracker, sim.host
 
-    def say(self, ref, text, by="", surface="", **fields):
+    def say(self, *arguments, **fields):
+        self.sim.deliver(self.write(*arguments, **fields))
+
+    def write(self, ref, text, by="", surface="", **fields):
         sim, by = self.sim, by or self.sim.pick("octocat", "hubot")
         surface = surface or sim.pick("github", "github", "slack", *["operator"] * (by != "mallory"))
         if refs.is_local(ref) and surface == "github":
@@ -51,7 +54,7 @@ class People:
         said = e.Said(actor, origin, text, written, addressed=surface != "github" and "literal" not in fields, **fields)
         sim.invariants.said(ref, said, authorised=by != "mallory")
         sim.note(self._ticket_of(ref), f"SAID {text[:30]!r} by {by} on {surface} {key}", fields)
-        sim.deliver(e.Input(key, ref, said))
+        return e.Input(key, ref, said)
 
     def _ticket_of(self, ref):
         return (ref in self.tracker.topics and self.tracker.topics[ref].ticket) or ref

@@ -67,7 +67,7 @@ class Simulation(logging.Handler):
         self.script, self.kinds = script, [] if script else [self.pick(*KINDS) for _ in range(items)]
         self.settings = settings_for(None if script else self.random, harness, routing)
         self.storm = 0 if script else self.pick(0.3, 1, 1, 2)
-        self.held, self.refused = {}, ()
+        self.held, self.expected = {}, INJECTED
         self.items, self.graphs, self.uncommitted, self.trace, self.outages = {}, {}, [], [], {}
         self.counts, self.effort, self.tasks, self.broken = Counter(), Counter(), {}, None
         self.invariants, self.host, self.tracker, self.chat = Invariants(self), Host(self), Tracker(self), Chat(self)
@@ -121,7 +121,7 @@ class Simulation(logging.Handler):
         while self.storm and asyncio.get_running_loop().time() < self.seconds:
             await self.pause(2)
             self._trouble()
-        self.storm, self.outages, self.held, self.refused = 0, {}, {}, ()
+        self.storm, self.outages, self.held = 0, {}, {}
         self.note("", "THE STORM IS OVER")
         calm = self.now
         self.effort.clear()
@@ -289,7 +289,7 @@ class Simulation(logging.Handler):
         self.trace.append((self.now, ref, what))
 
     def emit(self, record):
-        if INJECTED not in (text := self.format(record)):
+        if self.expected not in (text := self.format(record)):
             ref = next((word for word in (*(record.args or ()),) if word in self.items), "")
             self.require(False, "no errors", ref, text)
 

@@ -34,6 +34,8 @@ def resume(turn: Turn, order: Order) -> None:
         walk.send_to(turn, turn.graph.node(item.escalation.node), "resumed", order.by)
     elif item.node and not session.has_mail and (was_cut_short or (may_rest and agent.owes_work(turn))):
         turn.tell(briefs.CARRY_ON.format(brief=walk.brief(turn)))
+    if item.completed_at:
+        turn.set_deadline("close", 0)
     landing.look_again(turn)
 
 

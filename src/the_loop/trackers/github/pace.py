@@ -84,7 +84,7 @@ class Pace:
             self._limits_hit = 0
 
     def failed(self, reason: str) -> Retry:
-        self._failures += 1
+        self._failures += not self.wait()  # Requests that were in flight together met one outage, not many.
         if self._failures <= TOLERATED_FAILURES:
             return Retry(reason)
         return self._pause(reason, min(LONGEST_BACKOFF, 2 ** min(self._failures - TOLERATED_FAILURES - 1, 10)))
@@ -95,7 +95,7 @@ class Pace:
             asked = date - self.now()
         if asked is None and _number(headers, "x-ratelimit-remaining") == 0:
             asked = (_number(headers, "x-ratelimit-reset") or self.now() + 60) - self.now() + 1
-        if asked is None:
+        if asked is None and not (asked := self.wait()):
             asked = 60 * 2 ** min(self._limits_hit, 4)
             self._limits_hit += 1
         return self._pause("GitHub asked for a pause in requests.", max(asked, 1))
