@@ -11,9 +11,9 @@ from tests.fakes.github.model import PERSON
 from tests.fakes.slack import FakeSlack
 from tests.scratch import until
 
-AGENTS, SAMPLES, BURST, FLOOD, CLIENTS = 20, 100, 400, 5000, 32
+AGENTS, SAMPLES, BURST, FLOOD, CLIENTS = 20, 60, 400, 5000, 32
 GAP = 0.2  # Between single comments, so that each finds its side at rest.
-DRAIN = 20  # How long a backlog is watched.
+DRAIN = 15  # How long a backlog is watched.
 PEERS_INTERVAL, POLLED = 60, 23  # A prime number of comments, spread evenly, meets every phase of both sides' polls.
 
 
