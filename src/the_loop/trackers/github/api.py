@@ -2,9 +2,11 @@
 
 import asyncio
 import importlib
+import json
 import sys
 import time
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, get_origin
@@ -77,8 +79,12 @@ class Reply(Struct):
         """A proxy may stand in for a feature that it lacks with an empty value of the wrong kind."""
         nothing = b"[]" if get_origin(shape) is list else b"{}"
         try:
-            return msgspec.json.decode(nothing if self.body.strip() in (b"[]", b"{}") else self.body, type=shape)
-        except msgspec.DecodeError as error:
+            with suppress(ValueError):
+                return msgspec.json.decode(nothing if self.body.strip() in (b"[]", b"{}") else self.body, type=shape)
+            # One comment that is not Unicode must not make its whole listing unreadable for ever.
+            mended = json.dumps(json.loads(self.body.decode(errors="replace")), ensure_ascii=False)
+            return msgspec.json.decode(mended.encode(errors="replace"), type=shape)
+        except ValueError as error:
             path = urlsplit(self.url).path
             raise Strange(f"The answer to {path} is not GitHub's ({error}). Check github.apiUrl.") from error
 
