@@ -1,5 +1,8 @@
 """Outages, restarts and edits to the config."""
 
+import shutil
+
+import pytest
 import yaml
 
 from tests.scenarios.world import merged
@@ -79,3 +82,13 @@ async def test_a_config_edit_applies_and_a_bad_one_keeps_the_last_good_config(wo
     await edit({"routing": {"maxSesions": 2}}, "maxSessions")
     assert await ticket.comment("Still me.", by="monalisa") == "for-the-agent"
     await edit({"webhooks": {"ghWebhook": {"events": ["issue_comment"]}}}, "lacks `issues`")
+
+
+@pytest.mark.parametrize("parked", [False, True])
+async def test_a_checkout_that_was_deleted_is_made_again_from_what_was_pushed(world, parked):
+    ticket = await world.ticket_at("review")
+    await world.advance(601 * parked)
+    shutil.rmtree(ticket.agent.checkout)
+    await ticket.comment("Are you there?")
+    await ticket.agent.hears("Your checkout was deleted")
+    assert (ticket.agent.checkout / "greeting.txt").exists() and ticket.item.gate

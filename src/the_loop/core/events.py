@@ -319,6 +319,7 @@ class Probed(Event, frozen=True):
     quiet_seconds: float = 0  # Since the agent last made progress.
     missed: tuple[Signal, ...] = ()  # What its hooks could not report at the time, oldest first.
     screen_tail: str = ""  # The last lines of a dead pane.
+    checkout_lost: bool = False
 
 
 class Shown(Event, frozen=True):

@@ -71,7 +71,7 @@ class Agents:
         raise Refused(f"This host cannot perform {type(effect).__name__}. Update the-loop on it.")
 
     async def survey(self, expected: Sequence[Probe]) -> Mapping[str, Probed]:
-        """Reports the dead, and those with missed signals."""
+        """Reports the dead, and those with missed signals or no checkout."""
         if not expected:
             return {}
         url, panes = await self._keys.api_url(), await self._panes()
@@ -81,7 +81,7 @@ class Agents:
                 self._tell_url(probe.site.item, url)
                 self._share_login(probe.site.item, probe.launch.harness)
             report = await self._probe(probe, panes, thorough=False)
-            if report.liveness == "dead" or report.missed:
+            if report.liveness == "dead" or report.missed or report.checkout_lost:
                 reports[probe.site.item] = report
         return reports
 
@@ -224,13 +224,14 @@ class Agents:
         if harness.hooks and (thorough or not alive or harness.hides_failures):
             usage = await asyncio.to_thread(records.read)
         missed = self._spool.take(self._layout.signals(item))
+        lost = not all(self._layout.checkout(item, one.repo.name).exists() for one in probe.site.checkouts)
         if not pane or not alive:
             self._transcripts.pop(item, None)
             screen = ""
             with suppress(Retry):
                 screen = (pane and await self._tmux.capture(item, history=False)) or ""
             tail = "\n".join([line for line in screen.splitlines() if line][-20:])[-2000:]
-            return Probed(generation, "dead", usage, missed=missed, screen_tail=tail)
+            return Probed(generation, "dead", usage, missed=missed, screen_tail=tail, checkout_lost=lost)
         self._transcripts[item] = records
         if error := records.take_failure(since=pane.started):
             missed += (base.failed(generation, error),)
@@ -240,7 +241,7 @@ class Agents:
         hooked = spool.last_word(self._layout.signals(item))
         # A spinner turns whether or not the agent gets anywhere, so the screen counts only where nothing else does.
         progress = max(pane.started, max(records.written, hooked) if harness.hooks else pane.activity)
-        return Probed(generation, "alive", usage, max(0.0, time.time() - progress), missed)
+        return Probed(generation, "alive", usage, max(0.0, time.time() - progress), missed, checkout_lost=lost)
 
     def _tell_url(self, item: str, url: str) -> None:
         if beneath.read(self._layout.launch(item), "url", 4096) != url.encode():

@@ -55,6 +55,8 @@ def _while_open(turn: Turn, effect: f.Effect, reason: str) -> None:
             walk.escalate(turn, words.CANNOT_STOP, reason)
         case f.Inspect() | f.Publish() | f.OpenPull() if item.judging:
             if isinstance(effect, f.OpenPull) or effect.round == item.judging.round:
+                if not turn.session.running:  # Nothing has checked lately that its checkout is still there.
+                    item.workspace = "kept"
                 walk.escalate(turn, words.CANNOT_JUDGE, reason)
         case f.RunCritic():
             critics.on_failed(turn, reason)

@@ -76,7 +76,14 @@ def on_probed(turn: Turn, probed: Probed) -> None:
         on_signal(turn, signal)
     if not (agent.is_current(turn, probed.generation) and session.launched):
         return
-    if probed.liveness == "dead":
+    if probed.checkout_lost and item.workspace == "ready":
+        turn.log("workspace.lost")
+        item.workspace = "kept"
+        if item.open_pulls and not item.worker:  # An earlier run's save is older than what has been pushed since.
+            item.saved = ()
+        agent.stop(turn, "checkout-lost")
+        turn.tell(briefs.CHECKOUT_LOST)
+    elif probed.liveness == "dead":
         _died(turn, probed.screen_tail)
     elif probed.liveness == "alive" and session.state == "busy" and not (item.judging or item.prompts):
         _mind_the_quiet(turn, min(probed.quiet_seconds, turn.now - session.since))
