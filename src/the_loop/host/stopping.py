@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -36,9 +37,17 @@ def _agents(leader: int) -> list[int]:
     """The leader, or what it confines: bubblewrap passes no signal on, and kills all inside when it dies."""
     if _status(leader).name != "bwrap":
         return [leader]
-    known = {int(path.name): _status(int(path.name)) for path in Path("/proc").glob("[0-9]*")}
+    known = {pid: _status(pid) for pid in _session(leader)}
     wrappers = {leader} | {pid for pid, found in known.items() if (found.name, found.parent) == ("bwrap", leader)}
     return [pid for pid, found in known.items() if found.parent in wrappers and pid not in wrappers] or [leader]
+
+
+def _session(leader: int) -> Iterator[int]:
+    """The processes on the pane's terminal. Reading the status of all others would stall the daemon."""
+    for name in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
+        with suppress(OSError):
+            if os.getsid(int(name)) == leader:
+                yield int(name)
 
 
 def _status(pid: int) -> _Status:
