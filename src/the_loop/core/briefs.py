@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from the_loop.core import refs
 from the_loop.core.events import Said
 from the_loop.core.item import Item
+from the_loop.core.quoting import fenced
 from the_loop.core.values import Branch, CommandRun, Finding, Pull
 from the_loop.core.visible import printable
-from the_loop.core.words import fenced
 
 # Messages.
 CARRY_ON = "You were interrupted. Look at `git status` and `git log` to see how far you got, then go on.\n\n{brief}"

@@ -5,6 +5,7 @@ from the_loop.core.decision import Decision, Facts
 from the_loop.core.effects import Button, ChatPost, ChatReact, ChatReply, ChatStatus, Effect, PostComment, React
 from the_loop.core.envelope import SYSTEM
 from the_loop.core.events import Answer, Verb
+from the_loop.core.fates import FATES
 from the_loop.core.item import Item
 from the_loop.core.values import Message, Origin
 from the_loop.process.graph import Graph, Node
@@ -63,7 +64,7 @@ class Reply:
         """Let an input go with no reply in public."""
         self._dropped(origin, reason, fields)
         if origin.surface == "operator":
-            self._answer(origin.id, False, words.FATES[reason])
+            self._answer(origin.id, False, FATES[reason])
 
     def _dropped(self, origin: Origin, reason: str, fields: dict[str, object]) -> None:
         self.because(reason)

@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from the_loop.core import refs
 from the_loop.core.item import Gate, Item, Judging, Prompt
+from the_loop.core.quoting import fenced, one_line
 from the_loop.core.settings import GateRule
 from the_loop.core.values import Origin, Pull, Saved, Usage
 from the_loop.core.visible import printable
@@ -132,57 +133,9 @@ DEAF = "the agent does not confirm its messages"
 KEEPS_STOPPING = "the agent stopped without a claim or a question after {count} reminders"
 RULE_FAILED = "the-loop met a fault of its own ({reason}; see `the-loop daemon logs`), and has kept the event"
 
-# What became of an input, for `why`.
-NOT_ON_A_WORKER = "It has nothing on a worker, so there is nothing to move."
+# In a fleet.
 NOT_MOVED = "This item stays on {worker}, because its work could not be carried away: {reason}"
 NOT_COLLECTED = "What this item left on {worker} could not be collected, so it stays there: {reason}"
-
-FATES = {
-    "moving": "It sent the item to another worker.",
-    "nothing-to-move": NOT_ON_A_WORKER,
-    "for-the-agent": "It was queued for the agent.",
-    "starting": "It started the item.",
-    "executing": "It was taken as the choice of phases.",
-    "approved": "It approved the gate.",
-    "approval-held": "It came before its request was known to be posted, and was judged once that was.",
-    "already-approved": "The gate was approved already.",
-    "changes-requested": "It asked for changes.",
-    "answered": "It was answered.",
-    "not-authorised": "Its author is not in routing.authorizedUsers, nor a collaborator of the item.",
-    "edited-by-outsider": "Someone who is not authorised edited it.",
-    "unlisted-bot": "Its author is a bot that is not in routing.allowedBots.",
-    "not-mentioned": "The room listens to mentions only, and it had none.",
-    "nothing-visible": "It holds no text that a reader can see.",
-    "edited-command": "An edit runs a command only once, and only in a comment's first ten minutes.",
-    "no-item": "No work item was running there, and it did not start one.",
-    "item-ended": "The item had ended.",
-    "no-gate": "Nothing awaited approval.",
-    "stale-button": "Its button belongs to an earlier request.",
-    "stale-approval": "It was written before the latest request, or for another commit.",
-    "not-an-approver": "Its author is not among that gate's approvers.",
-    "collaborator-command": "A collaborator can talk to the agent, but not command or approve.",
-    "strangers-pull": "Only an authorised person's pull request can be linked.",
-    "unlinkable-pull": "That pull request is closed or another item's, or this item takes no more of them.",
-    "own-comment": "the-loop wrote it itself.",
-    "deleted-comment": "It was deleted, which takes nothing back.",
-    "old-comment": "It was written before the-loop first saw the repository.",
-    "unconfigured-repository": "Its repository is not in the config.",
-    "malformed-close": "It did not say what had closed, so it ended nothing.",
-    "malformed-payload": "It was not in the form that GitHub sends.",
-    "failed": "the-loop met a fault of its own. The input is kept, and `resume` tries it again.",
-}
-
-
-def fenced(text: str) -> str:
-    """A code block that nothing in the text can end."""
-    text = printable(text).strip("\n")
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}" if text.strip() else ""
-
-
-def one_line(text: str, limit: int = 120) -> str:
-    line = " ".join(printable(text[: limit * 4]).split())
-    return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
 def command(verb: str, item: Item) -> str:

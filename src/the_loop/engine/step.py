@@ -4,7 +4,7 @@ import logging
 import sqlite3
 from collections.abc import Callable, Mapping
 
-from the_loop.core import codec, words
+from the_loop.core import codec
 from the_loop.core.decide import decide
 from the_loop.core.decision import Decision, Facts, day_of
 from the_loop.core.events import (
@@ -22,6 +22,7 @@ from the_loop.core.events import (
     Said,
     Ticked,
 )
+from the_loop.core.fates import FATES
 from the_loop.core.item import Item
 from the_loop.core.placement import place
 from the_loop.core.settings import Settings
@@ -99,7 +100,7 @@ class Step:
         if row:
             self.store.set_aside(row, item.ref if item else subject, url)
         if row and row.key:
-            decision.answers[row.key] = Answer(False, words.FATES["failed"])
+            decision.answers[row.key] = Answer(False, FATES["failed"])
         self._store(item, subject, decision)
 
     def _store(self, before: Item | None, subject: str, decision: Decision) -> None:

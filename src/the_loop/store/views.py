@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from the_loop import wire
 from the_loop.core import refs
+from the_loop.core.fates import FATES
 from the_loop.errors import LoopError, NotFound
 from the_loop.store.reader import Card, LogRow, Reader
 
@@ -152,8 +153,6 @@ def _gate(gate: "Gate") -> wire.GateView:
 
 
 def _in_words(reason: str) -> str:
-    from the_loop.core.words import FATES
-
     return FATES.get(reason, f"{reason}.")
 
 

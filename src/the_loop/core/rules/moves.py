@@ -16,6 +16,7 @@ from the_loop.core.events import (
     Verb,
     WorkerSeen,
 )
+from the_loop.core.fates import FATES
 from the_loop.core.item import WaitsFor
 from the_loop.core.rules import agent, landing, walk
 from the_loop.core.turn import Turn
@@ -83,7 +84,7 @@ def on_moved(turn: Turn, moved: Moved) -> None:
     item, stay = turn.item, turn.item.stay
     worker = stay.last if stay.awaited else item.worker
     if not worker or (item.ended and not item.teardown):
-        return turn.refuse(moved.origin, "nothing-to-move", words.NOT_ON_A_WORKER)
+        return turn.refuse(moved.origin, "nothing-to-move", FATES["nothing-to-move"])
     if stay.awaited:
         stay.awaited = False
         _abandon_workspace(turn)

@@ -6,6 +6,7 @@ from the_loop.core import briefs, words
 from the_loop.core.effects import Button
 from the_loop.core.events import Answer, PermissionAsked
 from the_loop.core.item import Prompt
+from the_loop.core.quoting import fenced
 from the_loop.core.rules.order import Order
 from the_loop.core.turn import Turn
 
@@ -56,7 +57,7 @@ def answer(turn: Turn, order: Order) -> None:
         turn.session.since = turn.now
     else:
         item.granted += [prompt] * allowed
-        turn.tell(briefs.LATE_PERMISSION.format(answer=told, detail=words.fenced(prompt.detail)))
+        turn.tell(briefs.LATE_PERMISSION.format(answer=told, detail=fenced(prompt.detail)))
 
 
 def withdraw(turn: Turn) -> None:

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from the_loop.core import briefs, people, refs, words
 from the_loop.core.effects import OpenPull, Push, ReadPull, SetClosing
 from the_loop.core.events import CreatePull, PullOpened, PullProposed, Pushed, PushPull
+from the_loop.core.fates import FATES
 from the_loop.core.item import LinkedPull
 from the_loop.core.rules import claims, delegates, heads, walk
 from the_loop.core.rules.order import Order
@@ -102,7 +103,7 @@ def on_proposed(turn: Turn, proposed: PullProposed) -> None:
         by = people.identify(turn.settings, proposed.actor).name
         turn.decided(said.origin, reason, by, words.LINKED.format(pull=refs.short(pull.ref)))
     elif said:
-        turn.refuse(said.origin, reason, words.FATES[reason])
+        turn.refuse(said.origin, reason, FATES[reason])
     elif reason not in ("linked", "nothing-new"):
         turn.log("pr.not_adopted", pull_request=pull.ref, reason=reason, by=proposed.actor.id)
 

@@ -3,6 +3,7 @@
 from the_loop.core import refs, words
 from the_loop.core.effects import ShowStatus
 from the_loop.core.item import Standing, WaitsFor
+from the_loop.core.quoting import one_line
 from the_loop.core.rules import agent, landing, moves, permissions, walk
 from the_loop.core.rules.order import Order
 from the_loop.core.turn import Turn
@@ -81,11 +82,11 @@ def _needs_a_person(turn: Turn) -> Wait | None:
         return "person", item.escalation.cause if item.escalation else item.paused, "resume"
     if item.prompts:
         prompt = next(iter(item.prompts.values()))
-        return "person", f"the agent asks to use {words.one_line(f'{prompt.tool}: {prompt.detail}')}", "allow"
+        return "person", f"the agent asks to use {one_line(f'{prompt.tool}: {prompt.detail}')}", "allow"
     if session.held:
         return "person", session.held, "attach"
     if item.question:
-        return "person", f"the agent asks: {words.one_line(item.question)}", "say"
+        return "person", f"the agent asks: {one_line(item.question)}", "say"
     if item.selecting and not item.selecting.execute:
         return "person", "the phases are to be chosen", "execute"
     if item.gate and landing.abandoned(turn):

@@ -2,6 +2,7 @@
 
 from the_loop.core import briefs, words
 from the_loop.core.events import Probed, Signal
+from the_loop.core.quoting import fenced
 from the_loop.core.rules import agent, budgets, permissions, walk
 from the_loop.core.turn import Turn
 
@@ -54,7 +55,7 @@ def _back_off(turn: Turn, signal: Signal) -> None:
     session.trouble = words.RATE_LIMITED if signal.kind == "rate-limited" else words.API_ERROR
     turn.log(f"session.{signal.kind.replace('-', '_')}", detail=signal.detail, tries=session.errors)
     if session.errors >= len(waits):
-        return walk.escalate(turn, session.trouble, words.fenced(signal.detail))
+        return walk.escalate(turn, session.trouble, fenced(signal.detail))
     turn.set_deadline("backoff", waits[session.errors])
     session.errors += 1
 
@@ -99,7 +100,7 @@ def _died(turn: Turn, screen: str) -> None:
     if turn.now - session.started > HEALTHY_SECONDS:
         session.crashes = 0
     if session.crashes >= len(CRASH_BACKOFF):
-        return walk.escalate(turn, words.CRASH_LOOP, words.fenced(screen))
+        return walk.escalate(turn, words.CRASH_LOOP, fenced(screen))
     if wait := CRASH_BACKOFF[session.crashes]:
         session.trouble = words.CRASHED
         turn.set_deadline("backoff", wait)

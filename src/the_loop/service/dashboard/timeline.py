@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 from operator import attrgetter
 
-from the_loop.core import refs, words
+from the_loop.core import refs
 from the_loop.core.envelope import SYSTEM
+from the_loop.core.fates import FATES
 from the_loop.core.item import Item
+from the_loop.core.quoting import one_line
 from the_loop.store.boards import Boards
 from the_loop.store.reader import Letter, LogRow
 
@@ -123,7 +125,7 @@ def _event(row: LogRow) -> Entry:
         return Entry(name, row.at, "agent" * agent, line, comment=text, folded=not agent)
     if row.event == "channel.dropped":
         line = f"Not acted on: words from {fields['by'] or 'someone'} ({fields['channel']})"
-        return Entry(name, row.at, "warn", line, url, fate=words.FATES.get(fields["reason"], fields["reason"]))
+        return Entry(name, row.at, "warn", line, url, fate=FATES.get(fields["reason"], fields["reason"]))
     if row.event == "permission.answered":
         verb = "allowed" if row.fields.get("allowed") else "denied"
         return Entry(name, row.at, "step", f"{fields['by']} {verb} the request")
@@ -136,7 +138,7 @@ def _event(row: LogRow) -> Entry:
 
 
 def _gist(markdown: str) -> str:
-    return words.one_line(markdown.partition("\n")[0].lstrip("# ").replace("**", "").replace("`", ""), 70)
+    return one_line(markdown.partition("\n")[0].lstrip("# ").replace("**", "").replace("`", ""), 70)
 
 
 def _flat(value: object) -> str:
