@@ -17,8 +17,6 @@ from the_loop.core.ports import Attempt, Keys, Refused, Retry
 from the_loop.core.settings import Settings
 from the_loop.core.values import Site
 from the_loop.host import beneath, critic, logins, spool, stopping
-from the_loop.host.attach import attach_command
-from the_loop.host.checkup import diagnose
 from the_loop.host.delivery import Courier, defuse
 from the_loop.host.harnesses import HARNESSES, base
 from the_loop.host.layout import Layout
@@ -26,8 +24,6 @@ from the_loop.host.outfit import Outfitter, harness_named
 from the_loop.host.sandbox import Sandbox
 from the_loop.host.tmux import Pane, Tmux
 from the_loop.host.transcripts import Transcripts
-
-__all__ = ["Agents", "attach_command", "diagnose"]
 
 _HERE = Path(__file__).parent
 _ARGUMENT_BYTES = 131_000  # Linux refuses an argument of 128 KiB.

@@ -18,7 +18,7 @@ from typing import NamedTuple
 from the_loop.core.ports import Refused, Retry
 from the_loop.host.layout import Layout
 
-MISSING = "tmux is not installed. Install the `tmux` package, version 3.2 or later."
+_MISSING = "tmux is not installed. Install the `tmux` package, version 3.2 or later."
 ALWAYS = "#{==:1,1}"
 _CONFIG = Path(__file__).with_name("tmux.conf")
 _ANSWER_SECONDS = 10
@@ -148,7 +148,7 @@ class Tmux:
     @cached_property
     def _client(self) -> list[str]:
         if not (program := shutil.which("tmux", path=self._path)):
-            raise Refused(MISSING)
+            raise Refused(_MISSING)
         return [program, "-u", "-S", str(self._layout.tmux_socket), "-f", str(_CONFIG)]
 
     async def _call(self, *command: str, stdin: bytes = b"") -> str | None:

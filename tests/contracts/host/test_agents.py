@@ -16,11 +16,12 @@ import pytest
 from tests import scratch
 from tests.agents.rig import TERMINAL, Daemon, running
 from tests.scratch import until
+from the_loop.cli import checks
 from the_loop.core.events import AgentStarted, AgentStopped, Finding
 from the_loop.core.ports import Refused
 from the_loop.core.values import Usage
 from the_loop.host import delivery, stopping, tmux
-from the_loop.host.agents import attach_command, diagnose
+from the_loop.host.attach import attach_command
 
 
 @pytest.fixture
@@ -306,13 +307,16 @@ async def test_a_missing_program_is_refused_with_the_fix(host):
     rig = await host(command=["no-such-agent"])
     with pytest.raises(Refused, match=r"`no-such-agent` is not an executable.*`agent\.command`"):
         await rig.item().start()
-    assert [(name, ok) for name, ok, _ in diagnose(rig.settings, rig.environ)] == [("tmux", True), ("command", False)]
+    found = [*checks.tools(rig.environ), *checks.agents(rig.settings, rig.environ)]
+    assert [(check.name, check.status) for check in found] == [("git", "ok"), ("tmux", "ok"), ("agent command", "fail")]
 
 
 async def test_doctor_says_how_to_log_in(host):
     rig = await host(harness="claude")
-    assert diagnose(rig.settings, rig.environ)[-1][1:] == (False, "None was found. " + LOG_IN)
-    assert diagnose(rig.settings, rig.environ | {"ANTHROPIC_API_KEY": "made-up"})[-1][1]
+    (without,) = checks.agents(rig.settings, rig.environ)
+    assert (without.status, without.detail) == ("fail", "No login was found for claude. " + LOG_IN)
+    (with_key,) = checks.agents(rig.settings, rig.environ | {"ANTHROPIC_API_KEY": "made-up"})
+    assert with_key.status == "ok"
 
 
 LOG_IN = "Run `claude` and log in, or set ANTHROPIC_API_KEY."
