@@ -17,12 +17,9 @@ from starlette.responses import Response, StreamingResponse
 
 from the_loop import __version__, wire
 from the_loop.core import refs
-from the_loop.core.effects import View
-from the_loop.core.events import Answer, Input, Remark, Shown, ShowTicket, Signal, Verb
-from the_loop.core.item import Item
-from the_loop.core.ports import Attempt
+from the_loop.core.events import Answer, Input, Remark, ShowTicket, Signal, Verb
 from the_loop.engine import housekeeping
-from the_loop.errors import LoopError, UsageError
+from the_loop.errors import UsageError
 from the_loop.process.graph import Graph
 from the_loop.process.report import Report
 from the_loop.service import commands, metrics, openapi
@@ -32,7 +29,6 @@ from the_loop.service.endpoint import Endpoint
 from the_loop.store.views import Views
 
 KEEP_ALIVE_SECONDS = 10
-VIEW_SECONDS = 30
 
 Limit = Annotated[int, Meta(ge=1, le=wire.MAX_PAGE)]
 Position = Annotated[int, Meta(ge=0, le=2**53)]
@@ -85,7 +81,7 @@ class Call:
 
     @property
     def views(self) -> Views:
-        return Views(self.backend.engine.store, self.backend.settings().github_repositories())
+        return self.backend.views()
 
     @property
     def ref(self) -> str:
@@ -142,29 +138,16 @@ async def get_graph(call: Call) -> Graph:
 async def check(call: Call) -> Report:
     """The check report, with `archived` once the item has ended."""
     item = call.views.stored(call.ref)
-    files = await _shown(call.backend, item, "documents") if item.workspace == "ready" and not item.ended else {}
+    files = await call.backend.shown(item, "documents") if item.workspace == "ready" and not item.ended else {}
     return call.views.report(item, lambda graph: files, call.query.recompute)
 
 
 def _viewer(what: wire.Viewable, summary: str) -> Endpoint:
     async def view(call: Call) -> wire.Texts:
-        return wire.Texts(await _shown(call.backend, call.views.stored(call.ref), what))
+        return wire.Texts(await call.backend.shown(call.views.stored(call.ref), what))
 
     view.__name__, view.__doc__ = f"get_{what}", summary
     return Endpoint("GET", f"/items/{{ref}}/{what}", "operator", view, wire.Texts)
-
-
-async def _shown(backend: Backend, item: Item, what: wire.Viewable) -> dict[str, str]:
-    """At a gate, the diff is of the commits that an approval would cover."""
-    if not item.checkouts:
-        return {}
-    view = View(item.site, what, refs.spec_dir(item.ref), tuple(item.gate.branches) if item.gate else ())
-    try:
-        results = await asyncio.wait_for(backend.host.perform(view, Attempt("view", item.ref)), VIEW_SECONDS)
-    except TimeoutError:
-        raise LoopError(f"The item's machine did not answer within {VIEW_SECONDS} seconds. Try again.") from None
-    hide = backend.engine.redactor.known
-    return {name: hide(text) for shown in results if isinstance(shown, Shown) for name, text in shown.texts.items()}
 
 
 async def command(call: Call) -> Answer | None:

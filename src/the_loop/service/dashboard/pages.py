@@ -13,7 +13,6 @@ from the_loop.core.item import Item
 from the_loop.errors import LoopError, NotFound, UsageError
 from the_loop.process import selection
 from the_loop.process.graph import Graph
-from the_loop.service import api
 from the_loop.service.dashboard import figures
 from the_loop.service.dashboard.render import render
 from the_loop.service.dashboard.timeline import timeline
@@ -122,7 +121,7 @@ async def view(visit: Visit) -> Page:
         return missing(visit)
     if what != "screen" and visit.query(Looking).gate != (item.gate.version if item.gate else 0):
         return "view", {"error": "The request for approval has changed since this page showed it."}
-    texts = await api._shown(visit.backend, item, what)
+    texts = await visit.backend.shown(item, what)
     return "view", {"what": what, "item": item, "texts": {name: text for name, text in texts.items() if text.strip()}}
 
 

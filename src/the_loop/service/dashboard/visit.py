@@ -43,7 +43,7 @@ class Visit:
 
     @property
     def views(self) -> Views:
-        return Views(self.backend.engine.store, self.backend.settings().github_repositories())
+        return self.backend.views()
 
     @property
     def now(self) -> float:
