@@ -14,7 +14,7 @@ from tests.cli.history import ended, item, keep
 from tests.cli.machine import Machine
 from the_loop import __version__
 from the_loop.cli import main
-from the_loop.cli.context import safe
+from the_loop.cli.output import safe
 from the_loop.core.decision import Decision
 from the_loop.core.item import Session
 from the_loop.core.values import Message

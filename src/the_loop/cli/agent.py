@@ -2,7 +2,8 @@
 
 import click
 
-from the_loop.cli.context import Context, TakesText, conclude, emit, format_option, pass_context, text_of
+from the_loop.cli.context import Context, TakesText, format_option, pass_context, text_of
+from the_loop.cli.output import conclude, emit
 from the_loop.client import Unanswered, new_key
 from the_loop.core import events
 from the_loop.errors import UsageError

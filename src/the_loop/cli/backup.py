@@ -18,7 +18,8 @@ import click
 from msgspec.structs import replace
 
 from the_loop.cli import background
-from the_loop.cli.context import Context, echo, pass_context
+from the_loop.cli.context import Context, pass_context
+from the_loop.cli.output import echo
 from the_loop.core.ports import Refused, Retry
 from the_loop.errors import LoopError, UsageError
 from the_loop.gitcli import NO_USER_CONFIG, Git

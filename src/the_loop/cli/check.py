@@ -5,7 +5,8 @@ import re
 import click
 
 from the_loop.cli import reports
-from the_loop.cli.context import Context, echo, emit, formats, pass_context, safe, warn
+from the_loop.cli.context import Context, formats, pass_context
+from the_loop.cli.output import echo, emit, safe, warn
 from the_loop.errors import UsageError
 from the_loop.process import report as judge
 from the_loop.process.files import SPECS, item_ids

@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 import msgspec
 
-from the_loop.cli.context import Context, echo, format_option, pass_context
+from the_loop.cli.context import Context, format_option, pass_context
+from the_loop.cli.output import echo
 from the_loop.core.settings import Settings
 
 

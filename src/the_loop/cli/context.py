@@ -1,10 +1,10 @@
-"""What commands share: where things are, and safe printing. Everything is loaded when it is first asked for."""
+"""What commands share: where things are, and how text arguments are read. Each part is loaded on first use."""
 
 import os
 import re
 import sys
 from functools import cached_property
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING
 
 import click
 
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from the_loop.client import Client
-    from the_loop.core.events import Answer
     from the_loop.core.settings import Settings
     from the_loop.paths import StateDir
     from the_loop.store.reader import Reader
@@ -22,9 +21,6 @@ if TYPE_CHECKING:
 
 MAX_TEXT = 200_000
 _TEXT = "\0"  # Marks an argument as text. No real argument can hold it.
-
-# Controls but tab and newline, and the marks that reorder a line or break it.
-_UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
 
 
 class Context:
@@ -107,38 +103,6 @@ def formats(*names: str) -> "click.Choice[str]":
 format_option = click.option("--format", type=formats("json"), default="text", help="How to print it.")
 
 
-def safe(text: str) -> str:
-    """Text that cannot act on a terminal."""
-    return text if text.replace("\n", "").isprintable() else re.sub(_UNSAFE, "", text)
-
-
-def echo(text: str = "") -> None:
-    _write(sys.stdout, safe(text))
-
-
-def warn(text: str) -> None:
-    _write(sys.stderr, safe(text))
-
-
-def emit(*values: object) -> None:
-    """Print each value as one line of JSON, escaping what could act on a terminal."""
-    import msgspec
-
-    text = "\n".join(msgspec.json.encode(value).decode() for value in values)
-    if not text.replace("\n", "").isprintable():
-        text = re.sub(_UNSAFE, lambda found: f"\\u{ord(found[0]):04x}", text)
-    if text:
-        sys.stdout.buffer.write(f"{text}\n".encode())  # JSON is UTF-8 whatever the locale.
-        sys.stdout.buffer.flush()
-
-
-def conclude(answer: "Answer") -> None:
-    """Print the daemon's answer, and exit 1 if it is a refusal."""
-    echo(answer.text)
-    if not answer.ok:
-        raise click.exceptions.Exit(1)
-
-
 class TakesText(click.Command):
     """A command whose text may open with a hyphen, as a Markdown list does. No option's name holds a space."""
 
@@ -154,8 +118,3 @@ def text_of(words: str | tuple[str, ...]) -> str:
     if len(text) > MAX_TEXT:
         raise UsageError(f"The text is over {MAX_TEXT:,} characters. Shorten it.")
     return text.replace("\r\n", "\n").strip("\n")
-
-
-def _write(stream: TextIO, text: str) -> None:
-    stream.write(text + "\n")
-    stream.flush()

@@ -9,7 +9,8 @@ from pathlib import Path
 import click
 
 from the_loop.cli import background
-from the_loop.cli.context import Context, echo, pass_context
+from the_loop.cli.context import Context, pass_context
+from the_loop.cli.output import echo
 
 
 @click.group()

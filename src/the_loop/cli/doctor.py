@@ -8,7 +8,8 @@ import click
 from the_loop import config
 from the_loop.cli import checks
 from the_loop.cli.checks import Check
-from the_loop.cli.context import Context, emit, format_option, pass_context
+from the_loop.cli.context import Context, format_option, pass_context
+from the_loop.cli.output import emit
 from the_loop.cli.screen import Screen
 from the_loop.errors import UsageError
 

@@ -6,7 +6,8 @@ import click
 import msgspec
 
 from the_loop import wire
-from the_loop.cli.context import Context, echo, emit, format_option, pass_context
+from the_loop.cli.context import Context, format_option, pass_context
+from the_loop.cli.output import echo, emit
 from the_loop.core.refs import short
 
 POLL_SECONDS = 0.1

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from the_loop import wire
-from the_loop.cli.context import Context, conclude, echo, emit, format_option, pass_context, warn
+from the_loop.cli.context import Context, format_option, pass_context
 from the_loop.cli.layout import ago, table
+from the_loop.cli.output import conclude, echo, emit, warn
 from the_loop.core.events import Answer
 from the_loop.errors import LoopError, UsageError
 

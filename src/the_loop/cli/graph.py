@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from the_loop.cli.context import Context, conclude, echo, emit, format_option, formats, pass_context, text_of
+from the_loop.cli.context import Context, format_option, formats, pass_context, text_of
+from the_loop.cli.output import conclude, echo, emit
 
 if TYPE_CHECKING:
     from the_loop.process.graph import Graph

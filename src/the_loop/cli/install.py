@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from the_loop import config
-from the_loop.cli.context import Context, echo, pass_context
+from the_loop.cli.context import Context, pass_context
+from the_loop.cli.output import echo
 from the_loop.errors import LoopError
 from the_loop.process.plugin import plugin_files
 

@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Sequence
 
-from the_loop.cli.context import echo, safe
+from the_loop.cli.output import echo, safe
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[str]], urgent: int = 0) -> None:

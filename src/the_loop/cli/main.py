@@ -8,7 +8,8 @@ from importlib import import_module
 import click
 
 from the_loop import __version__
-from the_loop.cli.context import Context, warn
+from the_loop.cli.context import Context
+from the_loop.cli.output import warn
 from the_loop.errors import LoopError
 
 # By heading: each command's module, and its line in the help. Its attribute is its name, with underscores.

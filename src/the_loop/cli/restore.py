@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from the_loop.cli.context import Context, echo, pass_context
+from the_loop.cli.context import Context, pass_context
+from the_loop.cli.output import echo
 from the_loop.core import refs
 from the_loop.core.ports import Refused, Retry
 from the_loop.errors import LoopError

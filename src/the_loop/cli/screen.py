@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from the_loop.cli.context import safe
+from the_loop.cli.output import safe
 
 TICK = 0.05
 _WIDTH = 110

@@ -5,8 +5,9 @@ import sys
 
 import click
 
-from the_loop.cli.context import Context, conclude, echo, emit, format_option, pass_context, warn
+from the_loop.cli.context import Context, format_option, pass_context
 from the_loop.cli.layout import ago, count, table
+from the_loop.cli.output import conclude, echo, emit, warn
 from the_loop.core.refs import short
 from the_loop.errors import LoopError
 

@@ -2,7 +2,7 @@
 
 import click
 
-from the_loop.cli.context import echo
+from the_loop.cli.output import echo
 from the_loop.slack.manifest import manifest as app_manifest
 
 

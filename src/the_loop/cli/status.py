@@ -3,8 +3,9 @@
 import click
 
 from the_loop import wire
-from the_loop.cli.context import Context, echo, emit, format_option, pass_context
+from the_loop.cli.context import Context, format_option, pass_context
 from the_loop.cli.layout import ago, clipped, count, table
+from the_loop.cli.output import echo, emit
 from the_loop.core.refs import short
 from the_loop.store.reader import Card
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from the_loop.cli.context import Context, echo, pass_context, warn
+from the_loop.cli.context import Context, pass_context
+from the_loop.cli.output import echo, warn
 
 if TYPE_CHECKING:
     from the_loop.client import Client

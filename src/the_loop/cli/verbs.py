@@ -4,7 +4,8 @@ import re
 
 import click
 
-from the_loop.cli.context import Context, TakesText, conclude, pass_context, text_of
+from the_loop.cli.context import Context, TakesText, pass_context, text_of
+from the_loop.cli.output import conclude
 from the_loop.errors import UsageError
 
 
