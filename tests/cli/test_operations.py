@@ -13,7 +13,7 @@ import pytest
 from tests import scratch
 from tests.cli.machine import wait
 from tests.cli.person import TICKET, laptop_in
-from the_loop.cli import background, units
+from the_loop.cli import logfile, units
 from the_loop.daemon.live_config import LiveConfig
 from the_loop.host.layout import Layout
 
@@ -59,12 +59,12 @@ def test_repositories_of_a_new_server_wait_for_the_restart_and_a_bad_edit_change
 def test_the_log_is_bounded_and_its_end_can_be_read(laptop):
     laptop.state.create()
     flood = """import sys, pathlib
-from the_loop.cli.background import Log
+from the_loop.cli.logfile import Log
 log = Log(pathlib.Path(sys.argv[1]))
 for number in range(16_000): log.write(f"{number:>1000}\\n")"""
     subprocess.run([sys.executable, "-c", flood, laptop.state.log], check=True)
     sizes = [path.stat().st_size for path in laptop.state.root.iterdir()]
-    assert len(sizes) == 2 and max(sizes) <= background.LOG_BYTES + 1001
+    assert len(sizes) == 2 and max(sizes) <= logfile.LOG_BYTES + 1001
     assert laptop.run("daemon", "logs", "-n", "1000").split() == list(map(str, range(15_000, 16_000)))
 
 

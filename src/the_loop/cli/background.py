@@ -1,6 +1,5 @@
-"""The daemon as a background process: starting it, stopping it, and its log."""
+"""The daemon as a background process: starting it and stopping it."""
 
-import io
 import os
 import signal
 import subprocess
@@ -10,11 +9,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from the_loop.cli import logfile
 from the_loop.errors import LoopError, UsageError
 from the_loop.host.layout import Layout
 from the_loop.paths import StateDir
 
-LOG_BYTES = 5 << 20
 START_SECONDS, STOP_SECONDS = 120, 60  # A large store is checked before the daemon is ready.
 _PAUSE = 0.01
 
@@ -37,7 +36,7 @@ def start(state: StateDir, config: Path, environ: Mapping[str, str]) -> bool:
     if address(state):
         return False
     state.create()
-    with open(state.log, "ab", opener=_privately) as log:
+    with open(state.log, "ab", opener=logfile.privately) as log:
         earlier = log.tell()
         child = subprocess.Popen(
             command_line(config),
@@ -94,34 +93,3 @@ def end_agents(state: StateDir, environ: Mapping[str, str]) -> None:
     if (socket := Layout(state.host).tmux_socket).exists():
         subprocess.run(["tmux", "-S", socket, "-N", "kill-server"], env=environ, capture_output=True)
         socket.unlink(missing_ok=True)
-
-
-def older(log: Path) -> Path:
-    return log.with_name(f"{log.name}.1")
-
-
-class Log(io.TextIOWrapper):
-    """Takes over standard output and error. A full file becomes the one older file that is kept."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._open()
-        super().__init__(io.FileIO(2, "w", closefd=False), "utf-8", "replace", write_through=True)
-
-    def write(self, text: str) -> int:
-        with suppress(OSError):  # A full disk must not stop the daemon through its log.
-            if os.fstat(2).st_size >= LOG_BYTES:
-                with suppress(FileNotFoundError):
-                    self._path.replace(older(self._path))
-                self._open()
-            super().write(text)
-        return len(text)
-
-    def _open(self) -> None:
-        with open(self._path, "ab", opener=_privately) as file:
-            for descriptor in (1, 2):
-                os.dup2(file.fileno(), descriptor)
-
-
-def _privately(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)

@@ -1,14 +1,11 @@
 """`the-loop daemon`."""
 
-import os
 import sys
 import time
-from contextlib import suppress
-from pathlib import Path
 
 import click
 
-from the_loop.cli import background
+from the_loop.cli import background, logfile
 from the_loop.cli.context import Context, pass_context
 from the_loop.cli.output import echo
 
@@ -27,7 +24,7 @@ def run(context: Context, log: bool) -> None:
 
     if log:
         context.state.create()
-        sys.stderr = background.Log(context.state.log)
+        sys.stderr = logfile.Log(context.state.log)
     run_daemon(context.config_path, context.environ)
 
 
@@ -57,8 +54,8 @@ def stop(context: Context) -> None:
 def logs(context: Context, lines: int, follow: bool) -> None:
     """Print the end of the background daemon's log. What happened to items is in `the-loop events`."""
     log = context.state.log
-    earlier = _read(background.older(log), (0, 0))[0]
-    latest, place = _read(log, (0, 0))
+    earlier = logfile.read(logfile.older(log), (0, 0))[0]
+    latest, place = logfile.read(log, (0, 0))
     if not (earlier or latest or follow):
         echo("The log is empty. A daemon started with `daemon run` writes to its own terminal instead.")
     news = (earlier + latest)[-lines:] if lines else []
@@ -68,17 +65,7 @@ def logs(context: Context, lines: int, follow: bool) -> None:
         if not follow:
             return
         time.sleep(0.2)
-        news, place = _read(log, place)
-
-
-def _read(path: Path, place: tuple[int, int]) -> tuple[list[str], tuple[int, int]]:
-    """The whole lines after a place, which is a file's inode and an offset in it, and the place after them."""
-    with suppress(FileNotFoundError), path.open("rb") as file:
-        inode = os.fstat(file.fileno()).st_ino
-        offset = file.seek(place[1] if inode == place[0] else 0)
-        whole, newline, _ = file.read().rpartition(b"\n")
-        return whole.decode(errors="replace").splitlines(), (inode, offset + len(whole + newline))
-    return [], place
+        news, place = logfile.read(log, place)
 
 
 @daemon.command()
