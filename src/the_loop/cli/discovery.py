@@ -1,9 +1,11 @@
-"""What `init` can tell from a checkout."""
+"""What `init` and `run` can tell from the checkout that they are in."""
 
 import re
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
+
+from the_loop.errors import LoopError, UsageError
 
 # The first row whose file exists and matches wins. Each gives the set-up command and the test command.
 _NODE_TEST = r'"test"\s*:\s*"(?!echo \\"Error: no test)'
@@ -37,6 +39,24 @@ def top_level() -> Path | None:
     return Path(found).resolve() if found else None
 
 
+def checkout() -> tuple[Path, str]:
+    """The repository that we are in, and the branch to merge into."""
+    found = subprocess.run(["git", "rev-parse", "--show-toplevel"], capture_output=True, text=True)
+    if found.returncode:
+        said = found.stderr.strip().removeprefix("fatal: ")
+        raise UsageError(f"`run` works in a git checkout, and git says: {said}\nGo to one, or run `git init` here.")
+    if not (branch := _git("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")):
+        raise LoopError("HEAD is detached, so there is no branch to merge into. Run `git switch BRANCH` first.")
+    if not _git("rev-parse", "--quiet", "--verify", "HEAD"):
+        raise LoopError(f"{branch} has no commits yet. Make one first: `git commit --allow-empty -m Begin`.")
+    return Path(found.stdout.removesuffix("\n")).resolve(), branch
+
+
+def has_changes() -> bool:
+    """Whether a tracked file differs from the last commit."""
+    return bool(_git("status", "--porcelain", "--untracked-files=no"))
+
+
 def remote() -> Remote | None:
     """`origin`, or else the first. Credentials in its URL are dropped."""
     names = _git("remote").split()
@@ -58,4 +78,5 @@ def commands(root: Path) -> tuple[str, str]:
 
 
 def _git(*arguments: str) -> str:
-    return subprocess.run(["git", *arguments], capture_output=True, text=True, errors="replace").stdout.strip()
+    argv = ["git", "--no-optional-locks", *arguments]
+    return subprocess.run(argv, capture_output=True, text=True, errors="replace").stdout.strip()

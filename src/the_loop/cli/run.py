@@ -1,15 +1,13 @@
 """`the-loop run`: a local ticket, from one line."""
 
 import re
-import subprocess
 import time
 from functools import partial
-from pathlib import Path
 
 import click
 
 from the_loop import wire
-from the_loop.cli import asking, background, checks, consent
+from the_loop.cli import asking, background, checks, consent, discovery
 from the_loop.cli.context import Context, TakesText, pass_context, text_of
 from the_loop.cli.follow import Follower, Need, need_of
 from the_loop.cli.layout import clipped
@@ -55,7 +53,7 @@ def run(context: Context, task: tuple[str, ...], full: bool, test_command: str) 
 def _open(context: Context, screen: Screen, task: str, full: bool, test_command: str) -> str:
     settings, environ = context.settings, context.environ
     checks.require(checks.tools(environ))
-    repository, base = _checkout()
+    repository, base = discovery.checkout()
     checks.require(checks.agents(settings, environ))
     if consent.waived(screen, settings, environ, "Run agents without a sandbox, from now on?"):
         consent.record(context.config_path)
@@ -63,7 +61,7 @@ def _open(context: Context, screen: Screen, task: str, full: bool, test_command:
         if context.daemon_pid():
             time.sleep(_RELOAD_SECONDS)
     _start_daemon(context, screen)
-    if _git("status", "--porcelain", "--untracked-files=no"):
+    if discovery.has_changes():
         screen.say(f"The agent starts from the last commit on `{base}`, without your uncommitted changes.", "dim")
     if not (test_command or settings.repository(str(repository)).test_command):
         screen.say("The daemon will run no tests of its own. `--test-command` names them.", "dim")
@@ -81,24 +79,6 @@ def _start_daemon(context: Context, screen: Screen) -> None:
     if background.start(context.state, context.config_path, context.environ):
         screen.say("Started the daemon. It runs until `the-loop daemon stop`.", "dim")
     context.close()
-
-
-def _checkout() -> tuple[Path, str]:
-    """The repository that we are in, and the branch to merge into."""
-    found = subprocess.run(["git", "rev-parse", "--show-toplevel"], capture_output=True, text=True)
-    if found.returncode:
-        said = found.stderr.strip().removeprefix("fatal: ")
-        raise UsageError(f"`run` works in a git checkout, and git says: {said}\nGo to one, or run `git init` here.")
-    if not (branch := _git("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")):
-        raise LoopError("HEAD is detached, so there is no branch to merge into. Run `git switch BRANCH` first.")
-    if not _git("rev-parse", "--quiet", "--verify", "HEAD"):
-        raise LoopError(f"{branch} has no commits yet. Make one first: `git commit --allow-empty -m Begin`.")
-    return Path(found.stdout.removesuffix("\n")).resolve(), branch
-
-
-def _git(*arguments: str) -> str:
-    argv = ["git", "--no-optional-locks", *arguments]
-    return subprocess.run(argv, capture_output=True, text=True, errors="replace").stdout.strip()
 
 
 def _conclude(screen: Screen, item: Item) -> bool:
