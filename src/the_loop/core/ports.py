@@ -12,6 +12,8 @@ from the_loop.errors import LoopError
 
 E_contra = TypeVar("E_contra", contravariant=True)
 
+Diagnosis = tuple[str, bool, str]  # For `doctor`: what was checked, whether it is in order, and a detail or the fix.
+
 
 class Retry(LoopError):
     """The effect may succeed later, and is retried for as long as it takes."""

@@ -2,16 +2,14 @@
 
 from collections.abc import Awaitable, Mapping
 
+from the_loop.core.ports import Diagnosis
 from the_loop.core.settings import Settings
 from the_loop.errors import UsageError
 from the_loop.slack.api import Api, Failure, scope_advice
 from the_loop.slack.manifest import SCOPES
 
-Check = tuple[str, bool, str]
 
-
-async def diagnose(settings: Settings, environ: Mapping[str, str]) -> list[Check]:
-    """What was checked, whether it is in order, and a detail or the fix."""
+async def diagnose(settings: Settings, environ: Mapping[str, str]) -> list[Diagnosis]:
     if settings.slack is None:
         return []
     try:
@@ -29,7 +27,7 @@ async def diagnose(settings: Settings, environ: Mapping[str, str]) -> list[Check
         await api.aclose()
 
 
-async def _check(what: str, detail: Awaitable[str]) -> Check:
+async def _check(what: str, detail: Awaitable[str]) -> Diagnosis:
     try:
         return what, True, await detail
     except Failure as failure:
@@ -57,7 +55,7 @@ async def _channel(api: Api, wanted: str) -> str:
     return f"the bot is in #{(await api.joined(wanted)).name}"
 
 
-def _people(settings: Settings) -> Check:
+def _people(settings: Settings) -> Diagnosis:
     if known := [person.github or person.slack for person in settings.people() if person.slack]:
         return "Slack users", True, ", ".join(known)
     example = "{github: octocat, slack: U012AB3CD}"

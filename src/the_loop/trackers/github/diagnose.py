@@ -6,14 +6,13 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
+from the_loop.core.ports import Diagnosis
 from the_loop.core.settings import Settings
 from the_loop.errors import LoopError
 from the_loop.trackers.github import wire
 from the_loop.trackers.github.api import Api
 from the_loop.trackers.github.deliveries import SPEECH
 from the_loop.trackers.github.webhook import PATH
-
-Row = tuple[str, bool, str]
 
 SECRET = "THE_LOOP_GH_WEBHOOK_SECRET"
 NEEDED_EVENTS = (*SPEECH, "issues", "pull_request")
@@ -41,8 +40,7 @@ async def login(settings: Settings, environ: Mapping[str, str]) -> str:
         return await _login(api, settings)
 
 
-async def diagnose(settings: Settings, environ: Mapping[str, str]) -> list[Row]:
-    """What was checked, whether it holds, and a detail or the fix."""
+async def diagnose(settings: Settings, environ: Mapping[str, str]) -> list[Diagnosis]:
     async with _connect(settings, environ) as api:
         try:
             rows = [("GitHub login", True, await _login(api, settings))]
@@ -65,7 +63,7 @@ async def _login(api: Api, settings: Settings) -> str:
     return reply.read(wire.User).login
 
 
-async def _repository(api: Api, settings: Settings, name: str) -> list[Row]:
+async def _repository(api: Api, settings: Settings, name: str) -> list[Diagnosis]:
     reply = await api.follow(f"{api.base}/repos/{name}", name)
     if not reply.ok:
         return [(name, False, f"GitHub does not show it ({reply.message}). Check the name and the token's access.")]
@@ -117,7 +115,7 @@ async def _hook(api: Api, name: str) -> tuple[bool, str]:
     return True, str(hook.config.get("url"))
 
 
-def _receiver(settings: Settings, environ: Mapping[str, str]) -> Row:
+def _receiver(settings: Settings, environ: Mapping[str, str]) -> Diagnosis:
     hook = settings.webhooks.gh_webhook
     if not hook.enabled:
         return "GitHub webhooks", True, "off; polling does the work"
