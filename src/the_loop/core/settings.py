@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 HarnessName = Literal["claude", "codex", "gemini", "opencode", "command"]
-SessionPerPr = Literal["never", "always"]
 Seconds = Annotated[float, Meta(ge=0, le=31_536_000)]
 Port = Annotated[int, Meta(ge=0, le=65535)]
 Ceiling = Annotated[int, Meta(ge=0)]

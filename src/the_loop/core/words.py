@@ -225,12 +225,12 @@ def merge_yourself(item: Item) -> str:
     return f"Approved. `mergeOnApproval` is off, so merge {names} yourself."
 
 
-def not_merged(item: Item, pull: Pull, detail: str, waiting: bool) -> str:
+def not_merged(pull: Pull, detail: str, waiting: bool) -> str:
     then = "It is tried again until that is settled." if waiting else "Settle that, then say `the-loop resume`."
     return f"{_pull(pull)} is approved but not merged: {detail}\n\n{then}"
 
 
-def escalated(item: Item, cause: str, detail: str, over_findings: bool) -> str:
+def escalated(cause: str, detail: str, over_findings: bool) -> str:
     options = "`the-loop approve` to go on without the critic, " * over_findings
     options += "`the-loop resume [advice]` to try again, or `the-loop stop`"
     return "\n\n".join(

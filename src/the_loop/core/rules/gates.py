@@ -87,14 +87,14 @@ def _refusal(turn: Turn, gate: Gate, order: Order) -> tuple[str, str] | None:
     anonymous = said.origin.surface == "operator" and rule.required > 1
     if not listed and (rule.approvers or anonymous):
         return "not-an-approver", words.not_an_approver(gate.node, rule)
-    if not _is_current(turn, gate, said):
+    if not _is_current(gate, said):
         return "stale-approval", words.STALE_APPROVAL
     if landing.abandoned(turn):
         return "pull-closed", words.PULLS_CLOSED
     return None
 
 
-def _is_current(turn: Turn, gate: Gate, said: Said) -> bool:
+def _is_current(gate: Gate, said: Said) -> bool:
     if said.gate is not None:
         return said.gate == gate.version
     if said.commit:

@@ -94,7 +94,7 @@ def merge_when_awake(turn: Turn) -> None:
 
 
 def on_merge_answered(turn: Turn, answer: MergeAnswered) -> None:
-    item, landing, linked = turn.item, turn.item.landing, turn.item.linked(answer.ref)
+    landing, linked = turn.item.landing, turn.item.linked(answer.ref)
     if linked is None or linked.pull.state == "merged":
         return turn.because("nothing-new")
     if answer.outcome == "merged":
@@ -120,7 +120,7 @@ def on_merge_answered(turn: Turn, answer: MergeAnswered) -> None:
         if answer.outcome == "wait":
             turn.set_deadline("checks", RETRY_LOCAL if turn.local else RETRY_REMOTE)
         if news:
-            turn.announce(words.not_merged(item, linked.pull, answer.detail, waiting=answer.outcome == "wait"))
+            turn.announce(words.not_merged(linked.pull, answer.detail, waiting=answer.outcome == "wait"))
 
 
 def note_merged(turn: Turn, linked: LinkedPull, by_us: bool) -> None:

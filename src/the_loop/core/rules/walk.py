@@ -99,7 +99,7 @@ def escalate(turn: Turn, cause: str, detail: str = "", over_findings: bool = Fal
     if item.escalation or item.paused:
         return
     turn.log("item.escalated", node=item.node, cause=cause)
-    halt(turn, words.escalated(item, cause, detail, over_findings))
+    halt(turn, words.escalated(cause, detail, over_findings))
     if turn.kind == "work":
         left = item.node
         enter(turn, turn.graph.node(ESCALATED), "escalated", note=cause)
