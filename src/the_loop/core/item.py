@@ -56,8 +56,13 @@ class Session(Part):
     launched: bool = False  # The host has confirmed that this generation started.
 
     @property
+    def live(self) -> bool:
+        """It has been told to start, and not yet to stop."""
+        return self.state in ("starting", "idle", "busy", "blocked")
+
+    @property
     def running(self) -> bool:
-        return self.launched and self.state in ("starting", "idle", "busy", "blocked")
+        return self.launched and self.live
 
     @property
     def has_mail(self) -> bool:

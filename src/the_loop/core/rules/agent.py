@@ -211,7 +211,7 @@ def park(turn: Turn) -> None:
 
 def stop(turn: Turn, why: str) -> None:
     session = turn.session
-    if session.launch and session.state in ("starting", "idle", "busy", "blocked"):
+    if session.launch and session.live:
         become(turn, "stopping")
         turn.clear_deadlines(*OWN_DEADLINES)
         turn.log("session.stopping", why=why)
@@ -256,8 +256,7 @@ def probe(turn: Turn) -> None:
 
 def is_current(turn: Turn, generation: int) -> bool:
     session = turn.session
-    live = session.state in ("starting", "idle", "busy", "blocked")
-    return live and session.launch is not None and session.launch.generation == generation
+    return session.live and session.launch is not None and session.launch.generation == generation
 
 
 def remember_conversation(turn: Turn, conversation: str) -> None:
