@@ -57,12 +57,17 @@ def walk(root: Path, relative: str, limit: int) -> Iterator[tuple[str, os.stat_r
             yield f"{inside}/{name}", details
 
 
+def open_for_reading(root: Path, relative: str) -> int:
+    """A descriptor, got without following a link or waiting for a pipe. It may not be a regular file's."""
+    path = PurePath(relative)
+    with folder(root, path.parent) as parent:
+        return os.open(path.name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
+
+
 def read(root: Path, relative: str, limit: int) -> bytes | None:
     """At most `limit` bytes of a regular file, or None for anything else."""
-    path = PurePath(relative)
     try:
-        with folder(root, path.parent) as parent:
-            fd = os.open(path.name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
+        fd = open_for_reading(root, relative)
     except OSError:
         return None
     try:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from the_loop.core.values import Usage
 from the_loop.host import beneath
@@ -55,12 +55,8 @@ class Transcripts:
                 self._counted[key or name] = usage
 
     def _new_lines(self, name: str) -> Iterator[bytes]:
-        path, start = PurePath(name), self._offsets.get(name, 0)
-        with (
-            suppress(OSError),
-            beneath.folder(self._home, path.parent) as parent,
-            os.fdopen(os.open(path.name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent), "rb") as file,
-        ):
+        start = self._offsets.get(name, 0)
+        with suppress(OSError), os.fdopen(beneath.open_for_reading(self._home, name), "rb") as file:
             found = os.fstat(file.fileno())
             if not stat.S_ISREG(found.st_mode):
                 return

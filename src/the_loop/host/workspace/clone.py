@@ -113,9 +113,9 @@ class Clone:
             )
             self.notes.update(collected=self.notes.read().collected | wanted)
 
-    async def changes(self, head: str, index: str = "index", *, private_excludes: bool = True) -> Changes:
-        """Leaves that index of the daemon's at `head`. `.git/info/exclude` counts only with `private_excludes`."""
-        git = self.with_index(index)
+    async def changes(self, head: str, *, private_excludes: bool = True) -> Changes:
+        """Leaves the daemon's index at `head`. `.git/info/exclude` counts only with `private_excludes`."""
+        git = self.with_index("index")
         await git("read-tree", "--reset", head)
         (self.ledger / "agents-excludes").write_bytes(self.read(".git/info/exclude"))
         if private_excludes:
