@@ -146,13 +146,36 @@ async def test_without_merge_on_approval_a_person_merges(make_world):
 
 
 async def test_being_enqueued_is_not_being_merged(world):
+    ticket = await enqueued(world)
+    assert ticket.item.node == "review"
+    ticket.pull.leave_queue(merged=True)
+    await ticket.reaches("complete")
+
+
+async def enqueued(world):
     world.repo.merge_queue = True
     ticket = await world.ticket_at("review")
     await ticket.approve()
     await until(lambda: ticket.item.landing.step == "enqueued")
-    assert ticket.item.node == "review"
-    ticket.pull.leave_queue(merged=True)
-    await ticket.reaches("complete")
+    return ticket
+
+
+async def test_a_pull_request_that_falls_out_of_the_queue_waits_for_a_person(world):
+    ticket = await enqueued(world)
+    ticket.pull.leave_queue(merged=False)
+    await world.advance(61)
+    await until(lambda: "left the merge queue" in ticket.item.standing.reason)
+    assert ticket.item.standing.waits_for == "person" and not ticket.pull.queued
+    ticket.issue.comment("the-loop resume")
+    await until(lambda: ticket.pull.queued)
+
+
+@pytest.mark.parametrize("words", ["pause", "stop", "changes use tabs"])
+async def test_saying_no_takes_a_pull_request_out_of_the_queue(world, words):
+    ticket = await enqueued(world)
+    ticket.issue.comment(f"the-loop {words}")
+    await until(lambda: not ticket.pull.queued)
+    assert not ticket.pull.merged
 
 
 async def test_the_daemons_own_update_of_a_stale_branch_keeps_the_approval(world):

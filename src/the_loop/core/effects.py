@@ -256,6 +256,7 @@ class ReadPull(TrackerEffect, frozen=True):
     """Read the pull request and its checks. Yields `PullSeen`; with `proposed_by`, `PullProposed`."""
 
     proposed_by: Said | None = None
+    enqueued: bool = False  # Also yield `MergeAnswered` if it has left the merge queue unmerged.
 
     @property
     def slot(self) -> str | None:
@@ -282,6 +283,10 @@ class Merge(TrackerEffect, frozen=True):
     @property
     def slot(self) -> str:
         return MERGE_SLOT
+
+
+class LeaveQueue(TrackerEffect, frozen=True):
+    """Take the pull request out of the merge queue, if it is there."""
 
 
 class FindMerge(TrackerEffect, frozen=True):

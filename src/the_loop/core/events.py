@@ -228,7 +228,7 @@ class MergeAnswered(Event, frozen=True):
     """`enqueued` is not a merge. `wait` is a refusal that may pass by itself, such as a dirty local checkout."""
 
     ref: str
-    outcome: Literal["merged", "enqueued", "head-moved", "conflicts", "wait", "refused"]
+    outcome: Literal["merged", "enqueued", "dequeued", "head-moved", "conflicts", "wait", "refused"]
     detail: str = ""
 
 

@@ -149,12 +149,32 @@ async def test_a_merge_whose_reply_was_lost_ends_as_merged(rig, github, issue, p
 async def test_a_merge_that_github_turns_down_says_why(
     rig, github, repo, issue, pull, meanwhile, outcome, words, mergeable, endpoint
 ):
-    github.fail("PUT .*/merge$" if endpoint == "merge-async" else "merge-async", 404)
+    if mergeable != "blocked":  # Then only merge-async is asked.
+        github.fail("PUT .*/merge$" if endpoint == "merge-async" else "merge-async", 404)
     merge = merging(issue, pull)
     meanwhile(repo, pull)
     (answer,) = await rig.perform(merge)
     assert (answer.outcome, pull.merged, (await read(rig, pull)).mergeable) == (outcome, False, mergeable)
     assert words in answer.detail
+
+
+@pytest.mark.parametrize("has_async", [False, True])
+@pytest.mark.parametrize("rule", ["merge_refusal", "require_up_to_date"])
+async def test_an_owners_token_does_not_bypass_the_branchs_rules(rig, github, repo, issue, pull, rule, has_async):
+    github.fail("merge-async", 404, times=0 if has_async else float("inf"))
+    repo.may_bypass = True
+    repo.push("main", {"other": "x"})
+    setattr(repo, rule, "1 review is required")
+    (answer,) = await rig.perform(merging(issue, pull))
+    assert (answer.outcome, pull.merged) == ("refused", False)
+    assert ("does not bypass" in answer.detail) != has_async
+
+
+@pytest.mark.parametrize(("workflow", "verdict"), [(None, "pending"), ("failure", "failed"), ("success", "green")])
+async def test_a_workflow_counts_while_no_job_of_it_shows(rig, repo, pull, workflow, verdict):
+    pull.set_check("build")
+    repo.set_workflow(pull.head, workflow)
+    assert (await read(rig, pull)).checks == verdict
 
 
 async def test_a_branch_is_behind_only_where_that_matters(rig, repo, pull):

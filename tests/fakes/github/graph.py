@@ -20,11 +20,14 @@ type IssueComment implements Node & Comment { WRITTEN }
 type PullRequestReview implements Node & Comment { WRITTEN }
 type PullRequestReviewComment implements Node & Comment { WRITTEN }
 type Issue implements Node & Comment { WRITTEN timelineItems(last: Int, itemTypes: [ItemType!]): Timeline }
-type PullRequest implements Node & Comment { WRITTEN timelineItems(last: Int, itemTypes: [ItemType!]): Timeline }
+type PullRequest implements Node & Comment {
+  WRITTEN timelineItems(last: Int, itemTypes: [ItemType!]): Timeline closed: Boolean! isInMergeQueue: Boolean!
+}
+input Dequeue { id: ID! }
 input Ready { pullRequestId: ID! }
 type Payload { clientMutationId: String }
 type Query { node(id: ID!): Node }
-type Mutation { markPullRequestReadyForReview(input: Ready!): Payload }
+type Mutation { markPullRequestReadyForReview(input: Ready!): Payload dequeuePullRequest(input: Dequeue!): Payload }
 """.replace("WRITTEN", "id: ID! body: String! lastEditedAt: String editor: Actor userContentEdits(first: Int): Edits")
 
 TYPES = {
@@ -62,6 +65,8 @@ def node(thing):
         "__typename": TYPES[type(thing).__name__],
         "id": thing.node_id,
         "body": thing.body or "",
+        "closed": bool(getattr(thing, "closed", False)),
+        "isInMergeQueue": bool(getattr(thing, "queued", False)),
         **({"lastEditedAt": edits[0]["editedAt"], "editor": edits[0]["editor"]} if edits else {}),
         "userContentEdits": {"nodes": edits},
         "timelineItems": {"nodes": [{"__typename": "RenamedTitleEvent", **rename} for rename in renames]},
@@ -74,6 +79,7 @@ def execute(call):
     nodes = call.github.nodes
     root = {
         "node": lambda _, id: node(nodes[id]),
+        "dequeuePullRequest": lambda _, input: nodes[input["id"]].leave_queue(merged=False) or {},
         "markPullRequestReadyForReview": lambda _, input: nodes[input["pullRequestId"]].mark_ready(call.login) or {},
     }
     return graphql_sync(schema(), call.body["query"], root, variable_values=call.body.get("variables")).formatted

@@ -24,6 +24,8 @@ class Repository:
         self.require_up_to_date = False
         self.merge_queue = False
         self.merge_refusal = ""  # Stands for any other rule, such as a required review.
+        self.may_bypass = False  # Whether the token's owner is exempt from the branch's rules, as admins often are.
+        self.jobless_workflows = []  # From `set_workflow`.
         self.auto_close = True
         self.drafts = True
         self.visible = True  # To the token, as is `writable`.
@@ -87,6 +89,12 @@ class Repository:
         action = "completed" if conclusion else "created"
         self.emit("check_run", action, f"{app}[bot]", lambda: {"check_run": shapes.check_run(run)})
         return run
+
+    def set_workflow(self, sha, conclusion, workflow="CI"):
+        """The state of a workflow run that its check runs do not show, as between two jobs."""
+        run = SimpleNamespace(id=self.github.next_id(), repo=self, sha=sha, workflow=workflow, conclusion=conclusion)
+        run.name, run.at = workflow, self.github.second()
+        self.jobless_workflows.append(run)
 
     def set_status(self, sha, context="ci", state="success", description="", by=PERSON):
         status = SimpleNamespace(repo=self, sha=sha, context=context, state=state, description=description, by=by)

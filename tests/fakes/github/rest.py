@@ -301,12 +301,12 @@ def reply_inline(call, _, comment_id):
     return call.created(shapes.inline_comment(parent.reply(call.text(), call.login)))
 
 
-def judge_merge(call, pull):
+def judge_merge(call, pull, bypass=False):
     if pull.closed:
         raise Refusal(405, "Pull Request is not mergeable")
     if call.body.get("sha", pull.head) != pull.head:
         raise Refusal(409, "Head branch was modified. Review and try the merge again.")
-    if obstacle := pull.obstacle():
+    if (obstacle := pull.obstacle()) and not (bypass and obstacle[0] in ("blocked", "behind")):
         raise Refusal(405, obstacle[1])
 
 
@@ -319,7 +319,7 @@ def merge_now(call, pull):
 
 @route("PUT", REPO + "/pulls/{pull_number}/merge")
 def merge(call, number):
-    judge_merge(call, call.pull(number))
+    judge_merge(call, call.pull(number), call.repo.may_bypass)
     if call.repo.merge_queue:
         raise Refusal(405, "Repository rule violations found\n\nChanges must be made through the merge queue\n\n")
     return {"merged": True, "sha": merge_now(call, call.pull(number)), "message": "Pull Request successfully merged"}
@@ -388,7 +388,8 @@ def actions_runs(call, run_id=None):
 
 @route("GET", REPO + "/actions/runs")
 def list_workflow_runs(call):
-    runs = [run for run in actions_runs(call) if call.query.get("head_sha") in (None, run.sha)]
+    runs = [*actions_runs(call), *call.repo.jobless_workflows]
+    runs = [run for run in runs if call.query.get("head_sha") in (None, run.sha)]
     return counted(call, "workflow_runs", runs, shapes.workflow_run)
 
 

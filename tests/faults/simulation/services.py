@@ -40,7 +40,7 @@ def repo_named(name):
 class Tracker:
     def __init__(self, sim):
         self.sim, self.topics, self.stirred, self.comments = sim, {}, {}, {}
-        self.checks, self.mergeable, self.opened = {}, {}, {}
+        self.checks, self.mergeable, self.opened, self.queued = {}, {}, {}, {}
         self.webhooks, self.has_checks = sim.random.random() < 0.7, sim.random.random() < 0.6
 
     def add(self, repo=REPO, **fields):
@@ -215,6 +215,7 @@ class Tracker:
         if outcome in (None, "enqueued"):
             self.sim.invariants.merging(attempt.item, pull.ref, effect.branch.head)
         if outcome == "enqueued":
+            self.queued[pull.ref] = effect
             self.sim.spawn(self._merge_from_queue(pull, effect))
         elif outcome is None:
             self.merge(pull, "loop-bot", effect.closes)
@@ -237,8 +238,11 @@ class Tracker:
 
     async def _merge_from_queue(self, pull, effect):
         await self.sim.pause(60)
-        if not pull.closed and self.head(pull) == effect.branch.head:
+        if self.queued.get(pull.ref) is effect and not pull.closed and self.head(pull) == effect.branch.head:
             self.merge(pull, "loop-bot", effect.closes)
+
+    def on_LeaveQueue(self, effect, attempt):
+        self.queued.pop(effect.ref, None)
 
     def on_FindMerge(self, effect, attempt):
         return [closed] if (closed := self.topics[effect.ref].closed) else []

@@ -28,6 +28,8 @@ def _tell_who_asked(turn: Turn, effect: f.Effect, reason: str) -> bool:
             turn.answer(effect.verb, reason, ok=False)
         case f.OpenPull() if effect.request:
             turn.answer(PushPull(effect.request), reason, ok=False)
+        case f.LeaveQueue():
+            turn.announce(reason)
         case f.JoinRoom():
             turn.refuse(effect.said.origin, "room-unreachable", reason)
         case f.ReadPull() if effect.proposed_by:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from the_loop.core import briefs, refs, words
-from the_loop.core.effects import FetchRemote, FindMerge, Merge, ReadPull, UpdateBranch
+from the_loop.core.effects import FetchRemote, FindMerge, LeaveQueue, Merge, ReadPull, UpdateBranch
 from the_loop.core.events import BranchUpdated, MergeAnswered
 from the_loop.core.item import Gate, Landing, LinkedPull
 from the_loop.core.rules import heads, walk
@@ -13,6 +13,7 @@ from the_loop.process.graph import COMPLETE
 # How long after a push checks may take to appear: where none has ever been seen, and where some have.
 FIRST_CHECKS_WAIT, LATER_CHECKS_WAIT = 20, 180
 RETRY_LOCAL, RETRY_REMOTE, LOOK_FOR_MERGE = 3, 60, 10
+UNTIL_RESUMED = "any situation"
 
 
 def begin(turn: Turn, gate: Gate, approver: str) -> None:
@@ -52,7 +53,7 @@ def look_again(turn: Turn) -> None:
     if turn.local:
         consider(turn, linked)
     else:
-        turn.do(ReadPull(linked.pull.ref))
+        turn.do(ReadPull(linked.pull.ref, enqueued=landing.step == "enqueued"))
         turn.set_deadline("checks", RETRY_REMOTE)
 
 
@@ -61,7 +62,7 @@ def consider(turn: Turn, linked: LinkedPull) -> None:
     landing, pull = turn.item.landing, linked.pull
     if landing is None or linked is not _next(turn) or landing.step not in ("checking", "waking", "refused"):
         return
-    if landing.step == "refused" and landing.refused_in == _situation(linked):
+    if landing.step == "refused" and landing.refused_in in (_situation(linked), UNTIL_RESUMED):
         return
     landing.step = "checking"
     wait = (LATER_CHECKS_WAIT if linked.had_checks else FIRST_CHECKS_WAIT) - (turn.now - linked.head_since)
@@ -99,13 +100,16 @@ def on_merge_answered(turn: Turn, answer: MergeAnswered) -> None:
         return turn.because("nothing-new")
     if answer.outcome == "merged":
         return note_merged(turn, linked, by_us=True)
-    if landing is None:
+    if landing is None and answer.outcome == "enqueued":
+        turn.do(LeaveQueue(answer.ref))
+    if landing is None or (answer.outcome == "dequeued" and landing.step != "enqueued"):
         return turn.because("overtaken")
     news, landing.detail = landing.detail != answer.detail, answer.detail
     if news or answer.outcome != "wait":
         turn.log(f"merge.{answer.outcome.replace('-', '_')}", pull_request=answer.ref, detail=answer.detail)
     if answer.outcome == "enqueued":
         landing.step = "enqueued"
+        turn.set_deadline("checks", RETRY_REMOTE)
     elif answer.outcome == "head-moved" and turn.local:
         linked.pushed = ""  # Nothing reads a local branch but the next judging, which catches up with it.
         walk.close_gate(turn, words.GATE_REPLACED)
@@ -117,6 +121,9 @@ def on_merge_answered(turn: Turn, answer: MergeAnswered) -> None:
         report_conflict(turn, linked)
     else:
         landing.step, landing.refused_in = "waiting" if answer.outcome == "wait" else "refused", _situation(linked)
+        if answer.outcome == "dequeued":  # A person may have taken it out.
+            landing.refused_in = UNTIL_RESUMED
+            turn.clear_deadlines("checks")
         if answer.outcome == "wait":
             turn.set_deadline("checks", RETRY_LOCAL if turn.local else RETRY_REMOTE)
         if news:

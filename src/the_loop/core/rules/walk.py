@@ -5,7 +5,7 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from the_loop.core import briefs, record, refs, words
-from the_loop.core.effects import MERGE_SLOT, Button, Export, SetGateStatus
+from the_loop.core.effects import MERGE_SLOT, Button, Export, LeaveQueue, SetGateStatus
 from the_loop.core.events import Answer
 from the_loop.core.item import Escalation, Gate, Halt, Item, Selecting
 from the_loop.core.turn import Turn
@@ -74,11 +74,14 @@ def close_gate(turn: Turn, outcome: str) -> None:
 
 
 def hold_merge(turn: Turn) -> None:
-    """A merge that an outage has kept waiting must not go through after someone has said no."""
+    """A merge that waits out an outage, or in a queue, must not go through after someone has said no."""
     landing = turn.item.landing
     if landing and landing.step == "merging" and turn.item.open_pulls:
         landing.step = "checking"
         turn.decision.withdrawn.append(MERGE_SLOT)
+    elif landing and landing.step == "enqueued" and turn.item.open_pulls:
+        landing.step = "checking"
+        turn.do(LeaveQueue(turn.item.open_pulls[0].pull.ref))
 
 
 def close_checklist(turn: Turn, why: str) -> None:

@@ -67,18 +67,25 @@ class Checks:
         """None if the token may see neither check runs nor workflow runs."""
         pages = await self._listing(repo, "checks", f"/commits/{sha}/check-runs")
         if isinstance(pages, int):
-            workflows = await self._workflow_runs(repo, sha)
-            if workflows is None:
-                return None if pages == 403 else []
-            latest = {run.workflow_id or run.name: run for run in workflows}
-            return [replace(_check(run), workflow_run=run.id) for run in latest.values()]
+            workflows = await self._workflows(repo, sha)
+            return workflows if pages == 403 else workflows or []
         runs = sorted((run for page in pages for run in page.check_runs), key=lambda run: run.id)
         workflow_of: dict[int, int] = {}
         if len({(run.name, _suite(run)) for run in runs}) > len({run.name for run in runs}):
             # One name in two suites is either a rerun or two workflows that each have a job of that name.
             workflow_of = {run.check_suite_id: run.workflow_id for run in await self._workflow_runs(repo, sha) or ()}
         attempts = {(run.app.id if run.app else 0, workflow_of.get(_suite(run)), run.name): run for run in runs}
-        return [_check(run) for run in attempts.values()]
+        checks = [_check(run) for run in attempts.values()]
+        if all(check.result in PASSING for check in checks):
+            # A job has no check run until those that it needs are done, and a workflow that cannot start has none.
+            checks += await self._workflows(repo, sha) or ()
+        return checks
+
+    async def _workflows(self, repo: Repository, sha: str) -> list[Check] | None:
+        if (runs := await self._workflow_runs(repo, sha)) is None:
+            return None
+        latest = {run.workflow_id or run.name: run for run in runs}
+        return [replace(_check(run), workflow_run=run.id) for run in latest.values()]
 
     async def _workflow_runs(self, repo: Repository, sha: str) -> list[wire.Run] | None:
         pages = await self._listing(repo, "actions", f"/actions/runs?head_sha={sha}")

@@ -18,6 +18,7 @@ _RENAMES = """timelineItems(last: 50, itemTypes: [RENAMED_TITLE_EVENT]) {
 LAST_EDIT = f"... on Comment {{ {_EDITOR} }}"
 ALL_EDITS = f"... on Comment {{ {_EDITOR} {_EDITS} }}"
 EDITS_AND_TITLES = f"{ALL_EDITS} ... on Issue {{ {_RENAMES} }} ... on PullRequest {{ {_RENAMES} }}"
+QUEUE = "... on PullRequest { closed isInMergeQueue }"
 
 MOST_EDITS = 100
 
@@ -70,6 +71,8 @@ class History(Node):
     editor: Who | None = None
     user_content_edits: Edits | None = None
     timeline_items: Renames | None = None
+    closed: bool = False
+    is_in_merge_queue: bool | None = None
 
     @property
     def edits(self) -> list[Edit]:

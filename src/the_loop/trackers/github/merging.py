@@ -8,11 +8,12 @@ from contextlib import suppress
 from msgspec import field
 
 from the_loop.core import refs
-from the_loop.core.effects import Merge
+from the_loop.core.effects import LeaveQueue, Merge
 from the_loop.core.events import Event, MergeAnswered
 from the_loop.core.ports import Attempt, Refused, Retry
-from the_loop.trackers.github import inputs, tickets, wire
+from the_loop.trackers.github import history, inputs, tickets, wire
 from the_loop.trackers.github.api import Reply
+from the_loop.trackers.github.pace import Priority
 from the_loop.trackers.github.pulls import TicketLink
 from the_loop.trackers.github.repos import UNAVAILABLE, Repositories, Repository
 
@@ -22,6 +23,9 @@ CLOSES_EARLY = (
     "The message of commit {commit} would close {ticket} before the later pull requests are merged. "
     "Say `the-loop changes reword {commit}`, or squash it yourself."
 )
+PROTECTED = "The base branch's rules, such as a required review, are not met, and the-loop does not bypass them."
+DEQUEUED = "It has left the merge queue unmerged. Its page on GitHub says why."
+_DEQUEUE = "mutation($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }"
 _METHOD_REFUSED = re.compile(r"(merges|merge commits|merge method).{0,40} not allowed|can't be rebased", re.I)
 _PASSES = re.compile(r"try the merge again|in progress|(is|are) (pending|queued)", re.I)
 
@@ -72,7 +76,11 @@ async def _ask(repos: Repositories, repo: Repository, effect: Merge) -> MergeAns
         "commit_title": f"{link.title(effect.title)} (#{number})",
         "commit_message": link.body("", effect.closes),
     }
-    for method in [name for name, on in allowed.items() if on is not False] or ["merge"]:
+    methods = [name for name, on in allowed.items() if on is not False] or ["merge"]
+    if await _is_held_by_rules(repo, number):
+        request["merge_method"] = methods[0]
+        return await _ask_async(repo, effect, link, request) or await _explain(repo, effect, PROTECTED)
+    for method in methods:
         if method != "squash" and (refusal := await _closes_early(repo, effect, link)):
             return refusal
         request["merge_method"] = method
@@ -83,13 +91,47 @@ async def _ask(repos: Repositories, repo: Repository, effect: Merge) -> MergeAns
             return await _explain(repo, effect, f"GitHub answers, but does not say that it merged ({reply.message}).")
         if not _METHOD_REFUSED.search(reply.message):  # Rulesets narrow the methods without the repository saying so.
             break
-    if reply.status in (404, 501) or "merge queue" in reply.message.lower():
-        if refusal := await _closes_early(repo, effect, link):  # A queue has a method of its own.
-            return refusal
-        queued = await repo.call("PUT", f"/pulls/{number}/merge-async", request, allow=REFUSALS)
-        if queued.status not in (404, 405, 501):
-            return await _await_result(repo, effect, queued)
-    return await _explain(repo, effect, reply.message, head_moved=reply.status == 409)
+    elsewhere = reply.status in (404, 501) or "merge queue" in reply.message.lower()
+    answer = await _ask_async(repo, effect, link, request) if elsewhere else None
+    return answer or await _explain(repo, effect, reply.message, head_moved=reply.status == 409)
+
+
+async def _is_held_by_rules(repo: Repository, number: int) -> bool:
+    """The plain endpoint merges such a pull request for anyone who may bypass the rules, as an owner usually may."""
+    pull = await repo.get(f"/pulls/{number}", wire.Pull)
+    if pull.state == "open" and pull.mergeable_state == "unknown":
+        raise Retry("GitHub is still working out whether the pull request can be merged.")
+    return pull.state == "open" and pull.mergeable_state in ("blocked", "behind")
+
+
+async def _ask_async(
+    repo: Repository, effect: Merge, link: TicketLink, request: dict[str, str]
+) -> MergeAnswered | None:
+    """This endpoint knows merge queues, and bypasses no rule. None if the server lacks it."""
+    if refusal := await _closes_early(repo, effect, link):  # A queue has a method of its own.
+        return refusal
+    reply = await repo.call("PUT", f"/pulls/{refs.number_of(effect.ref)}/merge-async", request, allow=REFUSALS)
+    return None if reply.status in (404, 405, 501) else await _await_result(repo, effect, reply)
+
+
+async def fell_from_queue(repo: Repository, ref: str, pull: wire.Pull) -> Sequence[Event]:
+    """A queue tests a commit of its own, so a failure there changes nothing that REST shows of the pull request."""
+    return [MergeAnswered(ref, "dequeued", DEQUEUED)] if await _is_queued(repo, pull) is False else []
+
+
+async def leave_queue(repo: Repository, effect: LeaveQueue) -> Sequence[Event]:
+    pull = await repo.get(f"/pulls/{refs.number_of(effect.ref)}", wire.Pull)
+    if await _is_queued(repo, pull):
+        reply = await repo.api.graphql(repo.identity.name, _DEQUEUE, {"id": pull.node_id}, Priority.NEEDED)
+        if await _is_queued(repo, pull):
+            raise Refused(f"GitHub keeps {pull.html_url} in the merge queue ({reply.message}). Remove it there.")
+    return []
+
+
+async def _is_queued(repo: Repository, pull: wire.Pull) -> bool | None:
+    """None once it is merged or closed, and where GitHub will not say."""
+    found = await history.read(repo, pull, history.QUEUE)
+    return found.is_in_merge_queue if found and not found.closed else None
 
 
 async def _closes_early(repo: Repository, effect: Merge, link: TicketLink) -> MergeAnswered | None:

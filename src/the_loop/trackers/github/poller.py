@@ -21,7 +21,7 @@ from the_loop.trackers.github.repos import Gone, Repositories, Repository
 
 QUIET_POLLS = 12  # Each so many polls without news add an interval to the wait of a repository without items.
 MOST_INTERVALS = 4
-PULLS_PER_POLL = 5  # At four requests each, well inside GitHub's 900 a minute.
+PULLS_PER_POLL = 5  # At five requests each, well inside GitHub's 900 a minute.
 URGENCY = 5  # How much more often a pull request is read while its checks run or its merge waits.
 POLLS_PER_ROLL_CALL = 12
 SETTLES_AFTER = 3  # Seconds until nothing more can be dated to a given second.

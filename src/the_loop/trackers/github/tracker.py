@@ -84,11 +84,14 @@ class GitHubTracker:
                 return await self._read_pull(effect)
             case effects.Merge():
                 return await merging.merge(repos, effect, attempt)
+            case effects.LeaveQueue():
+                return await merging.leave_queue(repos.of(effect.ref), effect)
         raise TypeError(f"GitHub cannot perform {type(effect).__name__}.")
 
     async def _read_pull(self, effect: effects.ReadPull) -> Sequence[Event]:
         repo = self._repos.of(effect.ref)
-        pull = inputs.pull(repo, await repo.get(f"/pulls/{refs.number_of(effect.ref)}", wire.Pull))
-        pull = await self._checks.judge(repo, pull)
-        said = effect.proposed_by
-        return [PullProposed(said.editor or said.actor, pull, said) if said else PullSeen(pull)]
+        found = await repo.get(f"/pulls/{refs.number_of(effect.ref)}", wire.Pull)
+        pull = await self._checks.judge(repo, inputs.pull(repo, found))
+        if said := effect.proposed_by:
+            return [PullProposed(said.editor or said.actor, pull, said)]
+        return [PullSeen(pull), *(await merging.fell_from_queue(repo, effect.ref, found) if effect.enqueued else ())]
