@@ -35,6 +35,8 @@ _BAD_TOKEN = {
 }
 LOST_CHANNEL = {"channel_not_found", "is_archived", "not_in_channel", "restricted_action"}
 LOST_MESSAGE = {"cannot_reply_to_message", "message_not_found", "thread_not_found"}
+# Slack's reference lists bot scopes for conversations.replies, and yet says that bots may not read a channel's threads.
+NO_THREADS = "threads_refused"
 _OUTAGE = {"fatal_error", "internal_error", "request_timeout", "service_unavailable", "team_added_to_org"}
 _RATE_LIMITED = {"ratelimited", "rate_limited", "message_limit_exceeded"}
 _CHANNEL_ID = re.compile(r"[CG][A-Z0-9]{2,20}")
@@ -189,6 +191,9 @@ class Api:
             return self._rate_limited(method, float(asked) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", asked) else 30)
         if response.status_code >= 500 or not code or code in _OUTAGE:
             return unreachable(code or f"HTTP {response.status_code}")
+        if method == "conversations.replies" and code in ("missing_scope", "no_permission", "not_allowed_token_type"):
+            advice = f"Slack does not let the bot read threads ({code}). Repeat replies made while it was disconnected."
+            return Failure(NO_THREADS, advice, hopeless=True)
         if code in _BAD_TOKEN or (code == "missing_scope" and variable == APP_TOKEN):
             return Failure(code, f"Slack rejects {variable} ({code}). {token_advice(variable)}")
         if code == "missing_scope":

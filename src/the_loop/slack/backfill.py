@@ -4,7 +4,7 @@ import time
 from collections.abc import Awaitable, Callable
 
 from the_loop.core.ports import Inbox
-from the_loop.slack.api import LOST_MESSAGE, Api, Failure
+from the_loop.slack.api import LOST_MESSAGE, NO_THREADS, Api, Failure
 from the_loop.slack.intake import Batch
 from the_loop.slack.places import Place, Places
 from the_loop.slack.wire import Message
@@ -76,8 +76,12 @@ class Backfill:
     async def _replies(self, channel: str, root: str, after: float) -> list[Message]:
         try:
             pages = self._api.messages(channel, root, after)
-            return [message async for page in pages for message in page if float(message.ts) > after]
+            replies = [message async for page in pages for message in page if float(message.ts) > after]
         except Failure as failure:
-            if failure.code not in LOST_MESSAGE:
+            if failure.code == NO_THREADS:
+                self._inbox.report("slack threads", str(failure))
+            elif failure.code not in LOST_MESSAGE:
                 raise
             return []
+        self._inbox.report("slack threads", None)
+        return replies

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from the_loop.core.ports import Attempt, Inbox
-from the_loop.slack.api import LOST_CHANNEL, LOST_MESSAGE, Api, Failure
+from the_loop.slack.api import LOST_CHANNEL, LOST_MESSAGE, NO_THREADS, Api, Failure
 from the_loop.slack.blocks import Part
 from the_loop.slack.places import Notes, Place, Places, encoded
 
@@ -60,7 +60,12 @@ class Posts:
         return True
 
     async def _send(self, place: Place, parts: Sequence[Part], attempt: Attempt, tag: str) -> tuple[str, ...]:
-        found = await self._already_there(place) if attempt.repeated and parts else {}
+        try:
+            found = await self._already_there(place) if attempt.repeated and parts else {}
+        except Failure as failure:
+            if failure.code != NO_THREADS:
+                raise
+            found = {}  # Twice is better than never.
         stamps = []
         for number, part in enumerate(parts):
             key = f"{attempt.key}/{tag}/{number}"

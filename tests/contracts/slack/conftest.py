@@ -21,7 +21,7 @@ from the_loop.slack.chat import SlackChat
 class Inbox:
     def __init__(self):
         self.inputs, self.items, self.kept = [], {}, {}
-        self.problem = None
+        self.problems = {}
         self.full = False
 
     async def submit(self, inputs, notes=None):
@@ -48,8 +48,11 @@ class Inbox:
         return self.items.get(subject) or rooms.get(subject)
 
     def report(self, component, problem):
-        assert component == "slack"
-        self.problem = problem
+        self.problems[component] = problem
+
+    @property
+    def problem(self):
+        return self.problems.get("slack")
 
 
 class Rig:

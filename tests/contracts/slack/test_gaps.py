@@ -143,3 +143,17 @@ async def test_history_is_read_when_retry_after_allows(live, slack):
     await live.start()
     await until(lambda: live.inbox.inputs)
     assert await live.heard() == ["patience"]
+
+
+async def test_a_bot_that_may_not_read_threads_still_posts_and_catches_up_on_the_channel(live, slack):
+    root = await live.thread()
+    await live.settled()
+    slack.fail("conversations.replies", "missing_scope")
+    await live.chat.perform(ChatPost(live.ref, "Approve?"), live.attempt(repeated=True))
+    assert [post.text for post in root.replies] == ["Approve?"]
+    await live.stop()
+    slack.say(live.mona, live.home, f"{slack.mention} meanwhile")
+    slack.fail("conversations.replies", "not_allowed_token_type")
+    await live.start()
+    assert await live.heard() == ["meanwhile"]
+    assert "read threads" in live.inbox.problems["slack threads"]
