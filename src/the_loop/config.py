@@ -3,12 +3,14 @@
 import re
 import shutil
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from the_loop.core.settings import Fleet, HarnessName, Person, Repository, Settings
+from the_loop.core.settings import Fleet, HarnessName, Person, Repository, Settings, State
 from the_loop.errors import UsageError
+from the_loop.paths import StateDir
 
 HARNESSES: tuple[HarnessName, ...] = ("claude", "codex", "gemini", "opencode")
 _REPOSITORY = re.compile(r"(?:https?://[^/]+/|git@[^:]+:|github:)?([\w-]+/[\w.-]+?)(?:\.git)?/?", re.ASCII)
@@ -61,6 +63,19 @@ def load(path: Path, environ: Mapping[str, str]) -> Settings:
         fleet=settings.fleet and _fleet(settings.fleet, absolute, path),
         state=replace(settings.state, root=absolute(settings.state.root)),
     )
+
+
+def running_on(path: Path, environ: Mapping[str, str]) -> StateDir | None:
+    """The state directory of a daemon that started with this config, found even if the file no longer parses."""
+    roots = [State().root]
+    with suppress(OSError):
+        roots += re.findall(r"""root["']?\s*:\s*["']?([^\n"'#,}\0]+)""", path.read_text("utf-8", "replace"))
+    for root in roots:
+        with suppress(OSError):
+            state = StateDir(_path(root.strip(), path.parent, environ))
+            if state.config.read_bytes() == bytes(path) and state.daemon_pid():
+                return state
+    return None
 
 
 def custom_graphs(settings: Settings) -> dict[str, str]:

@@ -11,6 +11,7 @@ class StateDir:
         self.database = self.root / "loop.db"
         self.lock = self.root / "daemon.lock"  # Locked by the running daemon, and holds its pid.
         self.address = self.root / "daemon.url"
+        self.config = self.root / "daemon.config"  # The path of the config that the daemon started with.
         self.log = self.root / "daemon.log"
         self.operator_token = self.root / "operator.token"
         self.host = self.root / "host"

@@ -56,6 +56,22 @@ def test_repositories_of_a_new_server_wait_for_the_restart_and_a_bad_edit_change
     assert live.settings().github_repositories() == ["octo/hello"]
 
 
+@pytest.mark.parametrize("root", ["state", "else where"])
+def test_a_daemon_can_be_asked_and_stopped_after_a_bad_edit_of_its_config(laptop, root):
+    laptop.configure(**({} if root == "state" else {"state": {"root": root}}))
+    laptop.run("daemon", "start")
+    good = laptop.config.read_text()
+    try:
+        laptop.config.write_text(good + "[")
+        assert "The daemon is running" in laptop.run("status")
+        wait(lambda: "last good config" in laptop.run("status"))
+        assert "has stopped" in laptop.run("daemon", "stop")
+        assert "config.yaml" in laptop.run("daemon", "start", code=2)
+    finally:
+        laptop.config.write_text(good)
+        laptop.run("daemon", "stop")
+
+
 def test_the_log_is_bounded_and_its_end_can_be_read(laptop):
     laptop.state.create()
     flood = """import sys, pathlib

@@ -116,7 +116,6 @@ def test_doctor_gives_each_failure_its_fix_and_starts_nothing(developer):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("routing: {gates: {human-aproval: {required: 1}}}", "Did you mean `human-approval`?"),
         ("routing: {authorizedUsers: [octocat], gates: {review: {approvers: [hubot]}}}", "hubot cannot approve"),
         ("routing: {authorizedUsers: [octocat], gates: {review: {required: 2}}}", "too few people"),
         ("graphs: [missing.yaml]", "missing.yaml cannot be read"),
@@ -127,6 +126,12 @@ def test_a_config_whose_keys_are_valid_can_still_be_wrong(tmp_path, text, words)
     (path := tmp_path / "config.yaml").write_text(text)
     [failure] = [check for check in checks.of_config(config.load(path, {})) if check.status == "fail"]
     assert words in failure.detail
+
+
+def test_a_gate_that_only_a_repository_may_define_is_a_note(tmp_path):
+    (path := tmp_path / "config.yaml").write_text("routing: {gates: {human-aproval: {required: 1}}}")
+    [check] = checks.of_config(config.load(path, {}))
+    assert check.status == "note" and "Did you mean `human-approval`?" in check.detail
 
 
 def test_the_slack_manifest_is_json_for_socket_mode(laptop):

@@ -89,3 +89,11 @@ async def test_a_bots_token_is_enough_where_slack_names_no_bot(make_world, monke
         ticket = await world.ticket()
         await ticket.agent.say("Under way.")
         assert home.find("Under way.") and not ticket.events("channel.dropped")
+
+
+async def test_the_board_says_why_a_start_is_being_retried(world):
+    issue = world.repo.open_issue("Greet", "Say hello.", by="octocat")
+    world.github.fail(r"GET .*/issues/1$", 403, times=float("inf"))
+    issue.comment("the-loop do")
+    board = world.daemon.engine.store
+    await until(lambda: (card := board.card(issue.ref)) and "getting ready; retrying: GitHub forbids" in card.reason)

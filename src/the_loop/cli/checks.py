@@ -131,15 +131,13 @@ def of_config(settings: Settings) -> Iterator[Check]:
     known = {login.lower() for login in logins}
     for gate, rule in settings.routing.gates.items():
         title, approvers = f"gate {gate}", {login.lower().removeprefix("@") for login in rule.approvers}
-        if gate not in gates:
-            detail = (
-                f"No built-in or configured graph has this gate, so its rule may never apply. {nearest(gate, gates)}"
-            )
-            yield Check(title, "note" if elsewhere else "fail", detail)
-        elif strangers := ", ".join(sorted(approvers - known)):
+        if strangers := ", ".join(sorted(approvers - known)):
             yield Check(title, "fail", f"{strangers} cannot approve. Add them to routing.authorizedUsers.")
         elif rule.required > max(1, len(approvers or known)):
             yield Check(title, "fail", f"It needs {rule.required} approvals, from too few people. Add approvers.")
+        elif gate not in gates:
+            detail = "No built-in or configured graph has this gate, so it applies only if a repository's own does."
+            yield Check(title, "note", f"{detail} {nearest(gate, gates)}")
         else:
             yield Check(title, "ok", f"{rule.required} of {', '.join(rule.approvers or logins)}")
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from the_loop.cli.output import warn
 from the_loop.errors import LoopError, UsageError
 
 if TYPE_CHECKING:
@@ -52,10 +53,24 @@ class Context:
         return config.load(self.config_path, self.environ)
 
     @cached_property
+    def lenient_settings(self) -> "Settings":
+        """A daemon outlives a bad edit of its config, so it must still be possible to reach it and to stop it."""
+        from the_loop import config
+        from the_loop.core.settings import Settings, State
+
+        try:
+            return self.settings
+        except UsageError as error:
+            if not (state := config.running_on(self.config_path, self.environ)):
+                raise
+            warn(f"the-loop: {error}")
+            return Settings(state=State(root=str(state.root)))
+
+    @cached_property
     def state(self) -> "StateDir":
         from the_loop.paths import StateDir
 
-        return StateDir(self.settings.state.root)
+        return StateDir(self.lenient_settings.state.root)
 
     @cached_property
     def reader(self) -> "Reader":
@@ -67,7 +82,7 @@ class Context:
     def views(self) -> "Views":
         from the_loop.store.views import Views
 
-        return Views(self.reader, self.settings.github_repositories())
+        return Views(self.reader, self.lenient_settings.github_repositories())
 
     @cached_property
     def client(self) -> "Client":

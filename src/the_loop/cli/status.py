@@ -35,7 +35,7 @@ def status(context: Context, ref: str, ended: bool, limit: int, format: str) -> 
         emit({"daemon": daemon, "items": board.items, "total": board.total, "problems": board.problems})
         return
     echo(f"The daemon is running{f' (pid {pid})' if pid else ''}." if running else _STOPPED)
-    if not context.remote and context.settings.fleet:
+    if not context.remote and context.lenient_settings.fleet:
         from the_loop.cli.fleet import summary
 
         echo(summary(context))

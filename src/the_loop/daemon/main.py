@@ -30,6 +30,7 @@ def run(config_path: Path, environ: Mapping[str, str]) -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(OPEN_FILES, hard if hard > 0 else OPEN_FILES)), hard))
     with _only_daemon(state):
+        state.config.write_bytes(bytes(config_path))
         uvloop.run(_serve(config, environ))
 
 

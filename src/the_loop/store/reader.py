@@ -64,7 +64,10 @@ class Letter(msgspec.Struct, frozen=True):
     text: str
 
 
-CARD = ", ".join(Card.__struct_fields__)
+# The rules never hear of a retry, so an item that waits for the daemon gets the cause from the outbox.
+_RETRY = "SELECT '; retrying: ' || error FROM outbox WHERE item = ref AND error IS NOT NULL"
+_REASON = f"CASE waits_for WHEN 'daemon' THEN reason || coalesce(({_RETRY}), '') ELSE reason END"
+CARD = ", ".join(_REASON if name == "reason" else name for name in Card.__struct_fields__)
 
 
 def source_of(url: str) -> str:
