@@ -83,7 +83,7 @@ def _folder_name(root: Path, text: str) -> str:
 
 
 def _is_folder_of(folder: Path, ref: str | None) -> bool:
-    """Every repository has an issue 7. An export that cannot be read is no reason to hide the archive."""
+    """Numbers repeat across repositories. An export that cannot be read is no reason to hide the archive."""
     try:
         state = files.read_state(folder)
     except UsageError:
