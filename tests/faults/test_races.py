@@ -152,3 +152,17 @@ async def test_a_close_that_was_refused_is_tried_again_on_resume(stage):
     stage.tracker.merge(stage.pull, "octocat")
     await stage.until(lambda: stage.item.paused)
     del stage.tracker.on_CloseTicket
+
+
+@staged()
+async def test_a_judging_that_fails_during_a_pause_is_over(stage):
+    def refuse(effect, attempt):
+        raise Refused("The checkout is locked.")
+
+    await stage.open()
+    await stage.hold(f.Inspect)
+    await stage.say("the-loop pause")
+    stage.sim.host.on_Inspect = refuse
+    stage.release()
+    await stage.until(lambda: not stage.item.judging)
+    del stage.sim.host.on_Inspect

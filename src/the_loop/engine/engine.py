@@ -169,7 +169,7 @@ class Engine:
     def _follow_up(self, owner: str, decision: Decision) -> None:
         for notice in decision.notices:
             log.info("%s: %s", owner, notice)
-        for key in decision.answers.keys() & self._answered.keys():
+        for key in filter(self._answered.__contains__, decision.answers):
             self._answered[key].set()
         self.on_decided(owner, decision)
 

@@ -135,10 +135,11 @@ class Agent:
             return
         if node.or_summary and not item.pulls and self.clone.head.work <= self.host.merged and sim.chance(0.1):
             return  # It only answers.
-        walked = {transition.node for transition in item.transitions}
-        owed = [document for one in sim.graph_of(item).nodes if one.id in walked for document in one.documents]
+        chain = sim.graph_of(item).chain()
+        so_far = chain[: chain.index(node) + 1]
+        owed = [document for one in so_far for document in one.documents]
         self._edit({one.path: DOCUMENTS[one.path] for one in owed if one.path not in self.clone.head.documents})
-        delivers = any(one.pull_request for one in sim.graph_of(item).nodes if one.id in walked)
+        delivers = any(one.pull_request for one in so_far)
         ours = [one for one in item.open_pulls if one.local_branch == self.clone.branch and not one.pull.draft]
         if delivers and not ours and not item.ticket.pull:
             await self._verb(e.CreatePull, "The change", "As asked.")

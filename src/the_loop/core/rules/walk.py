@@ -100,7 +100,7 @@ def escalate(turn: Turn, cause: str, detail: str = "", over_findings: bool = Fal
     """Hand the item to a person, once. Away from the agent's own nodes a pause does that without undoing a gate."""
     item = turn.item
     if item.escalation or item.paused:
-        return
+        return verdict(turn, False, briefs.ESCALATED.format(cause=cause), wake=False)
     turn.log("item.escalated", node=item.node, cause=cause)
     halt(turn, words.escalated(cause, detail, over_findings))
     if turn.kind == "work":
