@@ -302,8 +302,8 @@ class FakeGitHub:
         }
         pipe = asyncio.subprocess.PIPE
         backend = await asyncio.create_subprocess_exec(
-            "git", "http-backend", stdin=pipe, stdout=pipe, env=bare.ENV | cgi
+            "git", "http-backend", stdin=pipe if raw else asyncio.subprocess.DEVNULL, stdout=pipe, env=bare.ENV | cgi
         )
-        head, _, body = (await backend.communicate(raw))[0].partition(b"\r\n\r\n")
+        head, _, body = (await backend.communicate(raw or None))[0].partition(b"\r\n\r\n")
         headers = dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
         return web.Response(status=int(headers.pop("Status", "200")[:3]), headers=headers, body=body)
