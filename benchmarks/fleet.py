@@ -122,6 +122,9 @@ def written(found):
         [f"Processor time at rest with {SIZES[-1]} workers, ms a second", *most["idle"].values()],
         [f"Memory with {messages.AGENTS} agents on one worker, MiB", *found["memory"].values()],
     ]
+    share = {part: found["turn"][part] * 1000 / 60 + most["cpu"][part] * 100 / 3600 for part in PARTS}
+    thousand = (share[part] + most["idle"][part] / SIZES[-1] * 40 for part in PARTS)
+    costs.append(["**Worked out for 1,000 agents, as below: % of one core**", *(ms / 10 for ms in thousand)])
     return "\n\n".join(
         [
             f"Measured on {found['day']}, on {found['machine']}. Other programs used {found['others']:.0%} of it.",
