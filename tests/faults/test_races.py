@@ -166,3 +166,16 @@ async def test_a_judging_that_fails_during_a_pause_is_over(stage):
     stage.release()
     await stage.until(lambda: not stage.item.judging)
     del stage.sim.host.on_Inspect
+
+
+@staged()
+async def test_a_commit_of_the_users_on_a_local_branch_under_rework_is_merged_in_by_the_agent(stage):
+    await stage.open("local")
+    await stage.reach(lambda: stage.item.gate)
+    inspecting = stage.hold(f.Inspect)
+    await stage.say("changes: rename it", "operator")
+    await inspecting
+    stage.sim.people.push(stage.pull)
+    stage.release()
+    await stage.until(lambda: stage.item.gate or stage.item.escalation)
+    assert stage.item.gate

@@ -34,8 +34,8 @@ def pull_of(turn: Turn, branch: Branch) -> LinkedPull | None:
 
 
 def behind_remote(turn: Turn) -> tuple[Branch, ...]:
-    """The branches that someone else has pushed to."""
-    moved = (one for one in turn.item.open_pulls if one.local_branch and one.pull.head != one.pushed)
+    """The branches that someone else has pushed to, or may have: nothing tells of a commit on a local one."""
+    moved = (one for one in turn.item.open_pulls if one.local_branch and (turn.local or one.pull.head != one.pushed))
     return tuple(branch_of(turn, one) for one in moved)
 
 

@@ -111,8 +111,7 @@ def on_merge_answered(turn: Turn, answer: MergeAnswered) -> None:
         landing.step = "enqueued"
         turn.set_deadline("checks", RETRY_REMOTE)
     elif answer.outcome == "head-moved" and turn.local:
-        linked.pushed = ""  # Nothing reads a local branch but the next judging, which catches up with it.
-        walk.close_gate(turn, words.GATE_REPLACED)
+        walk.close_gate(turn, words.GATE_REPLACED)  # The next judging catches up with the branch.
     elif answer.outcome == "head-moved":
         linked.former_heads, landing.step = [], "checking"
         turn.set_deadline("checks", 1)
