@@ -152,6 +152,18 @@ async def test_being_enqueued_is_not_being_merged(world):
     await ticket.reaches("complete")
 
 
+async def test_an_approval_does_not_follow_a_pull_request_to_another_base(world):
+    ticket = await world.ticket_at("review")
+    world.repo.push("release", {"other.txt": "meanwhile\n"})
+    ticket.pull.set_check("test", None)
+    await ticket.approve()
+    ticket.pull.base = "release"
+    ticket.pull.set_check("test", "success")
+    await world.advance(61)
+    await until(lambda: len(ticket.events("gate.opened")) == 2)
+    assert not ticket.pull.merged and not ticket.item.landing
+
+
 async def enqueued(world):
     world.repo.merge_queue = True
     ticket = await world.ticket_at("review")

@@ -28,6 +28,11 @@ def on_seen(turn: Turn, seen: PullSeen) -> None:
     if pull.head != linked.pull.head and item.workspace == "ready":
         turn.do(FetchRemote(item.site))
     heads.move(turn, linked, pull.head)
+    retargeted = pull.base and linked.pull.base and pull.base != linked.pull.base
+    if retargeted and item.gate and pull.ref in item.gate.commits:
+        # Against another base, the same commit is another change.
+        turn.log("gate.voided", node=item.gate.node, pull_request=pull.ref, commit=pull.head)
+        walk.close_gate(turn, words.GATE_REPLACED)
     linked.pull = replace(pull, failed=tuple(replace(check, log_tail="") for check in pull.failed))
     linked.had_checks |= pull.checks in ("pending", "green", "failed")
     if pull.checks == "green":
