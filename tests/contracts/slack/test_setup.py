@@ -35,7 +35,7 @@ async def test_a_bad_token_is_reported_without_being_shown_and_kills_nothing(rig
 
 
 async def test_a_problem_from_before_a_restart_is_cleared(rig):
-    rig.inbox.problem = "Slack rejects SLACK_BOT_TOKEN."
+    rig.inbox.report("slack", "Slack rejects SLACK_BOT_TOKEN.")
     await rig.start()
     assert rig.inbox.problem is None
 
