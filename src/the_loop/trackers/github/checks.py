@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from the_loop.core.ports import Retry
 from the_loop.core.values import FailedCheck, Pull
 from the_loop.trackers.github import wire
-from the_loop.trackers.github.api import REDIRECTS, Strange
+from the_loop.trackers.github.api import REDIRECTS
+from the_loop.trackers.github.reply import Strange
 from the_loop.trackers.github.repos import UNAVAILABLE, Repository
 
 GATES = "the-loop/gates"

@@ -12,9 +12,9 @@ from the_loop.core.effects import LeaveQueue, Merge
 from the_loop.core.events import Event, MergeAnswered
 from the_loop.core.ports import Attempt, Refused, Retry
 from the_loop.trackers.github import history, inputs, tickets, wire
-from the_loop.trackers.github.api import Reply
 from the_loop.trackers.github.pace import Priority
 from the_loop.trackers.github.pulls import TicketLink
+from the_loop.trackers.github.reply import Reply
 from the_loop.trackers.github.repos import UNAVAILABLE, Repositories, Repository
 
 REFUSALS = (400, 403, 404, 405, 409, 422, 501)

@@ -13,10 +13,11 @@ from the_loop.core.ports import Inbox, Refused, Retry
 from the_loop.core.settings import Settings
 from the_loop.core.values import Pull
 from the_loop.trackers.github import inputs, wire
-from the_loop.trackers.github.api import Api, Strange
+from the_loop.trackers.github.api import Api
 from the_loop.trackers.github.checks import Checks
 from the_loop.trackers.github.feeds import Feed
 from the_loop.trackers.github.findings import Findings, Stirred
+from the_loop.trackers.github.reply import Strange
 from the_loop.trackers.github.repos import Gone, Repositories, Repository
 
 QUIET_POLLS = 12  # Each so many polls without news add an interval to the wait of a repository without items.

@@ -14,8 +14,9 @@ from the_loop.core.ports import Inbox, Refused
 from the_loop.core.settings import Settings
 from the_loop.core.values import Repo
 from the_loop.trackers.github import wire
-from the_loop.trackers.github.api import MOST_REDIRECTS, REDIRECTS, Api, Reply
+from the_loop.trackers.github.api import MOST_REDIRECTS, REDIRECTS, Api
 from the_loop.trackers.github.pace import Priority
+from the_loop.trackers.github.reply import Reply
 
 T = TypeVar("T")
 
