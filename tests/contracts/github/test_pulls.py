@@ -193,6 +193,28 @@ async def test_enqueued_is_not_merged(rig, repo, issue, pull):
     assert [event.merged for event in await rig.poll()] == [True]
 
 
+async def test_leaving_the_queue_is_noticed_but_not_when_it_is_by_a_merge(rig, repo, issue, pull):
+    async def outcomes():
+        return [event.outcome for event in (await rig.perform(effects.ReadPull(pull.ref, enqueued=True)))[1:]]
+
+    repo.merge_queue = True
+    await rig.perform(merging(issue, pull))
+    assert await outcomes() == []
+    for _ in range(2):
+        await rig.perform(effects.LeaveQueue(pull.ref))
+    assert await outcomes() == ["dequeued"]
+    await rig.perform(merging(issue, pull))
+    pull.leave_queue()
+    assert await outcomes() == []
+
+
+async def test_nothing_is_merged_before_github_has_weighed_its_rules(rig, issue, pull, monkeypatch):
+    monkeypatch.setattr(pull, "obstacle", lambda: ("unknown", ""))
+    with pytest.raises(Retry, match="still working out"):
+        await rig.perform(merging(issue, pull))
+    assert not pull.merged
+
+
 @pytest.mark.parametrize(("method", "outcome"), [("squash", "merged"), ("merge", "refused"), ("rebase", "refused")])
 async def test_a_commit_message_cannot_close_the_ticket_before_the_last_merge(rig, repo, issue, pull, method, outcome):
     repo.merge_methods = {method}
