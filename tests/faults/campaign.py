@@ -264,6 +264,8 @@ async def soak(waves, items, messages):
         for _ in range(waves):
             issues = [side.open_ticket() for _ in range(items)]
             await side.wait_for(lambda open_items: all(item and item.gate for item in open_items), False, 120)
+            for pull in side.repo.pulls[-items:]:
+                pull.set_check()
             for count in range(messages):
                 side.write_to(issues[count % items])
                 await asyncio.sleep(0.005)

@@ -16,7 +16,7 @@ async def test_kills_outages_a_full_disk_and_a_clock_jump_lose_nothing_and_repea
 
 
 async def test_a_daemon_holds_no_more_after_many_tickets_than_after_a_few():
-    held = await soak(waves=5, items=6, messages=600)
+    held = await soak(waves=9, items=6, messages=600)
     print("MiB, descriptors and processes after each wave:", held)
-    (memory, descriptors, processes), last = held[1], held[-1]
+    (memory, descriptors, processes), last = held[3], held[-1]  # Memory rises over the first waves.
     assert last[0] < memory + 6 and last[1] <= descriptors + 6 and last[2] <= processes + 2
