@@ -3,7 +3,7 @@
 import math
 from html import escape
 
-WIDTH, LEFT, RIGHT, TOP, ROW = 900, 300, 700, 64, 28
+WIDTH, LEFT, RIGHT, TOP, ROW = 940, 325, 715, 64, 28
 STYLE = """
 text{font:13px system-ui,sans-serif;fill:#1f2328} .faint{fill:#59636e;font-size:12px} .title{font-weight:600}
 .page{fill:#fff} .grid{stroke:#d1d9e0} .target{stroke:#1f2328;stroke-width:2} .met{fill:#2f7ed8} .missed{fill:#d9822b}

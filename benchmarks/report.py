@@ -57,7 +57,7 @@ def write(name, outcome, order):
     RESULTS.write_text(json.dumps(_rounded(msgspec.to_builtins(kept)), indent=1, ensure_ascii=False) + "\n")
     figures = [figure for one in kept.values() for figure in one.figures]
     parts = {
-        "conditions": _conditions(kept),
+        "conditions": _conditions(kept, [f"`{row}`" for row in order if row not in kept]),
         "figures": tables([figure for figure in figures if isinstance(figure, Figure)]),
         "sizes": tables([figure for figure in figures if isinstance(figure, Sized)]),
     }
@@ -77,7 +77,7 @@ def _rounded(value):
     return round(value, 4) if isinstance(value, float) else value
 
 
-def _conditions(kept):
+def _conditions(kept, absent):
     def each(field):
         return " and ".join(dict.fromkeys(getattr(one, field) for one in kept.values()))
 
@@ -87,7 +87,9 @@ def _conditions(kept):
     return "\n\n".join(
         [
             f"Measured on {each('day')}, against the peer's version {each('peer')}, on {each('machine')}.",
-            *[f"Other programs used part of the processors during {', '.join(busy)}."] * bool(busy),
+            *[f"The machine was not quiet, so times are too long. Others' share of it: {', '.join(busy)}."]
+            * bool(busy),
+            *[f"Not yet measured: {', '.join(absent)}."] * bool(absent),
             f"**{len(judged) - len(missed)} of {len(judged)} targets are met.**"
             + f" Missed: {'; '.join(missed)}." * bool(missed),
         ]

@@ -28,6 +28,7 @@ def test_a_missed_target_is_shown_as_missed_however_near(write):
     assert "| Rate | 500/s | 100/s | 4.9× | 5×: **missed** |" in page
     assert "| Wait | 10 ms | 80 ms | 8.0× | 8×: met |" in page
     assert "**1 of 2 targets are met.** Missed: Rate." in page
+    assert "Not yet measured: `two`." in page
     assert [bar.get("class") for bar in ElementTree.parse(report.CHART).iter() if bar.get("rx")] == ["missed", "met"]
 
 
@@ -36,7 +37,7 @@ def test_a_row_replaces_only_its_own_figures_and_a_busy_machine_is_named(write):
     write("one", at_most(70, "Memory", "MiB", 71))
     page = write("one", at_most(70, "Memory", "MiB", 50), others=0.5)
     assert "| Page | 1 | 2 | 3 |" in page and "50 MiB" in page and "71 MiB" not in page
-    assert "during `one` (50%)" in page
+    assert "share of it: `one` (50%)" in page
 
 
 def test_without_the_peer_no_comparison_is_judged():
