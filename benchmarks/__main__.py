@@ -55,7 +55,9 @@ def main():
         parser.error("--write needs --peer, or the comparisons in docs/ would be lost.")
     if options.peer:
         peer.isolate()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that what was started is stopped.
+    # asyncio turns SIGINT into a cancellation of the row, which then stops what it started.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     compileall.compile_dir(Path(the_loop.__file__).parent, quiet=1)
     gc.freeze()
     with tempfile.TemporaryDirectory() as cache:
