@@ -62,7 +62,8 @@ def stop(turn: Turn, order: Order) -> None:
 def end(turn: Turn, cause: Cause) -> None:
     item = turn.item
     if item.starting:
-        turn.refuse(item.starting.origin, "item-ended", words.ENDED)
+        closed = words.CANNOT_START.format(problem=words.TICKET_CLOSED)
+        turn.refuse(item.starting.origin, "item-ended", closed if cause.reason in CLOSES else words.ENDED)
     if item.before:  # A run that never entered its graph leaves the last one's record as it was.
         return abort_start(turn)
     walk.close_gate(turn, words.ITEM_ENDED)
