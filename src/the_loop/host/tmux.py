@@ -6,6 +6,7 @@ What must outlive the daemon is kept in the pane's options, and set by the same 
 import asyncio
 import os
 import secrets
+import select
 import shutil
 import subprocess
 import tempfile
@@ -16,6 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from the_loop.core.ports import Refused, Retry
+from the_loop.host import standby
 from the_loop.host.layout import Layout
 
 _MISSING = "tmux is not installed. Install the `tmux` package, version 3.2 or later."
@@ -52,8 +54,10 @@ class Tmux:
         self._path = environ.get("PATH")
         # `subprocess` uses vfork, where the event loop's own way copies the daemon's page tables for every paste.
         self._threads = ThreadPoolExecutor(8, "tmux")
+        self._standby = standby.Standby()
 
     def close(self) -> None:
+        self._standby.close()
         self._threads.shutdown(wait=False, cancel_futures=True)
 
     async def panes(self) -> dict[str, Pane]:
@@ -74,6 +78,7 @@ class Tmux:
             command += [";", "set", "-p", "-t", target, f"@{name}", str(value)]
         if await self._call(*command) is None:
             raise Retry("The tmux server ended while an agent was being started.")
+        self._standby.prepare(self._client)
 
     async def remove(self, item: str) -> None:
         await self._call("kill-session", "-t", self._target(item))
@@ -91,9 +96,20 @@ class Tmux:
         finish = f"send-keys -t {target} Enter ; set -p -t {target} @sent" if enter else f"set -p -t {target} @pasted"
         action = f"paste-buffer -p -d -b {buffer} -t {target} ; {finish} {key}"
         checks = {f"#{{==:#{{@sent}},{key}}}": "done", "#{@pasted}": "pasted #{@pasted}", dialog: "dialog"}
-        guarded = self._guarded(item, generation, checks, action)
-        command = ["load-buffer", "-b", buffer, "-", ";", *guarded, f"delete-buffer -b {buffer}"]
-        return await self._type(item, generation, command, text.encode())
+        guarded = [*self._guarded(item, generation, checks, action), f"delete-buffer -b {buffer}"]
+        if len(text) < select.PIPE_BUF and await self._paste_at_once(standby.script(buffer, text, guarded)):
+            return "done"
+        return await self._type(item, generation, ["load-buffer", "-b", buffer, "-", ";", *guarded], text.encode())
+
+    async def _paste_at_once(self, script: bytes) -> bool:
+        """The usual case. Any other is left to a fresh client, which finds the key if this one did paste."""
+
+        def paste() -> bool:
+            verdict = self._standby.run(script, _ANSWER_SECONDS)
+            self._standby.prepare(self._client)
+            return verdict == "go\n"
+
+        return await asyncio.get_running_loop().run_in_executor(self._threads, paste)
 
     async def submit(self, item: str, generation: int, *, dialog: str) -> str:
         """Press Enter, once, for the text that was pasted without it."""
