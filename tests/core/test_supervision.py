@@ -5,7 +5,7 @@ import copy
 import pytest
 
 from tests.core.desk import Desk
-from the_loop.core import effects, events
+from the_loop.core import codec, effects, events
 from the_loop.core.values import Usage
 
 
@@ -176,3 +176,10 @@ def test_the_days_ceiling_and_the_one_on_turns_pause_the_item():
     desk.tokens_today = 500
     desk.give(events.PlaceOffered())
     assert "tokensPerDay" in desk.item.paused and len(desk.done(effects.StartAgent)) == 1
+
+
+def test_a_start_that_fails_stops_whatever_an_earlier_attempt_started(desk):
+    desk.probed("dead")
+    desk.give(events.PlaceOffered())
+    desk.give(events.EffectFailed(codec.encode(desk.done(effects.StartAgent)[-1]), "tmux hung."))
+    assert desk.done(effects.StopAgent)[-1].launch.generation == 2 and desk.item.escalation

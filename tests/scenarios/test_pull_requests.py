@@ -1,5 +1,7 @@
 """Several pull requests for one item, and a pull request that is an item."""
 
+import pytest
+
 from tests.scenarios.world import Agent, Ticket
 from tests.scratch import commit, git, until
 from the_loop.core import events
@@ -171,3 +173,18 @@ async def test_a_contribution_goes_to_the_pull_requests_branch_and_is_never_merg
     assert not ticket.issue.merged
     ticket.issue.merge()
     assert (await ticket.ends()).state == "merged"
+
+
+@pytest.mark.parametrize("keep", [False, True])
+async def test_a_later_run_on_a_pull_request_starts_at_its_head_and_not_from_the_review(make_world, keep):
+    world = await make_world({"routing": {"workspace": {"keepCheckoutOnClose": keep}}})
+    world.repo.push("feature", {"feature.txt": "x\n"})
+    ticket = Ticket(world, world.repo.open_pull("feature"))
+    for starts, verb in enumerate(("review", "review", "contribute more"), start=1):
+        await ticket.comment("the-loop stop")
+        ticket.issue.push({"feature.txt": f"version {starts}\n"})
+        await ticket.comment(f"the-loop {verb}")
+        await until(lambda starts=starts: len(ticket.agent.starts) == starts)
+        assert git(ticket.agent.checkout, "rev-parse", "HEAD") == ticket.issue.head
+    pushed = ticket.agent.commit()
+    assert (await ticket.agent.claim()).ok and ticket.issue.head == pushed

@@ -296,6 +296,7 @@ class Item(Part):
 
     checkouts: tuple[Checkout, ...] = ()
     workspace: Literal["none", "preparing", "ready", "kept"] = "none"
+    starts_afresh: bool = False  # The next checkout is not made from `saved`.
     paths: tuple[str, ...] = ()
     worker: str = ""
     stay: Stay = field(default_factory=Stay)

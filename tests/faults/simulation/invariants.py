@@ -35,7 +35,9 @@ class Invariants:
             self.strangers.update(MARKER.findall(said.text))
         elif said.verdict or said.text.endswith("approve"):
             topic = self.sim.tracker.topics.get(ref)
-            self.approvals[(topic and topic.ticket) or ref].append((self.sim.now, said))
+            linking = {item.ref for item in self.sim.items.values() if item.linked(ref)}
+            for item in {(topic and topic.ticket) or ref, *linking}:
+                self.approvals[item].append((self.sim.now, said))
         if authorised and (said.addressed or said.text.startswith("the-loop")):
             self.unanswered[said.origin.id] = ref
 

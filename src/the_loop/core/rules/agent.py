@@ -85,7 +85,7 @@ def ensure_checkout(turn: Turn) -> bool:
         item.workspace = "preparing"
         names = [checkout.repo.name for checkout in item.checkouts if not checkout.untrusted]
         setup = tuple(Command(name, line) for name in names if (line := turn.settings.repository(name).setup_command))
-        turn.do(Prepare(item.site, setup, item.saved))
+        turn.do(Prepare(item.site, setup, () if item.starts_afresh else item.saved))
     return item.workspace == "ready"
 
 
@@ -94,6 +94,7 @@ def on_prepared(turn: Turn, prepared: Prepared) -> None:
     if item.workspace != "preparing":
         return turn.because("overtaken")
     item.paths, item.worker, item.unsaved = prepared.paths, prepared.worker, ""
+    item.starts_afresh = False
     if run := prepared.failed_setup:
         item.workspace = "kept"
         return walk.escalate(turn, words.SETUP_FAILED, briefs.failed_run(run))

@@ -48,7 +48,7 @@ def _while_open(turn: Turn, effect: f.Effect, reason: str) -> None:
             item.workspace = "kept"
             walk.escalate(turn, words.NO_CHECKOUT, reason)
         case f.StartAgent() if agent.is_current(turn, effect.launch.generation):
-            agent.gone(turn)
+            agent.stop(turn, "failed-start")  # An earlier attempt may have started it.
             walk.escalate(turn, words.CANNOT_LAUNCH, reason)
         case f.Deliver() if agent.is_current(turn, effect.launch.generation):
             agent.stop(turn, "unreachable")

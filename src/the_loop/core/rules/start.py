@@ -90,10 +90,23 @@ def take_up(turn: Turn, ticket: Ticket) -> None:
         else:
             checkout = Checkout(repo, pull.branch, f"refs/heads/{pull.branch}")
         own_branch = "" if item.verb == "review" else pull.branch
-        item.pulls = [LinkedPull(pull, "self", own_branch, pushed=pull.head, head_since=turn.now)]
+        # Work from an earlier run may lack what has been pushed since, so it is made to catch up.
+        pushed = "" if item.checkouts else pull.head
+        item.pulls = [LinkedPull(pull, "self", own_branch, pushed=pushed, head_since=turn.now)]
+        if item.checkouts:
+            _leave_behind_unless_needed(item, checkout)
     item.checkouts = (checkout, *item.checkouts[1:])
     # A pull request's base may be anybody's branch, so graphs come from the default one.
     turn.do(ReadGraphs(replace(item.site, checkouts=(replace(checkout, repo=ticket.repo),))))
+
+
+def _leave_behind_unless_needed(item: Item, checkout: Checkout) -> None:
+    """Only a contribution goes on from an earlier one's work. Any other run starts at the pull request's head."""
+    unpushed = item.workspace != "none" or any(saved.unpushed for saved in item.saved)
+    goes_on = item.verb != "review" and item.checkouts[0].branch == checkout.branch and unpushed
+    item.starts_afresh = item.starts_afresh or not goes_on
+    if item.starts_afresh and item.workspace != "none" and "remove" not in item.teardown:
+        item.teardown = [*(step for step in item.teardown if step != "sweep"), "remove"]
 
 
 def _unfit(verb: str, ticket: Ticket) -> str:
