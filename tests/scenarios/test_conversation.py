@@ -199,3 +199,14 @@ async def test_known_secrets_are_neither_posted_nor_stored(world):
     await ticket.agent.say(f"I found {world.github.token} and ghp_{'A1' * 18} and {world.daemon.tokens.operator}.")
     assert ticket.said[-1].count("[redacted]") == 3
     assert world.github.token not in "\n".join(world.store.db.iterdump())
+
+
+async def test_an_approval_from_just_before_the_first_request_approves_nothing(world):
+    ticket = await world.ticket()
+    ticket.agent.commit()
+    await ticket.agent.open_pull()
+    world.github.webhooks.hold()
+    early = ticket.issue.comment("the-loop approve")
+    await ticket.agent.claim()
+    await world.github.webhooks.release()
+    assert await ticket.fate(early) == "stale-approval"

@@ -77,7 +77,13 @@ def approve(turn: Turn, order: Order) -> None:
 def _awaits_its_request(gate: Gate, said: Said) -> bool:
     """An answer can outrun the reply that tells us when its request was posted."""
     by_time = said.origin.surface != "operator" and said.gate is None and not said.commit
-    return by_time and not gate.first and said.origin.surface not in gate.shown and said.written.at + 1 > gate.opened
+    unplaced = said.origin.surface not in gate.shown and said.written.at + 1 > gate.opened
+    return by_time and unplaced and not _follows_first_opening(gate, said)
+
+
+def _follows_first_opening(gate: Gate, said: Said) -> bool:
+    """With no earlier request to mistake it for, an approval need not wait for ours to be posted."""
+    return gate.first and said.written.at >= gate.opened
 
 
 def _refusal(turn: Turn, gate: Gate, order: Order) -> tuple[str, str] | None:
@@ -104,9 +110,8 @@ def _is_current(gate: Gate, said: Said) -> bool:
         if len(shown) == 1 and gate.commits:
             return True
     shown_at = gate.shown.get(said.origin.surface)
-    if shown_at is None or gate.first:
-        opened = min(gate.opened, shown_at.at) if shown_at else gate.opened
-        return said.written.at >= (math.floor(opened) if said.origin.surface == "github" else opened)
+    if shown_at is None or _follows_first_opening(gate, said):
+        return said.written.at >= (math.floor(gate.opened) if said.origin.surface == "github" else gate.opened)
     return said.written > shown_at if said.written.order and shown_at.order else said.written.at >= shown_at.at
 
 
