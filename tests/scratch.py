@@ -9,6 +9,8 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
+
 PROJECT = Path(__file__).parent.parent
 NODE_MODULES = PROJECT / "tests/npm/node_modules"
 THE_LOOP = Path(sys.executable).with_name("the-loop")
@@ -61,3 +63,11 @@ async def until(condition, timeout=30, what=None):
             return value
         assert time.monotonic() < deadline, f"timed out waiting for {what or inspect.getsource(condition).strip()}"
         await asyncio.sleep(0.01)
+
+
+def runs(pid, program):
+    """Whether the process still runs that program. A dead one may be unreaped, and its pid may be another's by now."""
+    try:
+        return any(word.endswith(program) for word in psutil.Process(pid).cmdline())
+    except psutil.NoSuchProcess:
+        return False

@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import httpx
-import psutil
 import pytest
 
 from tests import scratch
@@ -109,7 +108,7 @@ async def upset(fleet, server):
     stranded = {card.ref for card in fleet.store.open_cards(TICKETS) if card.worker == "w3"}
     assert "from their last checkpoints" in (await fleet.cli("workers", "drain", "w3")).stdout
     left = [start for start in fleet.journal("pid") if start["worker"] == "w3" and start["item"] in stranded]
-    assert any(psutil.pid_exists(start["pid"]) for start in left)
+    assert any(scratch.runs(start["pid"], "agent.py") for start in left)
     async with httpx.AsyncClient(base_url=f"http://127.0.0.1:{fleet.port}", trust_env=False, timeout=60) as http:
         for start in left:
             reply = await http.get("/api/v1/events", headers={"Authorization": f"Bearer {start['token']}"})
@@ -166,5 +165,5 @@ async def test_no_message_or_work_is_lost_and_no_two_agents_act_on_one_item(tmp_
         for old, new in itertools.permutations(accepted, 2):
             if old["item"] == new["item"] and old["generation"] < new["generation"]:
                 assert old["began"] < new["ended"], (old, new)
-        await slowly_until(lambda: not any(psutil.pid_exists(start["pid"]) for start in fleet.journal("pid")))
+        await slowly_until(lambda: not any(scratch.runs(start["pid"], "agent.py") for start in fleet.journal("pid")))
         assert "Traceback" not in fleet.coordinator.output

@@ -1,11 +1,10 @@
 """Items that leave a worker: one that answers, and one that is cut off."""
 
-import psutil
 import pytest
 
 from tests import scratch
 from tests.fleet.world import PATIENCE
-from tests.scratch import until
+from tests.scratch import runs, until
 
 pytestmark = [pytest.mark.fleet, pytest.mark.timeout(400)]
 
@@ -64,7 +63,7 @@ async def test_an_item_leaves_a_worker_that_is_cut_off_and_its_agent_there_is_fe
 
     await fleet.mend("w1")
     await until(lambda: any("--from w1" in text for text in ticket.said), PATIENCE)
-    await until(lambda: not (checkout.exists() or psutil.pid_exists(start["pid"])))
+    await until(lambda: not (checkout.exists() or runs(start["pid"], "terminal.py")))
     assert (await fleet.cli("restore", ticket.ref, "late", "--from", "w1")).returncode == 0
     assert (fleet.root / "late/late.txt").read_text() == "after the checkpoint"
     assert ticket.item.worker == "w2" and "worker w1" not in fleet.store.problems()

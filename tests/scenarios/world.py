@@ -14,7 +14,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import psutil
 import yaml
 
 from tests import scratch
@@ -282,10 +281,7 @@ class Agent:
 
     @property
     def alive(self):
-        try:
-            return bool(self.starts) and psutil.Process(self.starts[-1]["pid"]).status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
+        return bool(self.starts) and scratch.runs(self.starts[-1]["pid"], "terminal.py")
 
     async def hears(self, text):
         await until(lambda: text in self.heard, what=f"the agent to hear {text!r}")

@@ -15,7 +15,7 @@ import pytest
 
 from tests import scratch
 from tests.agents.rig import TERMINAL, Daemon, running
-from tests.scratch import until
+from tests.scratch import runs, until
 from the_loop.cli import checks
 from the_loop.core.events import AgentStarted, AgentStopped, Finding
 from the_loop.core.ports import Refused
@@ -133,7 +133,7 @@ async def test_a_new_generation_first_ends_the_old_one_even_if_it_ignores_sigter
     item = await started(await host("--stubborn"))
     stale = item.message("for the first")
     await item.start()
-    assert not psutil.pid_exists(item.noted("pid")[0])
+    assert not runs(item.noted("pid")[0], "terminal.py")
     assert (await item.perform(stale)).outcome == "dead"
 
 
