@@ -6,9 +6,9 @@ import itertools
 import pytest
 
 from tests.scratch import until
-from the_loop.core.events import Ignored, Input
+from the_loop.core.events import Ignored, Input, Said
 from the_loop.core.settings import Settings
-from the_loop.core.values import Origin
+from the_loop.core.values import Actor, Moment, Origin
 from the_loop.engine.clock import Clock
 from the_loop.engine.engine import CROWD, LULL, Engine
 from the_loop.store.writer import Store
@@ -63,3 +63,12 @@ async def test_a_crowd_that_never_leaves_holds_decisions_for_only_a_second(engin
         await asyncio.gather(*(submit(engine) for _ in range(CROWD)))
         engine.clock.time += LULL / 2
     assert engine.store.waiting(1)[0].id > 1
+
+
+@pytest.mark.parametrize(("gap", "held"), [(LULL / 2, 3), (2 * LULL, 0)])
+async def test_comments_that_follow_each_other_closely_are_decided_together(engine, gap, held):
+    said = Said(Actor("github", "octocat"), Origin("github"), "A note.", Moment(0))
+    for number in range(CROWD + 2):
+        engine.clock.time += gap
+        await engine.submit([Input(f"comment:{number}", "github:octo/hello#1", said)])
+    assert len(engine.store.waiting(100)) == held

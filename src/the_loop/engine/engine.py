@@ -23,7 +23,8 @@ from the_loop.store.writer import Store
 log = logging.getLogger("the_loop")
 
 # Acknowledging comes before deciding. While a crowd is at the door, decisions wait, for a second at most, and then go
-# in short steps. It has left once there has been a lull.
+# in short steps. It has left once there has been a lull. Comments that follow each other closely are a crowd too, so
+# that their agents take them in a few turns and not one by one.
 CROWD, SHORT_STEP, LONG_STEP = 8, 2, 100
 LULL, LONGEST_HOLD = 0.05, 1.0
 # The event loop accepts one connection a turn, and takes a few more turns to make it a change.
@@ -50,7 +51,8 @@ class Engine:
         self._answered: dict[str, asyncio.Event] = {}
         self._places_shared_for = 0
         self._last_local = store.last_local_number()
-        self._crowd_came = self._crowd_seen = -math.inf
+        self._crowd_came = self._crowd_seen = self._last_said = -math.inf
+        self._said_in_a_row = 0
 
     async def run(self) -> None:
         while True:
@@ -79,12 +81,16 @@ class Engine:
             if quiet == QUIET_TURNS:
                 return
 
-    def _step_size(self, now: float, arrivals: int = 0) -> int:
-        """How many waiting events to decide."""
-        crowded = 0 <= now - self._crowd_seen < LULL
+    def _note_crowd(self, now: float, arrivals: int) -> None:
         if arrivals >= CROWD:
-            self._crowd_came, self._crowd_seen = self._crowd_came if crowded else now, now
-        elif not crowded:
+            self._crowd_came, self._crowd_seen = self._crowd_came if self._crowded(now) else now, now
+
+    def _crowded(self, now: float) -> bool:
+        return 0 <= now - self._crowd_seen < LULL
+
+    def _step_size(self, now: float) -> int:
+        """How many waiting events to decide."""
+        if not self._crowded(now):
             return LONG_STEP
         return 0 if now - self._crowd_came < LONGEST_HOLD else SHORT_STEP
 
@@ -93,11 +99,12 @@ class Engine:
         changes, self._changes = self._changes, []
         settings = self._settings()
         step = Step(self.store, settings, self._custom_graphs(), self.clock.now())
+        self._note_crowd(step.now, len(changes))
         try:
             with self.store.transaction():
                 for change, waiter in changes:
                     self._make(change, waiter)
-                step.decide_waiting(self._step_size(step.now, len(changes)))
+                step.decide_waiting(self._step_size(step.now))
                 step.pass_deadlines(LONG_STEP)
                 if step.places_changed or self._places_shared_for != settings.routing.max_sessions:
                     step.share_places(self.allot)
@@ -176,6 +183,12 @@ class Engine:
     # The `Inbox` port.
 
     async def submit(self, inputs: Sequence[Input], notes: Mapping[str, str | None] | None = None) -> None:
+        if any(isinstance(one.event, Said) for one in inputs):
+            now = self.clock.now()
+            self._said_in_a_row = self._said_in_a_row + 1 if 0 <= now - self._last_said < LULL else 1
+            self._last_said = now
+            self._note_crowd(now, self._said_in_a_row)
+
         def change() -> None:
             for one in inputs:
                 self.receive(one.key, one.subject, one.event)
