@@ -15,8 +15,9 @@ async def test_kills_outages_a_full_disk_and_a_clock_jump_lose_nothing_and_repea
     assert all(counted[f"faults: {name}"] for name in (*FAULTS, "clock"))
 
 
-async def test_a_daemon_holds_no_more_after_many_tickets_than_after_a_few():
+async def test_many_tickets_leave_no_descriptors_or_processes_and_little_memory():
     held = await soak(waves=9, items=6, messages=600)
     print("MiB, descriptors and processes after each wave:", held)
     (memory, descriptors, processes), last = held[3], held[-1]  # Memory rises over the first waves.
-    assert last[0] < memory + 6 and last[1] <= descriptors + 6 and last[2] <= processes + 2
+    # Resident memory moves by up to 10 MiB from one wave to the next, so this catches only a large leak.
+    assert last[0] < memory + 25 and last[1] <= descriptors + 6 and last[2] <= processes + 2

@@ -188,3 +188,12 @@ async def test_a_later_run_on_a_pull_request_starts_at_its_head_and_not_from_the
         assert git(ticket.agent.checkout, "rev-parse", "HEAD") == ticket.issue.head
     pushed = ticket.agent.commit()
     assert (await ticket.agent.claim()).ok and ticket.issue.head == pushed
+
+
+async def test_a_pull_request_item_that_is_forced_to_complete_ends_with_its_claim(world):
+    world.repo.push("feature", {"feature.txt": "x\n"})
+    ticket = Ticket(world, world.repo.open_pull("feature"))
+    await ticket.comment("the-loop review")
+    await world.operator("force", ticket.ref, "complete", "Enough.")
+    await ticket.agent.finish()
+    assert (await ticket.ends()).outcome == "completed" and not ticket.issue.closed

@@ -104,9 +104,12 @@ def finish(turn: Turn, claim: Claim) -> None:
             speak(turn, claim.summary)
         item.completed_at = turn.now
         turn.log("item.completed", tokens=item.spending.total.tokens)
-    turn.answer(claim, briefs.FINISHED if item.closing or item.parent else briefs.FINISHED_NOW_CLOSE)
+    is_pull = item.ticket is not None and item.ticket.pull is not None
+    turn.answer(claim, briefs.FINISHED if item.closing or is_pull else briefs.FINISHED_NOW_CLOSE)
     if item.parent:
         ending.end(turn, ending.Cause("delegate-done", "daemon", trusted=True))
+    elif is_pull and not item.closing:  # It was forced here, and the daemon never closes a pull request.
+        ending.end(turn, ending.Cause("claimed", "daemon", trusted=True))
     elif not item.closing:
         agent.at_rest(turn)
         turn.set_deadline("close", CLOSE_PATIENCE)
