@@ -329,6 +329,11 @@ class Item(Part):
         return self.ticket.title if self.ticket else self.goal
 
     @property
+    def is_pull(self) -> bool:
+        """Whether the ticket is itself a pull request."""
+        return self.ticket is not None and self.ticket.pull is not None
+
+    @property
     def site(self) -> Site:
         return Site(self.ref, self.checkouts, self.worker)
 

@@ -75,7 +75,7 @@ def end(turn: Turn, cause: Cause) -> None:
         walk.close_checklist(turn, words.ENDED)
     if item.node:
         turn.decision.visits.append((item.node, turn.now - item.node_since))
-    kind = "pr" if item.ticket and item.ticket.pull else "issue"
+    kind = "pr" if item.is_pull else "issue"
     stamp = (kind, cause.reason, cause.source, cause.actor, record.iso(turn.now), _outcome(item, cause))
     item.ended = Ended(
         "merged" if cause.reason == "pr-merged" else "closed", *stamp, record.terminal_of(item, turn.now)

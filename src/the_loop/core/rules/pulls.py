@@ -21,7 +21,7 @@ LONGEST_TITLE, LONGEST_BODY = 256, 60_000
 def on_push_asked(turn: Turn, verb: CreatePull | PushPull) -> None:
     item, creating = turn.item, isinstance(verb, CreatePull)
     names = [checkout.repo.name for checkout in item.checkouts]
-    if not turn.graph.pushes or item.node == COMPLETE or (creating and item.ticket and item.ticket.pull):
+    if not turn.graph.pushes or item.node == COMPLETE or (creating and item.is_pull):
         turn.answer(verb, briefs.NO_NEW_PULL if creating and turn.graph.pushes else briefs.NO_PUSHING, ok=False)
     elif item.paused or item.workspace != "ready":
         turn.answer(verb, briefs.ESCALATED.format(cause=item.paused or item.standing.reason), ok=False)

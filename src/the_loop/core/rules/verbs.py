@@ -104,11 +104,10 @@ def finish(turn: Turn, claim: Claim) -> None:
             speak(turn, claim.summary)
         item.completed_at = turn.now
         turn.log("item.completed", tokens=item.spending.total.tokens)
-    is_pull = item.ticket is not None and item.ticket.pull is not None
-    turn.answer(claim, briefs.FINISHED if item.closing or is_pull else briefs.FINISHED_NOW_CLOSE)
+    turn.answer(claim, briefs.FINISHED if item.closing or item.is_pull else briefs.FINISHED_NOW_CLOSE)
     if item.parent:
         ending.end(turn, ending.Cause("delegate-done", "daemon", trusted=True))
-    elif is_pull and not item.closing:  # It was forced here, and the daemon never closes a pull request.
+    elif item.is_pull and not item.closing:  # It was forced here, and the daemon never closes a pull request.
         ending.end(turn, ending.Cause("claimed", "daemon", trusted=True))
     elif not item.closing:
         agent.at_rest(turn)
@@ -119,7 +118,7 @@ def on_close_ticket(turn: Turn, verb: CloseOwnTicket) -> None:
     item = turn.item
     if item.is_closed:
         turn.answer(verb, briefs.ALREADY_CLOSED)
-    elif item.ended or not item.completed_at or (item.ticket and item.ticket.pull):
+    elif item.ended or not item.completed_at or item.is_pull:
         turn.answer(verb, briefs.CANNOT_CLOSE, ok=False)
     else:
         close_ticket(turn)
@@ -129,5 +128,5 @@ def on_close_ticket(turn: Turn, verb: CloseOwnTicket) -> None:
 def close_ticket(turn: Turn) -> None:
     item = turn.item
     turn.clear_deadlines("close")
-    if item.completed_at and not item.closing and not (item.ticket and item.ticket.pull):
+    if item.completed_at and not item.closing and not item.is_pull:
         turn.do(CloseTicket(item.ref))
