@@ -2,11 +2,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from the_loop.core import grammar
 from the_loop.core.grammar import VERBS, Instruction, NearMiss, read
 from the_loop.core.visible import visible
 
 quick = settings(max_examples=300)
-HINT = NearMiss("approval", "approve")
+HINT = NearMiss("approval", "approve")  # Given once for each request.
+CORRECTION = NearMiss("command", "approve")  # Given every time.
 
 
 def approves(text, addressed):
@@ -181,6 +183,16 @@ def test_readings_without_the_keyword_say_how_sure_they_are(text, addressed, exp
         "Checked it on staging.\nthe-loop approve",
         "the-loop approve\n\nWe can rename it later if anyone minds.",
         "the-loop approve Sent using Claude",
+        "the-loop approve ship it",
+        "the-loop approve looks good to me, thanks Mona!",
+        "the-loop approve, danke",
+        "the-loop approve, thanks @mona :pray:",
+        "the-loop approve: keep the API small",
+        "the-loop approve nice work on the parser",
+        "the-loop approve\n\nMuch cleaner now. I like how `read_rows` handles the empty case.",
+        "I had doubts, but it works.\nthe-loop approve",
+        "the-loop approve\n\n```\n12 passed, keine Fehler\n```",
+        "the-loop approve\n\nOn Mon, 4 Jan 2027 at 09:12, Mona <mona@x.test> wrote:\n> Wenn es passt, `approve`.",
     ],
 )
 def test_an_approval_is_read(text, addressed):
@@ -206,6 +218,8 @@ def test_an_approval_is_read(text, addressed):
         "the-loop approve, but fix the typo first",
         "the-loop approve sobald die Tests grün sind",
         "the-loop approve #12",
+        "the-loop approve, with the typo fixed",
+        "Only if CI passes.\nthe-loop approve",
         "the-loop approve\nonce the tests pass",
         "the-loop approve\n\nDo not merge before Monday.",
         "the-loop approve\n\nNice work! Only merge after the release.",
@@ -216,7 +230,51 @@ def test_an_approval_is_read(text, addressed):
     ],
 )
 def test_an_unclear_approval_gets_a_hint(text, addressed):
-    assert read(text, addressed) == HINT
+    commanded = "the-loop" in text or (addressed and text.startswith("approve\n"))
+    assert read(text, addressed) == (CORRECTION if commanded else HINT)
+
+
+CONDITIONS = [
+    "wenn die Tests grün sind",
+    "aber erst morgen",
+    "also erst morgen",
+    "wenn ready",
+    "ok wenn CI gruen",
+    "looks good to me wenn gruen",
+    "thanks, nicht vor Montag",
+    "merge si la CI passe",
+    "on attend demain",
+    "a condición de que pasen las pruebas",
+    "quando os testes passarem",
+    "als de tests slagen",
+    "jos testit menevät läpi",
+    "jeśli testy przejdą",
+    "если тесты пройдут",
+    "测试通过后再合并",
+    "LGTM テストが通ったら",
+    "إذا نجحت الاختبارات",
+    "agar tests pass ho jaye",
+    "given green CI",
+    "on green",
+    "only if CI passes",
+    "thanks. Once CI is green",
+    "nice work, but fix the typo first",
+]
+
+
+@pytest.mark.parametrize("verb", ["approve", "allow"])
+@pytest.mark.parametrize("condition", CONDITIONS)
+def test_a_condition_in_any_language_withholds_consent_and_the_writer_is_told(verb, condition):
+    after = [f"the-loop {verb}{joint}{condition}" for joint in (" ", ", ", ": ", " - ", ". ", "\n", "\n\nThanks! ")]
+    for text in [*after, f"{condition}:\nthe-loop {verb}"]:
+        assert read(text, False) == NearMiss("command", verb), text
+    assert not approves(f"approve, {condition}", True)
+
+
+@pytest.mark.parametrize("text", ["the-loop allow #3", "the-loop allow: 3.", "the-loop allow 3, thanks"])
+def test_a_requests_number_is_read_however_it_is_typed(text):
+    assert read(text, False) == Instruction("allow", "3")
+    assert grammar.given("the-loop deny: #3, use the cache") == Instruction("deny", "3 use the cache")
 
 
 @pytest.mark.parametrize("text", ["This is NOT approved", "> approve", "> the-loop approve", "doesn't look good"])

@@ -12,15 +12,18 @@ from typing import Literal
 
 from msgspec import Struct
 
+from the_loop.core import assent
+from the_loop.core.assent import EMOJI, pattern
 from the_loop.core.visible import without_invisible
 from the_loop.process.clause import unsigned
 from the_loop.process.outline import TooIntricateError, parse_blocks
 
 _STARTERS = ("do", "start", "review", "contribute")
-_CONTROLS = ("pause", "resume", "stop", "cleanup", "status", "help", "allow", "deny")
+_CONTROLS = ("pause", "resume", "stop", "cleanup", "status", "help")
+_ANSWERS = ("allow", "deny")
 _LINKERS = ("link-pr", "add-channel", "remove-channel", "add-collaborator", "remove-collaborator")
 _NEVER_PROSE = ("do", "approve", "execute")  # No English sentence starts "The loop do".
-VERBS = (*_STARTERS, "execute", "approve", "changes", *_CONTROLS, *_LINKERS)
+VERBS = (*_STARTERS, "execute", "approve", "changes", *_CONTROLS, *_ANSWERS, *_LINKERS)
 
 
 class Instruction(Struct, frozen=True):
@@ -32,12 +35,13 @@ class Instruction(Struct, frozen=True):
 class NearMiss(Struct, frozen=True):
     """Feedback that deserves a hint."""
 
-    kind: Literal["approval", "command"]
+    kind: Literal["approval", "command"]  # Words that only sound approving, or an attempt at a command.
     suggestion: str = ""  # The verb that was probably meant.
 
 
 class _Said(Struct, frozen=True):
     verb: str
+    before: str  # The last line above that is not blank.
     rest: str  # Of the verb's line.
     later: str
     separated: bool  # Punctuation stands between the verb and the rest.
@@ -55,64 +59,34 @@ class _Said(Struct, frozen=True):
 Reading = Instruction | NearMiss | None
 Form = Literal["keyword", "spaced", "bare"]  # "spaced" is a phone's "The loop", which also starts ordinary sentences.
 
-_UNCLEAR = NearMiss("approval", "approve")
+_UNCLEAR = NearMiss("command", "approve")
 
-
-def _pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source, re.IGNORECASE)
-
-
-_EMOJI = (
-    r"[👍✅✔☑🚀🎉👌💯🙌][\ufe0f\U0001f3fb-\U0001f3ff]?"
-    r"|:(?:\+1|thumbsup|shipit|white_check_mark|heavy_check_mark|rocket|tada|ok_hand|100|raised_hands|skin-tone-\d):"
-)
-_BARE_APPROVAL = _pattern(rf"(?a:approved?|lgtm)(?:[\s.!]|{_EMOJI})*+")
-_PLEASANTRY = _pattern(rf"(?:{_EMOJI}|[\s.,;:!🙏—–-]|(?:please|pls|now|thanks|thank you|thx|ty|cheers|it|this)\b)*+")
-_KEYWORD = _pattern(r"[@/]?the(?P<joint>[-‐‑–—_ ]?)loop(?:\[bot\])?(?:[:,]|\s|$)")
-_VERB = _pattern(r"(?:please,? )?(?P<verb>clean[ -]up|[a-z]++(?:[-‐‑–][a-z]++)*+)(?![\w'’/])")
+_BARE_APPROVAL = pattern(rf"(?a:approved?|lgtm)(?:[\s.!]|{EMOJI})*+")
+_PLEASANTRY = pattern(rf"(?:{EMOJI}|[\s.,;:!🙏—–-]|(?:please|pls|now|thanks|thank you|thx|ty|cheers|it|this)\b)*+")
+_KEYWORD = pattern(r"[@/]?the(?P<joint>[-‐‑–—_ ]?)loop(?:\[bot\])?(?:[:,]|\s|$)")
+_VERB = pattern(r"(?:please,? )?(?P<verb>clean[ -]up|[a-z]++(?:[-‐‑–][a-z]++)*+)(?![\w'’/])")
 _ALIASES = {"clean up": "cleanup", "clean-up": "cleanup", "approved": "approve", "lgtm": "approve"}
-_SEPARATOR = _pattern(r"\s*+(?:[.,;:!]++|[—–]|-++)(?:\s++|$)|[:,—–]")
-_REF = _pattern(r"(?:\S*[#:-])?\d+|https?://\S+")
+_SEPARATOR = pattern(r"\s*+(?:[.,;:!]++|[—–]|-++)(?:\s++|$)|[:,—–]")
+_REF = pattern(r"(?:\S*[#:-])?\d+|https?://\S+")
 
 # The words after a verb that make the line a sentence about the command.
 _PROSE = (
     r"(?:(?:is|are|was|were|has|does|did|should|would|could|wo|ca)(?:n['’]?t)?|can|cannot|will|seems?|keeps|fails|"
     r"failed|works|worked|hangs|crashes|crashed|means|says|shows|gives|returns|prints|ignores|never|always|command)\b"
 )
-_ABOUT = _pattern(rf"{_PROSE}|(?:not|you|we|i|they)\b")
+_ABOUT = pattern(rf"{_PROSE}|(?:not|you|we|i|they)\b")
 _ABOUT_VERB = {
-    **dict.fromkeys(("approve", "deny"), _pattern(_PROSE)),
-    "changes": _pattern(r"(?:are|were|look|looked|seem|have been|is|does|did)(?:n['’]?t)?\b"),
-    **dict.fromkeys(("start", "review"), _pattern(rf"(?:\S+ ){{0,2}}{_PROSE}|not\b")),
+    **dict.fromkeys(("approve", "deny"), pattern(_PROSE)),
+    "changes": pattern(r"(?:are|were|look|looked|seem|have been|is|does|did)(?:n['’]?t)?\b"),
+    **dict.fromkeys(("start", "review"), pattern(rf"(?:\S+ ){{0,2}}{_PROSE}|not\b")),
 }
-_CONDITIONS = (
-    r"if|once|when|whenever|after|unless|until|till|provided|providing|assuming|pending|subject to|as (?:soon|long) as"
+_APPROVING = pattern(
+    rf"{EMOJI}|^\+1\b|\b(?:app?roved?|lgtm|sgtm|looks? (?:good|great|fine)|ship it|merge it|good to (?:go|merge))\b"
 )
-_CONDITIONAL = _pattern(rf"\W*+(?:(?:but |only |just ){{0,2}}(?:{_CONDITIONS})|not|later|tomorrow)\b")
-_NO = (
-    r"no(?! (?:(?:further|more|other|major|real) )?"
-    r"(?:notes|concerns?|issues?|objections?|comments|problems?|complaints|questions|nits|changes (?:needed|required)))"
-)
-_RETRACTION = _pattern(
-    r"\A\s*+[?？👎]"
-    rf"|\A\W*+(?:but|however|except|{_NO}|nope|wait|hold|actually|do not|don['’]?t|never|just kidding|jk)\b"
-    rf"|(?:\b(?:not|dont|only|before)|n['’]t) (?:\w+ ){{0,2}}merg|\bmerge (?:it |this )?(?:only|{_CONDITIONS})\b"
-)
-_HEDGE = _pattern(
-    rf"[?？👎❌🚫⛔🛑]|:-1:|:x:|:thumbsdown:|n['’]t\b|\b(?:{_CONDITIONS}|but|however|except|only|not|{_NO}|"
-    r"nope|never|dont|cannot|wait|hold|later|tomorrow|first|before|yet|maybe|almost|nearly|partly|partially|"
-    r"conditional\w*|conditions?|modulo|kidding|jk|reject\w*|denied|would|or)\b"
-)
-_PRAISE = _pattern(
-    rf"{_EMOJI}|\b(?:thanks?|thx|ty|cheers|nice|nicely|good|great|fine|ok|okay|lgtm|perfect|excellent|awesome|love|"
-    r"well done|ship|merge|go ahead|right|correct|tested|verified|checked|reviewed|all set|no \w+)\b"
-)
-_APPROVING = _pattern(
-    rf"{_EMOJI}|^\+1\b|\b(?:app?roved?|lgtm|sgtm|looks? (?:good|great|fine)|ship it|merge it|good to (?:go|merge))\b"
-)
-_DENYING = _pattern(r"(?:\b(?:not|never|no)|n['’]t) (?:\w+ ){0,2}(?:approve|lgtm|look|ship|merge|good)")
-_CLAUSE = _pattern(r"[\W_]*+(?:with(?:out)?(?![^\W_])|\w+ ?=)")
-_HTML_QUOTE = _pattern(r"<(/?)(?:blockquote|pre|code|details|del|s|strike|q)>")
+_DENYING = pattern(r"(?:\b(?:not|never|no)|n['’]t) (?:\w+ ){0,2}(?:approve|lgtm|look|ship|merge|good)")
+_CLAUSE = pattern(r"[\W_]*+(?:with(?:out)?(?![^\W_])|\w+ ?=)")
+_HTML_QUOTE = pattern(r"<(/?)(?:blockquote|pre|code|details|del|s|strike|q)>")
+_REQUEST = re.compile(r"#?([0-9]{1,8})[.,:!]?(?:\s+|$)")
 _GIVEN = re.compile(rf"the-loop ({'|'.join(VERBS)}): (.*)", re.DOTALL)
 _NEAR_MISS_LENGTH = 200
 _MAX_KEYWORD_LINES = 50
@@ -130,7 +104,8 @@ def read(text: str, addressed: bool) -> Reading:
     opening = _keywordless(lines, addressed)
     readings = _keyworded(lines)
     first = next(readings, None)
-    if isinstance(first, Instruction) and first.verb == "approve" and (opening or any(readings)):
+    approving = first == _UNCLEAR or (isinstance(first, Instruction) and first.verb == "approve")
+    if approving and (opening or any(readings)):
         return _UNCLEAR  # An approval must be the only command.
     if addressed and isinstance(opening, Instruction):
         return opening
@@ -142,8 +117,10 @@ def given(text: str) -> Reading:
     if not (found := _GIVEN.fullmatch(text)):
         return None
     verb, note = found[1], found[2].strip()
-    withheld = verb in ("approve", "allow") and (_CONDITIONAL.match(note) or _RETRACTION.search(note))
-    return NearMiss("command", verb) if withheld else Instruction(verb, note)
+    number, note = _numbered(note) if verb in _ANSWERS else ("", note)
+    if verb in ("approve", "allow") and assent.takes_back(note):
+        return NearMiss("command", verb)
+    return Instruction(verb, f"{number} {note}".strip())
 
 
 def _keyworded(lines: list[str]) -> Iterator[Instruction | NearMiss]:
@@ -206,6 +183,7 @@ def _command(line: str, lines: list[str], index: int, form: Form) -> Reading:
     separator = _SEPARATOR.match(tail)
     said = _Said(
         verb=_ALIASES.get(word, word),
+        before=next((line.strip() for line in reversed(lines[:index]) if line.strip()), ""),
         rest=tail[separator.end() if separator else 0 :].strip(),
         later="\n".join(lines[index + 1 :]),
         separated=bool(separator),
@@ -218,8 +196,9 @@ def _command(line: str, lines: list[str], index: int, form: Form) -> Reading:
     if form == "spaced" and not (said.verb in _NEVER_PROSE or tail[:1] == ":" or (said.alone and word != "changes")):
         return None
     if said.verb == "approve":
-        before = next((line.strip() for line in reversed(lines[:index]) if line.strip()), "")
-        return _approval(said, before) if said.keyword or word == "approve" else None
+        return _approval(said) if said.keyword or word == "approve" else None
+    if said.verb in _ANSWERS:
+        return _answer(said)
     if said.verb == "execute":
         return _execute(said)
     if said.verb in _CONTROLS:
@@ -231,16 +210,32 @@ def _command(line: str, lines: list[str], index: int, form: Form) -> Reading:
     return Instruction(said.verb, said.argument, explicit=said.keyword or said.verb in _LINKERS)
 
 
-def _approval(said: _Said, before: str) -> Reading:
+def _approval(said: _Said) -> Reading:
     """A note may follow, but no condition, question or retraction. One that just runs on must be plainly kind."""
-    led_in = not before.startswith(">") and not before.endswith((".", "!")) and _HEDGE.search(before)
-    own_words = "\n".join(line for line in said.later.split("\n") if not line.lstrip().startswith(">"))
-    taken_back = _CONDITIONAL.match(own_words) or _RETRACTION.search(own_words)
-    if led_in or taken_back or _HEDGE.search(said.rest):
-        return _UNCLEAR
-    return (
-        Instruction("approve", said.argument) if said.separated or said.alone or _PRAISE.search(said.rest) else _UNCLEAR
-    )
+    set_apart = said.separated or said.alone or assent.is_kind(said.rest)
+    if set_apart and assent.stands(said.before, said.rest, said.later):
+        return Instruction("approve", said.argument)
+    return _UNCLEAR
+
+
+def _answer(said: _Said) -> Reading:
+    """`allow` or `deny`, perhaps with a request's number. An `allow` is held to the rule for an approval."""
+    number, rest = _numbered(said.rest)
+    alone = _PLEASANTRY.fullmatch(rest if said.keyword else f"{rest} {said.later}")
+    if not (alone or said.keyword):
+        return None
+    if said.verb == "deny":
+        meant = not rest.startswith("?")
+    else:
+        meant = bool(alone or said.separated) and assent.stands(said.before, rest, said.later)
+    note = f"{'' if alone else rest}\n{said.later}".strip()
+    return Instruction(said.verb, f"{number} {note}".strip()) if meant else NearMiss("command", said.verb)
+
+
+def _numbered(text: str) -> tuple[str, str]:
+    """The number of the request that is answered, however it was typed, and what follows it."""
+    found = _REQUEST.match(text)
+    return (found[1], text[found.end() :]) if found else ("", text)
 
 
 def _execute(said: _Said) -> Reading:
@@ -252,7 +247,7 @@ def _execute(said: _Said) -> Reading:
 
 
 def _start(said: _Said) -> Reading:
-    if said.rest.startswith("?") or (not said.separated and _CONDITIONAL.match(said.rest)):
+    if said.rest.startswith("?") or (not said.separated and assent.is_conditional(said.rest)):
         return NearMiss("command", said.verb) if said.keyword else None
     if _PLEASANTRY.fullmatch(said.argument):
         return Instruction(said.verb)
@@ -265,14 +260,13 @@ def _control(said: _Said) -> Reading:
     reads = verb in ("status", "help")
     if _PLEASANTRY.fullmatch(rest.rstrip("?") if reads else rest):
         return Instruction(verb, said.later.strip() if said.keyword else "")
-    if (verb in ("allow", "deny") and rest.lstrip("#").isdecimal()) or (reads and _REF.fullmatch(rest[:300])):
+    if reads and _REF.fullmatch(rest[:300]):
         return Instruction(verb, said.argument)
     if not said.keyword:
         return None
-    takes_note = reads or verb in ("pause", "resume", "deny") or (said.separated and not rest.endswith("?"))
-    regardless = verb == "deny" or (verb == "pause" and rest.lower().startswith("until"))
-    unconditional = regardless or not _CONDITIONAL.match(rest)
-    if takes_note and unconditional and not rest.startswith("?") and not (verb == "allow" and _HEDGE.search(rest)):
+    takes_note = reads or verb in ("pause", "resume") or (said.separated and not rest.endswith("?"))
+    unconditional = (verb == "pause" and rest.lower().startswith("until")) or not assent.is_conditional(rest)
+    if takes_note and unconditional and not rest.startswith("?"):
         return Instruction(verb, said.argument)
     return NearMiss("command", verb)
 
@@ -289,7 +283,7 @@ def _misspelt(word: str, alone: bool, form: Form) -> Reading:
 def _almost_approval(lines: list[str]) -> Reading:
     first = next((line.strip() for line in lines if line.strip() and not line.lstrip().startswith(">")), "")
     opening = first[:_NEAR_MISS_LENGTH]
-    return _UNCLEAR if _APPROVING.search(opening) and not _DENYING.search(opening) else None
+    return NearMiss("approval", "approve") if _APPROVING.search(opening) and not _DENYING.search(opening) else None
 
 
 def _unwrapped(line: str) -> str:

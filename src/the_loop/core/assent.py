@@ -1,0 +1,100 @@
+"""Whether the words around an `approve` or an `allow` leave it standing.
+
+No list holds every language's conditions, so words are doubted unless they are known to be harmless: a courtesy, or
+English in which no condition is found.
+"""
+
+import re
+from functools import partial
+
+pattern = partial(re.compile, flags=re.IGNORECASE)
+
+EMOJI = (
+    r"[👍✅✔☑🚀🎉👌💯🙌][\ufe0f\U0001f3fb-\U0001f3ff]?"
+    r"|:(?:\+1|thumbsup|shipit|white_check_mark|heavy_check_mark|rocket|tada|ok_hand|100|raised_hands|skin-tone-\d):"
+)
+
+_CONDITIONS = (
+    r"if|once|when|whenever|after|unless|until|till|provided|providing|assuming|pending|given|upon|contingent|"
+    r"subject to|on green|[as][so] (?:soon|long) as"
+)
+_CONDITION = pattern(rf"\W*+(?:but |only |just ){{0,2}}(?:{_CONDITIONS})\b")
+_NOT_NOW = pattern(r"\W*+(?:not|later|tomorrow)\b")
+_NO = (
+    r"no(?! (?:(?:further|more|other|major|real) )?"
+    r"(?:notes|concerns?|issues?|objections?|comments|problems?|complaints|questions|nits|changes (?:needed|required)))"
+)
+_RETRACTION = pattern(
+    r"\A\s*+[?？؟👎]"
+    rf"|\A\W*+(?:but|however|except|{_NO}|nope|wait|hold|actually|do not|don['’]?t|never|just kidding|jk)\b"
+    rf"|(?:\b(?:not|dont|only|before)|n['’]t) (?:\w+ ){{0,2}}merg|\bmerge (?:it |this )?(?:only|{_CONDITIONS})\b"
+)
+_HEDGE = pattern(
+    rf"[?？؟👎❌🚫⛔🛑]|:-1:|:x:|:thumbsdown:|n['’]t\b|^with (?!thanks|pleasure)|\b(?:{_CONDITIONS}|but|however|except|"
+    rf"only|not|{_NO}|nope|never|dont|cannot|wait|hold|later|tomorrow|first|before|yet|maybe|almost|nearly|partly|"
+    r"partially|conditional\w*|conditions?|modulo|kidding|jk|reject\w*|denied|would|or)\b"
+)
+
+_NAME = r"(?:,? (?:all|team|everyone|folks|(?-i:[A-Z])[^\W\d]++)(?![ \w]))?"
+_COURTESY = pattern(
+    rf"{EMOJI}|\b(?:"
+    rf"(?:(?:many )?thanks|thank you|thx|ty|cheers)(?: a lot| so much| very much)?{_NAME}"
+    r"|danke(?: ?schön)?|vielen dank|merci(?: beaucoup)?|(?:muchas )?gracias|grazie|obrigad[oa]|bedankt|tack|dzięki"
+    r"|спасибо|谢谢|ありがとう(?:ございます)?|감사합니다"
+    r"|(?:looks?|sounds?|all|works?) (?:really |very )?(?:good|great|fine|right|correct)(?: (?:to|for) me| now)?"
+    r"|(?:nice|good|great|excellent|awesome)(?: (?:work|job|one|catch|stuff|fix|cleanup|refactor|refactoring))?"
+    r"|(?:well|nicely) done|all set|fine|perfect|super|ok|okay|yes|lgtm|sgtm|approved?|please|pls|now"
+    r"|(?:(?:good|ready) to |let['’]?s )?(?:go(?: ahead)?|ship|merge|proceed)(?: it| away)?"
+    r"|(?:tested|verified|checked|reviewed|works)(?: it)?(?: locally| manually| (?:on|in) [a-z]++)?"
+    r"|(?:ci|tests?|checks?) (?:is |are )?(?:green|pass(?:es|ed)?)"
+    r"|no (?:\w+ )?(?:notes|concerns?|issues?|objections?|comments|problems?|complaints|questions|nits)(?: at all)?"
+    r")\b"
+)
+# Common in English, and neither native to nor borrowed by other languages: so not `in`, `on`, `we`, `also` or `ready`.
+_ENGLISH = pattern(
+    r"the|and|but|this|that|these|it|its|you|your|our|they|them|there|here|with|from|into|about|than|then|have|were|"
+    r"can|could|should|does|did|might|what|which|how|why|any|some|every\w*|anyone|nothing|much|more|very|really|too|"
+    r"well|again|next|good|better|cleaner|clearer|small|keep|makes?|sense|added|needs?|needed|looks?|looked|worked|"
+    r"tried|like|love|think|feel|those|follow|up|out|nits?|expected"
+)
+_NOT_WORDS = re.compile(
+    r"```(?s:.*?)(?:```|\Z)|`[^`\n]*+`|https?://\S++|[@#][\w-]++|:[a-z_]++:|^ *+>.*|^On .{1,200} wrote:$", re.MULTILINE
+)
+_WORD = re.compile(r"[^\W\d_]{2,}+|[^\W\d_a-zA-Z]")
+_SENTENCE_END = re.compile(r"[.!;](?:\s|$)|\n")
+_CLAUSE_END = re.compile(rf"{_SENTENCE_END.pattern}|[,:()—–]| - ")
+
+
+def is_conditional(note: str) -> bool:
+    return bool(_CONDITION.match(note) or _NOT_NOW.match(note))
+
+
+def takes_back(note: str) -> bool:
+    return is_conditional(note) or bool(_RETRACTION.search(note))
+
+
+def is_kind(note: str) -> bool:
+    return bool(_COURTESY.search(note))
+
+
+def stands(before: str, rest: str, later: str) -> bool:
+    """`before` is the line above the verb, `rest` what follows it on its own line, and `later` the lines below."""
+    before, later = _NOT_WORDS.sub("", before).strip(), _NOT_WORDS.sub("", later)
+    led_in = _CONDITION.match(before) if before.endswith((".", "!")) else _HEDGE.search(before)
+    if led_in or _HEDGE.search(rest) or any(map(takes_back, _CLAUSE_END.split(later))):
+        return False
+    parts = [
+        *_CLAUSE_END.split(_without_courtesies(rest)),
+        *_SENTENCE_END.split(_without_courtesies(f"{before}\n{later}")),
+    ]
+    return all(map(_is_english, parts))
+
+
+def _without_courtesies(text: str) -> str:
+    """Courtesies are borrowed by every language, so they say nothing of the words beside them."""
+    return _COURTESY.sub(" ", _NOT_WORDS.sub("", text))
+
+
+def _is_english(text: str) -> bool:
+    words = _WORD.findall(text)
+    return "".join(words).isascii() and 3 * sum(bool(_ENGLISH.fullmatch(word)) for word in words) >= len(words)
