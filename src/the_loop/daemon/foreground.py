@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import logging
 import signal
 from collections.abc import Iterator
@@ -16,6 +17,12 @@ def log_safely(redactor: Redactor) -> None:
     handler.setFormatter(_SafeFormatter(redactor))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.getLogger("the_loop").setLevel(logging.INFO)
+
+
+def collect_garbage_promptly() -> None:
+    """For a process that stays. Each HTTP reply is a reference cycle, whose body lives until the next collection."""
+    gc.freeze()  # What start-up made lives for ever, so collections need not walk it.
+    gc.set_threshold(700)
 
 
 def stop_signal() -> asyncio.Event:

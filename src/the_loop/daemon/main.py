@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import gc
 import logging
 import os
 import resource
@@ -38,7 +37,7 @@ async def _serve(config: LiveConfig, environ: Mapping[str, str]) -> None:
     daemon = Daemon(config, environ, Clock())
     foreground.log_safely(daemon.engine.redactor)
     stop = foreground.stop_signal()
-    gc.freeze()  # What start-up made lives for ever, so collections need not walk it.
+    foreground.collect_garbage_promptly()
     await daemon.run(stop)
     log.info("Stopped. Agents keep running, and the next daemon adopts them.")
 

@@ -21,6 +21,7 @@ def run(
     async def serve() -> None:
         machine = Machine(settings, url, token, environ)
         foreground.log_safely(machine.redactor)
+        foreground.collect_garbage_promptly()
         serving = asyncio.create_task(machine.run(places, labels, ssh))
         stopping = asyncio.create_task(foreground.stop_signal().wait())
         stopping.add_done_callback(lambda _: serving.cancel())
