@@ -5,12 +5,17 @@ import itertools
 
 import pytest
 
+from tests.core.desk import REF, Desk
 from tests.scratch import until
+from the_loop.core import codec
+from the_loop.core.decision import Decision
+from the_loop.core.effects import Deliver
 from the_loop.core.events import Ignored, Input, Said
 from the_loop.core.settings import Settings
 from the_loop.core.values import Actor, Moment, Origin
 from the_loop.engine.clock import Clock
 from the_loop.engine.engine import CROWD, LULL, Engine
+from the_loop.engine.step import Step
 from the_loop.store.writer import Store
 
 serial = itertools.count()
@@ -72,3 +77,20 @@ async def test_comments_that_follow_each_other_closely_are_decided_together(engi
         engine.clock.time += gap
         await engine.submit([Input(f"comment:{number}", "github:octo/hello#1", said)])
     assert len(engine.store.waiting(100)) == held
+
+
+@pytest.mark.parametrize("last", ["A third note.", "the-loop status"])
+async def test_comments_that_are_decided_together_reach_the_agent_in_one_turn(tmp_path, last):
+    desk, store = Desk(), Store(tmp_path / "loop.db")
+    store.save(desk.item, None)
+    store.record(REF, Decision(desk.item, graph=desk.graph), desk.now)
+    for number, text in enumerate(["A note.", "Another note.", last]):
+        said = Said(Actor("github", "octocat"), Origin("github", REF, str(number)), text, Moment(desk.now))
+        store.receive(f"comment:{number}", REF, codec.encode(said), desk.now)
+    step = Step(store, desk.settings, {}, desk.now)
+    step.decide_waiting(100)
+    while store.due(desk.now, 1):
+        step.pass_deadlines(100)
+    handed = [effect for _, decision in step.decisions for effect in decision.effects if isinstance(effect, Deliver)]
+    assert [(effect.first, effect.through) for effect in handed] == [(2, 4 if "note" in last else 3)]
+    store.db.close()

@@ -22,6 +22,7 @@ class Facts(Struct, frozen=True):
     tokens_today: int = 0
     custom_graphs: Mapping[str, str] = {}  # The operator's, by file name.
     owners: Callable[[str], list[str]] = lambda subject: []
+    more_waiting: bool = False  # Another event for the subject is decided in the same commit.
 
 
 class Decision(Struct):

@@ -25,7 +25,7 @@ log = logging.getLogger("the_loop")
 # Acknowledging comes before deciding. While a crowd is at the door, decisions wait, for a second at most, and then go
 # in short steps. It has left once there has been a lull. Comments that follow each other closely are a crowd too, so
 # that their agents take them in a few turns and not one by one.
-CROWD, SHORT_STEP, LONG_STEP = 8, 2, 100
+CROWD, SHORT_STEP, LONG_STEP = 8, 2, 500
 LULL, LONGEST_HOLD = 0.05, 1.0
 # The event loop accepts one connection a turn, and takes a few more turns to make it a change.
 QUIET_TURNS, MOST_TURNS = 5, 250

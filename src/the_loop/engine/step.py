@@ -41,9 +41,12 @@ class Step:
         self.store, self.settings, self.custom_graphs, self.now = store, settings, custom_graphs, now
         self.decisions: list[tuple[str, Decision]] = []
         self.places_changed = False
+        self._last_rows: dict[str, Waiting] = {}
 
     def decide_waiting(self, limit: int) -> None:
-        for row in self.store.waiting(limit):
+        rows = self.store.waiting(limit)
+        self._last_rows = {row.subject: row for row in rows}
+        for row in rows:
             self._decide_row(row)
 
     def pass_deadlines(self, limit: int) -> None:
@@ -84,7 +87,7 @@ class Step:
         """A fault in a rule must stop nothing but its own item, and must not lose the event."""
         subject = row.subject if row else item.ref if item else ""
         try:
-            decision = decide(item, event, self._facts(item, subject))
+            decision = decide(item, event, self._facts(item, subject, row))
             with self.store.undoable():
                 self._store(item, subject, decision)
         except sqlite3.OperationalError:
@@ -115,10 +118,11 @@ class Step:
         self.store.record(owner, decision, self.now)
         self.decisions.append((owner, decision))
 
-    def _facts(self, item: Item | None, subject: str) -> Facts:
+    def _facts(self, item: Item | None, subject: str, row: Waiting | None = None) -> Facts:
         graph = self.store.cached_graph(item.graph) if item and item.graph else None
         tokens = self.store.tokens_on(day_of(self.now))
-        return Facts(self.now, self.settings, subject, graph, tokens, self.custom_graphs, self.store.owners)
+        more = row is not None and row is not self._last_rows[subject]
+        return Facts(self.now, self.settings, subject, graph, tokens, self.custom_graphs, self.store.owners, more)
 
 
 def _url_of(event: Event) -> str:

@@ -38,6 +38,8 @@ def converge(turn: Turn) -> None:
         turn.tell(briefs.DELEGATES_DONE.format(brief=walk.brief(turn)))
     if session.state in ("off", "queued", "placed"):
         _seek_start(turn)
+    elif _can_deliver(turn) and turn.facts.more_waiting:
+        turn.set_deadline("hold", 0)  # Messages that came together go in one turn.
     elif _can_deliver(turn):
         deliver(turn)
     _watch_over(turn)
