@@ -13,7 +13,7 @@ from the_loop.core.values import Launch
 from the_loop.host import beneath, spool
 from the_loop.host.harnesses.base import Harness
 from the_loop.host.layout import Layout
-from the_loop.host.tmux import ALWAYS, Tmux
+from the_loop.host.tmux import ALWAYS, Enter, Tmux
 
 # While a terminal program digests a long paste, it may take Enter for part of it.
 LONG_PASTE_BYTES = 4096
@@ -65,32 +65,60 @@ class Courier:
             if max(map(len, text.encode().split(b"\n"))) >= LONGEST_LINE and (pane := await self._tmux.pane(item)):
                 _lift_line_limit(pane.tty)
         pause = LONG_PASTE_SECONDS if len(text.encode()) >= LONG_PASTE_BYTES else 0.3 if harness.unsent else 0
+        taken = self._taken(item, generation)
+        if key == taken:
+            return Delivered(generation, through, "sent")
+        enter: Enter = "final" if not pause else "early" if self._may_hurry(harness, item, generation, key) else "none"
         dialog, hindrance = self._guard(harness, item, generation)
-        verdict = await self._tmux.paste(item, generation, key, text, dialog=dialog, enter=not pause)
+        verdict = await self._tmux.paste(item, generation, key, text, dialog=dialog, enter=enter, taken=taken)
         if verdict.startswith("pasted "):  # An earlier attempt left its text in the composer. That goes first.
-            verdict, pause, through = "done", LONG_PASTE_SECONDS, int(verdict.split()[1].partition(".")[0])
-        if verdict == "done" and pause:
-            verdict = await self._submit(harness, item, generation, pause)
+            verdict, key, enter, pause = "done", verdict.split()[1], "none", LONG_PASTE_SECONDS
+            through = int(key.partition(".")[0])
+        if verdict == "done" and harness.unsent:
+            verdict = await self._submit_by_screen(harness, item, generation, pause)
+        elif verdict == "done" and pause:
+            verdict = await self._submit_by_receipt(harness, item, generation, key, tried=enter == "early")
         if verdict in _HELD:
             return Delivered(generation, through, "held", _HELD[hindrance if verdict == "dialog" else verdict])
         return Delivered(generation, through, "sent" if verdict == "done" else "dead")
 
-    async def _submit(self, harness: Harness, item: str, generation: int, pause: float) -> str:
-        """Press Enter after a pause. Where the screen shows an unsent paste, go by that too."""
+    async def _submit_by_receipt(self, harness: Harness, item: str, generation: int, key: str, *, tried: bool) -> str:
+        """Press Enter after a pause, unless the agent has taken the text on an early one."""
+        deadline = time.monotonic() + LONG_PASTE_SECONDS
+        while self._taken(item, generation) != key:
+            if time.monotonic() >= deadline:
+                return await self._tmux.submit(item, generation, dialog=self._guard(harness, item, generation)[0])
+            if not tried and (tried := self._may_hurry(harness, item, generation, key)):
+                dialog, _ = self._guard(harness, item, generation)
+                await self._tmux.submit(item, generation, dialog=dialog, enter="early")
+            await asyncio.sleep(0.05)
+        return "done"
+
+    async def _submit_by_screen(self, harness: Harness, item: str, generation: int, pause: float) -> str:
+        """Press Enter a while after the screen shows the paste, and again for as long as it does."""
         deadline = time.monotonic() + _DRAWING_SECONDS
-        while harness.unsent and time.monotonic() < deadline and not await self._tmux.shows(item, harness.unsent):
+        while time.monotonic() < deadline and not await self._tmux.shows(item, harness.unsent):
             await asyncio.sleep(0.1)
         if time.monotonic() >= deadline and await self._tmux.shows(item, harness.empty):
             await self._tmux.forget_paste(item)
             return "dropped"
         await asyncio.sleep(pause)
         verdict = await self._tmux.submit(item, generation, dialog=self._guard(harness, item, generation)[0])
-        for _second in range(_DRAWING_SECONDS if harness.unsent and verdict == "done" else 0):
+        for _second in range(_DRAWING_SECONDS if verdict == "done" else 0):
             await asyncio.sleep(1)
             dialog, _ = self._guard(harness, item, generation)
             if not await self._tmux.submit_seen(item, generation, dialog=dialog, unsent=harness.unsent):
                 break
         return verdict
+
+    def _taken(self, item: str, generation: int) -> str:
+        """The key of the last paste that the agent's hook saw. Of a repeat, a receipt proves nothing."""
+        return f"{spool.receipt(self._layout.signals(item), generation)}.0"
+
+    def _may_hurry(self, harness: Harness, item: str, generation: int, key: str) -> bool:
+        """Whether an early Enter is safe: no turn runs that could open a dialog, and a receipt will follow."""
+        idle = spool.state(self._layout.signals(item), generation) in ("ready", "idle")
+        return idle and not harness.unsent and key.endswith(".0")
 
     def _guard(self, harness: Harness, item: str, generation: int) -> tuple[str, str]:
         """The tmux format that forbids a key, and what it would mean."""

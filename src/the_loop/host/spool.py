@@ -15,8 +15,18 @@ _SIGNAL_BYTES = 8192
 
 def state(folder: Path, generation: int) -> str:
     """What this generation's hook said last, or nothing if it has not run."""
-    said_by, _, kind = (beneath.read(folder, "state", 64) or b"").decode(errors="replace").partition(" ")
-    return kind if said_by == str(generation) else ""
+    return _said(folder, "state", generation)
+
+
+def receipt(folder: Path, generation: int) -> int:
+    """The number of the last message that this generation took, or 0."""
+    number = _said(folder, "receipt", generation)
+    return int(number) if number.isdecimal() else 0
+
+
+def _said(folder: Path, name: str, generation: int) -> str:
+    said_by, _, word = (beneath.read(folder, name, 64) or b"").decode(errors="replace").partition(" ")
+    return word if said_by == str(generation) else ""
 
 
 def last_word(folder: Path) -> float:

@@ -14,7 +14,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from the_loop.core.ports import Refused, Retry
 from the_loop.host import standby
@@ -27,6 +27,8 @@ _ANSWER_SECONDS = 10
 _GONE = ("no server running", "(No such file or directory)", "can't find session", "no current target")
 _FIELDS = "session_name @generation @through @resumed @started pane_dead pane_pid window_activity ?#{E:@limited},1,0"
 _FIELDS += " pane_tty @harness"
+
+Enter = Literal["none", "early", "final"]  # The program may ignore an early one.
 
 
 class Pane(NamedTuple):
@@ -87,15 +89,18 @@ class Tmux:
         text = await self._call("capture-pane", "-p", "-J", "-S", "-" if history else "-50", "-t", self._target(item))
         return text and "\n".join(line.rstrip() for line in text.splitlines()).strip("\n")
 
-    async def paste(self, item: str, generation: int, key: str, text: str, *, dialog: str, enter: bool) -> str:
+    async def paste(
+        self, item: str, generation: int, key: str, text: str, *, dialog: str, enter: Enter, taken: str
+    ) -> str:
         """Paste the text once for each key. Returns `done`, `dead`, `dialog`, `copy-mode` or `draft`.
 
-        Without `enter`, it stays in the composer until `submit`; until then every paste returns `pasted KEY`.
+        Until a final Enter, the text may be in the composer, so every paste returns `pasted KEY` unless KEY is `taken`.
         """
         target, buffer = self._target(item), secrets.token_hex(8)
-        finish = f"send-keys -t {target} Enter ; set -p -t {target} @sent" if enter else f"set -p -t {target} @pasted"
-        action = f"paste-buffer -p -d -b {buffer} -t {target} ; {finish} {key}"
-        checks = {f"#{{==:#{{@sent}},{key}}}": "done", "#{@pasted}": "pasted #{@pasted}", dialog: "dialog"}
+        action = f"paste-buffer -p -d -b {buffer} -t {target} ; set -p -t {target} @pasted {key}"
+        action += "" if enter == "none" else f" ; {self._press(item, enter)}"
+        unsent = f"#{{&&:#{{@pasted}},#{{!=:#{{@pasted}},{taken}}}}}"
+        checks = {f"#{{==:#{{@sent}},{key}}}": "done", unsent: "pasted #{@pasted}", dialog: "dialog"}
         guarded = [*self._guarded(item, generation, checks, action), f"delete-buffer -b {buffer}"]
         if len(text) < select.PIPE_BUF and await self._paste_at_once(standby.script(buffer, text, guarded)):
             return "done"
@@ -111,12 +116,15 @@ class Tmux:
 
         return await asyncio.get_running_loop().run_in_executor(self._threads, paste)
 
-    async def submit(self, item: str, generation: int, *, dialog: str) -> str:
-        """Press Enter, once, for the text that was pasted without it."""
-        target = self._target(item)
-        action = f"send-keys -t {target} Enter ; set -pF -t {target} @sent '#{{@pasted}}' ; set -pu -t {target} @pasted"
+    async def submit(self, item: str, generation: int, *, dialog: str, enter: Enter = "final") -> str:
+        """Press Enter for the text that was pasted, unless it has had its final one."""
         checks = {"#{==:#{@pasted},}": "done", dialog: "dialog"}
-        return await self._type(item, generation, self._guarded(item, generation, checks, action))
+        return await self._type(item, generation, self._guarded(item, generation, checks, self._press(item, enter)))
+
+    def _press(self, item: str, enter: Enter) -> str:
+        target = self._target(item)
+        record = f" ; set -pF -t {target} @sent '#{{@pasted}}' ; set -pu -t {target} @pasted"
+        return f"send-keys -t {target} Enter{record if enter == 'final' else ''}"
 
     async def forget_paste(self, item: str) -> None:
         await self._call("set", "-pu", "-t", self._target(item), "@pasted")

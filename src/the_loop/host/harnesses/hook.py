@@ -193,7 +193,9 @@ def handle(event: Payload) -> Payload | None:
     if name == "SessionStart" and event.get("source") != "compact":
         signal("ready", event)
     elif name in ("UserPromptSubmit", "BeforeAgent"):
-        signal("busy", event, receipt=receipt(str(event.get("prompt"))))
+        if number := receipt(str(event.get("prompt"))):
+            write("receipt", f"{os.environ['THE_LOOP_GENERATION']} {number}")  # The host waits for this after Enter.
+        signal("busy", event, receipt=number)
     elif name in ("Stop", "AfterAgent", "Interrupt"):
         signal("idle", event)
     elif name == "StopFailure":
