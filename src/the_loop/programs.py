@@ -75,7 +75,8 @@ async def run(
         source: IO[bytes] | int = subprocess.DEVNULL
         if stdin:
             source = stack.enter_context(tempfile.TemporaryFile())
-            os.pwrite(source.fileno(), stdin, 0)
+            source.write(stdin)
+            source.seek(0)
         stderr = subprocess.STDOUT if merge_stderr else subprocess.PIPE
         streams = {"stdin": source, "stdout": subprocess.PIPE, "stderr": stderr}
         starting = _THREADS.submit(_start, argv, env, cwd, streams)

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import resource
 
 import psutil
 import pytest
@@ -36,3 +37,13 @@ async def test_no_child_outlives_a_program(tmp_path, ending):
         running.cancel()
     await asyncio.wait([running])
     assert await until(lambda: gone(int((tmp_path / "pid").read_text())))
+
+
+async def test_a_program_never_gets_half_of_its_input_from_a_full_disk():
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 24, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            await run(["wc", "-c"], env=ENV, stdin=bytes((1 << 24) + 1))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
