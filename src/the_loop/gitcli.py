@@ -11,9 +11,9 @@ from the_loop import programs
 from the_loop.core.ports import Refused, Retry
 
 _TIMEOUT = 3600
-# These would point git at another repository, or make it print a token.
+# These would point git at another repository, or change what it prints, even to a token.
 _MISLEADING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_", "GIT_OBJECT_", "GIT_ALTERNATE_", "GIT_COMMON_DIR")
-_VERBOSE = ("GIT_TRACE", "GIT_CURL_VERBOSE")
+_REWORDING = ("GIT_TRACE", "GIT_CURL_VERBOSE", "GIT_EXTERNAL_DIFF")
 _UNATTENDED = {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_NO_LAZY_FETCH": "1"}
 NO_USER_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_COUNT": "0"}
 
@@ -28,7 +28,7 @@ class Git:
 
     @classmethod
     def at(cls, folder: Path, environ: Mapping[str, str]) -> "Git":
-        env = {name: value for name, value in environ.items() if not name.startswith(_MISLEADING + _VERBOSE)}
+        env = {name: value for name, value in environ.items() if not name.startswith(_MISLEADING + _REWORDING)}
         quiet = {"core.hooksPath": os.devnull, "core.fsmonitor": "false", "maintenance.auto": "false"}
         return cls(folder, env | _UNATTENDED).configured(quiet)
 

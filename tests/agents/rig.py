@@ -1,4 +1,4 @@
-"""`Agents` on a real tmux, with a loopback server in the place of the daemon."""
+"""A host's agents on a real tmux, with a loopback server in the place of the daemon."""
 
 import json
 import subprocess
@@ -11,14 +11,14 @@ import msgspec
 
 from tests import scratch
 from the_loop.core import envelope
-from the_loop.core.effects import Deliver, Probe, RunCritic, StartAgent, StopAgent, Sweep
+from the_loop.core.effects import Deliver, Probe, RunCritic, StartAgent, StopAgent, Sweep, View
 from the_loop.core.events import Signal
 from the_loop.core.ports import Attempt
 from the_loop.core.settings import Settings
 from the_loop.core.values import Checkout, Launch, Message, Repo, Site
-from the_loop.host.agents import Agents
 from the_loop.host.layout import Layout
-from the_loop.host.sandbox import Sandbox
+from the_loop.host.local import LocalHost
+from the_loop.host.workspace.preparing import link_ledger
 
 TERMINAL = [sys.executable, "-IS", str(scratch.PROJECT / "tests/fakes/terminal.py")]
 REPO = Repo("octo/hello", "https://example.test/octo/hello.git", "main")
@@ -80,8 +80,7 @@ class Rig:
         self.agents = self._new_agents()
 
     def _new_agents(self):
-        sandbox = Sandbox(lambda: self.settings, self.layout, self.environ)
-        return Agents(lambda: self.settings, self.layout, sandbox, self, self.environ)
+        return LocalHost(lambda: self.settings, self.layout.root, self, self.environ)
 
     async def restart(self):
         """Forget all that a killed daemon would."""
@@ -110,6 +109,8 @@ class Item:
         self.checkout, self.home = rig.layout.checkout(name, REPO.name), rig.layout.home(name)
         self.target = f"={rig.layout.session_name(name)}:"
         scratch.repository(self.checkout, files)
+        (ledger := rig.layout.ledger(name, REPO.name)).mkdir(parents=True)
+        link_ledger(ledger, self.checkout)
         if not (mirror := rig.layout.mirror(REPO.name)).exists():
             scratch.git(self.checkout, "clone", "-q", "--bare", ".", mirror)
 
@@ -156,6 +157,9 @@ class Item:
 
     async def survey(self):
         return (await self.rig.agents.survey([Probe(self.site, self.launch)])).get(self.name)
+
+    async def screen(self):
+        return (await self.perform(View(self.site, "screen"))).texts["screen"]
 
     async def dead(self):
         return (await self.probe()).liveness == "dead"

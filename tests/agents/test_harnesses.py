@@ -87,7 +87,7 @@ async def test_it_works_confirms_messages_counts_tokens_and_resumes_after_a_kill
     await until(counted)
 
     async def shown():
-        return "Done." in await rig.agents.screen(item.site)
+        return "Done." in await item.screen()
 
     await until(shown)
     await item.stop()

@@ -7,21 +7,18 @@ import re
 import shutil
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from the_loop.core.effects import AgentEffect, Deliver, Probe, RunCritic, StartAgent, StopAgent, Sweep
+from the_loop.core.effects import AgentEffect, Deliver, Probe, StartAgent, StopAgent, Sweep
 from the_loop.core.events import AgentStarted, AgentStopped, Event, Probed
-from the_loop.core.ports import Attempt, Keys, Refused, Retry
-from the_loop.core.settings import Settings
+from the_loop.core.ports import Keys, Refused, Retry
 from the_loop.core.values import Site
-from the_loop.host import beneath, critic, logins, spool, stopping
+from the_loop.host import beneath, logins, spool, stopping
 from the_loop.host.delivery import Courier, defuse
 from the_loop.host.harnesses import HARNESSES, base
-from the_loop.host.layout import Layout
 from the_loop.host.outfit import Outfitter, harness_named
-from the_loop.host.sandbox import Sandbox
 from the_loop.host.tmux import Pane, Tmux
 from the_loop.host.transcripts import Transcripts
 
@@ -31,19 +28,17 @@ _READY_SECONDS = 60
 
 
 class Agents:
-    def __init__(
-        self, settings: Callable[[], Settings], layout: Layout, sandbox: Sandbox, keys: Keys, environ: Mapping[str, str]
-    ) -> None:
-        self._layout, self._keys, self._environ = layout, keys, environ
-        self._outfitter = Outfitter(settings, layout, sandbox, environ)
-        self._tmux = Tmux(layout, environ)
-        self._courier = Courier(layout, self._tmux)
+    def __init__(self, outfitter: Outfitter, keys: Keys) -> None:
+        self._outfitter, self._keys = outfitter, keys
+        self._layout, self._environ = outfitter.layout, outfitter.environ
+        self._tmux = Tmux(self._layout, self._environ)
+        self._courier = Courier(self._layout, self._tmux)
         self._spool = spool.Spool()
         self._transcripts: dict[str, Transcripts] = {}
         self._starting: set[str] = set()
         self._limited: set[str] = set()
 
-    async def perform(self, effect: AgentEffect | RunCritic, attempt: Attempt) -> Sequence[Event]:
+    async def perform(self, effect: AgentEffect) -> Sequence[Event]:
         item = effect.site.item
         match effect:
             case Deliver(launch=launch, through=through, again=again, text=text):
@@ -62,8 +57,6 @@ class Agents:
             case Sweep():
                 await self._sweep(item)
                 return []
-            case RunCritic():
-                return [await critic.review(effect, self._outfitter)]
         raise Refused(f"This host cannot perform {type(effect).__name__}. Update the-loop on it.")
 
     async def survey(self, expected: Sequence[Probe]) -> Mapping[str, Probed]:

@@ -18,7 +18,7 @@ def folder(root: Path, relative: PurePath, *, make: bool = False) -> Iterator[in
     try:
         for part in relative.parts:
             if make:
-                remove_link(part, fd)
+                _remove_link(part, fd)
                 with suppress(FileExistsError):
                     os.mkdir(part, dir_fd=fd)
             parent, fd = fd, os.open(part, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=fd)
@@ -28,7 +28,7 @@ def folder(root: Path, relative: PurePath, *, make: bool = False) -> Iterator[in
         os.close(fd)
 
 
-def remove_link(name: str, parent: int) -> None:
+def _remove_link(name: str, parent: int) -> None:
     with suppress(FileNotFoundError):
         if stat.S_ISLNK(os.lstat(name, dir_fd=parent).st_mode):
             os.unlink(name, dir_fd=parent)

@@ -11,13 +11,12 @@ from the_loop import programs
 from the_loop.core.effects import RunCritic
 from the_loop.core.events import CriticReported
 from the_loop.core.ports import Refused
-from the_loop.core.values import Checkout, Finding, Site
+from the_loop.core.values import Finding
 from the_loop.host import beneath, logins
 from the_loop.host.delivery import defuse
 from the_loop.host.outfit import Outfitter, harness_named
 
 SECONDS = 1800
-DIFF_BYTES = 300_000
 _OUTPUT_BYTES = 16 << 20
 _REPORT_CHARACTERS = 200_000
 # An object that begins a line or a report, unless it is inside another.
@@ -31,12 +30,11 @@ class _Report(msgspec.Struct):
     findings: tuple[Finding, ...]
 
 
-async def review(effect: RunCritic, outfitter: Outfitter) -> CriticReported:
+async def review(effect: RunCritic, changes: str, outfitter: Outfitter) -> CriticReported:
     site, harness = effect.site, harness_named(effect.harness)
-    diffs = [await _diff(site, checkout, outfitter) for checkout in site.checkouts]
-    prompt = "\n\n".join([effect.prompt, *diffs, _FORMAT])
+    prompt = "\n\n".join([effect.prompt, changes, _FORMAT])
     # The agent under review wrote its harness home and the checkout, so the critic takes settings from neither.
-    home = outfitter.layout.item_dir(site.item) / "critic"
+    home = outfitter.layout.home(site.item, critic=True)
     await asyncio.to_thread(beneath.remove_tree, home)
     home.mkdir(mode=0o700)
     context = replace(outfitter.context(site, effect.model), home=home, untrusted=True)
@@ -72,24 +70,3 @@ def findings(words: str) -> tuple[Finding, ...]:
             except msgspec.DecodeError:
                 continue
     raise ValueError("The answer does not end with a report.")
-
-
-async def _diff(site: Site, checkout: Checkout, outfitter: Outfitter) -> str:
-    """The base is the mirror's, which the agent cannot move. The checkout's git configuration is the agent's."""
-    layout, sandbox, repo = outfitter.layout, outfitter.sandbox, checkout.repo
-    env, path = sandbox.environment(site), layout.checkout(site.item, repo.name)
-    find_base = ["git", f"--git-dir={layout.mirror(repo.name)}", "rev-parse", "--verify", f"refs/heads/{repo.base}"]
-    done = await programs.run(find_base, env={"PATH": env["PATH"]})
-    if not done.code:
-        plain = ["--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=none"]
-        command = ["git", "--no-replace-objects", "diff", *plain, f"{done.out}...HEAD", "--"]
-        argv = await asyncio.to_thread(sandbox.wrap, site, command, read_only=True)
-        done = await programs.run(argv, env=env, cwd=path, limit=DIFF_BYTES)
-    if done.code:
-        raise Refused(f"The changes in {repo.name} could not be read for the critic: {done.err[-500:]}")
-    text = done.out or "(none)"
-    if done.truncated:
-        argv[-2:-2] = ["--name-status"]
-        names = (await programs.run(argv, env=env, cwd=path, limit=DIFF_BYTES // 3)).out
-        text = f"They are too long to show whole, so read these files yourself:\n{names}\n\nThe diff ends:\n{text}"
-    return f"The changes in {path} against {repo.base}:\n\n{text}"

@@ -28,16 +28,19 @@ class Layout:
         """The daemon's own. An agent sees only the folders below that are named here."""
         return self.root / "items" / _slug(item)
 
+    def checkouts(self, item: str) -> Path:
+        return self.item_dir(item) / "work"
+
     def checkout(self, item: str, repo_name: str) -> Path:
-        return self.item_dir(item) / "work" / _slug(repo_name, digest=6)
+        return self.checkouts(item) / _slug(repo_name, digest=6)
 
     def ledger(self, item: str, repo_name: str) -> Path:
         """The daemon's own git directory for a checkout."""
         return self.item_dir(item) / "ledgers" / _slug(repo_name, digest=6)
 
-    def home(self, item: str) -> Path:
-        """The harness's home. The agent can write it."""
-        return self.item_dir(item) / "home"
+    def home(self, item: str, *, critic: bool = False) -> Path:
+        """The harness's home. The agent can write its own, and never sees the critic's."""
+        return self.item_dir(item) / ("critic" if critic else "home")
 
     def scratch(self, item: str) -> Path:
         """Temporary files and caches. The agent can write it."""

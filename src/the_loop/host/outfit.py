@@ -12,7 +12,7 @@ from the_loop.host import logins
 from the_loop.host.harnesses import HARNESSES
 from the_loop.host.harnesses.base import Context, Harness, Plan, pick
 from the_loop.host.layout import Layout
-from the_loop.host.sandbox import Bind, Sandbox
+from the_loop.host.sandbox import DAEMONS_OWN, Sandbox
 
 
 class Invocation(NamedTuple):
@@ -63,9 +63,10 @@ class Outfitter(NamedTuple):
     ) -> Invocation:
         """Prepare the harness's home. It blocks."""
         command = program(harness, self.settings().agent, self.environ, critic=critic)
-        env = self.sandbox.environment(site) | pick(dict(self.environ), *harness.variables)
+        env = self.sandbox.environment(site, critic=critic) | pick(dict(self.environ), *harness.variables)
         logins.share(harness.logins(self.environ), context.home)
         planned = plan()
-        binds = [Bind(context.home, context.home, writable=True)] if critic else []
-        argv = self.sandbox.wrap(site, [*command, *planned.arguments], binds=binds, read_only=critic)
-        return Invocation(argv, env | planned.env, str(planned.cwd or context.checkouts[0]))
+        argv = self.sandbox.wrap(site, [*command, *planned.arguments], critic=critic)
+        # The user's settings name variables too, and GitHub is among the model providers.
+        env = {name: value for name, value in (env | planned.env).items() if name not in DAEMONS_OWN}
+        return Invocation(argv, env, str(planned.cwd or context.checkouts[0]))

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from the_loop.core.ports import Refused
 from the_loop.core.settings import Settings
@@ -22,7 +22,7 @@ _INHERITED = (
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy"),
     *toolchains.LOCATIONS,
 )
-_DAEMONS_OWN = frozenset(
+DAEMONS_OWN = frozenset(
     ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "THE_LOOP_GH_WEBHOOK_SECRET")
 ) | {"SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "TEMPORAL_API_KEY", "THE_LOOP_CONFIG", "THE_LOOP_WORKER_TOKEN"}
 _CACHES = {"XDG_CACHE_HOME": "cache", "npm_config_cache": "npm", "CARGO_HOME": "cargo", "GOPATH": "go"}
@@ -39,12 +39,6 @@ _SHORT_TMP = "/run/tmp"  # Sockets are made in TMPDIR, and their paths are limit
 _TOOLCHAIN_SECONDS = 60
 
 Access = Literal["hidden", "read", "write"]
-
-
-class Bind(NamedTuple):
-    source: Path
-    target: Path
-    writable: bool = False
 
 
 class Sandbox:
@@ -74,27 +68,29 @@ class Sandbox:
             "agent can read and change all that you can, including your keys and the-loop's own tokens and approvals."
         )
 
-    def environment(self, site: Site) -> dict[str, str]:
+    def environment(self, site: Site, *, critic: bool = False) -> dict[str, str]:
         """The whole environment of the item's programs. Makes the folders that it names."""
         agent, scratch = self._settings().agent, self._layout.scratch(site.item)
         self._make_folders(site)
         env = {"HOME": str(self._home), "TMPDIR": str(scratch / "tmp"), "LANG": "C.UTF-8"}
         if agent.sandbox != "none":
-            env |= {"HOME": str(self._layout.home(site.item)), "TMPDIR": _SHORT_TMP}
-            env |= {name: str(scratch / folder) for name, folder in _CACHES.items()}
+            home = self._layout.home(site.item, critic=critic)
+            env |= {"HOME": str(home), "TMPDIR": _SHORT_TMP}
+            env |= {name: str((home if critic else scratch) / folder) for name, folder in _CACHES.items()}
         if site.checkouts:
             env |= identity(self._environ, site.checkouts[0].repo.url)
-        wanted = {*_INHERITED, *agent.pass_env} - _DAEMONS_OWN
+        wanted = {*_INHERITED, *agent.pass_env} - DAEMONS_OWN
         env |= {name: value for name, value in self._environ.items() if name in wanted or name.startswith("LC_")}
         env["PATH"] = f"{self._layout.bin}{os.pathsep}{self._environ.get('PATH', os.defpath)}"
         return env | {"THE_LOOP_WORK_ITEM": site.item}
 
     def wrap(
-        self, site: Site, argv: Sequence[str], *, binds: Sequence[Bind] = (), read_only: bool = False
+        self, site: Site, argv: Sequence[str], *, writable: Sequence[Path] = (), critic: bool = False
     ) -> list[str]:
         """The command line that runs `argv` confined, in the directory that it is started in.
 
-        With `read_only`, the checkouts cannot be written. Everything inside dies with the outermost process.
+        A critic has a home of its own, and cannot write the checkouts.
+        Everything inside dies with the outermost process.
         """
         settings, layout, item = self._settings(), self._layout, site.item
         if settings.agent.sandbox == "none":
@@ -102,19 +98,16 @@ class Sandbox:
         if problem := self.problem(settings):
             raise Refused(problem)
         self._make_folders(site)
-        self._link_into_home(item, [*toolchains.MANAGED, *settings.agent.read_paths, *settings.agent.write_paths])
+        home = layout.home(item, critic=critic)
+        self._link_into_home(home, [*toolchains.MANAGED, *settings.agent.read_paths, *settings.agent.write_paths])
         mounts = self._shared_mounts(settings).copy()
-        mounts.set([layout.bin, layout.launch(item)], "read")
-        mounts.set([layout.home(item), layout.scratch(item), layout.signals(item)], "write")
+        # A hidden folder can be written, but only in memory, so work put beside a checkout would vanish.
+        mounts.set([layout.bin, layout.launch(item), layout.checkouts(item)], "read")
+        mounts.set([home, layout.scratch(item), layout.signals(item), *writable], "write")
         for checkout in site.checkouts:
             mounts.set([layout.mirror(checkout.repo.name)], "read")
-            mounts.set([layout.checkout(item, checkout.repo.name)], "read" if read_only else "write")
+            mounts.set([layout.checkout(item, checkout.repo.name)], "read" if critic else "write")
         arguments = [*mounts.arguments(), "--symlink", str(layout.scratch(item) / "tmp"), _SHORT_TMP]
-        for source, target, writable in binds:
-            if layout.home(item) in target.parents:  # bubblewrap would follow a link that the agent left there.
-                with beneath.folder(layout.home(item), target.parent.relative_to(layout.home(item)), make=True) as fd:
-                    beneath.remove_link(target.name, fd)
-            arguments += ["--bind" if writable else "--ro-bind", str(source), str(target)]
         return [self._bwrap, *_ISOLATION, *_BASE, *arguments, "--", *argv]
 
     def _shared_mounts(self, settings: Settings) -> "_Mounts":
@@ -139,12 +132,12 @@ class Sandbox:
         """A path that is not absolute starts at the user's home."""
         return [self._home / (path[2:] if path.partition("/")[0] == "~" else path) for path in paths]
 
-    def _link_into_home(self, item: str, paths: Iterable[str]) -> None:
+    def _link_into_home(self, home: Path, paths: Iterable[str]) -> None:
         """Programs look for `~/.rustup` in the item's home, so it gets a link to the user's."""
         for path in self._expand(paths):
             if self._home in path.parents and os.access(path, os.F_OK):
                 relative = path.relative_to(self._home)
-                with suppress(OSError), beneath.folder(self._layout.home(item), relative.parent, make=True) as fd:
+                with suppress(OSError), beneath.folder(home, relative.parent, make=True) as fd:
                     os.symlink(path, relative.name, dir_fd=fd)
 
     def _make_folders(self, site: Site) -> None:

@@ -82,7 +82,7 @@ async def test_an_agent_starts_in_its_checkout_hears_messages_and_is_stopped_gen
     assert (await item.survey()).liveness == "dead"
     await item.sweep()
     assert not item.rig.tmux("list-sessions")
-    assert "heard" in await item.rig.agents.screen(item.site)
+    assert "heard" in await item.screen()
     assert not item.rig.layout.scratch(item.name).exists()
     assert await item.stop() == AgentStopped(1)
 
@@ -320,6 +320,10 @@ async def test_doctor_says_how_to_log_in(host):
 
 
 LOG_IN = "Run `claude` and log in, or set ANTHROPIC_API_KEY."
+ECHOING_CRITIC = """
+import json, sys
+print(json.dumps({"findings": [{"blocking": False, "title": "Read", "detail": sys.stdin.read()}]}))
+"""
 CRITIC = """
 import json, os, sys
 try:
@@ -337,6 +341,33 @@ async def test_a_critic_gets_the_diff_and_can_change_nothing(host):
     (finding,) = (await item.criticise()).findings
     assert finding == Finding(True, "read-only", finding.detail)
     assert finding.detail.startswith("Review this.") and "+answer = 42" in finding.detail
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
+async def test_the_checkouts_git_settings_do_not_shape_the_critics_diff(host, sandbox):
+    item = (await host(sandbox=sandbox, critic={"command": [sys.executable, "-c", ECHOING_CRITIC]})).item()
+    scratch.commit(item.checkout, {"new.py": "answer = 42\n"})
+    (item.checkout / ".git/info").mkdir(exist_ok=True)
+    (item.checkout / ".git/info/attributes").write_text("*.py -diff\n")
+    assert "+answer = 42" in (await item.criticise()).findings[0].detail
+
+
+async def test_a_critic_is_told_of_every_file_of_a_diff_that_is_too_long(host):
+    item = (
+        await host(critic={"command": ["sh", "-c", f"head -c 2000 | {sys.executable} -c '{ECHOING_CRITIC}'"]})
+    ).item()
+    scratch.commit(item.checkout, {"a.txt": "line\n" * 100_000, "z.txt": "last"})
+    assert "yourself:\nA\ta.txt\nA\tz.txt\n" in (await item.criticise()).findings[0].detail
+
+
+async def test_a_critic_finds_nothing_of_the_agents_in_its_home_or_cache(host):
+    script = f"""cat ~/note "$XDG_CACHE_HOME/note" | {sys.executable} -c '{ECHOING_CRITIC}'"""
+    rig = await host(sandbox="bubblewrap", critic={"command": ["sh", "-c", script]})
+    item = rig.item()
+    for folder in (item.home, rig.layout.scratch(item.name) / "cache"):
+        folder.mkdir(parents=True)
+        (folder / "note").write_text("the agent's")
+    assert (await item.criticise()).findings[0].detail == ""
 
 
 @pytest.mark.parametrize("script", ["true", "cat", "echo Looks good", """echo '{"findings": []}'; exit 3"""])

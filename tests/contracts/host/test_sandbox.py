@@ -12,7 +12,7 @@ from the_loop.core.ports import Refused
 from the_loop.core.settings import Agent, GitHub, GitHubApp, Settings, State
 from the_loop.core.values import Checkout, Repo, Site
 from the_loop.host.layout import Layout
-from the_loop.host.sandbox import Bind, Sandbox
+from the_loop.host.sandbox import Sandbox
 
 ITEM, OTHER, REPO = "github:octo/hello#2", "github:octo/hello#20", "octo/hello"
 
@@ -42,9 +42,9 @@ class Machine:
         settings = Settings(agent=Agent(**agent), state=State(root=str(self.state)), github=github)
         return Sandbox(lambda: settings, self.layout, self.environ)
 
-    def shell(self, line, *, binds=(), read_only=False, **agent):
+    def shell(self, line, *, critic=False, **agent):
         sandbox = self.sandbox(**agent)
-        argv = sandbox.wrap(self.site, ["sh", "-c", line], binds=binds, read_only=read_only)
+        argv = sandbox.wrap(self.site, ["sh", "-c", line], critic=critic)
         env = sandbox.environment(self.site)
         done = subprocess.run(argv, env=env, cwd=self.checkout, capture_output=True, text=True)
         assert "bwrap:" not in done.stderr
@@ -86,7 +86,8 @@ def test_only_the_items_own_folders_can_be_written(machine):
     forbidden = [*map(put, forbidden), machine.key, machine.home / ".bashrc", machine.root / "new"]
     assert machine.writable(own + forbidden) == set(own)
     assert machine.readable(forbidden[:2]) == set(forbidden[:2])
-    assert machine.writable([machine.checkout / "b"], read_only=True) == set()
+    layout.home(ITEM, critic=True).mkdir()
+    assert machine.writable([machine.checkout / "b"], critic=True) == set()
 
 
 def test_the_daemons_process_and_tmux_socket_are_out_of_reach_and_loopback_is_not(machine):
@@ -135,15 +136,6 @@ def test_configured_paths_are_opened_and_found_from_the_agents_home(machine):
     paths = {"read_paths": ("~/.npmrc", "~/missing"), "write_paths": ("~/.m2",)}
     assert machine.shell("cat ~/.npmrc", **paths) == "secret"
     assert machine.writable([npmrc, cached], **paths) == {cached}
-
-
-def test_a_bound_login_does_not_follow_a_link_that_the_agent_left(machine):
-    login, home = put(machine.home / ".codex/auth.json", "login"), machine.layout.home(ITEM)
-    (machine.root / "elsewhere").mkdir()
-    home.mkdir()
-    (home / ".codex").symlink_to(machine.root / "elsewhere")
-    assert machine.shell("cat ~/.codex/auth.json", binds=[Bind(login, home / ".codex/auth.json")]) == "login"
-    assert not list((machine.root / "elsewhere").iterdir())
 
 
 @pytest.mark.parametrize("mode", ["bubblewrap", "none"])

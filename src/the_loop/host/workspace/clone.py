@@ -9,11 +9,11 @@ import os
 import re
 import shlex
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from the_loop.core import refs
@@ -22,7 +22,7 @@ from the_loop.core.values import Checkout, Site
 from the_loop.gitcli import NO_USER_CONFIG, Git, failure, nul_separated
 from the_loop.host import beneath
 from the_loop.host.layout import Layout
-from the_loop.host.sandbox import Bind, Sandbox
+from the_loop.host.sandbox import Sandbox
 from the_loop.host.workspace.mirror import FETCH, HEADS, STALE_LOCK_SECONDS, Mirror, locks_in
 from the_loop.host.workspace.notes import Notebook
 from the_loop.process.state import LOG_FILE, STATE_FILE
@@ -42,9 +42,10 @@ class Tips(NamedTuple):
 
 
 class Changes(NamedTuple):
-    """How the files differ from a commit, the exports aside. A nested repository is one untracked `folder/`."""
+    """How the files differ from a commit. A nested repository is one untracked `folder/`."""
 
     edited: list[str]
+    deleted: list[str]  # These are among the edited too.
     untracked: list[str]
     unreadable: list[str]  # Folders that git passes over with only a warning.
 
@@ -54,6 +55,7 @@ class Clone:
 
     def __init__(self, site: Site, checkout: Checkout, mirror: Mirror, layout: Layout, sandbox: Sandbox) -> None:
         self.site, self.checkout, self.repo, self.mirror, self.sandbox = site, checkout, checkout.repo, mirror, sandbox
+        self.item_dir = layout.item_dir(site.item)
         self.path = layout.checkout(site.item, self.repo.name)
         self.ledger = layout.ledger(site.item, self.repo.name)
         self.owner = layout.session_name(site.item)  # Names the item in the mirror's refs.
@@ -64,7 +66,7 @@ class Clone:
         """Works on the agent's own HEAD, refs and index."""
         self._vet()
         env = Git.at(self.path, self.sandbox.environment(self.site) | NO_USER_CONFIG).env
-        prefix = self.sandbox.wrap(self.site, [], binds=[Bind(self.ledger, self.ledger, writable=True)])
+        prefix = self.sandbox.wrap(self.site, [], writable=[self.ledger])
         places = {"GIT_DIR": self.path / ".git", "GIT_WORK_TREE": self.path, "GIT_COMMON_DIR": self.ledger}
         git = Git(self.path, env, prefix).using(**{name: str(path) for name, path in places.items()})
         # Neither the agent's home nor a folder of the checkout is a place to find git or its settings.
@@ -76,6 +78,11 @@ class Clone:
         (self.ledger / f"{name}.lock").unlink(missing_ok=True)
         return self.git.using(GIT_INDEX_FILE=str(self.ledger / name))
 
+    def for_saving(self, index: str) -> Git:
+        """Its commits have a fixed date, which makes the same work the same commit."""
+        date = f"@{self.notes.read().made_at} +0000"
+        return self.with_index(index).using(GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date)
+
     def _vet(self) -> None:
         if not self.path.is_dir():
             raise Refused(f"The checkout of {self.repo.name} is gone. Stop the item and start it again.")
@@ -86,7 +93,15 @@ class Clone:
         borrowed = os.fsencode(f"{self.mirror.path / 'objects'}\n")
         if self.read(".git/objects/info/alternates") != borrowed:
             beneath.write(self.path, ".git/objects/info/alternates", borrowed)
-        for lock in (path.relative_to(self.path) for path in locks_in(dot_git)):
+        # A commit holds the index's lock for as long as its hooks or its editor run.
+        self._clear_stale(lock for lock in locks_in(dot_git) if lock.parent != dot_git or "index" not in lock.name)
+
+    def free_index(self) -> None:
+        """Only for an effect that writes the agent's index, which follows the agent's word that it is done."""
+        self._clear_stale([self.path / ".git/index.lock"])
+
+    def _clear_stale(self, locks: Iterable[Path]) -> None:
+        for lock in (path.relative_to(self.path) for path in locks):
             with suppress(OSError), beneath.folder(self.path, lock.parent) as fd:
                 if time.time() - os.lstat(lock.name, dir_fd=fd).st_mtime > STALE_LOCK_SECONDS:
                     os.unlink(lock.name, dir_fd=fd)
@@ -114,21 +129,12 @@ class Clone:
             self.notes.update(collected=self.notes.read().collected | wanted)
 
     async def changes(self, head: str, *, private_excludes: bool = True) -> Changes:
-        """Leaves the daemon's index at `head`. `.git/info/exclude` counts only with `private_excludes`."""
+        """The exports aside. `.git/info/exclude` counts only with `private_excludes`."""
         git = self.with_index("index")
-        await git("read-tree", "--reset", head)
         (self.ledger / "agents-excludes").write_bytes(self.read(".git/info/exclude"))
         if private_excludes:
             git = git.configured({"core.excludesFile": str(self.ledger / "agents-excludes")})
-        options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty")
-        done = await git.attempt("status", *options)
-        if done.code:
-            raise failure("git status failed", done)
-        exports, found = self.exports(), Changes([], [], re.findall(r"could not open directory '(.*)'", done.err))
-        for record in os.fsdecode(done.stdout).split("\0")[:-1]:
-            if record[3:] not in exports:
-                (found.untracked if record.startswith("??") else found.edited).append(record[3:])
-        return found
+        return await status(git, head, self.exports())
 
     def exports(self) -> frozenset[str]:
         return self.notes.read().exports | {f"{refs.spec_dir(self.site.item)}/{n}" for n in (STATE_FILE, LOG_FILE)}
@@ -172,6 +178,30 @@ class Clone:
     def mid_operation(self) -> bool:
         marks = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
         return any(os.path.lexists(self.path / ".git" / mark) for mark in marks)
+
+
+async def status(git: Git, head: str, leave_out: Collection[str] = ()) -> Changes:
+    """Sets the index to `head`, and compares the files with it."""
+    await git("read-tree", "--reset", head)
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty")
+    done = await git.attempt("status", *options)
+    if done.code:
+        raise failure("git status failed", done)
+    letters = {record[3:]: record[1] for record in os.fsdecode(done.stdout).split("\0")[:-1]}
+    paths = [path for path in letters if path not in leave_out]
+    return Changes(
+        edited=[path for path in paths if letters[path] != "?"],
+        deleted=[path for path in paths if letters[path] == "D"],
+        untracked=[path for path in paths if letters[path] == "?"],
+        unreadable=re.findall(r"could not open directory '(.*)'", done.err),
+    )
+
+
+async def stage_changes(git: Git, paths: Iterable[str], deleted: Collection[str]) -> None:
+    """git refuses to look for a deleted file where a link has taken its folder's place."""
+    if deleted:
+        await git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(deleted))
+    await stage(git, sorted(set(paths).difference(deleted)))
 
 
 async def stage(git: Git, paths: Iterable[str]) -> None:

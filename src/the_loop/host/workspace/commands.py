@@ -1,5 +1,6 @@
 """The setup, test and graph commands that the daemon runs in a checkout, and the files that they leave."""
 
+import asyncio
 import os
 import time
 from contextlib import suppress
@@ -11,6 +12,7 @@ from the_loop.host.workspace.clone import Changes, Clone
 _TIMEOUT_MINUTES = 60
 _TAIL_BYTES = 8000
 _CLOCK_TICK = 0.01  # Files are stamped from a coarser clock.
+_PULSE_SECONDS = 1
 _IN_COPY = """copy=$(mktemp -d) || exit
 trap 'rm -rf "$copy"' EXIT
 git clone --quiet --shared --no-checkout . "$copy" && cd "$copy" && git checkout --quiet --detach "$1" || exit
@@ -23,7 +25,19 @@ async def run_command(clone: Clone, command: Command, commit: str, before: Chang
     if clone.notes.read().running != key:
         untracked = frozenset(map(os.fsencode, before.untracked))
         clone.notes.update(running=key, running_since=time.time(), untracked_before=untracked)
-    return await _run(clone, command, commit, [command.line])
+    pulse = asyncio.create_task(_beat(clone))
+    try:
+        return await _run(clone, command, commit, [command.line])
+    finally:
+        pulse.cancel()
+        (clone.ledger / "pulse").touch()
+
+
+async def _beat(clone: Clone) -> None:
+    """A command dies with the daemon, and the agent works on. This tells a restarted daemon when that was."""
+    while True:
+        (clone.ledger / "pulse").touch()
+        await asyncio.sleep(_PULSE_SECONDS)
 
 
 async def run_in_copy(clone: Clone, command: Command, commit: str) -> CommandRun:
@@ -45,13 +59,16 @@ async def _run(clone: Clone, command: Command, commit: str, script: list[str]) -
 
 
 def note_leftovers(clone: Clone, after: Changes) -> None:
-    notes = clone.notes.read()
-    made = set(map(os.fsencode, after.untracked)) - notes.untracked_before
-    for earlier in notes.leftovers:
+    notes, pulse = clone.notes.read(), clone.ledger / "pulse"
+    over_by = pulse.stat().st_mtime + 2 * _PULSE_SECONDS if pulse.exists() else time.time()
+    appeared, made = set(map(os.fsencode, after.untracked)) - notes.untracked_before, set()
+    for path in appeared | notes.leftovers.keys():
         with suppress(FileNotFoundError, NotADirectoryError):
-            if (clone.path / os.fsdecode(earlier)).lstat().st_ctime > notes.running_since - _CLOCK_TICK:
-                made.add(earlier)
-    clone.notes.update(leftovers=notes.leftovers | dict.fromkeys(made, time.time()), running="", untracked_before=set())
+            changed = (clone.path / os.fsdecode(path)).lstat().st_ctime
+            if changed <= over_by and (path in appeared or changed > notes.running_since - _CLOCK_TICK):
+                made.add(path)
+    leftovers = notes.leftovers | dict.fromkeys(made, min(over_by, time.time()))
+    clone.notes.update(leftovers=leftovers, running="", untracked_before=set())
     clone.hide_from_agent(map(os.fsdecode, sorted(made - notes.leftovers.keys())))
 
 

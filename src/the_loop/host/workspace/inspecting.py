@@ -55,6 +55,7 @@ async def inspect(clones: Sequence[Clone], effect: Inspect, key: str) -> Inspect
 
 
 async def _judge(clone: Clone, behind: list[Branch], spec_dir: str, key: str) -> tuple[CheckoutState, Changes]:
+    clone.free_index()
     diverged = await _catch_up(clone, behind) if behind else ()
     tips = await clone.tips()
     changes = await clone.changes(tips.head)

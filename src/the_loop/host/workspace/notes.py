@@ -12,6 +12,7 @@ class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
     made_at: int = 0
     restored: bool = False
     set_up_at: float = 0  # When the setup command last passed.
+    used_before_setup: bool = False  # It had no such command at first, so older files may be the agent's.
     exports: frozenset[str] = frozenset()
     leftovers: dict[bytes, float] = {}  # Untracked paths that the daemon's commands made, and when those ended.
     running: str = ""  # The key of the effect whose command has not been seen to end.

@@ -10,10 +10,11 @@ from pathlib import Path
 from the_loop.core.values import Command, CommandRun, Saved
 from the_loop.gitcli import Git, quoted
 from the_loop.host import beneath
-from the_loop.host.workspace import snapshot
 from the_loop.host.workspace.clone import SHARED_WITH_LEDGER, Clone
 from the_loop.host.workspace.commands import note_leftovers, run_command
 from the_loop.host.workspace.mirror import HEADS, base_of, make_git_dir
+from the_loop.host.workspace.restore import revive_nested, unpack
+from the_loop.host.workspace.snapshot import read_manifest
 
 PULL_HEAD = "refs/remotes/pull/head"  # Where the agent finds the newest commit of a checkout's `source`.
 _CORE = f"[core]\nbare = false\nlogAllRefUpdates = true\nhooksPath = {os.devnull}\n"
@@ -62,37 +63,47 @@ async def make(clone: Clone, restore: Saved | None) -> None:
     (dot_git / "objects/info/alternates").write_text(f"{mirror.path / 'objects'}\n")
     refs |= {} if restore else {HEADS + branch: start}
     (dot_git / "packed-refs").write_bytes(os.fsencode("".join(f"{sha} {name}\n" for name, sha in refs.items())))
-    _link_ledger(clone, dot_git)
+    link_ledger(clone.ledger, clone.path)
+    if (shallow := mirror.path / "shallow").exists():
+        shutil.copy(shallow, dot_git)
+        shutil.copy(shallow, clone.ledger)
 
     git = Git(draft, {name: value for name, value in mirror.git.env.items() if name != "GIT_DIR"})
     if restore:
-        manifest = await snapshot.read_manifest(mirror.git, restore.commit, branch)
-        await snapshot.unpack(git, restore.commit, manifest)
+        manifest = await read_manifest(mirror.git, restore.commit, branch)
+        await unpack(git, restore.commit, manifest)
         if manifest.nested:
-            await asyncio.to_thread(snapshot.revive_nested, draft)
+            await asyncio.to_thread(revive_nested, draft)
     else:
         await git("read-tree", "--reset", "-u", start)
     shutil.copy2(dot_git / "index", clone.ledger / "index")  # Spares the first inspection from reading every file.
-    fresh = {"set_up_at": 0, "leftovers": {}, "running": "", "saved": None, "evidence": None}
+    fresh = {
+        "set_up_at": 0,
+        "used_before_setup": False,
+        "leftovers": {},
+        "running": "",
+        "saved": None,
+        "evidence": None,
+    }
     clone.notes.update(made_at=int(time.time()), restored=bool(restore), collected={start}, **fresh)
     (dot_git / "info/exclude").write_text("".join(f"/{path}\n" for path in sorted(clone.exports())))
     clone.path.parent.mkdir(exist_ok=True)
     draft.rename(clone.path)
 
 
-def _link_ledger(clone: Clone, dot_git: Path) -> None:
-    (clone.ledger / "config").write_text(_CORE)
+def link_ledger(ledger: Path, checkout: Path) -> None:
+    (ledger / "config").write_text(_CORE)
     for name in SHARED_WITH_LEDGER:
-        (clone.ledger / name).unlink(missing_ok=True)
-        (clone.ledger / name).symlink_to(os.path.relpath(clone.path / ".git" / name, clone.ledger))
-    if (shallow := clone.mirror.path / "shallow").exists():
-        shutil.copy(shallow, dot_git)
-        shutil.copy(shallow, clone.ledger)
+        (ledger / name).unlink(missing_ok=True)
+        (ledger / name).symlink_to(os.path.relpath(checkout / ".git" / name, ledger))
 
 
 async def set_up(clone: Clone, commands: list[Command], key: str) -> CommandRun | None:
     """Run the commands unless they have passed before. Returns the one that failed."""
-    if not commands or clone.notes.read().set_up_at:
+    if clone.notes.read().set_up_at:
+        return None
+    if not commands:
+        clone.notes.update(used_before_setup=True)
         return None
     head = (await clone.tips()).head
     changes = await clone.changes(head)

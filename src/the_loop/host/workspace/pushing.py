@@ -109,6 +109,7 @@ async def _follow(clone: Clone, tips: Tips, branch: Branch, exports: Mapping[str
         return True
     if tips.branch == branch.local:
         clone.write_exports(exports)
+        clone.free_index()
         await stage(clone.git, exports)
     try:
         await clone.git("update-ref", "-m", "the-loop: exports", HEADS + branch.local, branch.head, before)

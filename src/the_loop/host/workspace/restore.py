@@ -1,4 +1,4 @@
-"""Bringing saved work back for a person. Needs no daemon."""
+"""Bringing saved work back, for a person or into a new checkout. Needs no daemon."""
 
 import os
 import shutil
@@ -7,10 +7,11 @@ from pathlib import Path
 
 from the_loop.core.values import Saved
 from the_loop.errors import LoopError
-from the_loop.gitcli import NO_USER_CONFIG, Git, identity
+from the_loop.gitcli import NO_USER_CONFIG, Git, identity, nul_separated
+from the_loop.host import beneath
 from the_loop.host.layout import Layout
-from the_loop.host.workspace import snapshot
-from the_loop.host.workspace.mirror import FETCH
+from the_loop.host.workspace.mirror import FETCH, HEADS
+from the_loop.host.workspace.snapshot import SAVED_GIT, Manifest, read_manifest
 
 
 async def restore(layout: Layout, saved: Sequence[Saved], directory: Path) -> list[Path]:
@@ -24,7 +25,7 @@ async def restore(layout: Layout, saved: Sequence[Saved], directory: Path) -> li
         mirror = layout.mirror(work.repo)
         if not mirror.is_dir():
             raise LoopError(f"This machine has no copy of {work.repo}. Restore it where the item last ran.")
-        manifest = await snapshot.read_manifest(Git.at(mirror, environ), work.commit, "restored")
+        manifest = await read_manifest(Git.at(mirror, environ), work.commit, "restored")
         path = directory if len(saved) == 1 else directory / work.repo.strip("/").replace("/", "-")
         try:
             path.mkdir(parents=True, exist_ok=True)
@@ -35,6 +36,37 @@ async def restore(layout: Layout, saved: Sequence[Saved], directory: Path) -> li
         if (mirror / "shallow").exists():
             shutil.copy(mirror / "shallow", path / ".git")
         await git(*FETCH, str(mirror), f"{work.commit}:{work.git_ref}", "refs/heads/*:refs/remotes/origin/*")
-        await snapshot.unpack(git, work.commit, manifest)
+        await unpack(git, work.commit, manifest)
         paths.append(path)
     return paths
+
+
+async def unpack(git: Git, commit: str, manifest: Manifest) -> None:
+    """Fill a new, empty clone. What was uncommitted comes back uncommitted."""
+    updates = nul_separated(part for name, sha in manifest.refs.items() for part in (f"update {name}", sha, ""))
+    await git("update-ref", "-z", "--stdin", stdin=updates)
+    if manifest.branch:
+        await git("symbolic-ref", "HEAD", HEADS + manifest.branch)
+    else:
+        await git("update-ref", "--no-deref", "HEAD", manifest.head)
+    await git("read-tree", "--reset", "-u", commit)
+    await git("read-tree", "--reset", manifest.staged or manifest.head)
+    for stash in reversed(manifest.stashes):
+        await git("update-ref", "--create-reflog", "-m", "Restored by the-loop", "refs/stash", stash)
+
+
+def revive_nested(checkout: Path) -> None:
+    """Make nested repositories work again. Only for a clone that no agent has yet, since their config is an agent's."""
+    for parent, folders, files in os.walk(checkout, topdown=False):
+        saved, live = Path(parent, SAVED_GIT), Path(parent, ".git")
+        if SAVED_GIT not in folders + files or saved.is_symlink():
+            continue
+        if live.parent != checkout:
+            saved.rename(live)
+        elif stores := [path for path in (saved / "modules", saved / "lfs") if path.is_dir() and not path.is_symlink()]:
+            for store in stores:
+                store.rename(live / store.name)
+            beneath.remove_tree(saved)
+    for parent, folders, files in os.walk(checkout):
+        if ".git" in Path(parent).relative_to(checkout).parts and "objects" in folders and "HEAD" in files:
+            Path(parent, "refs").mkdir(exist_ok=True)  # git needs it, and stores no empty folder.

@@ -22,7 +22,7 @@ async def retire(clones: Sequence[Clone], effect: Retire) -> Retired:
             clone.path.rename(tempfile.mkdtemp(prefix="removed-", dir=clone.ledger))
         for removed in clone.ledger.glob("removed-*"):
             await asyncio.to_thread(beneath.remove_tree, removed)
-        for index in ("index", "staged"):
+        for index in ("index", "staged", "worktree"):
             (clone.ledger / index).unlink(missing_ok=True)
     notes = [clone.notes.read() for clone in clones]
     saved = tuple(note.saved for note in notes if note.saved)

@@ -7,7 +7,7 @@ and staged files alive. Its message says which is which. Files that `.gitignore`
 import os
 import re
 import stat
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Annotated
 
 import msgspec
@@ -15,8 +15,8 @@ import msgspec
 from the_loop.core.ports import Refused
 from the_loop.gitcli import Git, nul_separated, quoted
 from the_loop.host import beneath
-from the_loop.host.workspace import documents
-from the_loop.host.workspace.clone import Clone, Tips, stage
+from the_loop.host.workspace import documents, worktrees
+from the_loop.host.workspace.clone import Changes, Clone, Tips, stage, stage_changes
 from the_loop.host.workspace.mirror import HEADS
 
 SAVED_GIT = ".git.saved"  # git stores no path named `.git`, so a nested repository's goes under this name.
@@ -25,6 +25,8 @@ _NESTED_ENTRIES = 100_000
 _ASIDE_FILES, _ASIDE_BYTES = 1000, 1 << 20
 _INDEX_BYTES = 1 << 30
 _AUTOSTASHES = ("MERGE_AUTOSTASH", "rebase-merge/autostash", "rebase-apply/autostash")
+_OTHER_HEADS = ("MERGE_HEAD", "rebase-merge/orig-head", "rebase-apply/orig-head")
+_LFS = ".git/lfs/objects"  # The daemon uploads none, so the agent's are the only copies.
 
 Sha = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{40}\Z")]
 
@@ -44,13 +46,12 @@ async def snapshot(clone: Clone, spec_dir: str) -> tuple[str, bool]:
     Where HEAD says it all, that is the commit.
     """
     tips = await clone.tips()
-    files, nested, aside = await _uncommitted(clone, tips.head, spec_dir)
-    # A fixed date makes the same work the same commit.
-    date = f"@{clone.notes.read().made_at} +0000"
-    git = clone.with_index("index").using(GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date)
+    changes = await clone.changes(tips.head, private_excludes=False)
+    files, nested, aside = await _uncommitted(clone, tips.head, changes, spec_dir)
+    git = clone.for_saving("index")
     tree = clean = f"{tips.head}^{{tree}}"
     if files or nested:
-        await stage(git, files)
+        await stage_changes(git, files, changes.deleted)
         await _stage_nested(clone, git, nested)
         tree, clean = await git("write-tree"), await git("rev-parse", clean)
     staged = await _staged_tree(clone, tips.head)
@@ -62,8 +63,7 @@ async def snapshot(clone: Clone, spec_dir: str) -> tuple[str, bool]:
         (*_named_in(clone, *_AUTOSTASHES), *await _stashes(clone, tips)),
         tuple(_printable(path) for path in nested),
     )
-    worktrees = [f"worktrees/{path.name}/HEAD" for path in clone.path.glob(".git/worktrees/*")]
-    other_heads = _named_in(clone, "MERGE_HEAD", *worktrees)
+    other_heads = _named_in(clone, *_OTHER_HEADS)
     history = [tips.head, *manifest.refs.values(), *other_heads]
     extras = [*filter(None, [manifest.staged]), *manifest.stashes]
     if aside:
@@ -87,20 +87,22 @@ def _printable(name: str) -> str:
     return os.fsencode(name).decode(errors="replace")
 
 
-async def _uncommitted(clone: Clone, head: str, spec_dir: str) -> tuple[list[str], list[str], list[str]]:
+async def _uncommitted(
+    clone: Clone, head: str, changes: Changes, spec_dir: str
+) -> tuple[list[str], list[str], list[str]]:
     """The files and the nested repositories to save, and the leftovers of tests to keep aside."""
-    changes, notes = await clone.changes(head, private_excludes=False), clone.notes.read()
+    notes = clone.notes.read()
     if changes.unreadable:
         raise Refused(f"{documents.shown(changes.unreadable[0])} cannot be read. Make it readable.")
     listing = await clone.git.records("ls-tree", "-r", "-z", head)
     tracked = {record.partition("\t")[2]: record[:6] for record in listing}
     linked = [path for path, mode in tracked.items() if mode == "160000" and _entries(clone, path)]
-    set_up_at = 0 if notes.restored else notes.set_up_at
-    nested = [path for path in linked if _changed_at(clone, f"{path}/") > set_up_at]
+    set_up_at = 0 if notes.restored or notes.used_before_setup else notes.set_up_at
+    nested = [path for path in (*linked, _LFS) if _changed_at(clone, f"{path}/") > set_up_at]
     files = [path for path in changes.edited if path not in linked]
     files += [path for path in documents.on_disk(clone, spec_dir) if path not in tracked]
-    aside = []
-    for path in changes.untracked:
+    aside, further_trees = [], set(worktrees.folders(clone).values())
+    for path in (path for path in changes.untracked if clone.path / path not in further_trees):
         left_at = notes.leftovers.get(os.fsencode(path), 0)
         if _changed_at(clone, path) > left_at:
             (nested if path.endswith("/") else files).append(path.rstrip("/"))
@@ -157,8 +159,9 @@ async def _staged_tree(clone: Clone, head: str) -> str | None:
 
 
 async def _own_refs(clone: Clone, tips: Tips) -> dict[str, str]:
-    """Branches, and the commits of the tags that the agent made."""
+    """Branches, further working trees, and the commits of the tags that the agent made."""
     own = {name: sha for name, sha in tips.refs.items() if name.startswith(HEADS)}
+    own |= await worktrees.as_branches(clone, tips)
     tags = {name: sha for name, sha in tips.refs.items() if name.startswith("refs/tags/")}
     for name, sha in sorted(tags.items() - (await clone.mirror.git.refs("--tags")).items()) if tags else ():
         if commit := (await clone.git.attempt("rev-parse", "-q", "--verify", f"{sha}^{{commit}}")).out:
@@ -196,33 +199,3 @@ async def read_manifest(git: Git, commit: str, branch: str) -> Manifest:
     except msgspec.DecodeError:
         pass
     return _standing_alone(commit, branch)
-
-
-async def unpack(git: Git, commit: str, manifest: Manifest) -> None:
-    """Fill a new, empty clone. What was uncommitted comes back uncommitted."""
-    updates = nul_separated(part for name, sha in manifest.refs.items() for part in (f"update {name}", sha, ""))
-    await git("update-ref", "-z", "--stdin", stdin=updates)
-    if manifest.branch:
-        await git("symbolic-ref", "HEAD", HEADS + manifest.branch)
-    else:
-        await git("update-ref", "--no-deref", "HEAD", manifest.head)
-    await git("read-tree", "--reset", "-u", commit)
-    await git("read-tree", "--reset", manifest.staged or manifest.head)
-    for stash in reversed(manifest.stashes):
-        await git("update-ref", "--create-reflog", "-m", "Restored by the-loop", "refs/stash", stash)
-
-
-def revive_nested(checkout: Path) -> None:
-    """Make nested repositories work again. Only for a clone that no agent has yet, since their config is an agent's."""
-    for parent, folders, files in os.walk(checkout, topdown=False):
-        saved, live = Path(parent, SAVED_GIT), Path(parent, ".git")
-        if SAVED_GIT not in folders + files or saved.is_symlink():
-            continue
-        if live.parent != checkout:
-            saved.rename(live)
-        elif (saved / "modules").is_dir() and not (saved / "modules").is_symlink():
-            (saved / "modules").rename(live / "modules")
-            beneath.remove_tree(saved)
-    for parent, folders, files in os.walk(checkout):
-        if ".git" in Path(parent).relative_to(checkout).parts and "objects" in folders and "HEAD" in files:
-            Path(parent, "refs").mkdir(exist_ok=True)  # git needs it, and stores no empty folder.

@@ -11,13 +11,12 @@ from the_loop.core.ports import Attempt, Keys, Refused
 from the_loop.core.values import Saved, Site
 from the_loop.host.layout import Layout
 from the_loop.host.sandbox import Sandbox
-from the_loop.host.workspace import carrying, documents, inspecting, preparing, pushing, retiring
+from the_loop.host.workspace import carrying, documents, inspecting, preparing, pushing, retiring, viewing
 from the_loop.host.workspace.clone import Clone, clone_of
 from the_loop.host.workspace.mirror import Mirror, base_of
 
 _GRAPHS = ".the-loop/graphs"
 _FRESH_SECONDS = 30
-_DIFF_CHARACTERS = 1_000_000
 
 
 class Workspaces:
@@ -30,7 +29,7 @@ class Workspaces:
     async def perform(self, effect: effects.HostEffect, attempt: Attempt) -> Sequence[Event]:
         clones = self._clones(effect.site)
         if isinstance(effect, effects.View):  # A viewer never waits for a test run.
-            return [Shown(await _view(clones, effect))]
+            return [Shown(await viewing.view(clones, effect))]
         async with self._lock(effect.site):
             event = await self._perform(clones, effect, attempt.key)
         return [event] if event else []
@@ -64,6 +63,10 @@ class Workspaces:
             case _:
                 raise TypeError(f"{type(effect).__name__} is not an effect on checkouts")
         return None
+
+    async def changes(self, site: Site) -> str:
+        """What a critic is to review."""
+        return "\n\n".join([await viewing.for_critic(clone) for clone in self._clones(site)])
 
     async def bundle(self, site: Site, saved: Saved) -> bytes:
         async with self._lock(site):
@@ -113,35 +116,3 @@ async def _fetch_remote(clone: Clone) -> None:
         await clone.refresh_origin()
         if source := clone.checkout.source:
             clone.point(preparing.PULL_HEAD, await clone.mirror.fetch_ref(clone.repo, source, clone.owner))
-
-
-async def _view(clones: list[Clone], effect: effects.View) -> dict[str, str]:
-    if effect.what == "documents":
-        return await _documents(clones[0], effect) if clones else {}
-    shown = [(clone_of(clones, branch.repo), branch.head) for branch in effect.commits]
-    texts: dict[str, str] = {}
-    for clone, commit in shown or [(clone, "") for clone in clones]:
-        if commit := commit or await _newest(clone):
-            text = await inspecting.diff(clone, commit)
-            cut = f"\n(The diff is cut here, at {_DIFF_CHARACTERS:,} characters.)\n" * (len(text) > _DIFF_CHARACTERS)
-            texts[clone.repo.name] = texts.get(clone.repo.name, "") + text[:_DIFF_CHARACTERS] + cut
-    return texts
-
-
-async def _documents(clone: Clone, effect: effects.View) -> dict[str, str]:
-    commit = next((branch.head for branch in effect.commits if branch.repo == clone.repo.name), "")
-    if not commit and clone.path.exists():
-        return documents.as_they_stand(clone, effect.spec_dir)
-    if commit := commit or await _newest(clone):
-        return (await documents.committed(clone.mirror.git, commit, effect.spec_dir, documents.MARKDOWN))[0]
-    return {}
-
-
-async def _newest(clone: Clone) -> str:
-    """HEAD, or what was saved of a checkout that is gone."""
-    if not clone.path.exists():
-        saved = clone.notes.read().saved
-        return saved.commit if saved else ""
-    head = (await clone.tips()).head
-    await clone.collect(head)
-    return head
