@@ -52,6 +52,25 @@ def test_all_that_waits_for_a_person_follows_the_item_into_its_room():
     assert prompt.move and press(desk, prompt) == "permission-answered" and desk.answers["tool"].ok
 
 
+def test_an_offer_to_resume_moves_into_the_room_and_works_there():
+    desk = Desk(**IN_SLACK)
+    offer = overspend(desk)
+    said = events.Said(Actor("github", "octocat"), Origin("github"), "", Moment(desk.now))
+    desk.give(events.RoomJoined("C2", said, "mentions"))
+    moved = desk.done(effects.ChatPost)[-1]
+    assert (moved.tag, moved.text, moved.move, moved.room.channel) == (offer.tag, offer.text, True, "C2")
+    assert press(desk, moved) == "resumed" and not desk.item.paused
+    closed = desk.done(effects.ChatPost)[-1]
+    assert (closed.tag, closed.buttons, closed.room.channel) == (offer.tag, (), "C2")
+
+
+def test_a_stopped_item_says_so_though_its_outcome_is_one_of_the_archives_four():
+    desk = Desk()
+    desk.say("the-loop stop")
+    assert (desk.item.ended.outcome, desk.item.ended.reason) == ("closed-externally", "stopped")
+    assert "ended: stopped" in desk.done(effects.ShowStatus)[-1].text
+
+
 @pytest.mark.parametrize(
     ("note", "approves"),
     [

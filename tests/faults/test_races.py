@@ -179,3 +179,33 @@ async def test_a_commit_of_the_users_on_a_local_branch_under_rework_is_merged_in
     stage.release()
     await stage.until(lambda: stage.item.gate or stage.item.escalation)
     assert stage.item.gate
+
+
+@staged()
+async def test_a_start_that_is_stopped_does_not_bring_back_a_close_that_was_undone_meanwhile(stage):
+    await stage.open()
+    await stage.reach(lambda: stage.item.gate)
+    stage.tracker.close(stage.ticket, "octocat")
+    await stage.until(lambda: stage.item.ended)
+    reading = stage.hold(f.ReadTicket)
+    await stage.say("the-loop do")
+    await reading
+    stage.tracker.reopen(stage.ticket, "octocat")
+    await stage.until(lambda: not stage.item.is_closed)
+    await stage.say("the-loop stop")
+    assert stage.item.ended.reason == "stopped"
+
+
+@staged()
+async def test_work_that_a_new_review_leaves_behind_can_be_restored_after_that_review_too(stage):
+    async def stop():
+        await stage.until(lambda: stage.item.session.running)
+        stage.sim.host.agents[stage.ref].clone.dirty.add(stage.sim.key("edit"))
+        await stage.say("the-loop stop")
+        await stage.until(lambda: stage.item.ended and not stage.item.teardown)
+        return stage.item.saved
+
+    await stage.open("pull")
+    first = await stop()
+    await stage.say("the-loop review")
+    assert await stop() != first and stage.item.stay.late == {first[0].commit[:7]: first}

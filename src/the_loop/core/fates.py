@@ -22,6 +22,7 @@ FATES = {
     "no-gate": "Nothing awaited approval.",
     "stale-button": "Its button belongs to an earlier request.",
     "stale-approval": "It was written before the latest request, or for another commit.",
+    "dismissed-review": "The review had been dismissed by the time that it arrived.",
     "not-an-approver": "Its author is not among that gate's approvers.",
     "collaborator-command": "A collaborator can talk to the agent, but not command or approve.",
     "strangers-pull": "Only an authorised person's pull request can be linked.",

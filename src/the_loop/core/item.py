@@ -211,7 +211,8 @@ class Stay(Part):
     generation: int = 0  # Of the last agent that was left behind.
     # Workers that have yet to let it go, and the commits that it left with; None if it had no checkout there.
     fenced: dict[str, list[str] | None] = {}
-    late: dict[str, tuple[Saved, ...]] = {}  # By worker: work that came in after the item had gone on.
+    # Work that the item went on without, by the worker that handed it in late, or by commit if a new run left it.
+    late: dict[str, tuple[Saved, ...]] = {}
 
 
 class Standing(Part):
@@ -284,6 +285,8 @@ class Item(Part):
     gates_opened: int = 0
     shown: dict[str, str] = {}  # By gate: the commit that its latest request showed.
     gate: Gate | None = None
+    gate_closed_at: float = 0
+    dismissed: list[str] = []  # The latest dismissed reviews, by URL, since one's approval may still be on its way.
     landing: Landing | None = None
     critique: Critique | None = None
     critic_reports: dict[str, str] = {}

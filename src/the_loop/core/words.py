@@ -37,6 +37,7 @@ APPROVAL_HINT = "That went to the agent as feedback. To approve, reply with just
 PERMISSION_HINT = "The agent gets that once its request is answered. Say `the-loop allow` or `the-loop deny [why]`."
 NO_GATE = "Nothing awaits approval, so nothing was approved ({standing})."
 STALE_APPROVAL = "That answers an earlier version, so nothing was approved. Read the latest request and approve again."
+DISMISSED = "That review has been dismissed, so nothing was approved."
 STALE_CHANGES = "That button belongs to an earlier request, so nothing was sent. Answer the latest one.\n\n{note}"
 PULLS_CLOSED = "The pull request was closed, so there is nothing to merge. Reopen it, or say `changes …` or `stop`."
 NOT_SELECTING = "No checklist is open here: the phases have been chosen already."
@@ -256,6 +257,11 @@ def which_prompt(numbers: Sequence[int]) -> str:
 def work_saved(item: Item, saved: Sequence[Saved]) -> str:
     where = ", ".join(f"`{one.git_ref}` ({one.commit[:7]})" for one in saved)
     return f"Work that was never pushed is saved in {where}. `{command('restore', item)}` brings it back."
+
+
+def work_set_aside(item: Item, name: str) -> str:
+    restore = f"{command('restore', item)} --from {name}"
+    return f"This run starts at the pull request's head. `{restore}` brings back the last run's unpushed work."
 
 
 def moving(worker: str, handing_over: bool, checkpoint_age: int | None) -> str:

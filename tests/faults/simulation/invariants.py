@@ -163,7 +163,11 @@ class Invariants:
             self.require(not host.living(item), WORK, item, "the checkout was removed under a running agent")
 
     def restoring(self, item, asked, newest):
-        self.require(asked == newest or not (newest and newest.unpushed), WORK, item, f"{newest} was not restored")
+        """A run on a pull request may start at its head, if `restore --from` still finds what it leaves."""
+        held = self.sim.items[item]
+        set_aside = held.is_pull and any(newest in work for work in held.stay.late.values())
+        unpushed = newest and newest.unpushed
+        self.require(asked == newest or set_aside or not unpushed, WORK, item, f"{newest} was not restored")
 
     # When all is over.
 

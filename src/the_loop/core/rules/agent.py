@@ -88,7 +88,18 @@ def ensure_checkout(turn: Turn) -> bool:
         names = [checkout.repo.name for checkout in item.checkouts if not checkout.untrusted]
         setup = tuple(Command(name, line) for name in names if (line := turn.settings.repository(name).setup_command))
         turn.do(Prepare(item.site, setup, () if item.starts_afresh else item.saved))
+        if item.starts_afresh:
+            _set_saved_work_aside(turn)
     return item.workspace == "ready"
+
+
+def _set_saved_work_aside(turn: Turn) -> None:
+    """This run's own save will take its place, so it needs a name to be restored by."""
+    item = turn.item
+    name = next((saved.commit[:7] for saved in item.saved if saved.unpushed), "")
+    if name and name not in item.stay.late:
+        item.stay.late[name] = item.saved
+        turn.announce(words.work_set_aside(item, name))
 
 
 def on_prepared(turn: Turn, prepared: Prepared) -> None:

@@ -161,7 +161,6 @@ def arrive(turn: Turn) -> None:
         walk.enter(turn, destination, "voided" if destination.id in item.return_to else "passed")
     if destination.kind == "gate":
         gates.ask(turn, judging)
-    has_work = destination.kind == "work" or destination.id == COMPLETE
-    if not has_work:
+    if not walk.has_work(destination):
         agent.at_rest(turn)
-    walk.verdict(turn, True, walk.brief(turn), wake=has_work)
+    walk.verdict(turn, True, walk.brief(turn), wake=walk.has_work(destination))

@@ -62,6 +62,8 @@ def _pull_closed(turn: Turn, linked: LinkedPull, closed: Closed) -> None:
         linked.pull = replace(linked.pull, state=state)
         return None
     turn.because("kept-open")
+    if not (closed.merged and item.open_pulls[:1] == [linked]):
+        walk.hold_merge(turn)  # Which pull request is next, or last, has changed.
     if not closed.merged:
         linked.pull = replace(linked.pull, state="closed")
         turn.log("session.kept_open", closed=closed.ref, reason="pr-closed")
@@ -120,6 +122,8 @@ def on_reopened(turn: Turn, reopened: Reopened) -> None:
     if own := item.linked(item.ref):
         own.pull = replace(own.pull, state="open")
     turn.because("reopened")
+    if item.before and item.before.ended and item.before.ended.reason in ending.CLOSES:
+        item.before = None  # Should the new run fail to start, that close must not come back.
     if item.closing:
         item.closing = None
         turn.clear_deadlines("finish", "confirm")

@@ -82,6 +82,7 @@ def on_rule_failed(turn: Turn, failure: RuleFailed) -> None:
     if item.paused != cause:
         turn.post(words.PAUSED_BECAUSE.format(cause=cause))
     item.paused, item.deadlines = cause, {}
+    walk.hold_merge(turn)
     item.standing = Standing("person", cause, words.command("resume", item), turn.now)
     if turn.session.state == "queued":
         turn.session.state = "off"

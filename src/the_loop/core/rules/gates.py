@@ -15,6 +15,8 @@ from the_loop.process import artifacts
 from the_loop.process.graph import COMPLETE, Node
 from the_loop.process.state import Approval
 
+REMEMBERED_DISMISSALS = 20
+
 
 def ask(turn: Turn, judging: Judging) -> None:
     item, node = turn.item, turn.node
@@ -58,6 +60,8 @@ def approve(turn: Turn, order: Order) -> None:
         return turn.because("approval-held")
     if refusal := _refusal(turn, gate, order):
         return turn.refuse(origin, *refusal)
+    if order.argument.strip():
+        item.approval_notes.append(briefs.APPROVAL_NOTE.format(by=order.by, note=order.argument))
     if item.landing:
         landing.try_again(turn)
         return turn.accept(origin, "already-approved", words.ALREADY_APPROVED.format(standing=item.standing.reason))
@@ -66,8 +70,6 @@ def approve(turn: Turn, order: Order) -> None:
     turn.log("gate.approved", node=gate.node, by=order.by, commits=gate.commits, documents=gate.documents)
     missing = _rule(turn, gate.node).required - len(gate.votes)
     turn.decided(origin, "approved", order.by, words.approved(gate, order.argument))
-    if order.argument.strip():
-        item.approval_notes.append(briefs.APPROVAL_NOTE.format(by=order.by, note=order.argument))
     if missing > 0:
         turn.announce(words.MORE_APPROVALS.format(by=order.by, missing=missing))
     else:
@@ -93,21 +95,24 @@ def _refusal(turn: Turn, gate: Gate, order: Order) -> tuple[str, str] | None:
     anonymous = said.origin.surface == "operator" and rule.required > 1
     if not listed and (rule.approvers or anonymous):
         return "not-an-approver", words.not_an_approver(gate.node, rule)
-    if not _is_current(gate, said):
+    if said.origin.url in turn.item.dismissed:
+        return "dismissed-review", words.DISMISSED
+    if not _is_current(gate, said, turn.item.gate_closed_at):
         return "stale-approval", words.STALE_APPROVAL
     if landing.abandoned(turn):
         return "pull-closed", words.PULLS_CLOSED
     return None
 
 
-def _is_current(gate: Gate, said: Said) -> bool:
+def _is_current(gate: Gate, said: Said, last_closed_at: float) -> bool:
     if said.gate is not None:
         return said.gate == gate.version
     if said.commit:
         shown = [*gate.commits.values()] or [branch.head for branch in gate.branches]
         if len(said.commit) < 7 or not any(commit.startswith(said.commit.lower()) for commit in shown):
             return False
-        if len(shown) == 1 and gate.commits:
+        # An earlier request may have shown the same commit, and have been turned down or had another base.
+        if len(shown) == 1 and gate.commits and said.written.at >= last_closed_at:
             return True
     shown_at = gate.shown.get(said.origin.surface)
     if shown_at is None or _follows_first_opening(gate, said):
@@ -133,7 +138,7 @@ def changes(turn: Turn, order: Order) -> None:
     item, gate, origin = turn.item, turn.item.gate, order.origin
     if order.said.gate is not None and (gate is None or order.said.gate != gate.version):
         return turn.refuse(origin, "stale-button", words.STALE_CHANGES.format(note=order.argument))
-    note = order.argument.strip()
+    note, item.question = order.argument.strip(), ""
     turn.tell(briefs.CHANGES.format(note=note or briefs.SEE_COMMENTS), order.by, origin.url)
     turn.log("gate.changes_requested", node=item.node, by=order.by, message=turn.session.queued)
     if item.escalation:
@@ -149,6 +154,8 @@ def changes(turn: Turn, order: Order) -> None:
 def withdraw(turn: Turn, review: Said) -> None:
     """A dismissed review approves nothing any more."""
     gate, url = turn.item.gate, review.origin.url
+    if url:
+        turn.item.dismissed = [*turn.item.dismissed, url][-REMEMBERED_DISMISSALS:]
     if gate is None or not url or all(vote.url != url for vote in gate.votes):
         return turn.because("nothing-new")
     turn.log("gate.withdrawn", node=gate.node, url=url)

@@ -100,9 +100,9 @@ def on_merge_answered(turn: Turn, answer: MergeAnswered) -> None:
         return turn.because("nothing-new")
     if answer.outcome == "merged":
         return note_merged(turn, linked, by_us=True)
-    if landing is None and answer.outcome == "enqueued":
-        turn.do(LeaveQueue(answer.ref))
-    if landing is None or (answer.outcome == "dequeued" and landing.step != "enqueued"):
+    if landing is None or linked is not _next(turn) or (answer.outcome == "dequeued" and landing.step != "enqueued"):
+        if answer.outcome == "enqueued":
+            turn.do(LeaveQueue(answer.ref))
         return turn.because("overtaken")
     news, landing.detail = landing.detail != answer.detail, answer.detail
     if news or answer.outcome != "wait":
@@ -148,7 +148,8 @@ def converge(turn: Turn) -> None:
     item = turn.item
     if item.paused:
         walk.hold_merge(turn)
-    if item.landing and abandoned(turn):
+    if item.landing and item.gate and abandoned(turn):
+        walk.mark_commits(turn, item.gate.commits, passed=False)
         item.approvals = [approval for approval in item.approvals if approval.node != item.node]
         item.landing = None
     if item.landing and not item.open_pulls and not item.ended:

@@ -73,7 +73,8 @@ def _after_the_end(turn: Turn) -> Wait:
     if item.unsaved:
         return "person", f"the checkout was kept, because its work could not be saved: {item.unsaved}", "cleanup"
     unpushed = any(saved.unpushed for saved in item.saved)
-    return "nobody", f"ended: {item.ended.outcome}", "restore" if unpushed else ""
+    stopped = item.ended.reason == "stopped" and item.ended.outcome != "completed"
+    return "nobody", f"ended: {'stopped' if stopped else item.ended.outcome}", "restore" if unpushed else ""
 
 
 def _needs_a_person(turn: Turn) -> Wait | None:

@@ -43,7 +43,7 @@ def on_seen(turn: Turn, seen: PullSeen) -> None:
         elif pull.mergeable == "conflicts":
             landing.report_conflict(turn, linked)
     if item.landing and item.landing.step == "enqueued" and (pull.checks == "failed" or pull.mergeable == "conflicts"):
-        item.landing.step = "checking"
+        walk.hold_merge(turn)
     landing.consider(turn, linked)
 
 

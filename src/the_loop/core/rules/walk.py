@@ -39,10 +39,15 @@ def enter(turn: Turn, node: Node, how: How, by: str = "", note: str = "") -> Non
 def send_to(turn: Turn, node: Node, how: How, by: str = "", note: str = "", preface: str = "") -> None:
     """Enter a node, and wake the agent if there is work for it there."""
     enter(turn, node, how, by, note)
-    has_work = node.kind == "work" or node.id == COMPLETE
-    notes, turn.item.approval_notes = turn.item.approval_notes, []
+    notes: list[str] = []
+    if has_work(node):
+        notes, turn.item.approval_notes = turn.item.approval_notes, []
     text = "\n\n".join([preface, *notes, brief(turn)]).strip()
-    verdict(turn, how in ("passed", "approved"), text, wake=has_work)
+    verdict(turn, how in ("passed", "approved"), text, wake=has_work(node))
+
+
+def has_work(node: Node) -> bool:
+    return node.kind == "work" or node.id == COMPLETE
 
 
 def verdict(turn: Turn, ok: bool, text: str, wake: bool) -> None:
@@ -69,19 +74,20 @@ def close_gate(turn: Turn, outcome: str) -> None:
     for said in gate.early:
         turn.refuse(said.origin, "stale-approval", words.STALE_APPROVAL)
     hold_merge(turn)
-    item.gate = item.landing = None
+    item.gate, item.landing, item.gate_closed_at = None, None, turn.now
     turn.clear_deadlines("checks")
 
 
 def hold_merge(turn: Turn) -> None:
     """A merge that waits out an outage, or in a queue, must not go through after someone has said no."""
     landing = turn.item.landing
-    if landing and landing.step == "merging" and turn.item.open_pulls:
-        landing.step = "checking"
-        turn.decision.withdrawn.append(MERGE_SLOT)
-    elif landing and landing.step == "enqueued" and turn.item.open_pulls:
-        landing.step = "checking"
+    if landing is None or not turn.item.open_pulls:
+        return
+    turn.decision.withdrawn.append(MERGE_SLOT)
+    if landing.step == "enqueued":
         turn.do(LeaveQueue(turn.item.open_pulls[0].pull.ref))
+    if landing.step in ("merging", "enqueued"):
+        landing.step = "checking"
 
 
 def close_checklist(turn: Turn, why: str) -> None:
