@@ -95,6 +95,12 @@ def test_a_queued_pull_request_whose_check_fails_does_not_stay_in_the_queue_past
     assert desk.done(effects.LeaveQueue) == [effects.LeaveQueue(PULL.ref)]
 
 
+def test_a_stop_empties_the_queue_of_a_merge_whose_reply_was_lost():
+    desk = merging()
+    desk.say("the-loop stop")
+    assert desk.done(effects.LeaveQueue) == [effects.LeaveQueue(PULL.ref)]
+
+
 def test_a_fault_in_the_rules_holds_a_waiting_merge_since_the_event_may_have_been_a_stop():
     assert merging().give(events.RuleFailed("Said: KeyError")).withdrawn == [effects.MERGE_SLOT]
 

@@ -21,6 +21,7 @@ class Invariants:
         self.markers, self.strangers = {}, set()
         self.messages, self.read = defaultdict(dict), defaultdict(dict)
         self.approvals, self.gates, self.shown = defaultdict(list), defaultdict(dict), {}
+        self.dismissed, self.called_off = set(), set()
 
     # What people do.
 
@@ -48,10 +49,14 @@ class Invariants:
 
     def decision(self, before, event, decision):
         item = decision.item
-        if isinstance(event, e.Said) and event.origin.id and (before or item):
+        if isinstance(event, e.Said) and event.verdict == "dismissed":
+            self.dismissed.add((item and item.ref, event.origin.url))
+        elif isinstance(event, e.Said) and event.origin.id and (before or item):
             self.decided[event.origin.id, item.ref] += 1
             self.require(self.decided[event.origin.id, item.ref] == 1, ONCE, item.ref, f"{event.text!r} ran twice")
         self._note_replies(decision)
+        self.called_off.update(effect.ref for effect in decision.effects if isinstance(effect, f.LeaveQueue))
+        self.called_off -= {effect.ref for effect in decision.effects if isinstance(effect, f.Merge)}
         if item is None:
             return
         self.messages[item.ref].update((message.number, message.text) for message in decision.messages)
@@ -107,6 +112,9 @@ class Invariants:
         item = self.sim.items.get(attempt.item)
         if isinstance(effect, f.Merge) and item.linked(effect.ref) in item.open_pulls:
             self.require(item.landing and not item.paused, APPROVAL, item.ref, "a merge began after someone said no")
+            votes = item.gate.votes if item.gate else []
+            standing = any((item.ref, vote.url) not in self.dismissed for vote in votes)
+            self.require(standing, APPROVAL, item.ref, "a merge began on a dismissed review")
 
     def performing(self, effect, attempt):
         item = attempt.item
@@ -129,6 +137,11 @@ class Invariants:
         asked = [gate for gate in self.gates[item].values() if gate.commits.get(pull) in lineage]
         approved = any(self._is_approved(item, gate) for gate in asked)
         self.require(approved, APPROVAL, item, f"{pull} was merged at {head[:7]}, which nobody approved")
+
+    def merging_from_queue(self, ref, pull):
+        item = self.sim.items[ref]
+        wanted = item.landing and not item.paused
+        self.require(wanted or pull in self.called_off, APPROVAL, ref, f"{pull} was left in the merge queue")
 
     def starting(self, item):
         host, routing = self.sim.host, self.sim.settings.routing

@@ -11,6 +11,7 @@ from the_loop.core.values import Actor, Moment, Origin, Ticket
 
 MEMBERS = {"octocat": "U0CAT", "hubot": "U0BOT", "mallory": "U0BAD"}
 CHOICES = ("sessionPerPr=always", "surface=pr", f"repos={OTHER}", "design-critic-review")
+MEDDLING = ("push", "talk", "behind", "conflicts", "fail", "close", "reopen", "merge", "link", "dismiss", "retarget")
 WHIMS = {
     "talk": 10,
     "approve": 5,
@@ -36,6 +37,7 @@ WHIMS = {
 class People:
     def __init__(self, sim):
         self.sim, self.tracker, self.host = sim, sim.tracker, sim.host
+        self.reviews = {}
 
     def say(self, *arguments, **fields):
         self.sim.deliver(self.write(*arguments, **fields))
@@ -90,13 +92,20 @@ class People:
         pull, commit = sim.pick(*gate.commits.items()) if gate and gate.commits else ("", "")
         if way == "review" and pull and not refs.is_local(pull):
             commit = self.tracker.head(self.tracker.topics[pull])
-            self.say(pull, "", by, "github", verdict="approved", commit=commit)
+            review = self.reviews[pull] = self.write(pull, "", by, "github", verdict="approved", commit=commit)
+            sim.deliver(review)
+            if sim.chance(0.1):
+                self._dismiss(pull)
         elif way == "button":
             self.say(item.ref, "approve", by, "slack", gate=gate.version)
         elif way == "commit" and commit and not by:
             self.say(item.ref, "approve", by, "operator", commit=commit[:7])
         else:
             self.say(item.ref, "the-loop approve", by)
+
+    def _dismiss(self, pull):
+        if review := self.reviews.pop(pull, None):
+            self.sim.deliver(e.Input(self.sim.key("dismissal"), pull, replace(review.event, verdict="dismissed")))
 
     def execute(self, item):
         sim = self.sim
@@ -149,7 +158,7 @@ class People:
 
     def _meddle(self, item, pull):
         sim, tracker = self.sim, self.tracker
-        match sim.pick("push", "push", "talk", "behind", "behind", "conflicts", "close", "reopen", "merge", "link"):
+        match sim.pick("push", "behind", *MEDDLING):
             case "push":
                 self.push(pull)
             case "talk":
@@ -163,6 +172,14 @@ class People:
                 tracker.reopen(pull, "octocat")
             case "merge" if not pull.closed:
                 tracker.merge(pull, sim.pick(*MEMBERS))
+            case "dismiss":
+                self._dismiss(pull.ref)
+            case "retarget" if not pull.closed:
+                pull.base = sim.key("base")
+                tracker.touch(pull)
+            case "fail" if not pull.closed:
+                tracker.checks[tracker.head(pull)] = "failed"
+                tracker.touch(pull)
             case "link":
                 self.say(item.ref, f"the-loop link-pr {refs.short(self._own_pull(item.ref).ref)}")
 

@@ -25,6 +25,7 @@ class Topic:
     closes: bool = False
     draft: bool = False
     author: str = "loop-bot"
+    base: str = "main"
     closed: e.Closed | None = None
     reopened: e.Reopened | None = None
 
@@ -59,7 +60,7 @@ class Tracker:
 
     def shown(self, pull, read=True):
         head, state = self.head(pull), "merged" if pull.merged else "closed" if pull.closed else "open"
-        seen = Pull(pull.ref, f"https://github.test/{pull.ref}", pull.branch, head, "main", "A change", pull.author)
+        seen = Pull(pull.ref, f"https://github.test/{pull.ref}", pull.branch, head, pull.base, "A change", pull.author)
         checks = self.checks.get(head, "none") if read else "unread"
         failed = (FailedCheck("tests"),) * (checks == "failed")
         mergeable = self.mergeable.get(head, "clean")
@@ -96,6 +97,7 @@ class Tracker:
         if not topic.closed:
             kind, at = "pr" if topic.branch else "issue", math.floor(self.sim.now)
             head, reason = (self.head(topic), "") if topic.branch else ("", reason)
+            self.queued.pop(topic.ref, None)
             topic.closed = e.Closed(topic.ref, kind, at, "webhook", by, merged, head, reason)
             self.announce(f"closed:{topic.ref}:{at}:{merged}", topic, topic.closed)
 
@@ -212,11 +214,12 @@ class Tracker:
     def on_Merge(self, effect, attempt):
         pull, local = self.topics[effect.ref], refs.is_local(effect.ref)
         outcome = self._obstacle(pull, effect.branch.head)
+        self.queued.pop(pull.ref, None)
         if outcome in (None, "enqueued"):
             self.sim.invariants.merging(attempt.item, pull.ref, effect.branch.head)
         if outcome == "enqueued":
             self.queued[pull.ref] = effect
-            self.sim.spawn(self._merge_from_queue(pull, effect))
+            self.sim.spawn(self._merge_from_queue(attempt.item, pull, effect))
         elif outcome is None:
             self.merge(pull, "loop-bot", effect.closes)
         answer = e.MergeAnswered(effect.ref, outcome or "merged", outcome or "")
@@ -236,9 +239,10 @@ class Tracker:
             return self.sim.pick("wait", "refused", *(() if refs.is_local(pull.ref) else ("enqueued",)))
         return None
 
-    async def _merge_from_queue(self, pull, effect):
+    async def _merge_from_queue(self, item, pull, effect):
         await self.sim.pause(60)
         if self.queued.get(pull.ref) is effect and not pull.closed and self.head(pull) == effect.branch.head:
+            self.sim.invariants.merging_from_queue(item, pull.ref)
             self.merge(pull, "loop-bot", effect.closes)
 
     def on_LeaveQueue(self, effect, attempt):

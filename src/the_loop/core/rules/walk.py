@@ -84,10 +84,10 @@ def hold_merge(turn: Turn) -> None:
     if landing is None or not turn.item.open_pulls:
         return
     turn.decision.withdrawn.append(MERGE_SLOT)
-    if landing.step == "enqueued":
-        turn.do(LeaveQueue(turn.item.open_pulls[0].pull.ref))
     if landing.step in ("merging", "enqueued"):
         landing.step = "checking"
+        if not turn.local:  # A merge whose reply was lost may be in the queue, too.
+            turn.do(LeaveQueue(turn.item.open_pulls[0].pull.ref))
 
 
 def close_checklist(turn: Turn, why: str) -> None:
