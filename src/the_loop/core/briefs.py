@@ -31,6 +31,10 @@ TICKET_EDITED = "I edited the ticket. It now reads:\n\n{ticket}"
 CHANGES = "Changes requested: {note}"
 SEE_COMMENTS = "see the comments of this review. If there are none, ask what should change."
 APPROVAL_NOTE = "{by} approved, and added: {note}"
+CLOSES_EARLY = (
+    "The message of commit {commit} would close the ticket when {pull} is merged, before your later pull requests. "
+    "On the branch {branch}, reword it without the closing keyword, and run `the-loop pr push`."
+)
 CONFLICTS = (
     "{pull} conflicts with {base}. On the branch {branch}, run `git merge origin/{base}`, resolve the conflicts, "
     "commit, and run `the-loop pr push`."

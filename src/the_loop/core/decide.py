@@ -88,6 +88,7 @@ WHILE_OPEN: dict[type[e.Event], Rule] = {
     e.PullProposed: pulls.on_proposed,
     e.PullTouched: upkeep.on_touched,
     e.PullSeen: upkeep.on_seen,
+    e.ClosesEarly: upkeep.on_closes_early,
     e.BranchUpdated: landing.on_branch_updated,
     e.DelegateDone: delegates.on_done,
     e.ParentEnded: delegates.on_parent_ended,

@@ -246,7 +246,7 @@ class OpenPull(TrackerEffect, frozen=True):
 
 
 class SetClosing(TrackerEffect, frozen=True):
-    """Make the pull request's body close the ticket, or only mention it."""
+    """Make the pull request's body close the ticket, or only mention it. The latter may yield `ClosesEarly`."""
 
     ticket: str
     closes: bool

@@ -224,6 +224,13 @@ class PullOpened(Event, frozen=True):
     local_branch: str
 
 
+class ClosesEarly(Event, frozen=True):
+    """A commit's message has the ticket's closing keyword, in a pull request that is not the item's last."""
+
+    ref: str
+    commit: str
+
+
 class MergeAnswered(Event, frozen=True):
     """`enqueued` is not a merge. `wait` is a refusal that may pass by itself, such as a dirty local checkout."""
 

@@ -95,6 +95,7 @@ class LinkedPull(Part):
     reopened_at: float = 0
     briefed: bool = False
     reported: str = ""  # The last trouble that was passed on, so that it is passed on once.
+    closing_commit: str = ""  # The last commit that was found to close the ticket too early.
     had_checks: bool = False
     failed_commits: int = 0
     delegated: Literal["", "working", "done"] = ""

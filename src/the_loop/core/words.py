@@ -99,6 +99,10 @@ BRIEFING = "### Briefing for reviewers\n\n{text}"
 DRAFT_BODY = "the-loop opened this to show the ticket's work."
 GATES_PASSED, GATES_PENDING = "Every gate has passed", "Waiting for the-loop's gates"
 THEIR_CHECKS = "Checks failed on {pull}. It is not the agent's branch, so its author must fix them."
+CLOSES_EARLY = (
+    "The message of commit {commit} would close the ticket before the later pull requests are merged. "
+    "If you merge {pull} yourself while it has that commit, squash it and take the closing keyword out."
+)
 THEIR_CONFLICTS = "{pull} has conflicts. It is not the agent's branch, so its author must resolve them."
 HOW_TO_GO_ON = "Reopened. `the-loop resume` goes on from the saved work, and `the-loop stop` leaves it."
 TRANSFERRED = "The issue moved to {to}, so this item has ended. Start it again there."

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from the_loop.core import briefs, refs, words
-from the_loop.core.effects import FetchRemote, ReadPull
-from the_loop.core.events import PullSeen, PullTouched
+from the_loop.core.effects import FetchRemote, ReadPull, SetClosing
+from the_loop.core.events import ClosesEarly, PullSeen, PullTouched
 from the_loop.core.item import LinkedPull
 from the_loop.core.rules import heads, landing, walk
 from the_loop.core.turn import Turn
@@ -28,6 +28,8 @@ def on_seen(turn: Turn, seen: PullSeen) -> None:
     if pull.head != linked.pull.head and item.workspace == "ready":
         turn.do(FetchRemote(item.site))
     heads.move(turn, linked, pull.head)
+    if linked.pull.checks == "unread" and linked is not item.open_pulls[-1]:
+        turn.do(SetClosing(pull.ref, item.ref, closes=False))  # A new commit's message may close the ticket.
     retargeted = pull.base and linked.pull.base and pull.base != linked.pull.base
     if retargeted and item.gate and pull.ref in item.gate.commits:
         # Against another base, the same commit is another change.
@@ -45,6 +47,17 @@ def on_seen(turn: Turn, seen: PullSeen) -> None:
     if item.landing and item.landing.step == "enqueued" and (pull.checks == "failed" or pull.mergeable == "conflicts"):
         walk.hold_merge(turn)
     landing.consider(turn, linked)
+
+
+def on_closes_early(turn: Turn, early: ClosesEarly) -> None:
+    """The daemon's own merge guards against this. A person's does not, so the warning goes beside their button."""
+    linked = turn.item.linked(early.ref)
+    if linked is None or linked not in turn.item.open_pulls[:-1] or linked.closing_commit == early.commit:
+        return turn.because("nothing-new")
+    linked.closing_commit, commit = early.commit, early.commit[:7]
+    turn.announce(words.CLOSES_EARLY.format(commit=commit, pull=refs.short(early.ref)), place=early.ref)
+    if linked.local_branch and linked.delegated != "working":
+        turn.tell(briefs.CLOSES_EARLY.format(commit=commit, pull=refs.short(early.ref), branch=linked.local_branch))
 
 
 def _report_failure(turn: Turn, linked: LinkedPull, seen: PullSeen) -> None:
