@@ -65,6 +65,16 @@ def test_a_review_approves_nothing_if_its_dismissal_came_first():
     assert desk.give(review(desk.now)).reason == "dismissed-review" and not desk.item.landing
 
 
+def test_an_approval_that_was_held_does_not_count_once_its_author_is_no_longer_authorised():
+    desk = at_the_gate()
+    ask_for_changes(desk)
+    inspected(desk)
+    assert desk.say("approve") == "approval-held"
+    desk.settings = replace(desk.settings, routing=replace(desk.settings.routing, authorized_users=("hubot",)))
+    desk.give(events.Posted(desk.item.gate.tag, "github", Moment(desk.now)))
+    assert not desk.item.landing
+
+
 def test_a_waiting_merge_is_called_off_when_its_pull_request_is_closed():
     desk = merging()
     assert close(desk, PULL).withdrawn == [effects.MERGE_SLOT]

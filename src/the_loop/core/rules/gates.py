@@ -42,9 +42,11 @@ def on_posted(turn: Turn, posted: Posted) -> None:
     ready = [said for said in gate.early if said.origin.surface == posted.surface]
     gate.early = [said for said in gate.early if said not in ready]
     for said in ready:
-        meaning = reading.meaning_of(said, reading.text_of(said))
-        by = people.speaker_of(turn.settings, said).name
-        approve(turn, Order(said, by, "approve", getattr(meaning, "argument", "")))
+        meaning, speaker = reading.meaning_of(said, reading.text_of(said)), people.speaker_of(turn.settings, said)
+        if speaker.role == "authorised":
+            approve(turn, Order(said, speaker.name, "approve", getattr(meaning, "argument", "")))
+        else:  # The config has changed since.
+            turn.drop(said.origin, "not-authorised", by=speaker.name)
 
 
 def approve(turn: Turn, order: Order) -> None:
