@@ -97,7 +97,7 @@ DEADLINES: dict[str, Callable[[Turn], None]] = {
     "start": supervision.on_start_overdue,
     "receipt": supervision.on_receipt_overdue,
     "remind": supervision.on_reminder_due,
-    "watch": supervision.on_watch_due,
+    "watch": agent.probe,
     "backoff": supervision.on_backoff_over,
     "park": agent.park,
     "checkpoint": moves.on_checkpoint_due,

@@ -11,6 +11,7 @@ from the_loop.core.values import (
     CommandRun,
     Finding,
     Inline,
+    Listen,
     Liveness,
     Moment,
     Origin,
@@ -22,6 +23,9 @@ from the_loop.core.values import (
     Ticket,
     Usage,
 )
+
+Verdict = Literal["", "approved", "changes_requested", "dismissed"]
+Source = Literal["webhook", "poll", "daemon"]
 
 
 class Event(Struct, frozen=True, omit_defaults=True, tag=True):
@@ -41,7 +45,7 @@ class Said(Event, frozen=True):
     addressed: bool = False  # Said to the-loop by a mention, a button or the CLI, so it needs no keyword.
     literal: bool = False  # For the agent, whatever it says.
     editor: Actor | None = None  # Set on an edit. An empty id means that the editor is not known.
-    verdict: Literal["", "approved", "changes_requested", "dismissed"] = ""  # A review's state.
+    verdict: Verdict = ""  # A review's state.
     commit: str = ""  # The commit, or its prefix, that a review or an approval names.
     gate: int | None = None  # The version of the gate or prompt that a button belongs to.
     inline: Inline | None = None
@@ -79,7 +83,7 @@ class Closed(Event, frozen=True):
     ref: str
     kind: Literal["issue", "pr"]
     at: float
-    source: Literal["webhook", "poll", "daemon"]
+    source: Source
     actor: str = ""
     merged: bool = False
     head: str = ""  # A pull request's last commit.
@@ -242,7 +246,7 @@ class MergeAnswered(Event, frozen=True):
 class RoomJoined(Event, frozen=True):
     channel: str
     said: Said
-    listen: Literal["mentions", "all"]
+    listen: Listen
 
 
 class GraphsRead(Event, frozen=True):

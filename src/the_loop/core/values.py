@@ -6,6 +6,9 @@ from msgspec import Struct
 
 Surface = Literal["github", "slack", "operator"]
 Liveness = Literal["alive", "dead", "unknown"]
+Listen = Literal["mentions", "all"]
+# `behind` only where the repository requires an up-to-date branch.
+Mergeable = Literal["unknown", "clean", "behind", "conflicts", "blocked"]
 
 
 class Value(Struct, frozen=True, omit_defaults=True):
@@ -72,8 +75,7 @@ class Pull(Value, frozen=True):
     fork: bool = False
     checks: Literal["unread", "none", "pending", "green", "failed"] = "unread"
     failed: tuple[FailedCheck, ...] = ()
-    # `behind` only where the repository requires an up-to-date branch.
-    mergeable: Literal["unknown", "clean", "behind", "conflicts", "blocked"] = "unknown"
+    mergeable: Mergeable = "unknown"
 
 
 class Ticket(Value, frozen=True):
@@ -191,7 +193,7 @@ class Revision(Value, frozen=True):
 
 class Room(Value, frozen=True):
     channel: str
-    listen: Literal["mentions", "all"] = "mentions"
+    listen: Listen = "mentions"
 
 
 class Message(Value, frozen=True):

@@ -15,6 +15,7 @@ from the_loop.process import assignment
 from the_loop.process.graph import COMPLETE
 
 START_PATIENCE, RECEIPT_PATIENCE, HOLD_RETRY, WATCH_INTERVAL = 90, 30, 2, 60
+REMIND_AFTER = 20
 OWN_DEADLINES = ("start", "receipt", "hold", "remind", "watch", "park")
 
 
@@ -48,13 +49,17 @@ def converge(turn: Turn) -> None:
 def _seek_start(turn: Turn) -> None:
     item, session = turn.item, turn.session
     has_work = session.has_mail or owes_work(turn)
-    merging = item.landing is not None and item.landing.step in ("waking", "merging")
-    if item.paused or item.escalation or "backoff" in item.deadlines or not (has_work or merging):
+    if item.paused or item.escalation or "backoff" in item.deadlines or not (has_work or _is_merging(turn)):
         become(turn, "off")
     elif session.state == "off":
         become(turn, "queued")
     elif session.state == "placed" and has_work and ensure_checkout(turn):
         _start(turn)
+
+
+def _is_merging(turn: Turn) -> bool:
+    """The agent keeps a place through a merge, for its summary."""
+    return turn.item.landing is not None and turn.item.landing.step in ("waking", "merging")
 
 
 def _start(turn: Turn) -> None:
@@ -194,13 +199,11 @@ def _watch_over(turn: Turn) -> None:
     item, session = turn.item, turn.session
     undisturbed = not session.handing and (not session.has_mail or bool(item.paused))
     idle, owes = session.state == "idle" and undisturbed, owes_work(turn)
-    waits = (idle and not owes and not item.judging) or (
-        session.running and any(p.request for p in item.prompts.values())
-    )
-    ending = item.landing is not None and item.landing.step in ("waking", "merging")
+    held_up = "backoff" in item.deadlines or any(prompt.request for prompt in item.prompts.values())
+    waits = (idle and not owes and not item.judging) or (session.running and held_up)
     wanted = {
-        "remind": (idle and owes and session.hooks and "backoff" not in item.deadlines, 20.0),
-        "park": ((waits or (session.running and "backoff" in item.deadlines)) and not ending, _park_after(turn)),
+        "remind": (idle and owes and session.hooks and "backoff" not in item.deadlines, REMIND_AFTER),
+        "park": (waits and not _is_merging(turn), turn.settings.routing.tmux.park_after_seconds),
         "watch": (session.state == "busy" and session.launched, WATCH_INTERVAL),
     }
     for name, (holds, seconds) in wanted.items():
@@ -208,10 +211,6 @@ def _watch_over(turn: Turn) -> None:
             item.deadlines.setdefault(name, turn.now + seconds)
         else:
             turn.clear_deadlines(name)
-
-
-def _park_after(turn: Turn) -> float:
-    return turn.settings.routing.tmux.park_after_seconds
 
 
 def on_place_needed(turn: Turn, need: PlaceNeeded) -> None:

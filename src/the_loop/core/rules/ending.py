@@ -75,11 +75,7 @@ def end(turn: Turn, cause: Cause) -> None:
         walk.close_checklist(turn, words.ENDED)
     if item.node:
         turn.decision.visits.append((item.node, turn.now - item.node_since))
-    kind = "pr" if item.is_pull else "issue"
-    stamp = (kind, cause.reason, cause.source, cause.actor, record.iso(turn.now), _outcome(item, cause))
-    item.ended = Ended(
-        "merged" if cause.reason == "pr-merged" else "closed", *stamp, record.terminal_of(item, turn.now)
-    )
+    item.ended = _stamp(item, cause, turn.now)
     turn.log("item.ended", outcome=item.ended.outcome, reason=cause.reason, by=cause.actor, moved_to=cause.moved_to)
     item.ended_at, item.deadlines, item.granted = turn.now, {}, []
     item.closing = item.starting = None
@@ -91,6 +87,19 @@ def end(turn: Turn, cause: Cause) -> None:
     _plan_teardown(turn, cause.trusted)
     status.show(turn)
     item.room, item.roster = None, []
+
+
+def _stamp(item: Item, cause: Cause, now: float) -> Ended:
+    return Ended(
+        state="merged" if cause.reason == "pr-merged" else "closed",
+        kind="pr" if item.is_pull else "issue",
+        reason=cause.reason,
+        source=cause.source,
+        actor=cause.actor,
+        at=record.iso(now),
+        outcome=_outcome(item, cause),
+        terminal=record.terminal_of(item, now),
+    )
 
 
 def _outcome(item: Item, cause: Cause) -> Outcome:
@@ -159,7 +168,7 @@ def cleanup(turn: Turn, order: Order) -> None:
 
 def converge(turn: Turn) -> None:
     item, launch = turn.item, turn.session.launch
-    amend(turn, pull_requests=record.pull_records(item))
+    _amend(turn, pull_requests=record.pull_records(item))
     if not item.teardown or item.tearing:
         return None
     step, site = item.teardown[0], item.site
@@ -187,7 +196,7 @@ def on_retired(turn: Turn, retired: Retired) -> None:
     item.teardown, item.tearing, item.unsaved = item.teardown[1:], False, ""
     item.workspace = "none" if retired.removed else "kept"
     if retired.evidence is not None:
-        amend(turn, evidence=retired.evidence)
+        _amend(turn, evidence=retired.evidence)
     news = [saved for saved in retired.saved if saved.unpushed and saved not in item.saved]
     item.saved = retired.saved or item.saved
     turn.log("workspace.removed" if retired.removed else "workspace.kept", saved=retired.saved)
@@ -205,7 +214,7 @@ def on_teardown_failed(turn: Turn, reason: str) -> None:
     turn.announce(words.NOT_SAVED.format(reason=reason))
 
 
-def amend(turn: Turn, **facts: object) -> None:
+def _amend(turn: Turn, **facts: object) -> None:
     """Add to the archive what was learnt after the ending."""
     ended = turn.item.ended
     if ended and ended.terminal:

@@ -2,7 +2,7 @@
 
 from the_loop.core import codec, words
 from the_loop.core import effects as f
-from the_loop.core.events import EffectFailed, MergeAnswered, PushPull, RuleFailed
+from the_loop.core.events import EffectFailed, MergeAnswered, RuleFailed, Verb
 from the_loop.core.item import Standing
 from the_loop.core.rules import agent, critics, ending, landing, moves, start, walk
 from the_loop.core.turn import Turn
@@ -27,7 +27,7 @@ def _tell_who_asked(turn: Turn, effect: f.Effect, reason: str) -> bool:
             turn.item.pushes = [request for request in turn.item.pushes if request != effect.verb.request]
             turn.answer(effect.verb, reason, ok=False)
         case f.OpenPull() if effect.request:
-            turn.answer(PushPull(effect.request), reason, ok=False)
+            turn.answer(Verb(effect.request), reason, ok=False)
         case f.LeaveQueue():
             turn.announce(reason)
         case f.JoinRoom():

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from the_loop.core import briefs, people, refs, words
 from the_loop.core.effects import OpenPull, Push, ReadPull, SetClosing
-from the_loop.core.events import CreatePull, PullOpened, PullProposed, Pushed, PushPull
+from the_loop.core.events import CreatePull, PullOpened, PullProposed, Pushed, PushPull, Verb
 from the_loop.core.fates import FATES
 from the_loop.core.item import LinkedPull
 from the_loop.core.rules import claims, delegates, heads, walk
@@ -62,8 +62,7 @@ def on_opened(turn: Turn, opened: PullOpened) -> None:
     if not opened.request:
         return claims.arrive(turn)
     delegated = not item.ended and delegates.hand_over(turn, linked)
-    text = briefs.opened(pull, delegated)
-    turn.answer(PushPull(opened.request), text)
+    turn.answer(Verb(opened.request), briefs.opened(pull, delegated))
 
 
 def link(turn: Turn, order: Order) -> None:
@@ -118,13 +117,13 @@ def _record_closed(turn: Turn, pull: Pull) -> None:
 def _adopt(turn: Turn, linked: LinkedPull) -> LinkedPull:
     """Pull requests merge in the order that they were linked, so only the newest may close the ticket."""
     item, pull = turn.item, linked.pull
-    earlier: list[Pull] = [one.pull for one in item.open_pulls]
+    previous = item.open_pulls[-1:]
     linked.head_since = turn.now
     item.pulls.append(linked)
     turn.log("pr.linked", pull_request=pull.ref, url=pull.url, linked_by=linked.linked_by)
     walk.mark_commits(turn, {pull.ref: pull.head}, passed=False)
     if not turn.local:
-        turn.do(*(SetClosing(other.ref, item.ref, closes=False) for other in earlier[-1:]))
+        turn.do(*(SetClosing(one.pull.ref, item.ref, closes=False) for one in previous))
         if linked.linked_by == "link-pr":
             turn.do(SetClosing(pull.ref, item.ref, closes=True))
     if item.gate and turn.node.approves_commits:

@@ -1,7 +1,6 @@
 """An item's Slack room, and the people who may talk to its agent. Neither grants any authority."""
 
 import re
-from typing import Literal
 
 from the_loop.core import people, refs, words
 from the_loop.core.effects import JoinRoom
@@ -9,7 +8,7 @@ from the_loop.core.events import RoomJoined
 from the_loop.core.rules import status
 from the_loop.core.rules.order import Order
 from the_loop.core.turn import Turn
-from the_loop.core.values import Actor, Room
+from the_loop.core.values import Actor, Listen, Room
 
 MOST_COLLABORATORS = 100
 # A phone turns two hyphens into a dash.
@@ -24,7 +23,7 @@ def add_channel(turn: Turn, order: Order) -> None:
         return turn.refuse(order.origin, "no-slack", words.NO_SLACK)
     if not found:
         return turn.refuse(order.origin, "bad-argument", words.HOW_TO_ADD_CHANNEL)
-    listen: Literal["mentions", "all"] = "all" if (found[3] or "").lower() == "all" else "mentions"
+    listen: Listen = "all" if (found[3] or "").lower() == "all" else "mentions"
     turn.do(JoinRoom(Room(found[2] or found[1], listen), order.said))
     turn.because("joining")
 

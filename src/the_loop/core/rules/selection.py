@@ -62,8 +62,8 @@ def _authorised_ticks(turn: Turn, selecting: Selecting, revisions: Sequence[Revi
         return None
     ticks: dict[str, bool] = {}
     ignored = False
-    for (_, before), (editor, after) in pairwise(reading for reading in readings if reading[1] is not None):
-        changed = dict((after or {}).items() - (before or {}).items())
+    for (_, before), (editor, after) in pairwise((who, read) for who, read in readings if read is not None):
+        changed = dict(after.items() - before.items())
         if people.is_authorised(turn.settings, editor):
             ticks.update(changed)
         elif changed:

@@ -29,16 +29,15 @@ def show(turn: Turn) -> None:
     if key == item.status_shown or not item.graph:
         return
     item.status_shown = key
-    text = words.status(item, turn.path if item.node else [])
-    turn.chat_status(f"{words.heading(item)}\n{text}")
+    _show_in_chat(turn)
     if not turn.local and not (item.ended and item.ended.reason in ("issue-deleted", "issue-transferred")):
         phase = item.node if not item.ended or item.node == COMPLETE else "ended"
         pulls = tuple(one.pull.ref for one in item.pulls if one.linked_by != "self" and one.delegated != "working")
-        turn.do(ShowStatus(item.ref, text, f"loop:{phase or 'starting'}", pulls))
+        turn.do(ShowStatus(item.ref, _text(turn), f"loop:{phase or 'starting'}", pulls))
 
 
 def report(turn: Turn, order: Order) -> None:
-    text = words.status(turn.item, turn.path if turn.item.node else [], detailed=True)
+    text = _text(turn, detailed=True)
     turn.say(order.origin, text)
     turn.accept(order.origin, "answered", text)
 
@@ -46,7 +45,7 @@ def report(turn: Turn, order: Order) -> None:
 def bring_up_to_date_in_chat(turn: Turn) -> None:
     """The item has moved to another channel, where what it waits for must be answerable."""
     item = turn.item
-    turn.chat_status(f"{words.heading(item)}\n{words.status(item, turn.path if item.node else [])}")
+    _show_in_chat(turn)
     if item.selecting:
         walk.show_checklist(turn, item.selecting, move=True)
     elif item.gate and not item.landing:
@@ -56,6 +55,14 @@ def bring_up_to_date_in_chat(turn: Turn) -> None:
     if item.question:
         turn.chat(words.QUESTION.format(text=item.question))
     permissions.ask_again_in_chat(turn)
+
+
+def _text(turn: Turn, detailed: bool = False) -> str:
+    return words.status(turn.item, turn.path if turn.item.node else [], detailed)
+
+
+def _show_in_chat(turn: Turn) -> None:
+    turn.chat_status(f"{words.heading(turn.item)}\n{_text(turn)}")
 
 
 def _take_stock(turn: Turn) -> None:
@@ -136,11 +143,8 @@ def _under_way(turn: Turn) -> Wait:
     if session.state in ("placed", "starting"):
         return "daemon", "the agent is starting", ""
     if agent.owes_work(turn) or _agent_is_on_it(turn):
-        return (
-            "agent",
-            "the agent is writing its summary" if item.node == COMPLETE else "the agent is working",
-            "attach",
-        )
+        doing = "writing its summary" if item.node == COMPLETE else "working"
+        return "agent", f"the agent is {doing}", "attach"
     if item.awaits_delegates:
         return "agent", "its pull requests' agents are working", ""
     if turn.kind == "wait":

@@ -124,10 +124,6 @@ def _mind_the_quiet(turn: Turn, quiet: float) -> None:
         turn.tell(briefs.AFTER_STALL.format(minutes=STALL_SECONDS // 60))
 
 
-def on_watch_due(turn: Turn) -> None:
-    agent.probe(turn)
-
-
 def on_start_overdue(turn: Turn) -> None:
     if turn.session.state == "starting":
         _blocked(turn, words.NEVER_STARTED)
