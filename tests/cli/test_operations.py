@@ -3,6 +3,7 @@
 import os
 import plistlib
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -28,6 +29,47 @@ def test_two_starts_at_once_give_one_ready_daemon_and_stop_waits_for_it(laptop):
     assert laptop.state.daemon_pid() is None
     assert "Ready on http://127.0.0.1" in laptop.run("daemon", "logs")
     assert "not running" in laptop.run("daemon", "stop")
+
+
+def test_restart_replaces_the_daemon_but_not_for_a_bad_config_and_start_never_passes_off_another_configs(laptop):
+    laptop.configure()
+    laptop.run("daemon", "restart")
+    first, other = laptop.state.daemon_pid(), laptop.root / "other.yaml"
+    other.write_text("{service: {port: 0}, graphs: [missing.yaml]}")
+    assert "missing.yaml" in laptop.run("daemon", "restart", "--config", str(other), code=2)
+    other.write_text("service: {port: 0}")
+    assert f"runs with {laptop.config}" in laptop.run("daemon", "start", "--config", str(other), code=1)
+    assert f"running (pid {first})" in laptop.run("daemon", "status")
+    laptop.run("daemon", "restart", "--config", str(other))
+    assert laptop.state.daemon_pid() not in (None, first)
+
+
+def test_under_nohup_the_daemon_outlives_its_terminal(laptop):
+    laptop.configure()
+    argv = ["nohup", scratch.THE_LOOP, "daemon", "run", "--log"]
+    with subprocess.Popen(argv, env=laptop.environ, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as daemon:
+        try:
+            wait(laptop.state.address.exists)
+            daemon.send_signal(signal.SIGHUP)
+            laptop.configure(routing={"maxSessions": 2})
+            wait(lambda: daemon.poll() is not None or "Reloaded" in laptop.state.log.read_text())
+            assert daemon.poll() is None
+        finally:
+            daemon.terminate()
+
+
+def test_mending_a_graph_that_the_config_names_mends_the_config(laptop):
+    laptop.configure()
+    laptop.run("daemon", "start")
+    laptop.configure(graphs=["mine.yaml"])
+    wait(lambda: "config" in laptop.client.board().problems)
+    laptop.config.with_name("mine.yaml").write_text("{name: mine, nodes: [{id: work, assignment: Work.}]}")
+    wait(lambda: not laptop.client.board().problems)
+
+
+def test_a_command_works_with_its_standard_streams_closed(laptop):
+    done = subprocess.run(f"{scratch.THE_LOOP} status <&- >&-", shell=True, env=laptop.environ, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
 
 
 def test_a_daemon_that_cannot_start_says_why(laptop):
@@ -116,7 +158,7 @@ def test_the_launchd_agent_spares_agents_and_is_private(laptop):
 
 
 def test_a_backup_taken_while_running_brings_saved_work_and_open_items_to_a_new_machine(laptop, tmp_path):
-    repository, file = laptop.project(), tmp_path / "monday.db"
+    repository, file = laptop.project(), tmp_path / "backups/monday.db"
     laptop.configure()
     for _ in range(2):
         laptop.run("run", TICKET.title)
@@ -124,6 +166,11 @@ def test_a_backup_taken_while_running_brings_saved_work_and_open_items_to_a_new_
     Path(laptop.client.item("local:1").checkouts[0], "notes.txt").write_text("never committed\n")
     laptop.client.command("local:1", "stop")
     wait(lambda: laptop.client.item("local:1").saved)
+
+    wait(lambda: not laptop.client.item("local:1").checkouts)
+    with laptop.terminal("attach", "local:1") as terminal:
+        terminal.sees("has no terminal to join")
+        terminal.ends(1)
 
     assert "1 open and 1 ended" in laptop.run("backup", str(file))
     assert file.stat().st_mode & 0o077 == 0 and laptop.state.operator_token.read_bytes() not in file.read_bytes()

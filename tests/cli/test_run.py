@@ -90,6 +90,7 @@ def test_the_full_process_asks_for_phases_and_shows_each_document(laptop):
     laptop.configure()
     with laptop.terminal("run", "--full", TICKET.title) as terminal:
         terminal.sees("implementation (always)")
+        terminal.answers("[l]eave:", "no")
         terminal.answers("[l]eave:", "without 8")
         terminal.sees("✗")
         terminal.answers("[l]eave:", "without review-chain")
@@ -122,6 +123,15 @@ def test_with_no_config_no_sandbox_and_the_default_port_taken_it_asks_once_and_w
     assert yaml.safe_load(laptop.config.read_text()) == {"agent": {"sandbox": "none"}}
     with laptop.terminal("run", "Again") as terminal:
         terminal.sees("local:2 Again")
+
+
+def test_a_ref_is_never_taken_for_a_task(laptop):
+    laptop.project()
+    laptop.configure()
+    for ref in ("octo/hello#7", "https://github.com/octo/hello/issues/7"):
+        assert "the-loop do octo/hello#7" in laptop.run("run", ref, code=2)
+    assert "No work item is numbered 7" in laptop.run("run", "7", code=2)
+    assert not laptop.state.root.exists()
 
 
 def test_what_is_missing_is_named_before_anything_starts(laptop):

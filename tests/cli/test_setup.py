@@ -66,6 +66,18 @@ def test_init_asks_only_what_it_cannot_find_and_takes_no_host_for_github_unasked
     assert yaml.safe_load(path.read_text()) == {"repositories": [entry], "agent": agent}
 
 
+async def test_init_takes_a_pasted_url_for_a_repository_on_that_server(developer, tmp_path):
+    assert "--api-url" in developer.run("init", "--repository", "https://git.example.test/octo/hello", code=2)
+    assert not developer.config.exists()
+    async with FakeGitHub(tmp_path / "github", login="octocat") as github:
+        github.create_repo("octo/hello")
+        scratch.git(developer.cwd, "remote", "add", "origin", "git@github.com:octo/hello.git")
+        developer.environ |= {"GH_TOKEN": github.token, "GITHUB_API_URL": github.url}
+        await asyncio.to_thread(developer.run, "init", "--repository", "https://github.com/octo/hello")
+    entry = {"name": "octo/hello", "testCommand": "make test"}
+    assert yaml.safe_load(developer.config.read_text())["repositories"] == [entry]
+
+
 @given(
     st.sampled_from(["https://{}/", "https://me:p@ss@{}/", "git@{}:", "ssh://git@ssh.{}:443/", "{}:", "git://www.{}/"]),
     st.from_regex(r"[A-Za-z0-9][a-z0-9-]{0,8}/[a-z0-9._-]{0,8}[a-s]", fullmatch=True),
@@ -124,13 +136,13 @@ def test_doctor_gives_each_failure_its_fix_and_starts_nothing(developer):
 )
 def test_a_config_whose_keys_are_valid_can_still_be_wrong(tmp_path, text, words):
     (path := tmp_path / "config.yaml").write_text(text)
-    [failure] = [check for check in checks.of_config(config.load(path, {})) if check.status == "fail"]
+    [failure] = [check for check in checks.of_config(path, config.load(path, {})) if check.status == "fail"]
     assert words in failure.detail
 
 
 def test_a_gate_that_only_a_repository_may_define_is_a_note(tmp_path):
     (path := tmp_path / "config.yaml").write_text("routing: {gates: {human-aproval: {required: 1}}}")
-    [check] = checks.of_config(config.load(path, {}))
+    [_, check] = checks.of_config(path, config.load(path, {}))
     assert check.status == "note" and "Did you mean `human-approval`?" in check.detail
 
 

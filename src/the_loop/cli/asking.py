@@ -42,6 +42,8 @@ def _gate(ask: Ask, item: Item) -> str:
 
 def _phases(ask: Ask, item: Item) -> str:
     answer = ask("**Begin?** Enter runs these. Or type `with 1` or `without 4, 5`, or [l]eave:")
+    if _word(answer) in ("n", "no"):
+        return ""
     clause = "" if _word(answer) in ("y", "yes") else re.sub(r"(?i)^(the-loop )?execute\b", "", answer)
     return f"the-loop execute {clause}".strip()
 

@@ -1,6 +1,7 @@
 """The daemon as a background process: starting it and stopping it."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -34,6 +35,7 @@ def address(state: StateDir) -> str:
 def start(state: StateDir, config: Path, environ: Mapping[str, str]) -> bool:
     """Return once a daemon is ready, with whether this call started it."""
     if address(state):
+        _require_same_config(state, config)
         return False
     state.create()
     with open(state.log, "ab", opener=logfile.privately) as log:
@@ -54,6 +56,16 @@ def start(state: StateDir, config: Path, environ: Mapping[str, str]) -> bool:
         child.wait()
         raise
     return state.daemon_pid() == child.pid
+
+
+def _require_same_config(state: StateDir, config: Path) -> None:
+    """Otherwise work would silently get the other config's agent, sandbox and approvers."""
+    theirs = Path(os.fsdecode(state.config.read_bytes()))
+    if config.exists() and theirs.resolve() != config.resolve():
+        raise LoopError(
+            f"The daemon on {state.root} runs with {theirs}, not {config}. "
+            f"Switch it with `the-loop daemon restart --config {shlex.quote(str(config))}`, or set another state.root."
+        )
 
 
 def _wait_until_ready(child: subprocess.Popen[bytes], state: StateDir, earlier: int) -> None:

@@ -65,8 +65,9 @@ async def _take(state: StateDir, file: Path, environ: Mapping[str, str]) -> None
     """The store is copied first. Saved refs are only ever added, so each one that it names is there afterwards."""
     if not state.database.exists():
         raise LoopError(f"There is no store at {state.database}, so there is nothing to back up. Check --config.")
-    if os.path.lexists(file) or not file.parent.is_dir():
-        raise LoopError(f"{file} is not a new file in a folder that exists. Name another.")
+    if os.path.lexists(file):
+        raise LoopError(f"{file} is not a new file, and was left alone. Name another.")
+    file.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=file.parent) as folder:
         draft, bundle = Path(folder, "store"), Path(folder, "bundle")
         database.back_up(state.database, draft)

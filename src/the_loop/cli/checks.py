@@ -46,8 +46,8 @@ class Check(Struct, frozen=True):
     detail: str
 
 
-def everything(settings: Settings, environ: Mapping[str, str]) -> Iterator[Check]:
-    yield from of_config(settings)
+def everything(path: Path, settings: Settings, environ: Mapping[str, str]) -> Iterator[Check]:
+    yield from of_config(path, settings)
     yield from tools(environ)
     yield sandbox(settings, environ)
     yield from agents(settings, environ)
@@ -109,8 +109,12 @@ def _agent(role: str, name: str, settings: Settings, environ: Mapping[str, str])
     return Check(title, "ok", f"{path}, with a login" if harness.hooks else path)
 
 
-def of_config(settings: Settings) -> Iterator[Check]:
+def of_config(path: Path, settings: Settings) -> Iterator[Check]:
     """What a config can get wrong though each of its keys is valid."""
+    if path.exists():
+        yield Check("config", "ok", str(path))
+    else:
+        yield Check("config", "note", "none, which is enough for local tickets; `the-loop init` writes one for GitHub")
     logins = [person.github or person.slack for person in settings.people()]
     if logins:
         yield Check("people", "ok", ", ".join(logins))

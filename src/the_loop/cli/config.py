@@ -25,10 +25,8 @@ def check(context: Context, file: Path | None, format: str) -> None:
 
     if file:
         context.config_option = str(file)
-    path, settings = context.config_path, context.settings
-    none = checks.Check("config", "note", f"there is none at {path}, so the defaults apply")
-    first = checks.Check("config", "ok", str(path)) if path.exists() else none
-    doctor.report([first, *checks.of_config(settings)], format, 2, settings=settings)
+    settings = context.settings
+    doctor.report(list(checks.of_config(context.config_path, settings)), format, 2, settings=settings)
 
 
 @config.command()

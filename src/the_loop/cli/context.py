@@ -101,9 +101,6 @@ class Context:
         if reader := vars(self).pop("reader", None):
             reader.db.close()
 
-    def resolve(self, text: str) -> str:
-        return self.views.resolve(text)
-
     def daemon_pid(self) -> int | None:
         return self.state.daemon_pid()
 

@@ -12,7 +12,7 @@ from the_loop.cli.output import echo
 
 @click.group()
 def daemon() -> None:
-    """Run, start or stop the daemon, or read its log."""
+    """Run, start, restart or stop the daemon, or read its log."""
 
 
 @daemon.command()
@@ -32,9 +32,28 @@ def run(context: Context, log: bool) -> None:
 @pass_context
 def start(context: Context) -> None:
     """Start the daemon in the background, and return once it is ready."""
+    _start(context)
+
+
+@daemon.command()
+@pass_context
+def restart(context: Context) -> None:
+    """Stop the daemon if it runs, and start it with this shell's PATH and tokens. Agents keep running."""
+    from the_loop.daemon.live_config import LiveConfig
+
+    LiveConfig(context.config_path, context.environ)  # A bad config must not cost the daemon that is running.
+    background.stop(context.state)
+    _start(context)
+
+
+def _start(context: Context) -> None:
     state = context.state
-    how = "is running" if background.start(state, context.config_path, context.environ) else "was running already"
-    echo(f"The daemon {how} (pid {state.daemon_pid()}) at {background.address(state)}.")
+    started = background.start(state, context.config_path, context.environ)
+    where = f"(pid {state.daemon_pid()}) at {background.address(state)}"
+    if started:
+        echo(f"The daemon is running {where}.")
+    else:
+        echo(f"The daemon was running already {where}. `the-loop daemon restart` gives it this shell's tokens.")
     for component, problem in context.reader.problems().items():
         echo(f"! {component}: {problem}")
 
@@ -45,6 +64,15 @@ def stop(context: Context) -> None:
     """Stop the daemon. Agents keep running, and the next daemon adopts them."""
     stopped = background.stop(context.state)
     echo("The daemon has stopped. Any agents keep running." if stopped else "The daemon is not running.")
+
+
+@daemon.command()
+@click.pass_context
+def status(context: click.Context) -> None:
+    """The same as `the-loop status`."""
+    from the_loop.cli.status import status as show
+
+    context.invoke(show)
 
 
 @daemon.command()

@@ -11,7 +11,7 @@ import click
 from the_loop import config
 from the_loop.cli import asking, background, checks, consent
 from the_loop.cli.context import Context, pass_context
-from the_loop.cli.follow import INDENT, Follower, Need
+from the_loop.cli.follow import INDENT, Follower, Need, verb_of
 from the_loop.cli.screen import Screen
 from the_loop.cli.stage import Stage, staged
 from the_loop.cli.ui import show, sign_in_url
@@ -122,7 +122,7 @@ def _in_dashboard(stage: Stage, screen: Screen, full: bool, environ: Mapping[str
     while True:
         cards = stage.client.board().items
         for card in cards:
-            verb = [*card.next_command.split(), "", ""][1]
+            verb = verb_of(card.next_command)
             if (card.ref, verb) in ((approved, "approve"), (approved, "execute"), (begun, "execute")):
                 stage.client.command(card.ref, verb)
         waiting = sum(card.waits_for == "person" for card in cards)

@@ -30,9 +30,7 @@ def examine(path: Path, environ: Mapping[str, str], format: str = "text") -> Non
         settings = config.load(path, environ)
     except UsageError as error:
         return report([Check("config", "fail", str(error)), *checks.tools(environ)], format, error.exit_code)
-    none = Check("config", "note", "none, which is enough for local tickets; `the-loop init` writes one for GitHub")
-    first = Check("config", "ok", str(path)) if path.exists() else none
-    report([first, *checks.everything(settings, environ)], format, 1)
+    report(list(checks.everything(path, settings, environ)), format, 1)
 
 
 def report(found: Sequence[Check], format: str, code: int, **more: object) -> None:

@@ -43,10 +43,15 @@ class Need(NamedTuple):
 Person = Callable[[Item, Need, Callable[[], bool]], str | None]
 
 
+def verb_of(command: str) -> str:
+    """`approve`, for `the-loop approve local:1`."""
+    return command.removeprefix("the-loop ").partition(" ")[0]
+
+
 def need_of(item: Item) -> Need | None:
     if item.ended or item.standing.waits_for != "person":
         return None
-    verb = [*item.standing.next_command.split(), "", ""][1]
+    verb = verb_of(item.standing.next_command)
     if verb == "approve" and item.gate:
         return Need(verb, item.gate.version)
     if verb == "execute" and item.selecting:

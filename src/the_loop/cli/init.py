@@ -43,12 +43,17 @@ def init(context: Context, yes: bool, force: bool, repository: str, user: str, a
     checks.require(check for check in checks.tools(environ) if check.name == "git")
 
     root, remote = discovery.top_level(), discovery.remote()
-    here = not repository or (remote is not None and remote.name.lower() == repository.lower())
     if remote and not repository:
         api_url = api_url or _api_of(screen, remote.host, environ)
         repository = remote.name if api_url else ""
+    chosen = bool(repository)
     instead = ", or Enter for local tickets only" if root else ""
     repository = repository or _ask(screen, f"Which GitHub repository (owner/repo{instead})?")
+    if pasted := discovery.parse_remote(repository.removeprefix("github:")):  # A URL also says which server is meant.
+        if not (api_url := api_url or _api_of(screen, pasted.host, environ)):
+            raise UsageError("Nothing was written.")
+        repository = pasted.name
+    here = not chosen or (remote is not None and remote.name.lower() == repository.lower())
     if not (repository or root):
         raise UsageError("This is not a git checkout. Run `init` in one, or add `--repository owner/repo`.")
     github = GitHub(api_url=api_url.rstrip("/")) if api_url else GitHub()
@@ -73,8 +78,8 @@ def init(context: Context, yes: bool, force: bool, repository: str, user: str, a
     screen.verbatim(text, "    ")
     screen.say()
     doctor.examine(path, environ)
-    restart = "`the-loop daemon stop` and " * bool(context.daemon_pid())  # It has an older shell's tokens.
-    on_github = f"{restart}`the-loop daemon start`, then comment `the-loop do` on an issue of {repository}."
+    start = "restart" if context.daemon_pid() else "start"  # One that runs has an older shell's tokens.
+    on_github = f"`the-loop daemon {start}`, then comment `the-loop do` on an issue of {repository}."
     screen.say(f"Next: {on_github}" if repository else 'Next: `the-loop run "a task"`.')
 
 
@@ -98,7 +103,7 @@ def _api_of(screen: Screen, host: str, environ: Mapping[str, str]) -> str:
         return GitHub().api_url
     if host == environ.get("GH_HOST") or (screen.interactive and screen.confirm(f"Is {host} GitHub Enterprise?")):
         return f"https://api.{host}" if host.endswith(".ghe.com") else f"https://{host}/api/v3"
-    screen.say(f"The remote is on {host}, not github.com. If that is GitHub Enterprise, name it with `--api-url`.")
+    screen.say(f"The repository is on {host}, not github.com. If that is GitHub Enterprise, name it with `--api-url`.")
     return ""
 
 

@@ -1,6 +1,5 @@
 """The `the-loop` command. A command's module is imported only when it runs."""
 
-import io
 import os
 import sys
 from importlib import import_module
@@ -51,7 +50,7 @@ COMMANDS = {
         "graph": ("graph", "Show a graph or an item's place in it; claim or force a node."),
     },
     "For operators": {
-        "daemon": ("daemon", "Run, start or stop the daemon, or read its log."),
+        "daemon": ("daemon", "Run, start, restart or stop the daemon, or read its log."),
         "sessions": ("sessions", "List or close agents' sessions."),
         "config": ("config", "Inspect the config."),
         "slack": ("slack", "Set up Slack."),
@@ -152,13 +151,12 @@ def completion(shell: str) -> None:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+    for name in ("stdin", "stdout", "stderr"):
+        stream = getattr(sys, name) or open(os.devnull, "r+")  # noqa: PTH123, SIM115 - None if the caller closed it.
+        stream.reconfigure(errors="replace")
+        setattr(sys, name, stream)
     try:
         cli.main(prog_name="the-loop", complete_var="_THE_LOOP_COMPLETE")
-    except KeyboardInterrupt:
-        sys.exit(1)
     except Exception as error:
         if os.environ.get("THE_LOOP_DEBUG"):
             raise

@@ -12,6 +12,7 @@ from the_loop.cli.context import Context, TakesText, pass_context, text_of
 from the_loop.cli.follow import Follower, Need, need_of
 from the_loop.cli.layout import clipped
 from the_loop.cli.screen import Screen
+from the_loop.core import refs
 from the_loop.core.item import Item
 from the_loop.errors import LoopError, UsageError
 
@@ -33,10 +34,8 @@ def run(context: Context, task: tuple[str, ...], full: bool, test_command: str) 
     screen, text = Screen(), text_of(task).strip()
     if not text:
         raise UsageError('The task is empty. Say what to do, as in `the-loop run "Fix the typo in the README"`.')
-    if re.fullmatch(r"(?i)local[:-]\d+", text):
-        ref = context.views.card(text.lower().replace("-", ":")).ref
-        if context.views.stored(ref).ended is None:
-            _start_daemon(context, screen)
+    if refs.qualified(text) or refs.bare_number(text):
+        ref = _come_back(context, screen, text)
     else:
         ref = _open(context, screen, text, full, test_command)
     screen.say(f"\n**{ref}**  {context.views.card(ref).title}\n")
@@ -48,6 +47,16 @@ def run(context: Context, task: tuple[str, ...], full: bool, test_command: str) 
         raise click.exceptions.Exit(1) from None
     if not _conclude(screen, item):
         raise click.exceptions.Exit(1)
+
+
+def _come_back(context: Context, screen: Screen, name: str) -> str:
+    """A ref is never taken for a task, which would set an agent to work on its few characters."""
+    if not refs.is_local(ref := context.views.resolve(name)):
+        raise UsageError(f"`run` is for local tickets. Start one of GitHub's with `the-loop do {refs.short(ref)}`.")
+    item = context.views.stored(ref)
+    if (item.ended is None or item.teardown) and not context.daemon_pid():
+        _start_daemon(context, screen)
+    return item.ref
 
 
 def _open(context: Context, screen: Screen, task: str, full: bool, test_command: str) -> str:

@@ -51,6 +51,8 @@ def close(context: Context, ref: str) -> None:
 @pass_context
 def attach(context: Context, ref: str) -> None:
     """Join the agent's terminal. Ctrl-b d leaves it running."""
+    import subprocess
+
     from the_loop.host.attach import attach_command
     from the_loop.host.layout import Layout
 
@@ -65,7 +67,11 @@ def attach(context: Context, ref: str) -> None:
         return echo(ssh_command(context, card))
     if not sys.stdin.isatty():
         raise LoopError("`attach` needs a terminal. `the-loop ui` shows the agent's screen without one.")
-    argv = attach_command(Layout(context.state.host), card.ref)
+    layout = Layout(context.state.host)
+    probe = ["tmux", "-S", str(layout.tmux_socket), "-N", "has-session", "-t", f"={layout.session_name(card.ref)}"]
+    if subprocess.run(probe, capture_output=True).returncode:
+        raise LoopError(f"{name} has no terminal to join. `the-loop ui {name}` shows its last screen.")
+    argv = attach_command(layout, card.ref)
     os.execvpe(argv[0], argv, {key: value for key, value in context.environ.items() if key != "TMUX"})
 
 

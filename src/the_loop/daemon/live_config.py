@@ -32,6 +32,7 @@ class LiveConfig:
         self.path, self._environ = path, environ
         self._settings = self._at_start = config.load(path, environ)
         self._graphs = _checked_graphs(self._settings)
+        self._named = self._settings.graphs  # Also those of a refused edit, since mending one mends the config.
         self._seen = self._stamps()
 
     def settings(self) -> Settings:
@@ -55,8 +56,9 @@ class LiveConfig:
 
     def _reload(self) -> str | None:
         try:
-            config.read_text(self.path)
+            config.read_text(self.path)  # `load` would take a missing file for an empty one.
             fresh = config.load(self.path, self._environ)
+            self._named = fresh.graphs
             self._graphs = _checked_graphs(fresh)
         except UsageError as error:
             return f"{error} The last good config stays in use."
@@ -69,8 +71,7 @@ class LiveConfig:
             fresh, state=old.state, service=old.service, github=old.github, slack=slack, fleet=old.fleet
         )
         log.info("Reloaded %s.", self.path)
-        restart = "`the-loop daemon stop`, then `the-loop daemon start`"
-        return f"The change to {' and '.join(waiting)} needs a restart: {restart}." if waiting else None
+        return f"The change to {' and '.join(waiting)} needs a restart: `the-loop daemon restart`." if waiting else None
 
     def _warn(self, engine: Engine) -> None:
         settings, hook = self._settings, self._settings.webhooks.gh_webhook
@@ -82,8 +83,7 @@ class LiveConfig:
         engine.report("people", warning if nobody else None)
 
     def _stamps(self) -> list[tuple[int, int] | None]:
-        files = [self.path, *map(Path, self._settings.graphs)]
-        return [_stamp(file) for file in files]
+        return [_stamp(Path(file)) for file in (self.path, *self._named)]
 
 
 def _stamp(file: Path) -> tuple[int, int] | None:
