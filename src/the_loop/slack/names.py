@@ -10,6 +10,7 @@ from the_loop.slack.api import Api, Failure
 log = logging.getLogger(__name__)
 
 MAX_WANTED = 200
+MAX_KNOWN = 5000
 
 
 class Names:
@@ -50,6 +51,8 @@ class Names:
     def _remember(self, entry: dict[str, Any]) -> None:
         name = entry.get("profile", {}).get("display_name") or entry.get("real_name") or entry.get("name") or ""
         self._known[entry["id"]] = plain_name(name)
+        if len(self._known) > MAX_KNOWN:
+            del self._known[next(iter(self._known))]
 
 
 def plain_name(name: str) -> str:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tests.contracts.github.rig import Rig
 from tests.fakes.github import FakeGitHub, bare, contract, shapes
-from tests.scratch import free_port
+from tests.scratch import free_port, until
 from the_loop.core import effects
 from the_loop.core.ports import Refused, Retry
 from the_loop.core.values import Origin
@@ -58,6 +58,60 @@ async def test_no_call_is_made_before_it_is_allowed(rig, github, issue, wait, fa
     wait(pause)
     await say(rig, issue)
     assert len(issue.comments) == 1
+
+
+@pytest.mark.parametrize("limit", ["retry-after", "quota"])
+async def test_a_pause_that_github_asked_for_outlives_a_restart(rig, github, issue, wait, limit):
+    await rig.poll()
+    github.used = github.quota if limit == "quota" else 0
+    github.fail(status=403, retry_after=900, times=int(limit == "retry-after"))
+    with pytest.raises(Retry) as asked:
+        await say(rig, issue)
+    github.requests.clear()
+    await rig.restart()
+    await rig.poll()
+    with pytest.raises(Retry, match="pause") as remembered:
+        await say(rig, issue)
+    assert github.requests == [] and 600 < remembered.value.after <= asked.value.after + 1
+    wait(remembered.value.after)
+    await say(rig, issue)
+    assert len(issue.comments) == 1
+
+
+async def test_a_restart_ends_the_backing_off_from_an_outage(rig, github, issue, wait):
+    outage = github.fail()
+    for _ in range(9):
+        wait(30)
+        with pytest.raises(Retry):
+            await say(rig, issue)
+    outage.end()
+    await rig.restart()
+    await say(rig, issue)
+    assert len(issue.comments) == 1
+
+
+async def test_writes_count_across_restarts_even_if_their_reply_never_came(rig, github, issue):
+    github.validate = False
+    for n in range(79):
+        await say(rig, issue)
+        if n % 20 == 0:
+            await rig.restart()
+    held = github.hold_reply("POST")
+    killed = asyncio.create_task(say(rig, issue))
+    await until(lambda: len(issue.comments) == 80)
+    killed.cancel()
+    held.end()
+    await rig.restart()
+    with pytest.raises(Retry, match="limit on writes"):
+        await say(rig, issue)
+    assert len(github.calls("POST")) == 80
+
+
+@pytest.mark.parametrize(("clock_moved", "longest"), [(4000, 0), (-86_400, pace.LONGEST_PAUSE)])
+def test_what_is_owed_lapses_in_time_and_a_clock_set_back_cannot_prolong_it(clock_moved, longest):
+    then = int(time.time()) - clock_moved
+    restarted = pace.Pace(pace.Owed(writes=(then,) * 500, paused_until=then + 60))
+    assert max(restarted.wait(), restarted.write_wait(Priority.NEEDED)) <= longest
 
 
 async def test_a_spent_quota_is_waited_out_without_asking(rig, github, issue, wait):

@@ -5,6 +5,7 @@ import importlib
 import sys
 import time
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -13,10 +14,11 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from the_loop import __version__
-from the_loop.core.ports import Refused, Retry
+from the_loop.core.ports import Inbox, Refused, Retry
 from the_loop.core.settings import GitHub, GitHubApp, Settings
 from the_loop.trackers.github import auth, wire
-from the_loop.trackers.github.pace import Pace, Priority, Scarce, WriteBudget
+from the_loop.trackers.github.notes import as_note, recall
+from the_loop.trackers.github.pace import Owed, Pace, Priority
 from the_loop.trackers.github.reply import Reply
 
 if TYPE_CHECKING:
@@ -27,6 +29,7 @@ MOST_REDIRECTS = 5
 TIMEOUT = 20
 TOKEN_MARGIN = 300  # An App's token must outlast the push that it is fetched for.
 LARGEST_DOWNLOAD = 64 << 20
+_OWED = "github/owed"
 
 
 @cache
@@ -49,16 +52,13 @@ class Grant(Struct):
 
 
 class Api:
-    def __init__(
-        self, settings: Callable[[], Settings], environ: Mapping[str, str], report: Callable[[str, str | None], None]
-    ) -> None:
-        self.pace = Pace()
+    def __init__(self, settings: Callable[[], Settings], environ: Mapping[str, str], inbox: Inbox | None) -> None:
+        """Without an inbox, nothing is reported or remembered."""
+        self.pace = Pace(recall(inbox, _OWED, Owed) if inbox else None)
         self._settings = settings
         self._environ = environ
-        self._report = report
+        self._inbox = inbox
         self._problems: dict[str, str | None] = {}
-        self._budget = WriteBudget()
-        self._writes_limited: bool | None = None
         self._grants: dict[tuple[GitHub, str], Grant] = {}
         self._former: dict[tuple[GitHub, str], str] = {}
         self._turn = asyncio.Lock()  # GitHub asks for this, and it means that a pause stops every later call.
@@ -83,9 +83,9 @@ class Api:
 
     def report(self, component: str, problem: str | None) -> None:
         """The first word on a component is always passed on, since an earlier run may have left a problem."""
-        if self._problems.get(component, "") != problem:
+        if self._inbox and self._problems.get(component, "") != problem:
             self._problems[component] = problem
-            self._report(component, problem)
+            self._inbox.report(component, problem)
 
     def trouble(self, component: str, problem: str) -> Retry:
         """Something that only the operator can mend. The work waits for that."""
@@ -114,11 +114,11 @@ class Api:
 
     async def afford(self, priority: Priority) -> None:
         """Raises `Scarce` unless a write of this priority may go now."""
-        if self._writes_limited is None and self._budget.wait(priority, time.monotonic()):
+        if self.pace.writes_limited is None and self.pace.write_wait(priority):
             # Enterprise Server has no limits until an administrator sets them, and says so to anyone.
             reply = await self._exchange("GET", f"{self.base}/rate_limit", self._any_token())
-            self._writes_limited = not (reply.status == 404 and "not enabled" in reply.message)
-        self._check_budget(priority)
+            self.pace.writes_limited = not (reply.status == 404 and "not enabled" in reply.message)
+        self.pace.check_write(priority)
 
     async def request(
         self,
@@ -158,7 +158,9 @@ class Api:
         complaints = reply.read(wire.Failure).errors if reply.ok else None
         for complaint in complaints or ():
             if isinstance(complaint, wire.Complaint) and complaint.type.startswith("RATE_LIMIT"):
-                raise self.pace.limited(reply.headers)
+                pause = self.pace.limited(reply.headers)
+                await self._save_pace()
+                raise pause
             if isinstance(complaint, wire.Complaint) and complaint.message.startswith("Something went wrong"):
                 raise self.pace.failed("GitHub's GraphQL API is failing.")
         return reply
@@ -188,10 +190,11 @@ class Api:
             return b""
         return tail
 
-    def _check_budget(self, priority: Priority) -> None:
-        if self._writes_limited is not False and (wait := self._budget.wait(priority, time.monotonic())):
-            # Until the server has been asked whether it has limits at all, the next try is soon.
-            raise Scarce("GitHub's limit on writes is nearly reached.", after=wait if self._writes_limited else None)
+    async def _save_pace(self) -> None:
+        if self._inbox and self.pace.unsaved:
+            self.pace.unsaved = False
+            with suppress(Retry):  # A full disk must not hide GitHub's answer.
+                await self._inbox.submit([], {_OWED: as_note(self.pace.owed())})
 
     def _grant_key(self, repo: str) -> tuple[GitHub, str]:
         github = self._settings().github
@@ -246,8 +249,8 @@ class Api:
         async with self._turn:
             self.pace.check()
             if write:  # Counted here, so that writes which a pause turns back cost nothing.
-                self._check_budget(write)
-                self._budget.spend(time.monotonic())
+                self.pace.spend(write)
+                await self._save_pace()
             began = time.time()
             try:
                 response = await self._client().request(method, url, json=body, headers=sent)
@@ -257,7 +260,10 @@ class Api:
             following = urlsplit(response.links.get("next", {}).get("url", "")).query
             reply = Reply(response.status_code, response.content, response.headers, url, following)
             self.pace.observe(reply.headers, began)
-            self._judge(reply, write=bool(write))
+            try:
+                self._judge(reply, write=bool(write))
+            finally:
+                await self._save_pace()
         return reply
 
     def _judge(self, reply: Reply, write: bool) -> None:

@@ -2,7 +2,6 @@
 
 import re
 import time
-from collections import OrderedDict
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,13 +10,14 @@ from the_loop.core.ports import Retry
 from the_loop.core.values import FailedCheck, Pull
 from the_loop.trackers.github import wire
 from the_loop.trackers.github.api import REDIRECTS
+from the_loop.trackers.github.recent import Recent
 from the_loop.trackers.github.reply import Strange
 from the_loop.trackers.github.repos import UNAVAILABLE, Repository
 
 GATES = "the-loop/gates"
 PASSING = ("success", "neutral", "skipped")
 LOGS_READ = 5  # For one commit. A broken build can fail a hundred jobs in the same way.
-LOGS_KEPT = 200
+LOGS_BYTES = 1 << 20
 LOG_WINDOW = 256 << 10
 TAIL_LINES, TAIL_CHARACTERS = 60, 4000
 ASK_AGAIN_AFTER = 3600  # A refusal costs quota, so a listing that was refused is left alone this long.
@@ -37,7 +37,7 @@ class Check(Struct):
 class Checks:
     def __init__(self) -> None:
         self._refused: dict[tuple[str, str], tuple[int, float]] = {}
-        self._logs: OrderedDict[int, str] = OrderedDict()
+        self._logs = Recent(LOGS_BYTES)
 
     async def judge(self, repo: Repository, pull: Pull) -> Pull:
         if not pull.head:
@@ -118,15 +118,16 @@ class Checks:
             pages = await repo.pages(f"/actions/runs/{check.workflow_run}/jobs", wire.Checks, UNAVAILABLE)
             jobs = () if isinstance(pages, int) else (job for page in pages for job in page.jobs)
             job = next((job.id for job in jobs if job.conclusion not in (None, *PASSING)), 0)
-        if job and job not in self._logs:
+        if not job:
+            return ""
+        if (tail := self._logs.get(str(job))) is None:
             reply = await repo.call("GET", f"/actions/jobs/{job}/logs", allow=(*REDIRECTS, *UNAVAILABLE, 410))
             log = reply.body[-LOG_WINDOW:] if reply.ok else b""
             if reply.status in REDIRECTS:
                 log = await repo.api.download_tail(reply.location, LOG_WINDOW)
-            self._logs[job] = _tail(log.decode(errors="replace"))
-            if len(self._logs) > LOGS_KEPT:
-                self._logs.popitem(last=False)
-        return self._logs.get(job, "")
+            tail = _tail(log.decode(errors="replace")).encode()
+            self._logs.put(str(job), tail)
+        return tail.decode()
 
 
 def _suite(run: wire.Run) -> int:

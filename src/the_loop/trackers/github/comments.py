@@ -14,11 +14,14 @@ from the_loop.core.events import ChecklistRead, Event, Posted
 from the_loop.core.ports import Attempt, Inbox
 from the_loop.core.values import Moment, Revision
 from the_loop.trackers.github import history, inputs, markup, wire
+from the_loop.trackers.github.notes import as_note, recall
 from the_loop.trackers.github.pace import Priority, Scarce
-from the_loop.trackers.github.repos import UNAVAILABLE, Repositories, Repository, as_note, recall
+from the_loop.trackers.github.recent import Recent
+from the_loop.trackers.github.repos import UNAVAILABLE, Repositories, Repository
 
 LABEL_PREFIX = "loop:"
 REACTIONS = {"seen": "eyes", "done": "+1", "refused": "confused"}
+LABELS_BYTES = 256 << 10
 _STATUS_TAG = "/status"
 _SALT = "github/salt"
 
@@ -44,7 +47,7 @@ class Comments:
         self._repos = repos
         self._inbox = inbox
         self._salt = ""
-        self._labels: dict[str, str] = {}
+        self._labels = Recent(LABELS_BYTES)  # By ref, the label that it is known to have.
 
     async def marker(self, *parts: object) -> str:
         """Salted, so that nobody can post a marker before we do: the first comment that has it is ours."""
@@ -128,9 +131,9 @@ class Comments:
 
     async def _label(self, ref: str, label: str) -> None:
         """Adding and removing, unlike replacing the set, cannot undo what a person labels meanwhile."""
-        if self._labels.get(ref) == label:
+        if self._labels.get(ref) == label.encode():
             return
-        self._labels.pop(ref, None)
+        self._labels.pop(ref)
         repo, path, allow = self._repos.of(ref), f"/issues/{refs.number_of(ref)}/labels", (*UNAVAILABLE, 422)
         labels = await repo.entries(path, list[wire.Label], allow)
         for name in (other.name for other in labels):
@@ -138,7 +141,7 @@ class Comments:
                 await repo.call("DELETE", f"{path}/{quote(name, safe='')}", allow=allow, priority=Priority.STATUS)
         if label and all(other.name.lower() != label.lower() for other in labels):
             await repo.call("POST", path, {"labels": [label]}, allow=allow, priority=Priority.STATUS)
-        self._labels[ref] = label
+        self._labels.put(ref, label.encode())
 
 
 def _note(ref: str, tag: str) -> str:

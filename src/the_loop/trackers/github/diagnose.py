@@ -31,7 +31,7 @@ class Hook(Struct):
 
 
 def _connect(settings: Settings, environ: Mapping[str, str]) -> aclosing[Api]:
-    return aclosing(Api(lambda: settings, environ, lambda component, problem: None))
+    return aclosing(Api(lambda: settings, environ, inbox=None))
 
 
 async def login(settings: Settings, environ: Mapping[str, str]) -> str:

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from the_loop.core.ports import Inbox
 from the_loop.trackers.github import wire
-from the_loop.trackers.github.repos import PAGE, Repository, as_note, recall
+from the_loop.trackers.github.notes import as_note, recall
+from the_loop.trackers.github.repos import PAGE, Repository
 
 E = TypeVar("E", bound=wire.Entry)
 

@@ -9,7 +9,8 @@ from the_loop.core.ports import Inbox
 from the_loop.core.values import Actor, Ticket
 from the_loop.core.visible import visible
 from the_loop.trackers.github import history, inputs, markup, tickets, wire
-from the_loop.trackers.github.repos import UNAVAILABLE, Repositories, Repository, as_note, recall
+from the_loop.trackers.github.notes import as_note, recall
+from the_loop.trackers.github.repos import UNAVAILABLE, Repositories, Repository
 
 # Pull requests that the feed shows, by number and time of update, and whether their reviews are read for good.
 Stirred = dict[tuple[int, float], bool]

@@ -8,7 +8,8 @@ from the_loop.core.ports import Inbox
 from the_loop.core.values import Actor, Revision
 from the_loop.trackers.github import wire
 from the_loop.trackers.github.markup import unmarked
-from the_loop.trackers.github.repos import Repository, as_note, recall
+from the_loop.trackers.github.notes import as_note, recall
+from the_loop.trackers.github.repos import Repository
 
 _EDITOR = "body lastEditedAt editor { login __typename }"
 _EDITS = "userContentEdits(first: 100) { nodes { editedAt deletedAt diff editor { login __typename } } }"

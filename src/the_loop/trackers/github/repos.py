@@ -2,9 +2,8 @@
 
 import re
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, TypeVar
+from typing import Generic, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -15,13 +14,15 @@ from the_loop.core.settings import Settings
 from the_loop.core.values import Repo
 from the_loop.trackers.github import wire
 from the_loop.trackers.github.api import MOST_REDIRECTS, REDIRECTS, Api
+from the_loop.trackers.github.notes import as_note, recall
 from the_loop.trackers.github.pace import Priority
+from the_loop.trackers.github.recent import Recent
 from the_loop.trackers.github.reply import Reply
 
 T = TypeVar("T")
 
 PAGE = 100
-CACHED_REPLIES = 2000
+CACHE_BYTES = 6 << 20  # For all repositories: the replies of several hundred watched pull requests.
 UNAVAILABLE = (403, 404, 405, 501)  # What a server or a token answers that lacks a feature.
 _ISSUE = re.compile(r"/issues/(\d+)")
 _ISSUE_URL = re.compile(r"/(?:repos/([^/]+/[^/]+)|repositories/(\d+))/issues/(\d+)")
@@ -40,24 +41,23 @@ class Identity(Struct):
     name: str = ""  # What GitHub calls it now.
 
 
-def recall(inbox: Inbox, key: str, shape: type[T]) -> T | None:
-    note = inbox.note(key)
-    return msgspec.json.decode(note, type=shape) if note else None
+class _Page(Struct, Generic[T]):
+    """What we read of a reply, kept to be used again when GitHub says that it has not changed."""
 
-
-def as_note(value: object) -> str:
-    return msgspec.json.encode(value).decode()
+    etag: str
+    value: T
+    next_query: str
 
 
 class Repository:
-    def __init__(self, name: str, api: Api, inbox: Inbox, first_seen: float) -> None:
+    def __init__(self, name: str, api: Api, inbox: Inbox, cache: Recent, first_seen: float) -> None:
         self.name = name
         self.api = api
         self.verified = False
         self._inbox = inbox
         self._note = f"github/repo/{name.lower()}"
         self.identity = recall(inbox, self._note, Identity) or Identity(first_seen, name=name)
-        self._cache: OrderedDict[str, tuple[str, Any, str]] = OrderedDict()
+        self._cache = cache
 
     def ref(self, number: int) -> str:
         return refs.github(self.name, number)
@@ -129,8 +129,9 @@ class Repository:
         raise Refused(f"GitHub refused a request for {self.name}: {reply.message}")
 
     async def get(self, path: str, shape: type[T]) -> T:
-        value: T = (await self._conditional(path, shape, ()))[0]
-        return value
+        page = await self._conditional(path, shape, ())
+        assert not isinstance(page, int), "no failure is allowed"
+        return page.value
 
     async def pages(self, path: str, shape: type[T], allow: Collection[int] = ()) -> list[T] | int:
         """Every page, or the status in `allow` that came instead."""
@@ -138,30 +139,31 @@ class Repository:
         path, _, query = path.partition("?")
         query = f"{query}&per_page={PAGE}".lstrip("&")
         while query:
-            page, query = await self._conditional(f"{path}?{query}", shape, allow)
+            page = await self._conditional(f"{path}?{query}", shape, allow)
             if isinstance(page, int):
                 return page
-            pages.append(page)
+            pages.append(page.value)
+            query = page.next_query
         return pages
 
     async def entries(self, path: str, shape: type[list[T]], allow: Collection[int] = ()) -> list[T]:
         pages = await self.pages(path, shape, allow)
         return [] if isinstance(pages, int) else [entry for page in pages for entry in page]
 
-    async def _conditional(self, path: str, shape: type[T], allow: Collection[int]) -> tuple[Any, str]:
-        held = self._cache.pop(path, None)
-        reply = await self.call("GET", path, allow=allow, headers={"if-none-match": held[0]} if held else None)
+    async def _conditional(self, path: str, shape: type[T], allow: Collection[int]) -> _Page[T] | int:
+        key = self.name + path
+        held = self._cache.get(key)
+        page = msgspec.json.decode(held, type=_Page[shape]) if held else None  # type: ignore[valid-type]
+        reply = await self.call("GET", path, allow=allow, headers={"if-none-match": page.etag} if page else None)
         if reply.status in allow:
-            return reply.status, ""
-        if not (held and reply.status == 304):
-            held = reply.headers.get("etag", ""), reply.read(shape), reply.next_query
-        etag, value, following = held
+            return reply.status
+        if page and reply.status == 304:
+            return page
+        page = _Page(reply.headers.get("etag", ""), reply.read(shape), reply.next_query)
         # A full last page stays the same when another is added behind it, so its ETag proves nothing.
-        if etag and (following or not isinstance(value, list) or len(value) < PAGE):
-            self._cache[path] = held
-            if len(self._cache) > CACHED_REPLIES:
-                self._cache.popitem(last=False)
-        return value, following
+        if page.etag and (page.next_query or not isinstance(page.value, list) or len(page.value) < PAGE):
+            self._cache.put(key, msgspec.json.encode(page))
+        return page
 
     def _url(self, path: str) -> str:
         return f"{self.api.base}/repos/{self.identity.name}{path}"
@@ -192,6 +194,7 @@ class Repositories:
         self._read_at = time.time()
         self._known: dict[str, Repository] = {}
         self._configured: list[Repository] = []
+        self._cache = Recent(CACHE_BYTES)
 
     def configured(self) -> list[Repository]:
         if (settings := self._settings()) is not self._read:
@@ -217,5 +220,5 @@ class Repositories:
 
     def _known_as(self, name: str) -> Repository:
         if name.lower() not in self._known:
-            self._known[name.lower()] = Repository(name, self._api, self._inbox, self._read_at)
+            self._known[name.lower()] = Repository(name, self._api, self._inbox, self._cache, self._read_at)
         return self._known[name.lower()]

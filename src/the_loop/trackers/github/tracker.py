@@ -19,7 +19,7 @@ class GitHubTracker:
     def __init__(self, settings: Callable[[], Settings], inbox: Inbox, environ: Mapping[str, str]) -> None:
         self._settings = settings
         self._inbox = inbox
-        self._api = Api(settings, environ, inbox.report)
+        self._api = Api(settings, environ, inbox)
         self._repos = Repositories(settings, self._api, inbox)
         self._checks = Checks()
         self._comments = Comments(self._repos, inbox)
