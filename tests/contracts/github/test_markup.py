@@ -54,8 +54,21 @@ def test_a_body_that_must_not_close_the_ticket_does_not(text):
         ("FIXED: octo/hello#7, resolves #8 and #9", [("octo/hello", 7), ("", 8)]),
         ("- **Fixes** https://github.com/octo/hello/issues/7\r\n", [("octo/hello", 7)]),
         ("`closes #7` <!-- fixes #7 -->\n\n```\nfixes #7\n```", []),
+        ("_Fixes #7_, __closes__ <https://github.com/octo/hello/issues/8>", [("", 7), ("octo/hello", 8)]),
+        ("``a ` fixes #7`` and ` fixes\n#8, auto_fix #9", [("", 8)]),
         ("prefixes #7, closes #7a, see #7", []),
     ],
 )
 def test_closing_keywords_are_read_as_github_reads_them(body, targets):
     assert markup.closing_targets(body) == targets
+
+
+def test_emphasis_and_angle_brackets_do_not_save_a_keyword_from_being_defused():
+    text = "_Fixes #1_ and closes <https://github.com/octo/hello/issues/1>"
+    assert (
+        markup.defused(text, lambda name, number: True) == "_Refs #1_ and Refs <https://github.com/octo/hello/issues/1>"
+    )
+
+
+def test_a_body_that_would_take_long_to_parse_proposes_nothing():
+    assert markup.closing_targets("Fixes #7\n\n" + ">" * 19 + "a\n" + "b\n" * 30_000) == []

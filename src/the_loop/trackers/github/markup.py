@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from the_loop.core import refs
+from the_loop.process.outline import TooIntricateError, parse_blocks
 
 LIMIT = 65_536  # Characters in a comment or a body.
 PART = 60_000
@@ -15,10 +16,15 @@ _MARKER = re.compile(rf"^{_OPENING}([0-9a-f]{{20}}) -->[ \t\r]*$", re.MULTILINE)
 _FENCE = re.compile(r"^ {0,3}(`{3,200}|~{3,200})(?![`~])(.*)$", re.MULTILINE)
 _REPO = r"[\w-]{1,100}/[\w.-]{1,100}"
 _CLOSING = re.compile(
-    r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?P<rest>[*_]{0,3}(?::[*_]{0,3}\s{0,20}|\s{1,20})[*_\[]{0,3}"
-    rf"(?:(?P<repo>{_REPO})?#|GH-|https?://[^/\s]{{1,250}}/(?P<linked>{_REPO})/issues/)(?P<number>[0-9]{{1,12}}))\b",
+    r"\b(?P<emphasis>_{0,3})(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)"
+    r"(?P<rest>[*_]{0,3}(?::[*_]{0,3}\s{0,20}|\s{1,20})[*_\[<]{0,3}"
+    rf"(?:(?P<repo>{_REPO})?#|GH-|https?://[^/\s]{{1,250}}/(?P<linked>{_REPO})/issues/)(?P<number>[0-9]{{1,12}}))"
+    r"(?=_{0,3}\b)",
     re.IGNORECASE | re.ASCII,
 )
+_DEFUSED = r"\g<emphasis>Refs\g<rest>"
+# markdown-it's inline rules can take seconds, and anyone may open a pull request.
+_CODE_OR_COMMENT = re.compile(r"(?<!`)(`{1,10})(?!`).*?(?<!`)\1(?!`)|<!--.*?(?:-->|$)", re.DOTALL)
 
 Names = Callable[[str, int], bool]  # Whether a repository as written (empty for the same one) and number fit.
 
@@ -81,19 +87,17 @@ def closing_targets(body: str) -> list[tuple[str, int]]:
     """What a pull request's body closes. Code and HTML comments do not count."""
     if not _CLOSING.search(body):
         return []
-    from markdown_it import MarkdownIt  # Few bodies get this far, and the webhook path stays light without it.
-
-    lines = (token.children or () for token in MarkdownIt("commonmark").parse(body[:LIMIT]))
-    breaks = {"softbreak": " ", "code_inline": "\0"}
-    prose = "\0".join(
-        "".join(t.content if t.type == "text" else breaks.get(t.type, "") for t in line) for line in lines
-    )
+    try:
+        tokens = parse_blocks(body[:LIMIT])
+    except TooIntricateError:
+        return []
+    prose = "\0".join(_CODE_OR_COMMENT.sub("\0", token.content) for token in tokens if token.type == "inline")
     return list(dict.fromkeys(map(_target, _CLOSING.finditer(prose))))
 
 
 def defused(text: str, names: Names) -> str:
     """The text without a closing keyword for one ticket. Code counts here, as it does in a commit message."""
-    return _CLOSING.sub(lambda found: f"Refs{found['rest']}" if names(*_target(found)) else found[0], text)
+    return _CLOSING.sub(lambda found: found.expand(_DEFUSED) if names(*_target(found)) else found[0], text)
 
 
 def with_closing(body: str, ticket: str, names: Names, closes: bool) -> str:
