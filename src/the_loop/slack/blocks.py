@@ -20,6 +20,8 @@ MAX_OPTIONS = 10
 MAX_LABEL = 75
 SECTIONS_PER_MESSAGE = 3  # Slack refuses a message of about 13,000 characters, however it is divided.
 MAX_MESSAGES = 12
+MAX_SECTIONS = MAX_MESSAGES * SECTIONS_PER_MESSAGE
+MAX_CHARACTERS = MAX_SECTIONS * mrkdwn.SECTION_LIMIT
 MAX_CONTROL_BLOCKS = 50 - SECTIONS_PER_MESSAGE
 
 
@@ -37,9 +39,9 @@ class _Element(msgspec.Struct):
 
 def parts(markdown: str, controls: Sequence[Block] = ()) -> list[Part]:
     """The messages that a post takes. Its controls go under the last."""
-    sections = mrkdwn.sections(markdown) or ["…"]
-    if len(sections) > (most := MAX_MESSAGES * SECTIONS_PER_MESSAGE):
-        sections[most - 1 :] = ["_The rest is too long for Slack._"]
+    sections = list(itertools.islice(mrkdwn.sections(markdown[:MAX_CHARACTERS]), MAX_SECTIONS + 1)) or ["…"]
+    if len(sections) > MAX_SECTIONS or len(markdown) > MAX_CHARACTERS:
+        sections[MAX_SECTIONS - 1 :] = ["_The rest is too long for Slack._"]
     messages = [
         Part(mrkdwn.shortened(group[0].replace("```", "").strip(), 300) or "…", [_section(text) for text in group])
         for group in _chunks(sections, SECTIONS_PER_MESSAGE)

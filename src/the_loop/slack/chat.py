@@ -27,7 +27,7 @@ _THREAD_STATUS, _ROOM_STATUS = "status in thread", "status in room"
 
 
 async def _rendered(text: str, controls: Sequence[blocks.Block] = ()) -> list[Part]:
-    """The worst Markdown takes seconds to parse, and acknowledgements cannot wait for it."""
+    """The longest post can take a second to render, and acknowledgements cannot wait for it."""
     return await asyncio.to_thread(blocks.parts, text, controls)
 
 
@@ -109,7 +109,7 @@ class SlackChat:
             if post := await self._send_unless_lost(place, parts, attempt, effect.tag):
                 return post
         item = self._inbox.item(effect.item)
-        heading = blocks.parts(f"**{refs.short(effect.item)}** {item.title if item else ''}")[:1]
+        heading = (await _rendered(f"**{refs.short(effect.item)}** {item.title if item else ''}"))[:1]
         if thread := await self._open_thread(effect.item, heading, attempt):
             return await self._posts.send(thread, parts, attempt, effect.tag)
         if room:
@@ -138,7 +138,7 @@ class SlackChat:
 
     async def _show_status(self, effect: ChatStatus, attempt: Attempt) -> None:
         """An item that moved into a room has a status there and one on its thread. Neither is left stale."""
-        item, status = effect.item, blocks.parts(effect.text)[:1]
+        item, status = effect.item, (await _rendered(effect.text))[:1]
         shown: dict[str, Post] = {}
         for tag in (_THREAD_STATUS, _ROOM_STATUS):
             post = self._posts.tagged(item, tag)

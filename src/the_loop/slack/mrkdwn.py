@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from the_loop.process.outline import TooIntricateError, parse_blocks
+
 SECTION_LIMIT = 3000
 _LINE_LIMIT = SECTION_LIMIT - 20  # Leaves room for a pair of fences.
 _FENCE = "```"
-_PARSER = MarkdownIt("js-default")  # Tables and strikethrough; HTML stays text.
+MOST_BRACKETS = 2000  # Each can cost the parser a long search, or repeat a long address.
+_INLINE = MarkdownIt("js-default", {"maxNesting": 20})  # With strikethrough; HTML stays text.
+_TEXTS = ("inline", "html_block")
 _MARKS = {"strong": "*", "em": "_", "s": "~"}
 _BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 _BARE_URL = re.compile(r"(https?://[^\s<>|]*[^\s<>|.,;:!?)\]'\"])")
@@ -31,19 +35,21 @@ def width(text: str) -> int:
     return len(text.encode("utf-16-le", "replace")) // 2
 
 
-def sections(markdown: str) -> list[str]:
+def sections(markdown: str) -> Iterator[str]:
     """A code block that does not fit is closed at the end of one section and opened again in the next."""
-    done: list[str] = []
+    return (section.strip("\n") for section in _packed(_rendered(markdown)) if section.strip())
+
+
+def _packed(lines: Iterator[Line]) -> Iterator[str]:
     text, used, in_code = "", 0, False
-    for line in _lines(_PARSER.parse(markdown)):
+    for line in lines:
         for piece in _pieces(line.text):
             if used + width(piece) > _LINE_LIMIT:
-                done.append(text + _FENCE * in_code)
+                yield text + _FENCE * in_code
                 text, used, in_code = "", 0, False
             addition = f"{_FENCE}\n" * (line.code != in_code) + piece + "\n"
             text, used, in_code = text + addition, used + width(addition), line.code
-    done.append(text + _FENCE * in_code)
-    return [section.strip("\n") for section in done if section.strip()]
+    yield text + _FENCE * in_code
 
 
 def shortened(text: str, limit: int) -> str:
@@ -56,7 +62,7 @@ def _pieces(line: str, limit: int = _LINE_LIMIT) -> Iterator[str]:
         yield line
         return
     piece, used = "", 0
-    for atom in _UNBREAKABLE.findall(line):
+    for atom in (found[0] for found in _UNBREAKABLE.finditer(line)):
         if used + width(atom) > limit:
             yield piece
             piece, used = "", 0
@@ -64,7 +70,25 @@ def _pieces(line: str, limit: int = _LINE_LIMIT) -> Iterator[str]:
     yield piece
 
 
-def _lines(tokens: Sequence[Token]) -> Iterator[Line]:
+def _rendered(markdown: str) -> Iterator[Line]:
+    """What would take long to render is shown as it was typed."""
+    env: dict[str, Any] = {}
+    try:
+        tokens = parse_blocks(markdown, env)
+    except TooIntricateError:
+        return _code(markdown)
+    brackets = sum(token.content.count("[") for token in tokens if token.type in _TEXTS)
+    longest_address = max((len(link["href"]) for link in env.get("references", {}).values()), default=0)
+    return _code(markdown) if brackets > MOST_BRACKETS or longest_address > SECTION_LIMIT else _lines(tokens, env)
+
+
+def _code(text: str) -> Iterator[Line]:
+    # Slack has no longer fence, so a run of backticks is broken up with a zero-width space.
+    code = escape(re.sub(r"`(?=``)", "`\u200b", text.removesuffix("\n")))
+    return (Line(line, code=True) for line in code.split("\n"))
+
+
+def _lines(tokens: Sequence[Token], env: dict[str, Any]) -> Iterator[Line]:
     bullet, depth, quotes = "", 0, 0
     cells: list[str] = []
     for index, token in enumerate(tokens):
@@ -78,17 +102,16 @@ def _lines(tokens: Sequence[Token]) -> Iterator[Line]:
         elif kind.startswith("blockquote_"):
             quotes += token.nesting
         elif kind in ("fence", "code_block"):
-            # Slack has no longer fence, so a run of backticks is broken up with a zero-width space.
-            code = escape(re.sub(r"`(?=``)", "`\u200b", token.content.removesuffix("\n")))
-            yield from (Line(line, code=True) for line in code.split("\n"))
+            yield from _code(token.content)
         elif kind == "hr":
             yield Line("———")
         elif kind == "tr_close":
             yield Line(" | ".join(cells))
             cells = []
-        elif kind == "inline":
+        elif kind in _TEXTS:
             parent = tokens[index - 1].type
-            text = _inline(token.children or [], bold=parent in ("heading_open", "th_open"))
+            spans = _INLINE.parseInline(token.content.strip(), env)[0].children or []
+            text = _inline(spans, bold=parent in ("heading_open", "th_open"))
             if parent in ("th_open", "td_open"):
                 cells.append(text)
                 continue
@@ -131,7 +154,8 @@ def _inline(tokens: Sequence[Token], bold: bool) -> str:
 
 def _link(url: str, label: str) -> str:
     """Anything but a web address could be `!channel` or a member's id."""
-    link = f"<{escape(url)}|{escape(label)}>" if label.strip() and label != url else f"<{escape(url)}>"
+    address = escape(url).replace("|", "%7C")
+    link = f"<{address}|{escape(label)}>" if label.strip() and label != url else f"<{address}>"
     if url.lower().startswith(("https://", "http://", "mailto:")) and width(link) <= _LINE_LIMIT:
         return link
     return escape(f"{label} ({url})" if label and label != url else url)

@@ -84,12 +84,35 @@ def test_what_a_person_typed_comes_back_as_typed(typed):
         ("[all](!channel) [you](@U1) [spec](docs/a.md)", "all (!channel) you (@U1) spec (docs/a.md)"),
         ("![chart](https://example.test/c.png)", "<https://example.test/c.png|chart>"),
         ("&lt;!here&gt; <@U1>", "&lt;!here&gt; &lt;@U1&gt;"),
+        ("[spec][1]\n\n[1]: https://example.test/a|b", "<https://example.test/a%7Cb|spec>"),
+        ("<details>\n**More**\n\n- a\n</details>", "&lt;details&gt;\n*More*\n\n• a\n\n&lt;/details&gt;"),
         ("````\n```\n````", "```\n`\u200b``\n```"),
         ("```sh\nnever closed", "```\nnever closed\n```"),
     ],
 )
 def test_markdown_becomes_mrkdwn(markdown, expected):
-    assert sections(markdown) == [expected]
+    assert list(sections(markdown)) == [expected]
+
+
+@pytest.mark.parametrize(
+    "markdown",
+    [
+        "![" * 20_000,
+        ">" * 19 + "a\n" + "b\n" * 20_000,
+        ("|a" * 250 + "\n" + "|-" * 250 + "\n" + "x\n" * 250 + "\n") * 4,
+        f"[a]: https://example.test/{'x' * 20_000}\n\n" + "[a]" * 1000,
+    ],
+    ids=["brackets", "quotes", "table cells", "references"],
+)
+def test_markdown_that_would_take_long_to_render_is_shown_whole_as_typed(markdown):
+    markdown = f"**<!here>**\n\n{markdown}"
+    shown = list(sections(markdown))
+    assert all(section.startswith("```\n") and section.endswith("\n```") for section in shown)
+    assert re.sub("```|\n", "", "".join(shown)) == escape(markdown).replace("\n", "")
+
+
+def test_brackets_in_code_do_not_count_against_a_post():
+    assert next(sections("**Log**\n```\n" + "[1]\n" * 5000)).startswith("*Log*\n")
 
 
 FRAGMENTS = ["<!channel>", "<@U1>", "\n", "\n\n", "\n```\n", "**", "[", "](", ")", "!here", "> ", "- ", "&", " ", "|"]
@@ -113,3 +136,8 @@ def test_an_endless_post_is_cut_and_says_so():
     parts = blocks.parts("word " * 40_000)
     assert len(parts) == blocks.MAX_MESSAGES
     assert "too long" in parts[-1].blocks[-1]["text"]["text"]
+
+
+def test_a_post_says_that_it_was_cut_even_if_little_of_its_start_shows():
+    [part] = blocks.parts("first" + "\n" * blocks.MAX_CHARACTERS + "last")
+    assert [block["text"]["text"] for block in part.blocks] == ["first", "_The rest is too long for Slack._"]
