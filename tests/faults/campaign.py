@@ -1,10 +1,11 @@
 """Real daemons, tmux, git and sandboxed agents, with faults at random moments. Only GitHub and Slack are fakes.
 
-`python -m tests.faults.campaign [SEED]` runs the full size and prints what it counted.
+`python -m tests.faults.campaign [SEED | soak]` runs the full size and prints what it counted.
 """
 
 import asyncio
 import contextlib
+import math
 import random
 import resource
 import signal
@@ -24,6 +25,8 @@ from tests.scratch import until
 
 HERE = Path(__file__).parent
 FAULTS = ("agent", "agent", "agent", "tmux", "github", "github_limit", "lost_reply", "slack", "slack_limit", "disk")
+MERGE = "PUT .*/merge"
+MERGE_KILLS = ("before a merge took effect", "after a merge, before its reply", "just after a merge's reply")
 HARM = ("lost", "misrouted", "out of order", "repeated without cause", "commands repeated", "commands lost")
 HARM += ("comments repeated", "pull requests repeated", "merges repeated", "not completed", "left behind")
 
@@ -53,10 +56,14 @@ class Installation(Ours):
 
     async def ready(self):
         async def answers():
-            assert self.daemon.poll() is None, self.log.read_text()[-3000:]
-            return load.status(await load.exchange(self.port, load.request("GET", "/api/v1/health")))
+            self.assert_running()
+            health = await load.exchange(self.port, load.request("GET", "/api/v1/health"))
+            return load.status(health) and self.state.address.exists()
 
         await until(answers, 120)
+
+    def assert_running(self):
+        assert self.daemon.poll() is None, f"Exit code {self.daemon.returncode}. {self.log.read_text()[-3000:]}"
 
     def open_ticket(self):
         self.issues.append(issue := self.open_issue())
@@ -82,22 +89,23 @@ class Installation(Ours):
         with self.reader() as reader:
             return {issue: reader.item(issue.ref) for issue in self.issues}
 
-    def attend(self, approving):
-        """Answer each wait once. Returns the items that are not yet over."""
+    def attend(self, approvals=0):
+        """Answer each wait once, with at most so many approvals. Returns the items that are not yet over."""
         items = self.items()
         for issue, item in items.items():
             verb = [*item.standing.next_command.split(), "", ""][1] if item else ""
             if verb == "attach" and item.session.state == "blocked":
                 verb = "resume"
-            wanted = verb in ("resume", "cleanup") or (verb == "approve" and approving)
+            wanted = verb in ("resume", "cleanup") or (verb == "approve" and approvals > 0)
             if wanted and item.standing.waits_for == "person" and self.answered.get(issue) != item.standing:
                 self.answered[issue] = item.standing
+                approvals -= verb == "approve"
                 self.order(issue, f"the-loop {verb}")
         return [item for item in items.values() if not (item and item.ended) or item.teardown or item.unsaved]
 
-    async def wait_for(self, condition, approving, patience):
+    async def wait_for(self, condition, patience, approvals=0):
         deadline = time.monotonic() + patience
-        while not condition(self.attend(approving)) and time.monotonic() < deadline:
+        while not condition(self.attend(approvals)) and time.monotonic() < deadline:
             await asyncio.sleep(0.5)
 
     def backlog(self):
@@ -119,39 +127,59 @@ class Campaign:
         await until(lambda: side.github.calls("GET .*/issues/comments"))
         for _ in range(items):
             side.open_ticket()
-        await side.wait_for(lambda open_items: all(item and item.node for item in open_items), False, 300)
+        await side.wait_for(lambda open_items: all(item and item.node for item in open_items), 300)
         for life in range(first):
-            await self._live_and_die(messages * (life + 1) // first - len(side.sent), approving=False)
+            await self._live_and_die(messages * (life + 1) // first - len(side.sent), approvals=0)
             if life == first // 2:
                 await self.clock()
         self.counts["messages that arrived before the last kill among them"] = len(side.sent) - side.backlog()
-        await side.wait_for(side.has_heard_all, False, 600)
-        for _ in range(self.kills - first):
-            await self._live_and_die(0, approving=True)
-        await side.wait_for(lambda open_items: not open_items, True, 600)
+        await side.wait_for(side.has_heard_all, 600)
+        for life in range(self.kills - first):
+            await (self._live_and_die(0, approvals=1) if life % 2 else self._die_at_a_merge(MERGE_KILLS[life % 3]))
+        self.counts["merges before the last kill"] = sum(pull.merged for pull in side.repo.pulls)
+        await side.wait_for(lambda open_items: not open_items, 600, approvals=math.inf)
         return self.counts + self._count()
 
-    async def _live_and_die(self, messages, approving):
+    async def _live_and_die(self, messages, approvals):
         """One life of the daemon, with one other fault in it. One in five ends before it is even ready."""
         side, chosen = self.side, self.random
         if lives := chosen.random() < 0.8:
             await side.ready()
             # A daemon that never catches up would be killed only while it reads its backlog.
-            await side.wait_for(lambda _: side.backlog() <= messages, False, 5)
+            await side.wait_for(lambda _: side.backlog() <= messages, 5)
         writing = asyncio.create_task(self._write(messages))
         if lives:
             self.faults = self.faults or chosen.sample(FAULTS, len(FAULTS))
             self.counts[f"faults: {self.faults[-1]}"] += 1
             await asyncio.sleep(chosen.uniform(0, 0.5))
             await getattr(self, self.faults.pop())()
-            side.attend(approving and chosen.random() < 0.5)
+            side.attend(approvals)
         await asyncio.sleep(chosen.uniform(0, 1.5))
-        assert side.daemon.poll() is None, side.log.read_text()[-3000:]
+        self._kill_daemon()
+        await writing
+
+    async def _die_at_a_merge(self, moment):
+        """Chance would seldom put a kill in these few milliseconds."""
+        side, github = self.side, self.side.github
+        await side.ready()
+        earlier, status = len(github.calls(MERGE)), 503 if moment == MERGE_KILLS[0] else 200
+        fault = github.fail(MERGE, status) if status == 503 else github.hold_reply(MERGE, math.inf)
+        side.attend(approvals=1)
+        await until(lambda: status in [call.status for call in github.calls(MERGE)[earlier:]], 300, "a merge")
+        if moment == MERGE_KILLS[2]:
+            fault.end()
+            await asyncio.sleep(self.random.uniform(0, 0.1))
+        self._kill_daemon()
+        fault.end()
+        self.counts[f"kills {moment}"] += 1
+
+    def _kill_daemon(self):
+        side = self.side
+        side.assert_running()
         side.daemon.kill()
         side.daemon.wait()
         self.counts["kills"] += 1
         side.begin()
-        await writing
 
     async def _write(self, count):
         for _ in range(count):
@@ -231,8 +259,11 @@ class Campaign:
         counts["lost"], counts["commands"] = len(lost), len(side.commands)
         counts["commands repeated"] = sum(times > 1 for times in obeyed.values())
         counts["commands lost"] = sum(command.url not in obeyed for command in side.commands)
-        merges = Counter(call.path for call in side.github.calls("PUT .*/merge") if call.status == 200)
-        counts["merges"], counts["merges repeated"] = len(merges), merges.total() - len(merges)
+        merged = set()
+        for call in side.github.calls(MERGE):
+            counts["merges repeated"] += call.path in merged  # Asking again counts, though GitHub would refuse.
+            merged |= {call.path} if call.status == 200 else set()
+        counts["merges"] = len(merged)
         counts["pull requests repeated"] = len(side.repo.pulls) - len({pull.branch for pull in side.repo.pulls})
         for issue, item in side.items().items():
             ours = [comment.body for comment in issue.comments if comment.author != PERSON]
@@ -263,22 +294,25 @@ async def soak(waves, items, messages):
         daemon, held = psutil.Process(side.daemon.pid), []
         for _ in range(waves):
             issues = [side.open_ticket() for _ in range(items)]
-            await side.wait_for(lambda open_items: all(item and item.gate for item in open_items), False, 120)
+            await side.wait_for(lambda open_items: all(item and item.gate for item in open_items), 120)
             for pull in side.repo.pulls[-items:]:
                 pull.set_check()
             for count in range(messages):
                 side.write_to(issues[count % items])
                 await asyncio.sleep(0.005)
-            await side.wait_for(side.has_heard_all, False, 120)
-            await side.wait_for(lambda open_items: not open_items, True, 120)
-            assert side.has_heard_all(None) and not side.attend(True)
+            await side.wait_for(side.has_heard_all, 120)
+            await side.wait_for(lambda open_items: not open_items, 120, approvals=math.inf)
+            assert side.has_heard_all(None) and not side.attend()
             with side.reader() as reader:
                 await until(lambda: not reader.db.execute("SELECT 1 FROM outbox WHERE lane != 'chat'").fetchone(), 120)
             held.append((daemon.memory_info().rss / 2**20, daemon.num_fds(), len(side.processes())))
         return held
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and sys.argv[1:] == ["soak"]:
+    for wave, (mib, descriptors, processes) in enumerate(asyncio.run(soak(waves=40, items=6, messages=600)), start=1):
+        print(f"Wave {wave}: {mib:.1f} MiB, {descriptors} descriptors, {processes} processes")
+elif __name__ == "__main__":
     began = time.monotonic()
     counted = asyncio.run(campaign(int([*sys.argv, 1][1]), items=50, messages=10_000, kills=100))
     print(*(f"{name}: {counted[name]:,}" for name in dict.fromkeys([*sorted(counted), *HARM])), sep="\n")

@@ -1,8 +1,10 @@
 """The fault campaign and the soak, at the size that CI runs."""
 
+import statistics
+
 import pytest
 
-from tests.faults.campaign import FAULTS, HARM, campaign, soak
+from tests.faults.campaign import FAULTS, HARM, MERGE_KILLS, campaign, soak
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]
 
@@ -13,11 +15,13 @@ async def test_kills_outages_a_full_disk_and_a_clock_jump_lose_nothing_and_repea
     assert {name: counted[name] for name in HARM if counted[name]} == {}
     assert counted["merges"] == 10 and counted["messages by Slack"] and counted["agents and tmux servers killed"]
     assert all(counted[f"faults: {name}"] for name in (*FAULTS, "clock"))
+    assert all(counted[f"kills {moment}"] for moment in MERGE_KILLS)
 
 
-async def test_many_tickets_leave_no_descriptors_or_processes_and_little_memory():
-    held = await soak(waves=9, items=6, messages=600)
+async def test_memory_descriptors_and_processes_stay_flat():
+    held = await soak(waves=10, items=6, messages=600)
     print("MiB, descriptors and processes after each wave:", held)
-    (memory, descriptors, processes), last = held[3], held[-1]  # Memory rises over the first waves.
-    # Resident memory moves by up to 10 MiB from one wave to the next, so this catches only a large leak.
-    assert last[0] < memory + 25 and last[1] <= descriptors + 6 and last[2] <= processes + 2
+    # Thread pools and SQLite's cache fill during the first waves.
+    early, late = ([statistics.median(column) for column in zip(*part, strict=True)] for part in (held[3:6], held[-3:]))
+    memory, descriptors, processes = (after - before for before, after in zip(early, late, strict=True))
+    assert memory < 4 and descriptors <= 4 and processes <= 1
