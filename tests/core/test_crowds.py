@@ -94,3 +94,10 @@ async def test_comments_that_are_decided_together_reach_the_agent_in_one_turn(tm
     handed = [effect for _, decision in step.decisions for effect in decision.effects if isinstance(effect, Deliver)]
     assert [(effect.first, effect.through) for effect in handed] == [(2, 4 if "note" in last else 3)]
     store.db.close()
+
+
+async def test_a_problem_that_ends_before_it_is_stored_does_not_stay_and_is_logged_once(engine, caplog):
+    for problem in ("It is down.", "It is down.", None):
+        engine.report("slack", problem)
+    await engine.submit([])
+    assert engine.store.problems() == {} and caplog.text.count("It is down.") == 1

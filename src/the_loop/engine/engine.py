@@ -49,6 +49,7 @@ class Engine:
         self._wake = asyncio.Event()
         self._committed = asyncio.Event()
         self._answered: dict[str, asyncio.Event] = {}
+        self._unwritten_problems: dict[str, str | None] = {}
         self._places_shared_for = 0
         self._last_local = store.last_local_number()
         self._crowd_came = self._crowd_seen = self._last_said = -math.inf
@@ -213,7 +214,11 @@ class Engine:
 
     def report(self, component: str, problem: str | None) -> None:
         problem = problem and self.redactor.everything(printable(problem))
-        if self.note(PROBLEM + component) != problem:
+        key, stored = PROBLEM + component, self.note(PROBLEM + component)
+        reported = self._unwritten_problems.get(key, stored)
+        if problem != reported:
             log.log(logging.WARNING if problem else logging.INFO, "%s: %s", component, problem or "recovered")
-            written = self.commit(lambda: self.store.write_notes({PROBLEM + component: problem}))
+            self._unwritten_problems[key] = problem
+            written = self.commit(lambda: self.store.write_notes({key: problem}))
+            written.add_done_callback(lambda _: self._unwritten_problems.pop(key, None))
             written.add_done_callback(asyncio.Future.exception)  # A failed commit is logged by `run`.

@@ -13,7 +13,11 @@ import time
 
 SPOOL_LIMIT = 100
 DETAIL_LIMIT = 20_000
-QUIET_NOTIFICATIONS = ("auth_success", "elicitation_complete", "elicitation_response", "agent_completed")
+# How the notifications that open no dialog begin. An unknown one may, so it holds messages back.
+QUIET_NOTIFICATIONS = (
+    *("auth_", "elicitation_complete", "elicitation_response", "agent_completed", "quota_auto_resume_"),
+    *("plugin_notification", "push_notification", "computer_use_"),
+)
 # Where a harness lets us decide on every tool call, these need no person.
 SAFE_TOOLS = (
     *("read_file", "read_many_files", "list_directory", "glob", "grep_search", "write_file", "replace"),
@@ -216,11 +220,11 @@ def handle(event: Payload) -> Payload | None:
 
 
 def notified(event: Payload) -> None:
-    kind = event.get("notification_type")
+    kind = str(event.get("notification_type"))
     if kind == "idle_prompt":
         if state() in ("busy", "asking", "blocked"):  # A person pressed Escape, which fires no hook.
             signal("idle", event)
-    elif kind not in QUIET_NOTIFICATIONS and state() != "asking":
+    elif not kind.startswith(QUIET_NOTIFICATIONS) and state() != "asking":
         signal("blocked", event, detail=str(event.get("message", ""))[:500])
 
 
