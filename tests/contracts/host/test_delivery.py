@@ -1,4 +1,4 @@
-"""A long paste to an agent with hooks: it is submitted once, and as early as is safe."""
+"""Delivery to an agent with hooks: a long paste is submitted once, and as early as is safe."""
 
 import asyncio
 
@@ -65,3 +65,11 @@ async def test_a_busy_agent_gets_no_early_enter_until_its_turn_is_over(item, mon
     state.write_text("1 idle")
     assert (await asyncio.wait_for(attempt, 30)).outcome == "sent"
     assert item.noted()[1:] == [long.text]
+
+
+@pytest.mark.parametrize(("kind", "state"), [("quota_auto_resume_fired", "idle"), ("something_new", "blocked")])
+async def test_only_a_notification_that_may_open_a_dialog_blocks_the_agent(item, kind, state):
+    notify = f'hook {{"hook_event_name": "Notification", "notification_type": "{kind}"}}'
+    await item.say(f"{notify}\nexit")
+    await until(item.dead)
+    assert spool.state(item.rig.layout.signals(item.name), 1) == state
