@@ -13,10 +13,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from the_loop.host import beneath
-from the_loop.host.harnesses.base import Json, record
+from the_loop.host.harnesses.base import Json, pick, record
 
 _BYTES = 1 << 20
-_OTHERS = {"mcpOAuth", "mcpOAuthClientConfig", "pluginSecrets"}
+# Claude Code keeps the user's tokens for other services in the same file.
+_LENT_ENTRIES = {".credentials.json": ("claudeAiOauth", "enterpriseGateway")}
 _REFRESHED = re.compile(r"(access|refresh|id)_?(token)?|expir\w+|last_refresh|refreshTokenExpiresAt", re.IGNORECASE)
 
 
@@ -27,7 +28,7 @@ def share(logins: Mapping[str, Path], home: Path) -> None:
         with suppress(FileNotFoundError):
             theirs, ours = original.read_bytes(), beneath.read(home, relative, _BYTES)
             if ours is None or not agreed.exists() or agreed.read_text() != _digest(theirs):
-                beneath.write(home, relative, _model_login(theirs))
+                beneath.write(home, relative, _model_login(original.name, theirs))
                 agreed.write_text(_digest(theirs))
             elif ours != theirs and (merged := _refreshed(record(theirs), record(ours))) != record(theirs):
                 agreed.write_text(_digest(_replace(original.resolve(), json.dumps(merged, indent=2).encode())))
@@ -40,10 +41,8 @@ def take_back(logins: Mapping[str, Path], home: Path) -> None:
             os.unlink(path.name, dir_fd=parent)
 
 
-def _model_login(data: bytes) -> bytes:
-    """Claude Code keeps the user's tokens for other services in the same file."""
-    entries = record(data)
-    return json.dumps({"claudeAiOauth": entries.get("claudeAiOauth")}).encode() if _OTHERS & set(entries) else data
+def _model_login(file: str, data: bytes) -> bytes:
+    return json.dumps(pick(record(data), *_LENT_ENTRIES[file])).encode() if file in _LENT_ENTRIES else data
 
 
 def _refreshed(theirs: Json, ours: Json) -> Json:

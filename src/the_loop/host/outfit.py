@@ -14,6 +14,9 @@ from the_loop.host.harnesses.base import Context, Harness, Plan, pick
 from the_loop.host.layout import Layout
 from the_loop.host.sandbox import DAEMONS_OWN, Sandbox
 
+# GitHub is a model provider too, so the user's settings may name its token. The others manage a whole organisation.
+_WITHHELD = DAEMONS_OWN | {"ANTHROPIC_ADMIN_KEY", "OPENAI_ADMIN_KEY"}
+
 
 class Invocation(NamedTuple):
     argv: list[str]
@@ -63,10 +66,10 @@ class Outfitter(NamedTuple):
     ) -> Invocation:
         """Prepare the harness's home. It blocks."""
         command = program(harness, self.settings().agent, self.environ, critic=critic)
-        env = self.sandbox.environment(site, critic=critic) | pick(dict(self.environ), *harness.variables)
+        wanted = {*pick(dict(self.environ), *harness.variables), *harness.named_variables(self.environ)} - _WITHHELD
+        env = self.sandbox.environment(site, critic=critic)
+        env |= {name: value for name, value in self.environ.items() if name in wanted}
         logins.share(harness.logins(self.environ), context.home)
         planned = plan()
         argv = self.sandbox.wrap(site, [*command, *planned.arguments], critic=critic)
-        # The user's settings name variables too, and GitHub is among the model providers.
-        env = {name: value for name, value in (env | planned.env).items() if name not in DAEMONS_OWN}
-        return Invocation(argv, env, str(planned.cwd or context.checkouts[0]))
+        return Invocation(argv, env | planned.env, str(planned.cwd or context.checkouts[0]))

@@ -14,9 +14,14 @@ from hypothesis import strategies as st
 from tests.agents.rig import Daemon
 from the_loop.core import envelope
 from the_loop.core.ports import Refused
+from the_loop.core.settings import Agent, Settings
+from the_loop.core.values import Site
 from the_loop.host import critic, logins, spool
 from the_loop.host.delivery import defuse
 from the_loop.host.harnesses import HARNESSES, base, hook
+from the_loop.host.layout import Layout
+from the_loop.host.outfit import Outfitter
+from the_loop.host.sandbox import Sandbox
 
 
 @pytest.fixture
@@ -143,9 +148,10 @@ def test_a_refreshed_token_travels_both_ways_and_nothing_else_comes_back(tmp_pat
     assert "a new login" in theirs.read_text() and not (two / "cli/auth.json").exists()
 
 
-def test_the_users_tokens_for_other_services_are_not_lent(tmp_path):
-    theirs, home = tmp_path / "credentials.json", tmp_path / "home"
-    theirs.write_text(text := '{"claudeAiOauth": {"accessToken": "model"}, "mcpOAuth": {"accessToken": "tracker"}}')
+@pytest.mark.parametrize("other", ["mcpOAuth", "designOauth", "trustedDeviceToken"])
+def test_the_users_tokens_for_other_services_are_not_lent(tmp_path, other):
+    theirs, home = tmp_path / ".credentials.json", tmp_path / "home"
+    theirs.write_text(text := json.dumps({"claudeAiOauth": {"accessToken": "model"}, other: {"accessToken": "other"}}))
     home.mkdir()
     for _ in range(2):
         logins.share({"copy.json": theirs}, home)
@@ -178,7 +184,8 @@ def test_the_users_provider_is_kept_and_their_other_settings_are_left_behind(tmp
     )
     claude = '{"model": "opus", // mine\n "env": {"ANTHROPIC_BASE_URL": "http://x//y", "GH_TOKEN": "t"}, "hooks": {},}'
     where = context(tmp_path, **{".codex/config.toml": codex, ".claude/settings.json": claude})
-    assert HARNESSES["codex"].start(where, "", "hello").env["MINE"] == "made-up"
+    HARNESSES["codex"].start(where, "", "hello")
+    assert HARNESSES["codex"].named_variables(where.environ) == ["MINE"]
     config = tomllib.loads((where.home / ".codex/config.toml").read_text())
     assert config["model_providers"] == {"a.b": {"env_key": "MINE"}} and "mcp_servers" not in config
     plan = HARNESSES["claude"].start(where, "", "hello")
@@ -186,6 +193,53 @@ def test_the_users_provider_is_kept_and_their_other_settings_are_left_behind(tmp
     assert f"--add-dir={tmp_path / 'b'}" in plan.arguments
     settings = json.loads((where.home / ".claude/settings.json").read_text())
     assert settings["model"] == "opus" and "hooks" not in settings
+
+
+@pytest.mark.parametrize("name", ["codex", "opencode"])
+def test_a_provider_gets_its_key_unless_that_is_the_daemons_token_or_an_administrators(tmp_path, name):
+    codex = 'model_provider = "a"\nmodel_providers.a = {env_key = "GH_TOKEN", env_http_headers = {X = "MINE"}}'
+    opencode = '{"provider": {"a": {"options": {"apiKey": "{env:GH_TOKEN}"}}, "b": {"env": ["MINE"]}}}'
+    where = context(tmp_path, **{".codex/config.toml": codex, ".config/opencode/opencode.json": opencode})
+    environ, layout = where.environ | {"OPENAI_ADMIN_KEY": "made-up"}, Layout(tmp_path / "host")
+    settings, harness = Settings(agent=Agent(harness=name, command=("/bin/true",), sandbox="none")), HARNESSES[name]
+    outfitter = Outfitter(lambda: settings, layout, Sandbox(lambda: settings, layout, environ), environ)
+    env = outfitter.invocation(Site("local:1", ()), harness, where, lambda: harness.start(where, "", "hello")).env
+    assert [name for name, value in env.items() if value == "made-up"] == ["MINE"]
+
+
+def test_opencodes_settings_files_add_up(tmp_path):
+    files = {
+        ".config/opencode/opencode.json": '{"provider": {"a": {"name": "A"}, "b": {"name": "B"}}}',
+        ".config/opencode/opencode.jsonc": '{"provider": {"a": {"options": {"apiKey": "{file:./clé}"}}}}',
+        ".config/opencode/clé": 'a"key\r\n',
+    }
+    where = context(tmp_path, **files)
+    HARNESSES["opencode"].start(where, "", None)
+    providers = json.loads((where.home / ".config/opencode/opencode.json").read_text())["provider"]
+    assert providers == {"a": {"name": "A", "options": {"apiKey": 'a"key'}}, "b": {"name": "B"}}
+
+
+@pytest.mark.parametrize(
+    ("saved", "chosen", "store_lent"),
+    [
+        ("GOOGLE_API_KEY=key", "vertex-ai", False),
+        ("GOOGLE_API_KEY=\nGEMINI_API_KEY=key\nGOOGLE_GENAI_USE_VERTEXAI=false", "gemini-api-key", False),
+        ("GOOGLE_GENAI_USE_GCA=true", "oauth-personal", False),
+        ("", "gemini-api-key", True),
+    ],
+)
+def test_gemini_signs_in_as_its_variables_say_and_gets_no_other_secrets(tmp_path, saved, chosen, store_lent):
+    where = context(tmp_path, **{".env": saved, ".gemini/gemini-credentials.json": "sealed"})
+    logins.share(HARNESSES["gemini"].logins(where.environ), where.home)
+    HARNESSES["gemini"].start(where, "", "hello")
+    assert json.loads((where.home / ".gemini/settings.json").read_text())["security"]["auth"]["selectedType"] == chosen
+    assert (where.home / ".gemini/gemini-credentials.json").exists() == store_lent
+
+
+@pytest.mark.parametrize("name", ["claude", "gemini"])
+def test_a_section_of_the_users_settings_may_be_null(tmp_path, name):
+    where = context(tmp_path, **{f".{name}/settings.json": '{"env": null, "permissions": null, "security": null}'})
+    assert HARNESSES[name].start(where, "", "hello").arguments and not HARNESSES[name].logged_in(where.environ)
 
 
 @pytest.mark.parametrize(("name", "file"), [("codex", ".codex/config.toml"), ("gemini", ".gemini/settings.json")])

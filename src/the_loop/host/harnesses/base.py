@@ -78,7 +78,7 @@ class Harness:
     unsent: ClassVar[str] = ""  # Where Enter can be lost: a format that is true while the composer holds a paste.
     empty: ClassVar[str] = ""  # With `unsent`: a format that is true while the composer holds nothing.
     limited: ClassVar[str] = ""  # A format that is true while the pane shows a rate limit that no hook reports.
-    mentions: ClassVar[re.Pattern[str] | None] = re.compile(r"(?<!\S)@(?=[\"']?(?:~|\.{0,2}/))")  # Attach files.
+    mentions: ClassVar[re.Pattern[str] | None] = re.compile(r"@(?<!\S@)(?=[\"']?(?:~|\.{0,2}/))")  # Attach files.
     inbox: ClassVar[bool] = False  # It takes messages from files in `launch`, not from its terminal.
 
     def start(self, context: Context, conversation: str, prompt: str | None) -> Plan:
@@ -99,6 +99,10 @@ class Harness:
     def logins(self, environ: Mapping[str, str]) -> dict[str, Path]:
         """The user's credential files that the CLI refreshes, by their place in the item's home."""
         return {}
+
+    def named_variables(self, environ: Mapping[str, str]) -> list[str]:
+        """Those from which the user's own settings take a provider's key."""
+        return []
 
     def logged_in(self, environ: Mapping[str, str]) -> bool:
         return any(map(environ.get, self.keys)) or any(path.is_file() for path in self.logins(environ).values())
@@ -165,6 +169,19 @@ def user_json(path: Path) -> Json:
 
 def pick(settings: Json, *beginnings: str) -> Json:
     return {key: value for key, value in settings.items() if key.startswith(beginnings)}
+
+
+def section(settings: Json, *keys: str) -> Json:
+    """The object under these keys. People also leave one out, or set it to null."""
+    for key in keys:
+        inner = settings.get(key)
+        settings = inner if isinstance(inner, dict) else {}
+    return settings
+
+
+def user_path(environ: Mapping[str, str], folder: Path, written: str) -> Path:
+    """A path as it stands in a settings file in `folder`."""
+    return user_folder(environ, "HOME", "") / written[2:] if written.startswith("~/") else folder / written
 
 
 def option(flag: str, value: str) -> list[str]:

@@ -36,7 +36,7 @@ class Claude(Harness):
         *("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"),
     )
     transcripts = ".claude/projects"
-    mentions = re.compile(r"(?<![\w\\/`'\"(<\[=:.+-])@(?=\S)|(?<=[^\x00-\x7f])@(?=\S)")
+    mentions = re.compile(r"@(?=\S)(?:(?<![\w\\/`'\"(<\[=:.+-]@)|(?<=[^\x00-\x7f]@))")
 
     def start(self, context: Context, conversation: str, prompt: str | None) -> Plan:
         env = self._configure(context)
@@ -47,7 +47,7 @@ class Claude(Harness):
             "disableAllHooks": False,
             "enableAllProjectMcpServers": not context.untrusted,  # Otherwise it asks, in a dialog.
             "skipDangerousModePermissionPrompt": True,
-            "permissions": {"allow": ["Bash(the-loop:*)", "Bash(git:*)"]},
+            "permissions": {"allow": ["Bash(the-loop *)", "Bash(git *)"]},
         }
         beneath.write(context.launch, "claude.json", json.dumps(settings).encode())
         arguments = [
@@ -83,14 +83,15 @@ class Claude(Harness):
         """Give the item's home the user's account and model settings, and the answers to the first-run dialogs."""
         environ, folder = context.environ, _folder(context.environ)
         theirs = base.user_json(folder / "settings.json")
-        env = {name: str(value) for name, value in base.pick(theirs.get("env", {}), *self.variables).items()}
-        denied = {"permissions": base.pick(theirs.get("permissions", {}), "deny", "ask")}
+        env = {name: str(value) for name, value in base.pick(base.section(theirs, "env"), *self.variables).items()}
+        denied = {"permissions": base.pick(base.section(theirs, "permissions"), "deny", "ask")}
         context.write(".claude/settings.json", base.pick(theirs, *_USER_SETTINGS) | denied | _NO_URL_HANDLER)
         context.write(".claude/CLAUDE.md", base.user_text(folder / "CLAUDE.md"))
-        account = base.pick(_account(environ), *_ACCOUNT)
+        state = _account(environ)
+        account = base.pick(state, *_ACCOUNT)
         key = env.get("ANTHROPIC_API_KEY") or environ.get("ANTHROPIC_API_KEY") or account.get("primaryApiKey", "")
         # A key that the user turned down in favour of their subscription must not be billed here.
-        refused = key[-20:] in _account(environ).get("customApiKeyResponses", {}).get("rejected", [])
+        refused = key[-20:] in base.section(state, "customApiKeyResponses").get("rejected", [])
         trust = {"hasTrustDialogAccepted": True, "hasClaudeMdExternalIncludesWarningShown": True}
         answers = {
             "hasCompletedOnboarding": True,
@@ -117,7 +118,9 @@ class Claude(Harness):
     def logged_in(self, environ: Mapping[str, str]) -> bool:
         theirs = base.user_json(_folder(environ) / "settings.json")
         account = base.pick(_account(environ), "oauthAccount", "primaryApiKey")
-        return bool(account) or "apiKeyHelper" in theirs or super().logged_in({**environ, **theirs.get("env", {})})
+        return (
+            bool(account) or "apiKeyHelper" in theirs or super().logged_in({**environ, **base.section(theirs, "env")})
+        )
 
     def usage(self, record: Json) -> tuple[str, Usage] | None:
         if record["type"] == "cost-state":  # Written as it exits.

@@ -14,6 +14,7 @@ _USER_SETTINGS = (
     *("model", "openai_base_url", "chatgpt_base_url", "forced_", "service_tier", "oss_provider"),
     *("personality", "web_search", "analytics", "notice"),
 )
+_USER_FILES = ("model_catalog_json", "model_instructions_file")  # Settings whose files the sandbox would hide.
 
 
 class Codex(Harness):
@@ -50,39 +51,54 @@ class Codex(Harness):
         return Plan(tail, self._configure(context, cwd, own), cwd)
 
     def review(self, context: Context) -> Plan:
-        arguments = ["exec", "--json", "--ephemeral", "-s", "read-only", *base.option("--model", context.model), "-"]
-        return Plan(arguments, self._configure(context, None, {}))
+        cwd, note = context.standpoint()  # In a folder that it does not trust, it runs no command unasked.
+        sandbox = "danger-full-access" if context.confined else "read-only"
+        arguments = ["exec", "--json", "--ephemeral", "--skip-git-repo-check", "-s", sandbox]
+        arguments += [*base.option("--model", context.model), "-"]
+        return Plan(arguments, self._configure(context, cwd, {"developer_instructions": note}), cwd)
 
     def verdict(self, output: str) -> tuple[str, Usage]:
         events = [base.record(line) for line in output.split("\n")]
         words = [event["item"]["text"] for event in events if event.get("item", {}).get("type") == "agent_message"]
         return words[-1], next(_usage(event["usage"]) for event in [*events, {"usage": {}}] if "usage" in event)
 
-    def _configure(self, context: Context, trusted: Path | None, own: Json) -> dict[str, str]:
+    def _configure(self, context: Context, trusted: Path, own: Json) -> dict[str, str]:
         environ, theirs = context.environ, _user_config(context.environ)
         config = base.pick(theirs, *_USER_SETTINGS) | own
-        trust = {str(path): "untrusted" for path in context.checkouts} | ({str(trusted): "trusted"} if trusted else {})
+        trust = {str(path): "untrusted" for path in context.checkouts} | {str(trusted): "trusted"}
         config |= {
             "projects": {path: {"trust_level": level} for path, level in trust.items()},
             "check_for_update_on_startup": False,
             "features": {"plugins": False, "apps": False, "daemon_updates": False},
-            "notice": config.get("notice", {}) | {"hide_rate_limit_model_nudge": True},
+            "notice": base.section(config, "notice") | {"hide_rate_limit_model_nudge": True},
             # By default, a command does not inherit variables that are named like THE_LOOP_TOKEN.
             "shell_environment_policy": {"ignore_default_excludes": True},
             "allow_login_shell": False,  # A login shell would set PATH anew, without `the-loop`.
         }
+        for setting in config.keys() & _USER_FILES:
+            path = base.user_path(environ, _folder(environ), str(config[setting]))
+            context.write(f".codex/{setting}", base.user_text(path))
+            config[setting] = str(context.home / ".codex" / setting)
         if context.effort:
             config["model_reasoning_effort"] = context.effort
         context.write(
             ".codex/config.toml", "".join(f"{_toml(key)} = {_toml(value)}\n" for key, value in config.items())
         )
-        context.write(".codex/AGENTS.md", base.user_text(_folder(environ) / "AGENTS.md"))
+        for name in ("AGENTS.md", "AGENTS.override.md"):  # It takes the second, unless that is empty.
+            context.write(f".codex/{name}", base.user_text(_folder(environ) / name))
         key = next(filter(None, map(environ.get, self.keys)), "")
         if key and not (_folder(environ) / "auth.json").exists():  # Its terminal interface reads no key variable.
             context.write(".codex/auth.json", {"auth_mode": "apikey", "OPENAI_API_KEY": key})
-        provider = config.get("model_providers", {}).get(config.get("model_provider"), {})
-        named = [provider.get("env_key"), *provider.get("env_http_headers", {}).values()]
-        return {name: environ[name] for name in named if name in environ} | {"CODEX_HOME": str(context.home / ".codex")}
+        return {"CODEX_HOME": str(context.home / ".codex")}
+
+    def named_variables(self, environ: Mapping[str, str]) -> list[str]:
+        config = _user_config(environ)
+        provider = base.section(config, "model_providers", str(config.get("model_provider")))
+        return [
+            str(name)
+            for name in (provider.get("env_key"), *base.section(provider, "env_http_headers").values())
+            if name
+        ]
 
     def logins(self, environ: Mapping[str, str]) -> dict[str, Path]:
         return {".codex/auth.json": _folder(environ) / "auth.json"}

@@ -10,6 +10,8 @@ from the_loop.host.harnesses.base import Context, Harness, Json, Plan
 
 _EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "Notification", "SessionEnd")
 _READING_TOOLS = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"]
+# It holds a key that was typed in, and also extensions' secrets. So it is lent only where it is the login.
+_KEY_STORE = "gemini-credentials.json"
 _NO_ASKING = f"""\
 [[rule]]
 toolName = ["ask_user", "enter_plan_mode", "exit_plan_mode"]
@@ -37,7 +39,7 @@ class Gemini(Harness):
     empty = "#{C/r:^ [*>] +Type your message}"
     # It retries without end, or opens a dialog, and tells no hook of either.
     limited = "#{||:#{C/r:^ [^ ]+ Rate limit reached},#{&&:#{m:*Action Required*,#{pane_title}},#{C:Usage limit}}}"
-    mentions = re.compile(r"(?<!\\)@")
+    mentions = re.compile(r"@(?<!\\@)")
 
     def takes_prompt(self, *, resuming: bool) -> bool:
         """On resuming, a prompt on the command line may be sent before the history is loaded."""
@@ -65,10 +67,10 @@ class Gemini(Harness):
     def _plan(self, context: Context, own: Json, arguments: list[str]) -> Plan:
         folder, theirs = _folder(context.environ), base.user_json(_folder(context.environ) / "settings.json")
         saved = self._saved_variables(context.environ)
-        vertex = "GOOGLE_GENAI_USE_VERTEXAI" in {**saved, **context.environ}
-        auth = {"selectedType": "vertex-ai" if vertex else "gemini-api-key"} | theirs.get("security", {}).get(
-            "auth", {}
-        )
+        variables = {**saved, **context.environ}
+        auth = {"selectedType": _auth_type(variables)} | base.section(theirs, "security", "auth")
+        if auth["selectedType"] == "gemini-api-key" and not variables.get("GEMINI_API_KEY"):
+            context.write(f".gemini/{_KEY_STORE}", base.user_text(folder / _KEY_STORE))
         settings = base.pick(theirs, "model", "privacy", "billing") | own
         settings |= {
             "security": {"auth": auth},
@@ -86,16 +88,17 @@ class Gemini(Harness):
         return Plan(arguments, {name: value for name, value in saved.items() if name not in context.environ} | env, cwd)
 
     def _saved_variables(self, environ: Mapping[str, str]) -> dict[str, str]:
-        lines = re.findall(
-            r"""(?m)^\s*(?:export\s+)?(\w+)\s*=\s*["']?([^\s"']+)""", base.user_text(_folder(environ) / ".env")
-        )
+        text = base.user_text(_folder(environ) / ".env") or base.user_text(_folder(environ).with_name(".env"))
+        lines = re.findall(r"""(?m)^\s*(?:export\s+)?(\w+)[ \t]*=[ \t]*["']?([^\s"']+)""", text)
         return base.pick(dict(lines), *self.variables)
 
     def logins(self, environ: Mapping[str, str]) -> dict[str, Path]:
-        return {f".gemini/{name}": _folder(environ) / name for name in ("oauth_creds.json", "gemini-credentials.json")}
+        return {".gemini/oauth_creds.json": _folder(environ) / "oauth_creds.json"}
 
     def logged_in(self, environ: Mapping[str, str]) -> bool:
-        return super().logged_in({**self._saved_variables(environ), **environ})
+        return (_folder(environ) / _KEY_STORE).is_file() or super().logged_in(
+            {**self._saved_variables(environ), **environ}
+        )
 
     def usage(self, record: Json) -> tuple[str, Usage] | None:
         return (record["id"], _usage(record["tokens"])) if record.get("tokens") else None
@@ -106,6 +109,14 @@ class Gemini(Harness):
 
 def _folder(environ: Mapping[str, str]) -> Path:
     return base.user_folder(environ, "GEMINI_CLI_HOME", "") / ".gemini"
+
+
+def _auth_type(variables: Mapping[str, str]) -> str:
+    """For a user who has chosen none. The CLI would ask, in a dialog."""
+    if variables.get("GOOGLE_GENAI_USE_GCA") == "true":
+        return "oauth-personal"
+    only_a_cloud_key = variables.get("GOOGLE_API_KEY") and not variables.get("GEMINI_API_KEY")
+    return "vertex-ai" if only_a_cloud_key or variables.get("GOOGLE_GENAI_USE_VERTEXAI") == "true" else "gemini-api-key"
 
 
 def _usage(counts: Json) -> Usage:

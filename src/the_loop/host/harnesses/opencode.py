@@ -78,10 +78,8 @@ class OpenCode(Harness):
         )
         state = base.user_folder(environ, "XDG_STATE_HOME", ".local/state")
         context.write(".local/state/opencode/model.json", base.user_json(state / "opencode/model.json"))  # Last used.
-        named = re.findall(r"\{env:(\w+)\}", json.dumps(config))
         folders = {"CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state"}
         env = {
-            **{name: environ[name] for name in named if name in environ},
             **{f"XDG_{kind}_HOME": str(context.home / folder) for kind, folder in folders.items()},
             **({"OPENCODE_DISABLE_PROJECT_CONFIG": "1"} if context.untrusted else {}),
             "OPENCODE_CONFIG_CONTENT": json.dumps(own),  # It outranks the checkout's own configuration.
@@ -89,6 +87,12 @@ class OpenCode(Harness):
             "OPENCODE_DISABLE_AUTOUPDATE": "1",
         }
         return Plan([*arguments, *base.option("--model", context.model)], env, cwd)
+
+    def named_variables(self, environ: Mapping[str, str]) -> list[str]:
+        config = _user_config(environ)
+        providers = base.section(config, "provider")
+        listed = [name for provider in providers for name in base.section(providers, provider).get("env") or ()]
+        return [*re.findall(r"\{env:(\w+)\}", json.dumps(config)), *map(str, listed)]
 
     def logins(self, environ: Mapping[str, str]) -> dict[str, Path]:
         data = base.user_folder(environ, "XDG_DATA_HOME", ".local/share")
@@ -109,8 +113,22 @@ def _user_config(environ: Mapping[str, str]) -> Json:
     paths = [_config_folder(environ) / name for name in ("config.json", "opencode.json", "opencode.jsonc")]
     config: Json = {}
     for path in [*paths, *map(Path, filter(None, [environ.get("OPENCODE_CONFIG")]))]:
-        config |= base.pick(base.user_json(path), *_USER_SETTINGS)
+        config = _merged(config, _with_files(base.pick(base.user_json(path), *_USER_SETTINGS), path.parent, environ))
     return config
+
+
+def _merged(earlier: Json, later: Json) -> Json:
+    both = {key for key in later if isinstance(later[key], dict) and isinstance(earlier.get(key), dict)}
+    return earlier | later | {key: _merged(earlier[key], later[key]) for key in both}
+
+
+def _with_files(config: Json, folder: Path, environ: Mapping[str, str]) -> Json:
+    """Fill in each `{file:PATH}`, which the sandbox would hide."""
+
+    def contents(reference: re.Match[str]) -> str:
+        return json.dumps(base.user_text(base.user_path(environ, folder, reference[1])).strip())[1:-1]
+
+    return base.record(re.sub(r'\{file:([^}"]+)\}', contents, json.dumps(config, ensure_ascii=False)))
 
 
 def _usage(step: Json) -> Usage:

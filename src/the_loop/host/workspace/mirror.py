@@ -49,7 +49,7 @@ class Mirror:
         self.path, self._repo, self._keys, self._environ = path, repo, keys, environ
         self.git = Git.at(path, {**environ, **NO_USER_CONFIG, **identity(environ, repo.url)}).using(GIT_DIR=str(path))
         self.git = self.git.configured({"core.fsync": "committed", "core.fsyncMethod": "batch"})
-        self.fetched_at = float("-inf")  # When the last fetch that succeeded began.
+        self._fetched_at = float("-inf")  # When the last fetch that succeeded began.
         self._fetching = asyncio.Lock()
         self._fetches = 0
         if not (path / "HEAD").exists():
@@ -66,11 +66,11 @@ class Mirror:
         """Catch up with the remote. Callers who arrive together share one fetch."""
         asked = time.monotonic()
         async with self._fetching:
-            if self.fetched_at > asked:
+            if self._fetched_at > asked:
                 return
             began = time.monotonic()
             await self._fetch(repo, "--prune", "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
-            self.fetched_at = began
+            self._fetched_at = began
             self._fetches += 1
             if self._fetches % _FETCHES_BETWEEN_PACKING == 0:
                 await self.git.attempt("gc", "--auto", "--quiet")

@@ -24,7 +24,7 @@ class Workspaces:
         self._layout, self._sandbox, self._keys, self._environ = layout, sandbox, keys, environ
         self._mirrors: dict[str, Mirror] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._fetched_for: set[str] = set()  # Items whose graphs were read, and that have no checkout yet.
+        self._fresh_until: dict[str, float] = {}  # By item: the fetch for its graphs serves its checkout too.
 
     async def perform(self, effect: effects.HostEffect, attempt: Attempt) -> Sequence[Event]:
         clones = self._clones(effect.site)
@@ -49,7 +49,6 @@ class Workspaces:
             case effects.UpdateBranch():
                 return await pushing.update_branch(clone_of(clones, effect.branch.repo), effect)
             case effects.Retire():
-                self._fetched_for.discard(effect.site.item)
                 return await retiring.retire(clones, effect)
             case effects.Checkpoint():
                 saved = [await carrying.checkpoint(clone) for clone in clones if clone.path.exists()]
@@ -88,7 +87,9 @@ class Workspaces:
     async def _read_graphs(self, clone: Clone) -> GraphsRead:
         mirror = clone.mirror
         await mirror.fetch(clone.repo)
-        self._fetched_for.add(clone.site.item)
+        now = time.monotonic()
+        self._fresh_until = {item: until for item, until in self._fresh_until.items() if until > now}
+        self._fresh_until[clone.site.item] = now + _FRESH_SECONDS
         base = base_of(clone.repo, await mirror.git.refs("--heads"))
         files, problems = await documents.committed(mirror.git, base, _GRAPHS, (".yaml", ".yml"))
         if problems:
@@ -96,10 +97,9 @@ class Workspaces:
         return GraphsRead(files)
 
     async def _prepare(self, clones: list[Clone], effect: effects.Prepare, key: str) -> Prepared:
-        fetched = effect.site.item in self._fetched_for
-        self._fetched_for.discard(effect.site.item)
+        fetched = self._fresh_until.pop(effect.site.item, 0) > time.monotonic()
         for clone in (clone for clone in clones if not clone.path.exists()):
-            if not (fetched and clone is clones[0] and time.monotonic() - clone.mirror.fetched_at < _FRESH_SECONDS):
+            if not (fetched and clone is clones[0]):
                 await clone.mirror.fetch(clone.repo)
             await preparing.make(clone, next((s for s in reversed(effect.restore) if s.repo == clone.repo.name), None))
         paths = tuple(str(clone.path) for clone in clones)
