@@ -19,7 +19,7 @@ from typing import NamedTuple
 from the_loop.core import refs
 from the_loop.core.ports import Refused
 from the_loop.core.values import Checkout, Site
-from the_loop.gitcli import NO_USER_CONFIG, Git, failure, nul_separated
+from the_loop.gitcli import NO_USER_CONFIG, UNDER_WAY, Git, failure, nul_separated
 from the_loop.host import beneath
 from the_loop.host.layout import Layout
 from the_loop.host.sandbox import Sandbox
@@ -176,8 +176,7 @@ class Clone:
                 beneath.write(self.path, f".git/{ref}", f"{commit}\n".encode())
 
     def mid_operation(self) -> bool:
-        marks = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
-        return any(os.path.lexists(self.path / ".git" / mark) for mark in marks)
+        return any(os.path.lexists(self.path / ".git" / mark) for mark in UNDER_WAY)
 
 
 async def status(git: Git, head: str, leave_out: Collection[str] = ()) -> Changes:

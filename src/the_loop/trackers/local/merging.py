@@ -6,15 +6,7 @@ from pathlib import Path
 
 from the_loop.core.effects import FindMerge, Merge
 from the_loop.core.events import Closed, MergeAnswered
-from the_loop.gitcli import Git, complaint, identity
-
-_UNDER_WAY = {
-    "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
-}
+from the_loop.gitcli import UNDER_WAY, Git, complaint, identity
 
 
 async def merge(effect: Merge, environ: Mapping[str, str]) -> MergeAnswered:
@@ -81,7 +73,7 @@ async def _advance(git: Git, worktrees: dict[Path, str], ref: str, old: str, new
         rebasing = any(file.read_text().strip() == ref for file in state.glob("rebase-*/head-name"))
         if branch or rebasing:
             holder = there
-            if operation := next((word for mark, word in _UNDER_WAY.items() if (state / mark).exists()), None):
+            if operation := next((word for mark, word in UNDER_WAY.items() if (state / mark).exists()), None):
                 return f"A {operation} is under way in {path}. Finish or abort it."
     if not holder:
         done = await git.attempt("update-ref", "-m", "the-loop: merge", ref, new, old)
