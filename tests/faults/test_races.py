@@ -209,3 +209,30 @@ async def test_work_that_a_new_review_leaves_behind_can_be_restored_after_that_r
     first = await stop()
     await stage.say("the-loop review")
     assert await stop() != first and stage.item.stay.late == {first[0].commit[:7]: first}
+
+
+@staged()
+async def test_a_push_that_no_poll_saw_is_merged_in_by_the_agent_without_troubling_anyone(stage):
+    stage.tracker.webhooks, stage.tracker.has_checks = False, True
+    await stage.open()
+    await stage.reach(lambda: stage.item.gate)
+    await stage.until(lambda: stage.item.pulls[0].pull.checks == "green")
+    inspecting = stage.hold(f.Inspect)
+    await stage.say("the-loop changes: rename it")
+    await inspecting
+    stage.sim.people.push(stage.pull)
+    stage.release()
+    await stage.until(lambda: stage.item.gate or stage.item.escalation)
+    assert stage.item.gate
+
+
+@staged()
+async def test_reopening_takes_back_a_close_that_overtook_the_start(stage):
+    stage.tracker.webhooks, stage.sim.held[f.ReadTicket, "before"] = True, False
+    await stage.open()
+    stage.tracker.close(stage.ticket, "octocat", reason="not_planned")
+    await stage.until(lambda: stage.item.is_closed)
+    stage.release()
+    stage.tracker.reopen(stage.ticket, "octocat")
+    await stage.until(lambda: not stage.item.is_closed)
+    assert (stage.item.ended.reason, stage.item.ended.outcome) == ("start-failed", "unknown")

@@ -33,7 +33,7 @@ def on_claim(turn: Turn, claim: Claim) -> None:
     else:
         if turn.session.hooks and turn.session.running:
             agent.probe(turn)  # One turn can span several phases, and each is charged for its own tokens.
-        _inspect(turn, [claim])
+        _inspect(turn, [claim], turn.now)
 
 
 def converge(turn: Turn) -> None:
@@ -41,12 +41,22 @@ def converge(turn: Turn) -> None:
     item = turn.item
     at_rest = not (item.gate or item.judging or item.ended or item.closing or item.paused)
     if at_rest and turn.kind == "gate" and agent.ensure_checkout(turn):
-        _inspect(turn, [])
+        _inspect(turn, [], turn.now)
 
 
-def _inspect(turn: Turn, claims: list[Claim]) -> None:
+def judges_again(turn: Turn, judging: Judging) -> bool:
+    """A refused push may be the first sign of someone else's, since a green pull request under rework is not polled."""
+    trusted = [linked for linked in turn.item.open_pulls if linked.local_branch and linked.pushed]
+    for linked in trusted:
+        linked.pushed = ""
+    if trusted:
+        _inspect(turn, judging.claims, judging.began)
+    return bool(trusted)
+
+
+def _inspect(turn: Turn, claims: list[Claim], began: float) -> None:
     item = turn.item
-    item.judging = Judging(item.next_version(), turn.now, claims)
+    item.judging = Judging(item.next_version(), began, claims)
     turn.because("judging")
     turn.do(
         Inspect(

@@ -128,8 +128,11 @@ def on_reopened(turn: Turn, reopened: Reopened) -> None:
         item.closing = None
         turn.clear_deadlines("finish", "confirm")
         turn.log("session.closing_cancelled", by=reopened.actor)
-    elif was_closed and item.ended and item.ended.terminal and item.ended.reason in ending.CLOSES and not item.parent:
-        _revive(turn, item.ended.terminal.node, reopened.actor)
+    elif was_closed and item.ended and item.ended.reason in ending.CLOSES and not item.parent:
+        if item.ended.terminal:
+            _revive(turn, item.ended.terminal.node, reopened.actor)
+        else:  # The close overtook the start, so there is nothing to go on with.
+            item.ended = ending.stamp(item, ending.START_FAILED, turn.now)
 
 
 def _revive(turn: Turn, node: str, by: str) -> None:

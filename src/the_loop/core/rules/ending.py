@@ -25,6 +25,9 @@ class Cause(Struct, frozen=True):
     moved_to: str = ""
 
 
+START_FAILED = Cause("start-failed", "daemon")
+
+
 def cancels(closed: Closed) -> bool:
     return not closed.merged if closed.kind == "pr" else closed.state_reason in ("not_planned", "duplicate")
 
@@ -75,7 +78,7 @@ def end(turn: Turn, cause: Cause) -> None:
         walk.close_checklist(turn, words.ENDED)
     if item.node:
         turn.decision.visits.append((item.node, turn.now - item.node_since))
-    item.ended = _stamp(item, cause, turn.now)
+    item.ended = stamp(item, cause, turn.now)
     turn.log("item.ended", outcome=item.ended.outcome, reason=cause.reason, by=cause.actor, moved_to=cause.moved_to)
     item.ended_at, item.deadlines, item.granted = turn.now, {}, []
     item.closing = item.starting = None
@@ -89,7 +92,7 @@ def end(turn: Turn, cause: Cause) -> None:
     item.room, item.roster = None, []
 
 
-def _stamp(item: Item, cause: Cause, now: float) -> Ended:
+def stamp(item: Item, cause: Cause, now: float) -> Ended:
     return Ended(
         state="merged" if cause.reason == "pr-merged" else "closed",
         kind="pr" if item.is_pull else "issue",
@@ -114,7 +117,7 @@ def abort_start(turn: Turn) -> None:
     item = turn.item
     item.starting = None
     if item.before is None:
-        return end(turn, Cause("start-failed", "daemon"))
+        return end(turn, START_FAILED)
     item.take_run_from(item.before)
     item.before, item.closing, item.paused = None, None, ""
 

@@ -4,7 +4,7 @@ from the_loop.core import codec, words
 from the_loop.core import effects as f
 from the_loop.core.events import EffectFailed, MergeAnswered, RuleFailed, Verb
 from the_loop.core.item import Standing
-from the_loop.core.rules import agent, critics, ending, landing, moves, start, walk
+from the_loop.core.rules import agent, claims, critics, ending, landing, moves, start, walk
 from the_loop.core.turn import Turn
 from the_loop.process.clause import items_read
 
@@ -55,11 +55,11 @@ def _while_open(turn: Turn, effect: f.Effect, reason: str) -> None:
         case f.StopAgent():
             agent.gone(turn)
             walk.escalate(turn, words.CANNOT_STOP, reason)
-        case f.Inspect() | f.Publish() | f.OpenPull() if item.judging:
-            if isinstance(effect, f.OpenPull) or effect.round == item.judging.round:
-                if not turn.session.running:  # Nothing has checked lately that its checkout is still there.
-                    item.workspace = "kept"
-                walk.escalate(turn, words.CANNOT_JUDGE, reason)
+        case f.Inspect() | f.Publish() if item.judging and effect.round == item.judging.round:
+            if isinstance(effect, f.Inspect) or not claims.judges_again(turn, item.judging):
+                _cannot_judge(turn, reason)
+        case f.OpenPull() if item.judging:
+            _cannot_judge(turn, reason)
         case f.RunCritic():
             critics.on_failed(turn, reason)
         case f.Merge() | f.UpdateBranch():
@@ -72,6 +72,12 @@ def _while_open(turn: Turn, effect: f.Effect, reason: str) -> None:
             walk.close_gate(turn, words.GATE_REPLACED)
         case f.CloseTicket():
             walk.escalate(turn, words.CANNOT_CLOSE, reason)
+
+
+def _cannot_judge(turn: Turn, reason: str) -> None:
+    if not turn.session.running:  # Nothing has checked lately that its checkout is still there.
+        turn.item.workspace = "kept"
+    walk.escalate(turn, words.CANNOT_JUDGE, reason)
 
 
 def on_rule_failed(turn: Turn, failure: RuleFailed) -> None:
