@@ -17,19 +17,22 @@ from the_loop.host.workspace.restore import restore as restore_work
 @click.command()
 @click.argument("ref")
 @click.argument("directory", type=click.Path(path_type=Path), required=False, metavar="[DIR]")
-@click.option("--from", "worker", default="", metavar="WORKER", help="What a worker handed in after the item had left.")
+@click.option(
+    "--from", "earlier", default="", metavar="NAME", help="Earlier work that the ticket names: a worker's, or a commit."
+)
 @pass_context
-def restore(context: Context, ref: str, directory: Path | None, worker: str) -> None:
+def restore(context: Context, ref: str, directory: Path | None, earlier: str) -> None:
     """Bring back an item's saved work as a new clone: its commits, edits and untracked files. Needs no daemon.
 
     DIR must be new or empty. It defaults to a folder named after the item, such as issue-7.
     """
     item = context.views.stored(ref)
     name = refs.short(item.ref)
-    if worker and worker.lower() not in item.stay.late:
-        raise LoopError(f"{worker} handed in no late work of {name}. Leave --from out for the item's own.")
-    if worker:
-        item.saved = item.stay.late[worker.lower()]
+    if earlier:
+        if earlier.lower() not in item.stay.late:
+            choice = f"Choose from: {', '.join(item.stay.late)}" if item.stay.late else "Leave --from out"
+            raise LoopError(f"{name} has no earlier work named {earlier}. {choice}.")
+        item.saved = item.stay.late[earlier.lower()]
     if not item.saved:
         where = f"Its checkout is still at {item.paths[0]}." if item.workspace != "none" and item.paths else ""
         raise LoopError(f"{name} has no saved work. {where or 'It never had a checkout.'}")
