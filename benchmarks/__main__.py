@@ -13,7 +13,7 @@ from pathlib import Path
 import uvloop
 
 import the_loop
-from benchmarks import commands, messages, peer, report, scale, tickets
+from benchmarks import actions, commands, messages, peer, report, scale, tickets
 from benchmarks.figures import Bench
 
 ROWS = {
@@ -32,6 +32,7 @@ ROWS = {
         commands.hook,
         tickets.tickets,
         scale.scale,
+        actions.actions,
     )
 }
 

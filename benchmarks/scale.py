@@ -1,6 +1,7 @@
 """Every command, endpoint and page, with an empty store, a usual one and one of ten times that."""
 
 import asyncio
+import contextlib
 import itertools
 import json
 import re
@@ -34,16 +35,23 @@ PAGES = ("", "waiting", "phases/phase-selection", "archive", "insights", "items/
 _serial = itertools.count()
 
 
-async def scale(bench):
-    async with together([Ours() for _ in range(1 + len(SIZES))]) as sides:
+@contextlib.asynccontextmanager
+async def at_each_size(settings=None):
+    """Three running installations, of which the first has an empty store."""
+    async with together([Ours(settings) for _ in range(1 + len(SIZES))]) as sides:
         empty, *filled = sides
-        empty.names, ready = {}, [await empty.start() * 1000]
+        empty.names, empty.ready = {}, await empty.start()
         for side, size in zip(filled, SIZES, strict=True):
             ended, _ = await stores.fill(side, *size)
-            ready.append(side.ready * 1000)
             side.names = {"REF": (await side.agents(1))[0].ref, "ENDED": ended}
         await asyncio.sleep(6)  # The first poll reads every open ticket.
-        return [Sized("`daemon start`", ready), *await _requests(sides), *await _commands(sides)]
+        yield sides
+
+
+async def scale(bench):
+    async with at_each_size() as sides:
+        ready = Sized("`daemon start`", [side.ready * 1000 for side in sides])
+        return [ready, *await _requests(sides), *await _commands(sides)]
 
 
 async def _in_turns(sides, text, measure, rounds):
