@@ -236,3 +236,14 @@ async def test_reopening_takes_back_a_close_that_overtook_the_start(stage):
     stage.tracker.reopen(stage.ticket, "octocat")
     await stage.until(lambda: not stage.item.is_closed)
     assert (stage.item.ended.reason, stage.item.ended.outcome) == ("start-failed", "unknown")
+
+
+@staged()
+async def test_an_execute_behind_one_that_is_still_being_read_is_told_so(stage):
+    await stage.open("start")
+    reading = stage.hold(f.ReadChecklist)
+    await stage.until(lambda: stage.item.selecting)
+    await stage.say("the-loop execute without nonsense")
+    await reading
+    second = stage.sim.people.write(stage.ref, "the-loop execute", surface="operator")
+    assert "still being read" in (await stage.sim.ask(second, 10)).text

@@ -41,6 +41,7 @@ DISMISSED = "That review has been dismissed, so nothing was approved."
 STALE_CHANGES = "That button belongs to an earlier request, so nothing was sent. Answer the latest one.\n\n{note}"
 PULLS_CLOSED = "The pull request was closed, so there is nothing to merge. Reopen it, or say `changes …` or `stop`."
 NOT_SELECTING = "No checklist is open here: the phases have been chosen already."
+EXECUTE_PENDING = "An earlier `execute` is still being read. If that one is refused, say this again."
 CHECKLIST_UNREADABLE = "The checklist could not be read, so nothing was frozen. Here is a new one; say `execute` again."
 TICKS_IGNORED = (
     "Some changes to the ticks do not count, because GitHub does not show that an authorised person made them. "

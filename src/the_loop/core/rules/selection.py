@@ -10,7 +10,7 @@ from the_loop.core.item import Selecting
 from the_loop.core.rules import walk
 from the_loop.core.rules.order import Order
 from the_loop.core.turn import Turn
-from the_loop.core.values import Checkout, Revision
+from the_loop.core.values import Checkout, Origin, Revision
 from the_loop.process import selection
 from the_loop.process.selection import Refusal
 
@@ -20,7 +20,7 @@ def on_ticked(turn: Turn, ticked: Ticked) -> None:
     if speaker.role != "authorised":
         return turn.refuse(ticked.origin, "not-authorised", words.NOT_AUTHORISED.format(member=speaker.name))
     if selecting is None or selecting.execute:
-        return turn.refuse(ticked.origin, "not-selecting", words.NOT_SELECTING)
+        return _too_late(turn, ticked.origin)
     selecting.ticks.update(ticked.ticks)
     turn.log("selection.ticked", by=speaker.name, ticks=ticked.ticks)
     walk.show_checklist(turn, selecting)
@@ -29,7 +29,7 @@ def on_ticked(turn: Turn, ticked: Ticked) -> None:
 def execute(turn: Turn, order: Order) -> None:
     selecting = turn.item.selecting
     if selecting is None or selecting.execute or order.said.gate not in (None, selecting.version):
-        return turn.refuse(order.origin, "not-selecting", words.NOT_SELECTING)
+        return _too_late(turn, order.origin)
     read = selection.items_read(order.argument)
     turn.decision.notices.append(f"execute was handed {order.said.text!r} and read {list(read)!r}")
     selecting.execute, selecting.by, selecting.clause = order.origin, order.by, order.argument
@@ -38,6 +38,11 @@ def execute(turn: Turn, order: Order) -> None:
         _freeze(turn, selecting, {})
     else:
         turn.do(ReadChecklist(turn.item.ref, selecting.tag))
+
+
+def _too_late(turn: Turn, origin: Origin) -> None:
+    pending = turn.item.selecting and turn.item.selecting.execute
+    turn.refuse(origin, "not-selecting", words.EXECUTE_PENDING if pending else words.NOT_SELECTING)
 
 
 def on_checklist_read(turn: Turn, read: ChecklistRead) -> None:
