@@ -183,3 +183,19 @@ def test_a_start_that_fails_stops_whatever_an_earlier_attempt_started(desk):
     desk.give(events.PlaceOffered())
     desk.give(events.EffectFailed(codec.encode(desk.done(effects.StartAgent)[-1]), "tmux hung."))
     assert desk.done(effects.StopAgent)[-1].launch.generation == 2 and desk.item.escalation
+
+
+def test_the_request_of_an_agent_that_is_gone_is_answered_while_people_are_still_asked():
+    desk = Desk()
+    desk.give(events.PermissionAsked("tool", "Bash", "make deploy"))
+    desk.give(events.PlaceNeeded())
+    desk.stopped()
+    assert not desk.answers["tool"].ok and desk.item.prompts
+
+
+def test_an_answer_that_comes_while_the_agent_is_being_parked_is_kept_for_the_next():
+    desk = Desk()
+    desk.give(events.PermissionAsked("tool", "Bash", "make deploy"))
+    desk.give(events.PlaceNeeded())
+    desk.say("the-loop deny use the staging target")
+    assert "use the staging target" in desk.told[-1]

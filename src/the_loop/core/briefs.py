@@ -74,6 +74,7 @@ FINISHED_NOW_CLOSE = "The item is complete. The ticket is still open: run `the-l
 POSTED = "Posted."
 ASKED = "Asked. End your turn; the answer will come as a message."
 POST_LIMITS = "A post needs 1 to {size:,} characters, and at most {most} are taken before a person has replied."
+STOPPED_WAITING = "You are being stopped. The answer will come as a message."
 PROMPT_LIMITS = "Denied: people are shown at most {most} requests at once, of {size:,} characters each. Ask for less."
 PULL_LIMITS = "A pull request needs a title of 1 to {title} characters and a body under {body:,}; an item has {most}."
 UNKNOWN_THREAD = "No inline thread of this item has that id. Use the one in the message that you are answering."

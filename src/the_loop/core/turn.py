@@ -29,12 +29,12 @@ class Reply:
         self.decision.reason = reason
 
     def answer(self, verb: Verb, text: str, ok: bool = True) -> None:
-        self._answer(verb.request, ok, text)
+        self.answer_request(verb.request, ok, text)
         self.because("answered" if ok else "verb-refused")
 
     def say(self, origin: Origin, text: str, ok: bool = True) -> None:
         if origin.surface == "operator":
-            self._answer(origin.id, ok, text)
+            self.answer_request(origin.id, ok, text)
         elif origin.surface == "slack":
             self.do(ChatReply(origin, text))
         else:
@@ -48,7 +48,7 @@ class Reply:
         """A reaction says enough, except on the command line."""
         self.because(reason)
         if origin.surface == "operator":
-            self._answer(origin.id, True, text)
+            self.answer_request(origin.id, True, text)
         elif origin.surface == "slack":
             self.do(ChatReact(origin, "done"))
         elif origin.kind != "review":
@@ -64,13 +64,13 @@ class Reply:
         """Let an input go with no reply in public."""
         self._dropped(origin, reason, fields)
         if origin.surface == "operator":
-            self._answer(origin.id, False, FATES[reason])
+            self.answer_request(origin.id, False, FATES[reason])
 
     def _dropped(self, origin: Origin, reason: str, fields: dict[str, object]) -> None:
         self.because(reason)
         self.log("channel.dropped", reason=reason, channel=origin.surface, url=origin.url, **fields)
 
-    def _answer(self, key: str, ok: bool, text: str) -> None:
+    def answer_request(self, key: str, ok: bool, text: str) -> None:
         if key:
             item = self.decision.item
             self.decision.answers.setdefault(key, Answer(ok, text, item.ref if item else ""))
@@ -125,7 +125,7 @@ class Turn(Reply):
         self.decision.abandoned.append("workspace")
         self.decision.effects = [effect for effect in self.decision.effects if effect.lane != "workspace"]
         for request in self.item.pushes:
-            self._answer(request, False, why)
+            self.answer_request(request, False, why)
         self.item.pushes = []
 
     def set_deadline(self, name: str, seconds: float) -> None:

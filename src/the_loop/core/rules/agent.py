@@ -252,6 +252,7 @@ def gone(turn: Turn) -> None:
     session.launched, session.handing, session.sent, session.held = False, False, session.read, ""
     turn.clear_deadlines(*OWN_DEADLINES)
     for prompt in turn.item.prompts.values():
+        turn.answer_request(prompt.request, False, briefs.STOPPED_WAITING)
         prompt.request = ""
 
 

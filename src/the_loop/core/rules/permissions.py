@@ -4,7 +4,7 @@ import math
 
 from the_loop.core import briefs, words
 from the_loop.core.effects import Button
-from the_loop.core.events import Answer, PermissionAsked
+from the_loop.core.events import PermissionAsked
 from the_loop.core.item import Prompt
 from the_loop.core.quoting import fenced
 from the_loop.core.rules.order import Order
@@ -52,10 +52,11 @@ def answer(turn: Turn, order: Order) -> None:
     turn.log("permission.answered", number=number, allowed=allowed, by=order.by)
     turn.decided(order.origin, "permission-answered", order.by, outcome)
     turn.chat(f"{words.permission(prompt)}\n\n{told}", f"prompt-{number}")
-    if prompt.request:
-        turn.decision.answers[prompt.request] = Answer(allowed, told, item.ref)
+    if prompt.request and turn.session.live:
+        turn.answer_request(prompt.request, allowed, told)
         turn.session.since = turn.now
     else:
+        turn.answer_request(prompt.request, False, briefs.STOPPED_WAITING)
         item.granted += [prompt] * allowed
         turn.tell(briefs.LATE_PERMISSION.format(answer=told, detail=fenced(prompt.detail)))
 
@@ -65,5 +66,4 @@ def withdraw(turn: Turn) -> None:
     for number, prompt in list(turn.item.prompts.items()):
         del turn.item.prompts[number]
         turn.chat(f"{words.permission(prompt)}\n\n{words.NO_LONGER_ASKED}", f"prompt-{number}")
-        if prompt.request:
-            turn.decision.answers[prompt.request] = Answer(False, words.NO_LONGER_ASKED, turn.item.ref)
+        turn.answer_request(prompt.request, False, words.NO_LONGER_ASKED)

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from the_loop.core import briefs, record, refs, words
 from the_loop.core.effects import MERGE_SLOT, Button, Export, LeaveQueue, SetGateStatus
-from the_loop.core.events import Answer
 from the_loop.core.item import Escalation, Gate, Halt, Item, Selecting
 from the_loop.core.turn import Turn
 from the_loop.process import assignment, export, selection
@@ -55,7 +54,7 @@ def verdict(turn: Turn, ok: bool, text: str, wake: bool) -> None:
     judging, turn.item.judging = turn.item.judging, None
     claims = judging.claims if judging else []
     for claim in claims:
-        turn.decision.answers[claim.request] = Answer(ok, text, turn.item.ref)
+        turn.answer_request(claim.request, ok, text)
     heard = judging and claims and turn.now - judging.began < CLAIM_PATIENCE and turn.session.running
     if wake and not heard:
         turn.tell(text)
