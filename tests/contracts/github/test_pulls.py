@@ -222,3 +222,12 @@ async def test_a_commit_message_cannot_close_the_ticket_before_the_last_merge(ri
     (answer,) = await rig.perform(merging(issue, pull, closes=False))
     assert answer.outcome == outcome and not issue.closed
     assert outcome == "merged" or f"reword {pull.head[:7]}" in answer.detail
+
+
+@pytest.mark.parametrize(("closes", "outcome"), [(False, "refused"), (True, "enqueued")])
+async def test_only_the_last_pull_request_is_enqueued_with_a_closing_commit(rig, repo, issue, pull, closes, outcome):
+    repo.merge_queue = True
+    pull.push({"more": "x"}, message="Greet. Fixes #1")
+    (answer,) = await rig.perform(merging(issue, pull, closes))
+    assert (answer.outcome, bool(pull.queued)) == (outcome, closes)
+    assert closes or f"reword {pull.head[:7]}" in answer.detail

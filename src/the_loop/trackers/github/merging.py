@@ -15,7 +15,7 @@ from the_loop.trackers.github import history, inputs, tickets, wire
 from the_loop.trackers.github.pace import Priority
 from the_loop.trackers.github.pulls import TicketLink
 from the_loop.trackers.github.reply import Reply
-from the_loop.trackers.github.repos import UNAVAILABLE, Repositories, Repository
+from the_loop.trackers.github.repos import Repositories, Repository
 
 REFUSALS = (400, 403, 404, 405, 409, 422, 501)
 RESULT_WAITS = (0, 0.2, 0.5, 1, 2)
@@ -33,11 +33,6 @@ _PASSES = re.compile(r"try the merge again|in progress|(is|are) (pending|queued)
 class Details(wire.Wire):
     message: str = ""
     uuid: str = ""
-
-
-class Commit(wire.Wire):
-    sha: str = ""
-    commit: Details = field(default_factory=Details)
 
 
 class Result(wire.Wire):
@@ -81,7 +76,7 @@ async def _ask(repos: Repositories, repo: Repository, effect: Merge) -> MergeAns
         request["merge_method"] = methods[0]
         return await _ask_async(repo, effect, link, request) or await _explain(repo, effect, PROTECTED)
     for method in methods:
-        if method != "squash" and (refusal := await _closes_early(repo, effect, link)):
+        if method != "squash" and (refusal := await _closes_early(effect, link)):
             return refusal
         request["merge_method"] = method
         reply = await repo.call("PUT", f"/pulls/{number}/merge", request, allow=REFUSALS)
@@ -108,7 +103,7 @@ async def _ask_async(
     repo: Repository, effect: Merge, link: TicketLink, request: dict[str, str]
 ) -> MergeAnswered | None:
     """This endpoint knows merge queues, and bypasses no rule. None if the server lacks it."""
-    if refusal := await _closes_early(repo, effect, link):  # A queue has a method of its own.
+    if refusal := await _closes_early(effect, link):  # A queue has a method of its own.
         return refusal
     reply = await repo.call("PUT", f"/pulls/{refs.number_of(effect.ref)}/merge-async", request, allow=REFUSALS)
     return None if reply.status in (404, 405, 501) else await _await_result(repo, effect, reply)
@@ -134,13 +129,10 @@ async def _is_queued(repo: Repository, pull: wire.Pull) -> bool | None:
     return found.is_in_merge_queue if found and not found.closed else None
 
 
-async def _closes_early(repo: Repository, effect: Merge, link: TicketLink) -> MergeAnswered | None:
-    """GitHub obeys a closing keyword in any commit message that reaches the default branch."""
-    path = f"/pulls/{refs.number_of(effect.ref)}/commits"
-    for one in [] if effect.closes else await repo.entries(path, list[Commit], UNAVAILABLE):
-        if link.is_closed_by(one.commit.message):
-            return MergeAnswered(effect.ref, "refused", CLOSES_EARLY.format(commit=one.sha[:7], ticket=link.mention))
-    return None
+async def _closes_early(effect: Merge, link: TicketLink) -> MergeAnswered | None:
+    if effect.closes or not (commit := await link.closing_commit(effect.ref)):
+        return None
+    return MergeAnswered(effect.ref, "refused", CLOSES_EARLY.format(commit=commit[:7], ticket=link.mention))
 
 
 async def _await_result(repo: Repository, effect: Merge, reply: Reply) -> MergeAnswered:

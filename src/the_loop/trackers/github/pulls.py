@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from the_loop.core import refs
 from the_loop.core.effects import OpenPull, SetClosing, SetGateStatus
-from the_loop.core.events import Event, PullOpened
+from the_loop.core.events import ClosesEarly, Event, PullOpened
 from the_loop.core.ports import Refused
 from the_loop.trackers.github import inputs, markup, wire
 from the_loop.trackers.github.checks import GATES
@@ -22,6 +22,7 @@ class TicketLink:
     def __init__(self, repos: Repositories, repo: Repository, ticket: str) -> None:
         home = repos.of(ticket)
         self.mention = markup.mention(ticket, home.identity.name, repo.identity.name)
+        self._repo = repo
         self._number = refs.number_of(ticket)
         self._spellings = {home.name.lower(), home.identity.name.lower(), *([""] if home is repo else [])}
 
@@ -30,6 +31,11 @@ class TicketLink:
 
     def is_closed_by(self, text: str) -> bool:
         return markup.defused(text, self.names) != text
+
+    async def closing_commit(self, pull: str) -> str:
+        """GitHub obeys a closing keyword in any commit message that reaches the default branch."""
+        commits = await self._repo.entries(f"/pulls/{refs.number_of(pull)}/commits", list[wire.Commit], UNAVAILABLE)
+        return next((one.sha for one in commits if self.is_closed_by(one.commit.message)), "")
 
     def title(self, text: str) -> str:
         return markup.defused(" ".join(text.split()), self.names)[:TITLE_LIMIT]
@@ -85,16 +91,16 @@ async def set_closing(repos: Repositories, effect: SetClosing) -> Sequence[Event
     repo, path = repos.of(effect.ref), f"/pulls/{refs.number_of(effect.ref)}"
     pull = await repo.get(path, wire.Pull)
     link, before = TicketLink(repos, repo, effect.ticket), pull.body or ""
-    if effect.closes and any(link.names(*target) for target in markup.closing_targets(before)):
-        return []
-    if not effect.closes and not any(map(link.is_closed_by, (before, pull.title))):
-        return []
-    body = link.body(markup.unmarked(before), effect.closes)
-    marker = markup.marker_of(before)
-    await repo.call(
-        "PATCH", path, {"title": link.title(pull.title), "body": markup.marked(body, marker) if marker else body}
-    )
-    return []
+    if effect.closes:
+        in_order = any(link.names(*target) for target in markup.closing_targets(before))
+    else:
+        in_order = not any(map(link.is_closed_by, (before, pull.title)))
+    if not in_order:
+        body, marker = link.body(markup.unmarked(before), effect.closes), markup.marker_of(before)
+        texts = {"title": link.title(pull.title), "body": markup.marked(body, marker) if marker else body}
+        await repo.call("PATCH", path, texts)
+    commit = "" if effect.closes else await link.closing_commit(effect.ref)
+    return [ClosesEarly(effect.ref, commit)] if commit else []
 
 
 async def set_gate_status(repo: Repository, effect: SetGateStatus) -> Sequence[Event]:

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from the_loop.core.values import Actor
 
@@ -121,6 +121,15 @@ class Pull(Topic):
     merged_by: User | None = None
     mergeable: bool | None = None
     mergeable_state: str | None = None
+
+
+class Message(Wire):
+    message: str = ""
+
+
+class Commit(Wire):
+    sha: str = ""
+    commit: Message = field(default_factory=Message)
 
 
 class IssueEvent(Wire):
