@@ -78,7 +78,7 @@ class Channel(msgspec.Struct):
 
 
 def token_advice(variable: str) -> str:
-    return f"Set {variable} to {_WHERE_TO_FIND[variable]} at api.slack.com/apps, and restart the daemon."
+    return f"Set {variable} to {_WHERE_TO_FIND[variable]} at api.slack.com/apps, and run `the-loop daemon restart`."
 
 
 def scope_advice(scopes: str) -> str:

@@ -4,7 +4,7 @@ import asyncio
 import importlib
 import sys
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
@@ -43,6 +43,15 @@ def _httpx() -> Any:
 def _trust() -> Any:
     """Reading the certificates takes longer than most requests."""
     return _httpx().create_ssl_context()
+
+
+async def _followed(url: str, send: Callable[[str], Awaitable[Reply]]) -> Reply:
+    for _ in range(MOST_REDIRECTS):
+        reply = await send(url)
+        if reply.status not in REDIRECTS:
+            break
+        url = reply.location
+    return reply
 
 
 class Grant(Struct):
@@ -138,16 +147,11 @@ class Api:
             if reply.status != 401:
                 return reply
             self._retire(self._grant_key(repo))
-        raise self._rejected("GitHub rejects the token. Run `gh auth login`, or set a new GH_TOKEN and restart.")
+        raise self._rejected(f"GitHub rejects the token. {auth.HOW_TO_SIGN_IN}")
 
     async def follow(self, url: str, repo: str) -> Reply:
         """GET, through redirects."""
-        for _ in range(MOST_REDIRECTS):
-            reply = await self.request("GET", url, repo)
-            if reply.status not in REDIRECTS:
-                break
-            url = reply.location
-        return reply
+        return await _followed(url, lambda url: self.request("GET", url, repo))
 
     async def graphql(
         self, repo: str, query: str, variables: Mapping[str, str], write: Priority | None = None
@@ -166,12 +170,8 @@ class Api:
         return reply
 
     async def as_app(self, app: GitHubApp, method: str, path: str) -> Reply:
-        url = self.base + path
-        for _ in range(MOST_REDIRECTS):
-            reply = await self._exchange(method, url, auth.app_jwt(app, self.pace.now()))
-            if reply.status not in REDIRECTS:
-                break
-            url = reply.location
+        token = auth.app_jwt(app, self.pace.now())
+        reply = await _followed(self.base + path, lambda url: self._exchange(method, url, token))
         if reply.status == 401:
             raise self._rejected(f"GitHub rejects the App ({reply.message}). Check github.app.id and its key.")
         return reply

@@ -10,6 +10,7 @@ from the_loop.core.settings import GitHubApp
 from the_loop.errors import LoopError
 
 GH_TIMEOUT = 10
+HOW_TO_SIGN_IN = "Run `gh auth login`, or set GH_TOKEN and run `the-loop daemon restart`."
 
 
 class NoCredentials(LoopError):
@@ -19,7 +20,7 @@ class NoCredentials(LoopError):
 async def personal_token(api_url: str, environ: Mapping[str, str]) -> str:
     token = environ.get("GH_TOKEN", "").strip() or await _ask_gh(api_url, environ)
     if not token:
-        raise NoCredentials("There is no GitHub token. Run `gh auth login`, or set GH_TOKEN and restart the daemon.")
+        raise NoCredentials(f"There is no GitHub token. {HOW_TO_SIGN_IN}")
     if not (token.isascii() and token.isprintable()):
         raise NoCredentials("The GitHub token holds characters that no token has. Copy it into GH_TOKEN again.")
     return token

@@ -4,18 +4,15 @@ import time
 from collections.abc import Iterator
 from typing import Literal
 
-from the_loop.core.events import Closed, Ignored, Input, PullProposed, Said, TicketEdited
+from the_loop.core.events import Closed, Ignored, Input, PullProposed, Said, Source, TicketEdited, Verdict
 from the_loop.core.item import Item
 from the_loop.core.ports import Inbox
-from the_loop.core.values import Actor, Inline, Moment, Origin, Pull, Ticket
+from the_loop.core.values import Actor, Inline, Mergeable, Moment, Origin, Pull, Ticket
 from the_loop.core.visible import visible
 from the_loop.trackers.github import markup, wire
 from the_loop.trackers.github.repos import Repositories, Repository
 
 Kind = Literal["comment", "review", "inline"]
-Source = Literal["webhook", "poll", "daemon"]
-Verdict = Literal["", "approved", "changes_requested", "dismissed"]
-Mergeable = Literal["unknown", "clean", "behind", "conflicts", "blocked"]
 
 _VERDICTS: dict[str, Verdict] = {name: name for name in ("approved", "changes_requested", "dismissed")}
 _MERGEABLE: dict[str | None, Mergeable] = {

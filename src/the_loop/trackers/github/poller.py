@@ -9,6 +9,7 @@ from email.utils import formatdate
 
 from the_loop.core import refs
 from the_loop.core.events import Input, PullSeen, TicketGone
+from the_loop.core.item import Item
 from the_loop.core.ports import Inbox, Refused, Retry
 from the_loop.core.settings import Settings
 from the_loop.core.values import Pull
@@ -85,24 +86,28 @@ class Poller:
 
     async def call_roll(self) -> None:
         """No feed shows that an issue was deleted or transferred, so one open ticket is asked for in turn."""
-        ended: dict[str, None] = {}
-        for ticket in list(self._open):
-            del self._open[ticket]
-            if (item := self._inbox.item(ticket)) and not item.ended:
-                self._open[ticket] = None
-                break
-            ended[_OPEN + ticket] = None
-        else:
-            item = None
-        if ended:
-            await self._inbox.submit([], ended)
-        if item and not item.closing:
+        if (item := await self._next_open()) and not item.closing:
             unchanged = {"if-modified-since": formatdate(self._api.pace.now(), usegmt=True)}
             path = f"/issues/{refs.number_of(item.ref)}"
             try:
                 await self._repos.of(item.ref).call("GET", path, allow=(404,), headers=unchanged)
             except Gone as gone:
                 await self._inbox.submit([Input(f"github:gone:{item.ref}", item.ref, TicketGone(gone.moved_to))])
+
+    async def _next_open(self) -> Item | None:
+        """It goes to the back of the line, and the ended ones ahead of it are forgotten."""
+        ended: dict[str, None] = {}
+        found = None
+        while self._open and not found:
+            ticket = next(iter(self._open))
+            del self._open[ticket]
+            if (item := self._inbox.item(ticket)) and not item.ended:
+                self._open[ticket], found = None, item
+            else:
+                ended[_OPEN + ticket] = None
+        if ended:
+            await self._inbox.submit([], ended)
+        return found
 
     async def _every(self, intervals: int, job: Callable[[], Awaitable[None]], at_once: bool = True) -> None:
         while True:

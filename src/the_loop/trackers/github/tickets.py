@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from the_loop.core import refs
 from the_loop.core.effects import OpenTicket, ReadTicket
-from the_loop.core.events import Closed, Event, Reopened, TicketOpened, TicketRead
+from the_loop.core.events import Closed, Event, Reopened, Source, TicketOpened, TicketRead
 from the_loop.core.ports import Attempt, Refused
 from the_loop.core.settings import Settings
 from the_loop.core.values import Ticket
@@ -78,7 +78,7 @@ async def confirm(repo: Repository, number: int) -> Sequence[Event]:
     return [replace(await closure(repo, found, "poll"), confirmed=True)]
 
 
-async def closure(repo: Repository, found: wire.Issue, source: inputs.Source) -> Closed:
+async def closure(repo: Repository, found: wire.Issue, source: Source) -> Closed:
     topic = await repo.get(f"/pulls/{found.number}", wire.Pull) if found.pull_request else found
     return inputs.closed(repo.ref(found.number), topic, source, found.closed_by)
 
