@@ -3,7 +3,7 @@
 import pytest
 
 from the_loop.core import effects
-from the_loop.core.events import Closed
+from the_loop.core.events import Closed, PullTouched
 from the_loop.core.ports import Refused, Retry
 from the_loop.core.values import Branch, Repo
 
@@ -182,6 +182,33 @@ async def test_a_branch_is_behind_only_where_that_matters(rig, repo, pull):
     assert (await read(rig, pull)).mergeable == "clean"
     repo.require_up_to_date = True
     assert (await read(rig, pull)).mergeable == "behind"
+
+
+@pytest.mark.parametrize("queue", [False, True])
+async def test_only_the_bottom_of_a_stack_is_merged_since_github_takes_those_below_along(
+    rig, github, repo, issue, pull, queue
+):
+    above = repo.open_pull("above", base=pull.branch)
+    pull.stack_base = above.stack_base = "main"
+    repo.merge_queue, repo.merge_refusal = queue, "1 review is required"
+    (answer,) = await rig.perform(merging(issue, above))
+    assert (answer.outcome, github.calls("PUT")) == ("refused", []) and "stacked" in answer.detail
+    repo.merge_refusal = ""
+    (answer,) = await rig.perform(merging(issue, pull, closes=False))
+    assert answer.outcome == ("enqueued" if queue else "merged")
+
+
+async def test_a_queue_that_takes_no_merge_method_is_asked_without_one(rig, github, repo, issue, pull):
+    repo.merge_queue = True
+    github.fail("merge-async", 422, times=1)
+    assert [answer.outcome for answer in await rig.perform(merging(issue, pull))] == ["enqueued"]
+    assert github.calls("PUT")[-1].body == {"sha": pull.head, "merge_action": "merge_queue"}
+
+
+async def test_a_check_suite_whose_app_has_no_id_is_still_news(rig, pull):
+    suite = {"head_sha": pull.head, "app": {"id": None}}
+    await rig.receive("check_suite", {"repository": {"full_name": "octo/hello"}, "check_suite": suite})
+    assert rig.news() == [PullTouched()]
 
 
 async def test_enqueued_is_not_merged(rig, repo, issue, pull):

@@ -234,6 +234,7 @@ class Pull(Issue):
         self.branch, self.base, self.draft, self.source = branch, base, draft, fork or repo
         self.reviews, self.inline_comments = [], []
         self.merged, self.merge_commit, self.merge_method, self.queued = False, None, None, None
+        self.stack_base = None  # The branch that its stack ends in, if it is in one.
         self._head = None
         self.sync()
 

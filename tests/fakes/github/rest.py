@@ -320,6 +320,8 @@ def merge_now(call, pull):
 @route("PUT", REPO + "/pulls/{pull_number}/merge")
 def merge(call, number):
     judge_merge(call, call.pull(number), call.repo.may_bypass)
+    if call.pull(number).stack_base:
+        raise Refusal(405, "A stacked pull request cannot be merged with this endpoint.")
     if call.repo.merge_queue:
         raise Refusal(405, "Repository rule violations found\n\nChanges must be made through the merge queue\n\n")
     return {"merged": True, "sha": merge_now(call, call.pull(number)), "message": "Pull Request successfully merged"}

@@ -157,6 +157,7 @@ def pull(thing):
         "url": url,
         "draft": thing.draft,
         "auto_merge": None,
+        "stack": thing.stack_base and {"base": {"ref": thing.stack_base, "sha": thing.repo.git.tip(thing.stack_base)}},
         "maintainer_can_modify": False,
         "head": end(thing.source, thing.branch, head),
         "base": end(thing.repo, thing.base, thing.repo.git.tip(thing.base)),

@@ -24,14 +24,14 @@ CLOSES_EARLY = (
     "Say `the-loop changes reword {commit}`, or squash it yourself."
 )
 PROTECTED = "The base branch's rules, such as a required review, are not met, and the-loop does not bypass them."
+STACKED = "It is stacked on other pull requests, which GitHub would merge with it. Merge those first, then resume."
 DEQUEUED = "It has left the merge queue unmerged. Its page on GitHub says why."
 _DEQUEUE = "mutation($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }"
 _METHOD_REFUSED = re.compile(r"(merges|merge commits|merge method).{0,40} not allowed|can't be rebased", re.I)
 _PASSES = re.compile(r"try the merge again|in progress|(is|are) (pending|queued)", re.I)
 
 
-class Details(wire.Wire):
-    message: str = ""
+class Details(wire.Message):
     uuid: str = ""
 
 
@@ -58,8 +58,11 @@ async def merge(repos: Repositories, effect: Merge, attempt: Attempt) -> Sequenc
 
 
 async def _ask(repos: Repositories, repo: Repository, effect: Merge) -> MergeAnswered:
-    """The plain endpoint goes first: every server has it, and it never merges the rest of a stack along."""
+    """The plain endpoint goes first wherever it will do, since every server has it."""
     rules, number = await repo.identify(), refs.number_of(effect.ref)
+    pull = await repo.get(f"/pulls/{number}", wire.Pull)
+    if pull.state == "open" and pull.stack and pull.stack.base.ref != (pull.base or wire.End()).ref:
+        return MergeAnswered(effect.ref, "refused", STACKED)
     allowed = {
         "squash": rules.allow_squash_merge,
         "merge": rules.allow_merge_commit,
@@ -72,7 +75,7 @@ async def _ask(repos: Repositories, repo: Repository, effect: Merge) -> MergeAns
         "commit_message": link.body("", effect.closes),
     }
     methods = [name for name, on in allowed.items() if on is not False] or ["merge"]
-    if await _is_held_by_rules(repo, number):
+    if _needs_async(pull):
         request["merge_method"] = methods[0]
         return await _ask_async(repo, effect, link, request) or await _explain(repo, effect, PROTECTED)
     for method in methods:
@@ -91,12 +94,11 @@ async def _ask(repos: Repositories, repo: Repository, effect: Merge) -> MergeAns
     return answer or await _explain(repo, effect, reply.message, head_moved=reply.status == 409)
 
 
-async def _is_held_by_rules(repo: Repository, number: int) -> bool:
-    """The plain endpoint merges such a pull request for anyone who may bypass the rules, as an owner usually may."""
-    pull = await repo.get(f"/pulls/{number}", wire.Pull)
+def _needs_async(pull: wire.Pull) -> bool:
+    """The plain endpoint knows no stacks, and bypasses the branch's rules for whoever may, as an owner usually may."""
     if pull.state == "open" and pull.mergeable_state == "unknown":
         raise Retry("GitHub is still working out whether the pull request can be merged.")
-    return pull.state == "open" and pull.mergeable_state in ("blocked", "behind")
+    return pull.state == "open" and (pull.mergeable_state in ("blocked", "behind") or pull.stack is not None)
 
 
 async def _ask_async(
@@ -105,7 +107,11 @@ async def _ask_async(
     """This endpoint knows merge queues, and bypasses no rule. None if the server lacks it."""
     if refusal := await _closes_early(effect, link):  # A queue has a method of its own.
         return refusal
-    reply = await repo.call("PUT", f"/pulls/{refs.number_of(effect.ref)}/merge-async", request, allow=REFUSALS)
+    path = f"/pulls/{refs.number_of(effect.ref)}/merge-async"
+    reply = await repo.call("PUT", path, request, allow=REFUSALS)
+    if reply.status == 422:  # A method and a message are only for a direct merge.
+        queued = await repo.call("PUT", path, {"sha": request["sha"], "merge_action": "merge_queue"}, allow=REFUSALS)
+        reply = queued if queued.ok else reply
     return None if reply.status in (404, 405, 501) else await _await_result(repo, effect, reply)
 
 

@@ -112,6 +112,10 @@ class End(Wire):
     repo: RepoId | None = None
 
 
+class Stack(Wire):
+    base: End = field(default_factory=End)
+
+
 class Pull(Topic):
     head: End | None = None
     base: End | None = None
@@ -121,6 +125,7 @@ class Pull(Topic):
     merged_by: User | None = None
     mergeable: bool | None = None
     mergeable_state: str | None = None
+    stack: Stack | None = None
 
 
 class Message(Wire):
@@ -153,7 +158,7 @@ class Numbered(Wire):
 
 
 class App(Wire):
-    id: int = 0
+    id: int | None = None
     slug: str = ""
 
 
