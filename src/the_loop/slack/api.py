@@ -34,10 +34,18 @@ _BAD_TOKEN = {
     "token_revoked",
 }
 LOST_CHANNEL = {"channel_not_found", "is_archived", "not_in_channel", "restricted_action"}
-LOST_MESSAGE = {"cannot_reply_to_message", "message_not_found", "thread_not_found"}
+LOST_MESSAGE = {"cannot_reply_to_message", "message_not_found", "restricted_action_thread_locked", "thread_not_found"}
 # Slack's reference lists bot scopes for conversations.replies, and yet says that bots may not read a channel's threads.
 NO_THREADS = "threads_refused"
-_OUTAGE = {"fatal_error", "internal_error", "request_timeout", "service_unavailable", "team_added_to_org"}
+_OUTAGE = {
+    "fatal_error",
+    "internal_error",
+    "org_login_required",
+    "request_timeout",
+    "service_unavailable",
+    "team_added_to_org",
+}
+_BARRED = {"accesslimited", "ekm_access_denied", "team_access_not_granted"}  # By an admin, or on this network.
 _RATE_LIMITED = {"ratelimited", "rate_limited", "message_limit_exceeded"}
 _CHANNEL_ID = re.compile(r"[CG][A-Z0-9]{2,20}")
 
@@ -198,8 +206,12 @@ class Api:
             return Failure(code, f"Slack rejects {variable} ({code}). {token_advice(variable)}")
         if code == "missing_scope":
             return Failure(code, scope_advice(body.get("needed", f"for {method}")))
+        if code in _BARRED:
+            return Failure(code, f"Slack bars the app ({code}). Messages wait; ask an admin of the workspace.")
         if code in LOST_CHANNEL:
             return self._lost(code, channel)
+        if code.startswith("restricted_action_") and code.endswith("_channel"):  # Read-only, or strict about threads.
+            return self._lost("restricted_action", channel)
         return Failure(code, f"Slack refused {method}: {code}.", hopeless=True)
 
     def _rate_limited(self, method: str, wait: float) -> Failure:

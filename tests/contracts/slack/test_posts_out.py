@@ -161,7 +161,20 @@ async def test_no_call_is_made_before_retry_after_allows(rig, slack):
     assert slack.calls.count("chat.postMessage") == 3
 
 
-@pytest.mark.parametrize(("error", "outcome"), [("internal_error", Retry), ("invalid_blocks", Refused)])
+async def test_a_post_leaves_a_read_only_room_and_a_locked_thread_for_a_new_thread(rig, slack):
+    locked, room = await rig.thread(), await rig.room()
+    slack.fail("chat.postMessage", "restricted_action_read_only_channel")
+    await rig.once(ChatPost(rig.ref, "One", Room(room.id)))
+    slack.fail("chat.postMessage", "restricted_action_thread_locked")
+    await rig.once(ChatPost(rig.ref, "Two"))
+    assert rig.home.top[0] is locked
+    assert [[reply.text for reply in root.replies] for root in rig.home.top] == [["One"], ["Two"]]
+
+
+@pytest.mark.parametrize(
+    ("error", "outcome"),
+    [("internal_error", Retry), ("org_login_required", Retry), ("accesslimited", Retry), ("invalid_blocks", Refused)],
+)
 async def test_ok_false_is_a_failure(rig, slack, error, outcome):
     await rig.thread()
     slack.fail("chat.postMessage", error)
