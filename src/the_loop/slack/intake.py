@@ -13,7 +13,7 @@ from the_loop.slack.api import Identity
 from the_loop.slack.blocks import NOTE, initial_choices
 from the_loop.slack.names import Names
 from the_loop.slack.places import Notes, Places, encoded
-from the_loop.slack.readable import mentions, readable, storable
+from the_loop.slack.readable import mentions, readable
 from the_loop.slack.wire import Action, Choice, Message, Press, Pressed, Submission
 
 _TALK = {None, "bot_message", "file_share", "me_message", "thread_broadcast"}
@@ -46,7 +46,7 @@ class Batch:
             self._add_press(msgspec.convert(payload, Press))
         elif payload.get("type") == "view_submission":
             form = msgspec.convert(payload, Submission)
-            note = storable(form.view.state.values[NOTE][NOTE].value or "")
+            note = (form.view.state.values[NOTE][NOTE].value or "").strip()
             pressed = msgspec.json.decode(form.view.private_metadata, type=Pressed)
             self._add_choice(f"slack:form:{form.view.id}", form.user.id, pressed, note)
 

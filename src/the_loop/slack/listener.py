@@ -18,6 +18,7 @@ from the_loop.slack.backfill import Backfill
 from the_loop.slack.blocks import note_form
 from the_loop.slack.intake import Batch
 from the_loop.slack.mrkdwn import escape
+from the_loop.slack.readable import storable
 from the_loop.slack.troubles import Troubles
 from the_loop.slack.wire import Pressed
 
@@ -52,7 +53,7 @@ class Connection(SocketModeClient):
         self.replace.set()
 
     async def enqueue_message(self, message: str) -> None:
-        frame = json.loads(message)
+        frame = json.loads(storable(json.dumps(json.loads(message), ensure_ascii=False)))
         if frame.get("type") == "disconnect":
             self.replace.set()
         elif "envelope_id" in frame:

@@ -168,5 +168,6 @@ async def test_unreadable_envelopes_are_acknowledged_and_stop_nothing(live, slac
     root = await live.thread()
     for payload in (None, [], {"event": 1}, {"event": {"type": "message", "ts": "soon"}}, {"type": "block_actions"}):
         slack.send("events_api", payload)
+    slack.send("events_api", {"event": "\ud83d"})
     slack.say(live.mona, root, "half \ud83d an emoji")
     assert await live.heard() == ["half ? an emoji"]
