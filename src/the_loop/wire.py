@@ -10,8 +10,9 @@ PREFIX = "/api/v1"
 MAX_BODY_BYTES = 1 << 20
 MAX_PAGE = 1000
 LONGEST_WAIT = 25.0
+LONGEST_TEXT = 200_000
 
-Text = Annotated[str, Meta(min_length=1, max_length=200_000)]
+Text = Annotated[str, Meta(min_length=1, max_length=LONGEST_TEXT)]
 Name = Annotated[str, Meta(min_length=1, max_length=1000, pattern=r"^[^\x00-\x1f]+$")]
 ItemState = Literal["open", "ended"]
 Viewable = Literal["diff", "screen", "documents"]
@@ -41,7 +42,7 @@ class LocalTicket(Body, frozen=True):
     """`repository` is an absolute path on the daemon's machine, and `base` the branch to merge into."""
 
     title: Name
-    body: Annotated[str, Meta(max_length=200_000)]
+    body: Annotated[str, Meta(max_length=LONGEST_TEXT)]
     repository: Name
     base: Name
     command: Literal["do", "start"] = "do"

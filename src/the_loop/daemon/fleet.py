@@ -11,7 +11,8 @@ from the_loop.errors import UsageError
 from the_loop.fleet.coordinator import Coordinator
 from the_loop.fleet.rounds import Rounds
 from the_loop.service.backend import Backend
-from the_loop.service.fleet import Operator, Workers
+from the_loop.service.fleet import Operator
+from the_loop.service.workers import Workers
 
 __all__ = ["Operator", "jobs"]
 

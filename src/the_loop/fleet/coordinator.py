@@ -22,6 +22,7 @@ from the_loop.fleet.places import Places
 from the_loop.fleet.protocol import Profile, Taking
 from the_loop.fleet.roster import Member, Roster
 from the_loop.host.local import LocalHost
+from the_loop.store.views import Views
 
 _VIEW_SECONDS = 25
 _TAKE_SECONDS = 20
@@ -38,7 +39,7 @@ class Coordinator:
         environ: Mapping[str, str],
     ) -> None:
         self.fleet, self.engine, self.local, self._settings = fleet, engine, local, settings
-        self.roster = Roster(engine, secret)
+        self.roster, self.views = Roster(engine, secret), Views(engine.store)
         self.link = Link(fleet.temporal, environ, self.roster.token_of)
         self.places = Places(engine.store, self.roster, settings)
         engine.allot = self.places.allot
@@ -90,12 +91,8 @@ class Coordinator:
 
     def _call_off(self, key: str, attempt: Attempt) -> None:
         """An effect that is still in the outbox was only interrupted, and the next daemon takes it up."""
-        if not self._is_queued(attempt.key, attempt.item):
+        if not self.views.is_queued(attempt.item, attempt.key):
             self.link.cancel(key)
-
-    def _is_queued(self, key: str, item: str) -> bool:
-        query = "SELECT 1 FROM outbox WHERE item = ? AND key = ?"
-        return self.engine.store.db.execute(query, (item, key)).fetchone() is not None
 
     def _item(self, ref: str) -> Item:
         if item := self.engine.store.item(ref):
@@ -111,10 +108,7 @@ class Coordinator:
 
     def queues_for(self, member: Member) -> list[str]:
         """The shared queues that the worker may take from: those that the config foresees, and those in use."""
-        settings = self._settings()
-        harness = settings.agent.harness or "claude"
-        foreseen = (protocol.labels_of([harness, *entry.worker_labels]) for entry in settings.all_repositories())
-        possible = {*foreseen, *self.places.seeking.values()}
+        possible = {*protocol.labels_foreseen(self._settings()).values(), *self.places.seeking.values()}
         return sorted(protocol.shared_queue(labels) for labels in possible if labels <= set(member.profile.labels))
 
     # What workers ask.
@@ -131,7 +125,7 @@ class Coordinator:
         self.engine.reshare()
 
     def wants(self, key: str, item: str) -> bool:
-        return key in self.link.flying or self._is_queued(key, item)
+        return key in self.link.flying or self.views.is_queued(item, key)
 
     def held(self, member: Member, ref: str, or_left: bool = False) -> Item:
         """The item, if it is on this worker. A worker's token opens no other."""

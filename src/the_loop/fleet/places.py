@@ -9,6 +9,7 @@ from the_loop.core import refs
 from the_loop.core.events import Event, PlaceNeeded, PlaceOffered
 from the_loop.core.settings import Settings
 from the_loop.fleet.roster import Roster
+from the_loop.store.views import Views
 from the_loop.store.writer import Store
 
 HERE = ""
@@ -70,8 +71,7 @@ class Places:
         """Claims by machine, and the items that want a place and have no machine."""
         machines: defaultdict[str, Claims] = defaultdict(lambda: defaultdict(list))
         homeless = []
-        query = "SELECT ref, worker, place, agent FROM board WHERE place IS NOT NULL ORDER BY place, place_rank"
-        for ref, stored, place, agent in self._store.db.execute(query).fetchall():
+        for ref, stored, place, agent in Views(self._store).claims_on_places():
             worker = stored or self.promised.get(ref, HERE)
             if worker or agent not in ("queued", "placed") or self._stays_here(ref):
                 machines[worker][place].append(ref)

@@ -9,6 +9,7 @@ from msgspec import Meta, Raw, Struct
 from the_loop.core.effects import Probe
 from the_loop.core.events import Probed
 from the_loop.core.ports import Attempt
+from the_loop.core.settings import Settings
 from the_loop.errors import UsageError
 
 PREFIX = "/fleet/v1"
@@ -77,3 +78,9 @@ def worker_name(text: str) -> str:
 def labels_of(texts: Iterable[str]) -> frozenset[str]:
     """As people type them: in any case, and perhaps several to a line."""
     return frozenset(label for text in texts for label in re.split(r"[\s,]+", text.lower()) if label)
+
+
+def labels_foreseen(settings: Settings) -> dict[str, frozenset[str]]:
+    """What an item of each repository needs of a worker, unless it chooses another harness."""
+    harness, names = settings.agent.harness or "claude", settings.github_repositories()
+    return {name: labels_of([harness, *settings.repository(name).worker_labels]) for name in names}

@@ -13,6 +13,7 @@ from the_loop.errors import NotFound
 from the_loop.fleet import protocol
 from the_loop.fleet.protocol import Profile
 from the_loop.store.reader import Reader
+from the_loop.store.views import Views
 
 _NOTE = "fleet/worker/"
 
@@ -52,10 +53,7 @@ def members(notes: Reader | Inbox) -> dict[str, Member]:
 
 
 def views(reader: Reader) -> list[WorkerView]:
-    query = """SELECT worker, count(*), count(*) FILTER (WHERE place != 'wanted') FROM board
-               WHERE urgency < 2 GROUP BY worker"""
-    load = {worker: (items, agents) for worker, items, agents in reader.db.execute(query)}
-    found = []
+    load, found = Views(reader).load_by_worker(), []
     for name, one in members(reader).items():
         (items, agents), said = load.get(name, (0, 0)), one.profile
         found.append(WorkerView(name, one.state, one.since, agents, said.places, items, said.labels, said.version))

@@ -56,9 +56,7 @@ class Rounds:
         self._engine.report(f"worker {name}", None)
 
     def _expected(self, name: str) -> list[Probe]:
-        store = self._engine.store
-        rows = store.db.execute("SELECT ref FROM board WHERE place IN ('held', 'spare') AND worker = ?", (name,))
-        items = [store.item(ref) for (ref,) in rows.fetchall()]
+        items = map(self._engine.store.item, self._coordinator.views.placed_on(name))
         return [
             Probe(one.site, one.session.launch) for one in items if one and one.session.running and one.session.launch
         ]
@@ -74,8 +72,7 @@ class Rounds:
 
     async def _tell(self, name: str, reachable: bool) -> None:
         def change() -> None:
-            query = "SELECT ref FROM board WHERE worker = ? AND (ended_at IS NULL OR leftovers)"
-            for (ref,) in self._engine.store.db.execute(query, (name,)).fetchall():
+            for ref in self._coordinator.views.unfinished_on(name):
                 self._engine.receive(None, ref, WorkerSeen(name, reachable))
 
         if not reachable:

@@ -25,13 +25,12 @@ from the_loop.process.report import Report
 from the_loop.service import commands, metrics, openapi
 from the_loop.service.access import agent_of
 from the_loop.service.backend import Backend
-from the_loop.service.endpoint import Endpoint
+from the_loop.service.endpoint import Endpoint, Position
 from the_loop.store.views import Views
 
 KEEP_ALIVE_SECONDS = 10
 
 Limit = Annotated[int, Meta(ge=1, le=wire.MAX_PAGE)]
-Position = Annotated[int, Meta(ge=0, le=2**53)]
 Word = Annotated[str, Meta(max_length=1000)]
 
 
@@ -224,8 +223,8 @@ async def get_metrics(call: Call) -> Response:
 
 
 async def get_openapi(call: Call) -> dict[str, Any]:
-    """This description."""
-    return openapi.document(ENDPOINTS)
+    """This description. A fleet's coordinator has more endpoints than one machine."""
+    return openapi.document(call.request.app.state.endpoints)
 
 
 async def signal(call: Call) -> None:

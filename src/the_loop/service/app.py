@@ -4,7 +4,6 @@ import sqlite3
 from collections.abc import Sequence
 from typing import Any
 
-import msgspec
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
@@ -19,17 +18,20 @@ from the_loop.service.access import ONLY_PEOPLE, Guard, agent_of
 from the_loop.service.api import ENDPOINTS, Call
 from the_loop.service.backend import Backend
 from the_loop.service.dashboard import routes as dashboard_routes
-from the_loop.service.endpoint import Endpoint, failure, json_response
+from the_loop.service.endpoint import Endpoint, decoded, failure, json_response, query_of
 
 _STATUSES = ((NotFound, 404), (UsageError, 400), (Retry, 503), (LoopError, 409))
 
 
 def create_app(backend: Backend, more: Sequence[Endpoint] = ()) -> Starlette:
-    return Starlette(
-        routes=[*(route(endpoint, backend) for endpoint in (*more, *ENDPOINTS)), *dashboard_routes(backend)],
+    endpoints = [*more, *ENDPOINTS]
+    app = Starlette(
+        routes=[*(route(endpoint, backend) for endpoint in endpoints), *dashboard_routes(backend)],
         middleware=[Middleware(Guard)],
         exception_handlers=EXPLAINED,
     )
+    app.state.endpoints = endpoints
+    return app
 
 
 def route(endpoint: Endpoint, backend: Backend) -> Route:
@@ -39,11 +41,8 @@ def route(endpoint: Endpoint, backend: Backend) -> Route:
             raise HTTPException(403, ONLY_PEOPLE)
         if not agent and endpoint.access == "agent":
             raise HTTPException(403, "Only an item's agent can do this.")
-        try:
-            query = endpoint.query and msgspec.convert(dict(request.query_params), endpoint.query, strict=False)
-            body = endpoint.body and msgspec.json.decode(await request.body(), type=endpoint.body)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise UsageError(f"The request is not valid: {str(error)[:300]}.") from None
+        query = endpoint.query and query_of(request, endpoint.query)
+        body = endpoint.body and decoded(await request.body(), endpoint.body)
         reply = await endpoint.handler(Call(request, backend, agent, query, body))
         if reply is None:
             return json_response(wire.Stored(), 202)

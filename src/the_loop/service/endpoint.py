@@ -1,13 +1,19 @@
-"""One description of an endpoint, from which both its route and its OpenAPI entry are made."""
+"""One description of an endpoint, for its route and its OpenAPI entry, and how requests and replies are coded."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
+from starlette.requests import Request
 from starlette.responses import Response
 
 from the_loop import wire
+from the_loop.errors import UsageError
+
+T = TypeVar("T")
+Position = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,24 @@ class Endpoint:
     def route(self) -> str:
         """A ref holds a slash."""
         return wire.PREFIX + self.path.replace("{ref}", "{ref:path}")
+
+
+def query_of(request: Request, kind: type[T]) -> T:
+    with _explained():
+        return msgspec.convert(dict(request.query_params), kind, strict=False)
+
+
+def decoded(body: bytes, kind: type[T]) -> T:
+    with _explained():
+        return msgspec.json.decode(body, type=kind)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise UsageError(f"The request is not valid: {str(error)[:300]}.") from None
 
 
 def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:

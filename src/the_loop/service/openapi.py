@@ -55,8 +55,9 @@ def _operation(endpoint: Endpoint, schemas: Mapping[Any, Schema]) -> Schema:
 
 
 def _parameters(endpoint: Endpoint) -> Iterator[Schema]:
-    if "{ref}" in endpoint.path:
-        yield {"name": "ref", "in": "path", "required": True, "schema": {"type": "string"}, "example": "local:1"}
+    for name, example in (("ref", "local:1"), ("worker", "one")):
+        if f"{{{name}}}" in endpoint.path:
+            yield {"name": name, "in": "path", "required": True, "schema": {"type": "string"}, "example": example}
     if endpoint.keyed:
         key = {"type": "string", "pattern": "^[!-~]{1,200}$"}
         yield {"name": "Idempotency-Key", "in": "header", "required": True, "schema": key}

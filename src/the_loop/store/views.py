@@ -126,6 +126,30 @@ class Views:
         retries = [f"Retrying: {error}" for error in self.reader.retries(ref)]
         return wire.Why("\n".join([standing, *retries]), fates[-RECENT:])
 
+    def unfinished_on(self, worker: str) -> list[str]:
+        """A worker's open items, and those that have ended but left something there."""
+        query = "SELECT ref FROM board WHERE worker = ? AND (ended_at IS NULL OR leftovers)"
+        return [ref for (ref,) in self.reader.db.execute(query, (worker,))]
+
+    def placed_on(self, worker: str) -> list[str]:
+        query = "SELECT ref FROM board WHERE place IN ('held', 'spare') AND worker = ?"
+        return [ref for (ref,) in self.reader.db.execute(query, (worker,))]
+
+    def load_by_worker(self) -> dict[str, tuple[int, int]]:
+        """How many items each has, and how many agents."""
+        query = """SELECT worker, count(*), count(*) FILTER (WHERE place != 'wanted') FROM board
+                   WHERE urgency < 2 GROUP BY worker"""
+        return {worker: (items, agents) for worker, items, agents in self.reader.db.execute(query)}
+
+    def claims_on_places(self) -> list[tuple[str, str, str, str]]:
+        """First in line first: the item, its worker, its kind of claim and its agent's state."""
+        query = "SELECT ref, worker, place, agent FROM board WHERE place IS NOT NULL ORDER BY place, place_rank"
+        return self.reader.db.execute(query).fetchall()
+
+    def is_queued(self, item: str, key: str) -> bool:
+        query = "SELECT 1 FROM outbox WHERE item = ? AND key = ?"
+        return self.reader.db.execute(query, (item, key)).fetchone() is not None
+
     def _fates_of_comment(self, url: str) -> list[wire.Verdict]:
         verdicts = []
         for fate in self.reader.fates(url):

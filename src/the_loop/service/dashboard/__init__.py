@@ -18,7 +18,7 @@ from the_loop.service.backend import Backend
 from the_loop.service.dashboard import actions
 from the_loop.service.dashboard.door import Door
 from the_loop.service.dashboard.visit import HEADERS, Visit, item_path
-from the_loop.service.endpoint import json_response
+from the_loop.service.endpoint import decoded, json_response
 
 # A page is told to look again at most once a second. Waits grow longer with no decision, so it is told anyway.
 SHORTEST_GAP, LONGEST_GAP = 1.0, 10.0
@@ -63,9 +63,8 @@ class _Dashboard:
 
     async def link(self, request: Request) -> Response:
         require_operator(request, self._backend)
-        visit = self._visit(request)
-        ref = (await visit.body(_Wanted)).ref
-        code = self._door.invite(item_path(visit.views.card(ref).ref) if ref else "")
+        ref = decoded(await request.body(), _Wanted).ref
+        code = self._door.invite(item_path(self._backend.views().card(ref).ref) if ref else "")
         return json_response({"url": f"http://{request.headers['host']}/ui/enter/{code}"})
 
     async def enter(self, request: Request) -> Response:

@@ -13,6 +13,7 @@ from the_loop.errors import UsageError
 from the_loop.process import selection
 from the_loop.service import commands
 from the_loop.service.dashboard.visit import Visit
+from the_loop.service.endpoint import decoded
 
 STORED = "Stored. It takes effect as soon as the daemon gets to it."
 _ANSWERS = ("approve", "changes", "execute", "allow", "deny")
@@ -21,13 +22,13 @@ _ANSWERS = ("approve", "changes", "execute", "allow", "deny")
 class Press(Struct, forbid_unknown_fields=True):
     verb: Literal["say", "approve", "changes", "execute", "allow", "deny", "pause", "resume", "stop", "cleanup"]
     key: Annotated[str, Meta(min_length=8, max_length=100)]  # The same when a press is sent again.
-    text: str = ""
+    text: Annotated[str, Meta(max_length=wire.LONGEST_TEXT)] = ""
     version: Annotated[int, Meta(ge=0, le=2**31)] | None = None  # Of the gate, checklist or prompt that was shown.
     ticked: list[str] = []
 
 
 async def perform(visit: Visit) -> Answer:
-    press, item = await visit.body(Press), visit.views.stored(visit.request.path_params["ref"])
+    press, item = decoded(await visit.request.body(), Press), visit.views.stored(visit.request.path_params["ref"])
     text = press.text.strip()
     if press.verb in _ANSWERS and press.version is None:
         raise UsageError(f"`{press.verb}` must name the request that it answers. Reload the page.")

@@ -10,6 +10,7 @@ from the_loop.core.decision import day_of
 from the_loop.core.item import Item
 from the_loop.process.graph import COMPLETE, Graph, Node
 from the_loop.store.reader import Reader
+from the_loop.wire import Day
 
 DAYS = 30
 
@@ -46,14 +47,6 @@ def in_process_order(nodes: Iterable[str], graphs: Iterable[Graph]) -> list[str]
     chains = sorted((graph.chain() for graph in graphs), key=len, reverse=True)
     order = ["", *(node.id for chain in chains for node in chain if node.id != COMPLETE), COMPLETE]
     return sorted(nodes, key=lambda node: order.index(node) if node in order else len(order))
-
-
-@dataclass(frozen=True)
-class Day:
-    label: str
-    tokens: int
-    cached: int
-    cost_usd: float
 
 
 def recent_days(reader: Reader, now: float) -> list[Day]:

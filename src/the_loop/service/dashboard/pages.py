@@ -17,13 +17,13 @@ from the_loop.service.dashboard import figures
 from the_loop.service.dashboard.render import render
 from the_loop.service.dashboard.timeline import timeline
 from the_loop.service.dashboard.visit import HEADERS, Visit
+from the_loop.service.endpoint import Position, query_of
 from the_loop.store.reader import Card
 
 PAGE, WAITING, COLUMN, RECENT, GRAPHS = 50, 8, 4, 5, 20
 NEWEST = 2**53
 
 Page = tuple[str, dict[str, object]]
-Position = Annotated[int, Meta(ge=0, le=NEWEST)]
 
 
 class Listing(Struct):
@@ -80,7 +80,7 @@ def phase(visit: Visit) -> Page:
 
 
 def archive(visit: Visit) -> Page:
-    boards, words = visit.boards, visit.query(Listing).q.strip()
+    boards, words = visit.boards, query_of(visit.request, Listing).q.strip()
     return _listing(visit, lambda limit, offset: boards.ended_matching(words, limit, offset), all=boards.count_ended())
 
 
@@ -97,7 +97,7 @@ def insights(visit: Visit) -> Page:
 
 
 def item(visit: Visit) -> Page:
-    item, looking = visit.views.stored(visit.request.path_params["ref"]), visit.query(Looking)
+    item, looking = visit.views.stored(visit.request.path_params["ref"]), query_of(visit.request, Looking)
     graph = visit.backend.engine.store.cached_graph(item.graph) if item.graph else None
     tab = looking.tab or _first_tab(item)
     choosing = item.selecting if item.selecting and not item.selecting.execute else None
@@ -119,7 +119,7 @@ async def view(visit: Visit) -> Page:
     what, item = visit.request.path_params["what"], visit.views.stored(visit.request.path_params["ref"])
     if what not in get_args(wire.Viewable):
         return missing(visit)
-    if what != "screen" and visit.query(Looking).gate != (item.gate.version if item.gate else 0):
+    if what != "screen" and query_of(visit.request, Looking).gate != (item.gate.version if item.gate else 0):
         return "view", {"error": "The request for approval has changed since this page showed it."}
     texts = await visit.backend.shown(item, what)
     return "view", {"what": what, "item": item, "texts": {name: text for name, text in texts.items() if text.strip()}}
@@ -137,7 +137,7 @@ _PAGES = {page.__name__: page for page in (home, waiting, phase, archive, insigh
 
 
 def _listing(visit: Visit, read: Callable[[int, int], list[Card]], **more: object) -> Page:
-    asked = visit.query(Listing)
+    asked = query_of(visit.request, Listing)
     cards = read(PAGE + 1, (asked.page - 1) * PAGE)
     return "list", {"cards": cards[:PAGE], "more": len(cards) > PAGE, "page": asked.page, "q": asked.q, **more}
 

@@ -1,18 +1,13 @@
 """One request from a browser."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 from urllib.parse import quote
 
-import msgspec
 from starlette.requests import Request
 
-from the_loop.errors import UsageError
 from the_loop.service.backend import Backend
 from the_loop.store.boards import Boards
 from the_loop.store.views import Views
-
-T = TypeVar("T")
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -48,15 +43,3 @@ class Visit:
     @property
     def now(self) -> float:
         return self.backend.engine.clock.now()
-
-    def query(self, kind: type[T]) -> T:
-        try:
-            return msgspec.convert(dict(self.request.query_params), kind, strict=False)
-        except msgspec.ValidationError as error:
-            raise UsageError(f"The address is not valid: {str(error)[:300]}.") from None
-
-    async def body(self, kind: type[T]) -> T:
-        try:
-            return msgspec.json.decode(await self.request.body(), type=kind, strict=False)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise UsageError(f"The request is not valid: {str(error)[:300]}.") from None

@@ -137,7 +137,7 @@ async function press(form, button) {
     verb: button.value,
     key: (form.key ??= crypto.randomUUID()), // Kept until there is an answer, so a second try acts once.
     text: box?.value ?? "",
-    version: form.elements.version?.value,
+    version: form.elements.version && Number(form.elements.version.value),
     ticked: $$("input:checked", form).map((input) => input.value),
   };
   pressing = true;
