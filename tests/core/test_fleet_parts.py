@@ -6,6 +6,7 @@ import sys
 
 import pytest
 import yaml
+from starlette.exceptions import HTTPException
 
 from tests import scratch
 from the_loop import config
@@ -13,6 +14,7 @@ from the_loop.core.ports import Refused
 from the_loop.errors import UsageError
 from the_loop.fleet.protocol import Outcome, Report
 from the_loop.fleet.sealing import LIMIT, Seal
+from the_loop.service.git_relay import branches_set_by
 
 ONE_MACHINE = """
 import asyncio, os, sys
@@ -76,3 +78,36 @@ def test_a_sealed_message_opens_only_for_its_worker_workflow_and_purpose():
             Seal(token, key).open(sealed, kind)
     with pytest.raises(Refused, match="even compressed"):
         Seal("token", "key").close(Outcome(refusal=os.urandom(LIMIT).hex()))
+
+
+def line(text):
+    return b"%04x%b" % (len(text) + 4, text)
+
+
+OLD, NEW = b"a" * 40, b"b" * 40
+OWN = line(b"%b %b refs/heads/own\0 report-status side-band-64k" % (OLD, NEW))
+
+
+def test_the_branches_of_a_push_are_read_from_its_commands_and_not_from_its_pack():
+    other = line(b"%b %b refs/heads/other\n" % (OLD, NEW))
+    assert branches_set_by(line(b"shallow %b\n" % OLD) + OWN + other + b"0000PACK" + OWN) == ["own", "other"]
+    assert branches_set_by(b"0000") == []  # git sends this before a large push.
+
+
+@pytest.mark.parametrize(
+    "push",
+    [
+        b"",
+        OWN,
+        OWN[:-5],
+        OWN + b"0001" + OWN + b"0000",
+        OWN + b"0004" + OWN + b"0000",
+        OWN + line(b"%b %b refs/tags/v1" % (OLD, NEW)) + b"0000",
+        OWN + line(b"%b %b refs/heads/own" % (OLD, b"0" * 40)) + b"0000",
+        line(b"push-cert\0") + OWN + b"0000",
+    ],
+    ids=range(8),
+)
+def test_a_push_that_is_cut_short_or_does_more_than_set_branches_is_refused(push):
+    with pytest.raises(HTTPException):
+        branches_set_by(push)

@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 import shutil
 import signal
-import socket
 import subprocess
 
 import yaml
+from temporalio.client import Client
 
 from tests import scratch
 from tests.scratch import until
@@ -59,12 +59,15 @@ class TemporalServer(Process):
         return self
 
     async def ready(self):
-        def listens():
-            assert self.process.poll() is None, self.output
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", self.port)) == 0
+        """An open port says nothing: the server first opens and closes it, to see that it is free."""
 
-        await until(listens, 90)
+        async def answers():
+            assert self.process.poll() is None, self.output
+            with contextlib.suppress(RuntimeError):
+                return await Client.connect(self.address)
+            await asyncio.sleep(0.1)
+
+        await until(answers, 90)
         return self
 
 

@@ -7,13 +7,13 @@ from collections.abc import Callable, Mapping, Sequence
 from msgspec.structs import replace
 
 from the_loop import __version__
-from the_loop.core import refs
-from the_loop.core.effects import HostEffect, Prepare, Probe, ReadGraphs, View
+from the_loop.core import codec, refs
+from the_loop.core.effects import HostEffect, Prepare, Probe, Publish, Push, ReadGraphs, UpdateBranch, View
 from the_loop.core.events import Assigned, Event, Input, Probed
 from the_loop.core.item import Item
 from the_loop.core.ports import Attempt, Refused, Retry
 from the_loop.core.settings import Fleet, Settings
-from the_loop.core.values import Origin
+from the_loop.core.values import Checkout, Origin
 from the_loop.engine.engine import Engine
 from the_loop.errors import LoopError
 from the_loop.fleet import protocol
@@ -42,6 +42,7 @@ class Coordinator:
         self.roster, self.views = Roster(engine, secret), Views(engine.store)
         self.link = Link(fleet.temporal, environ, self.roster.token_of)
         self.places = Places(engine.store, self.roster, settings)
+        self._offers: dict[str, asyncio.Task[None]] = {}  # By item.
         engine.allot = self.places.allot
 
     # The `Host` port.
@@ -50,7 +51,8 @@ class Coordinator:
         if isinstance(effect, Prepare) and not effect.site.worker and self._may_travel(effect):
             effect = replace(effect, site=replace(effect.site, worker=await self._find_worker(attempt)))
         worker = effect.site.worker
-        if not worker or isinstance(effect, ReadGraphs):
+        # Graphs set the gates, and a merge of the base inherits an approval, so neither is left to a worker.
+        if not worker or isinstance(effect, ReadGraphs | UpdateBranch):
             return await self.local.perform(effect, attempt)
         if isinstance(effect, View):
             member = self.roster.members.get(worker)
@@ -77,14 +79,19 @@ class Coordinator:
         if not item.worker:
             labels = self.places.seeking[item.ref] = self.labels_for(item)
             self.engine.reshare()
+            offer = asyncio.create_task(self.link.offer(key, item.ref, protocol.shared_queue(labels)))
+            self._offers[item.ref] = offer
             try:
-                await self.link.offer(key, item.ref, protocol.shared_queue(labels))
+                await asyncio.wait([offer])
             except asyncio.CancelledError:
+                offer.cancel()
                 self._call_off(key, attempt)
                 raise
             finally:
-                del self.places.seeking[item.ref]
+                del self.places.seeking[item.ref], self._offers[item.ref]
                 self.engine.reshare()
+            if not offer.cancelled():
+                offer.result()
         if worker := self._item(attempt.item).worker:
             return worker
         raise Retry("No worker has taken it yet.")
@@ -134,10 +141,18 @@ class Coordinator:
             return item
         raise Refused(f"{refs.short(ref[:200])} is not on the worker {member.name}.")
 
+    def may_push(self, member: Member, ref: str, checkout: Checkout, branch: str) -> bool:
+        """Only a branch under the item's own name, and only while the rules are waiting for a push."""
+        queued = self.engine.store.head_of(ref, Push.lane)
+        effect = codec.decode_effect(queued.effect) if queued else None
+        asked = isinstance(effect, Push | Publish) and effect.site.worker == member.name
+        own = refs.remote_branch(checkout.branch, branch) == branch
+        return asked and own and branch != checkout.repo.base and not checkout.untrusted
+
     async def take(self, member: Member, ref: str, key: str) -> Taking:
         """Temporal chose the worker. The place is counted here, where parked items claim theirs too."""
         item, places = self._item(ref), self.places
-        if item.worker or not self.wants(key.removesuffix("-offer"), ref):
+        if item.worker or ref not in self._offers or not self.wants(key.removesuffix("-offer"), ref):
             return "moot"
         labels = self.labels_for(item)
         others = any(one.takes(labels) for one in self.roster.members.values() if one is not member)
@@ -152,4 +167,7 @@ class Coordinator:
         finally:
             del places.promised[ref]
             self.engine.reshare()
+        # If the worker dies before it tells Temporal, it comes back full, and so never polls for this offer again.
+        if answer and answer.ok and ref in self._offers:
+            self._offers[ref].cancel()
         return "declined" if answer is None else "taken" if answer.ok else "moot"

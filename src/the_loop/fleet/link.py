@@ -13,17 +13,24 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 from temporalio.worker import Worker
 
-from the_loop.core import codec
+from the_loop.core import codec, events
 from the_loop.core.effects import HostEffect
 from the_loop.core.events import Event
 from the_loop.core.ports import Attempt, Refused, Retry
 from the_loop.core.settings import Temporal
+from the_loop.errors import LoopError
 from the_loop.fleet import protocol, temporal
 from the_loop.fleet.protocol import Job, Outcome, Report, Round
 from the_loop.fleet.sealing import Seal
 
 ROUND = "round-"  # Begins the key of each round.
 _CONNECT_SECONDS = 5
+# All that a worker may say. Any other event could speak for a person or for GitHub.
+_RESULTS = (
+    *(events.Prepared, events.Inspected, events.Published, events.Pushed, events.CriticReported, events.Retired),
+    *(events.AgentStarted, events.Delivered, events.AgentStopped, events.Probed, events.Shown),
+    *(events.Checkpointed, events.Evicted),
+)
 
 
 class Silent(Retry):
@@ -34,33 +41,40 @@ class Link:
     def __init__(self, settings: Temporal, environ: Mapping[str, str], token_of: Callable[[str], str]) -> None:
         self._settings, self._environ, self._token_of = settings, environ, token_of
         self._client: Client | None = None
-        self._problem = temporal.unreachable(settings, "not connected yet")
+        self.problem: str | None = None  # Why there is no connection.
         self._tried = asyncio.Event()
         self._cancelling: set[asyncio.Task[None]] = set()
         self.flying: dict[str, str] = {}  # The queue of each workflow that is being waited for.
 
     async def run(self) -> None:
         """Connect, and carry the workflows on. Only their activities run on workers."""
-        while not self._client:
+        while True:
             try:
-                self._client = await temporal.connect(self._settings, self._environ, "coordinator")
-            except Retry as problem:
-                self._problem = problem
+                await self._serve()
+            except LoopError as problem:
+                self._client, self.problem = None, str(problem)
             self._tried.set()
-            await asyncio.sleep(0 if self._client else 1)
-        await Worker(
-            self._client,
-            task_queue=protocol.COORDINATOR_QUEUE,
-            workflows=[temporal.Errand],
-            sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),  # What a restart of ours costs.
-        ).run()
+            await asyncio.sleep(1)
+
+    async def _serve(self) -> None:
+        self._client, self.problem = await temporal.connect(self._settings, self._environ, "coordinator"), None
+        self._tried.set()
+        try:
+            await Worker(
+                self._client,
+                task_queue=protocol.COORDINATOR_QUEUE,
+                workflows=[temporal.Errand],
+                sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),  # What a restart of ours costs.
+            ).run()
+        except RuntimeError as error:
+            raise temporal.unusable(self._settings, self._environ, error) from None
 
     async def connected(self) -> Client:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_CONNECT_SECONDS):
                 await self._tried.wait()
         if not self._client:
-            raise Retry(str(self._problem), self._problem.after)
+            raise Retry(self.problem or f"Temporal at {self._settings.address} has not answered yet.", after=2)
         return self._client
 
     async def perform(self, worker: str, effect: HostEffect, attempt: Attempt, patience: float = 0) -> Sequence[Event]:
@@ -70,7 +84,10 @@ class Link:
         outcome = seal.open(answer, Outcome)
         if outcome.refusal:
             raise Refused(outcome.refusal)
-        return [codec.decode_event(event) for event in outcome.events]
+        results = [codec.decode_event(event) for event in outcome.events]
+        if not all(isinstance(result, _RESULTS) for result in results):
+            raise Refused(f"The worker {worker} answered with what no worker may say. Check that machine.")
+        return results
 
     async def round(self, worker: str, asked: Round, patience: float) -> tuple[str, Report]:
         key = ROUND + os.urandom(12).hex()
@@ -123,6 +140,6 @@ class Link:
         except WorkflowFailureError:
             raise Silent(f"The worker {queue.rpartition('/')[2]} did not answer.") from None
         except RPCError as error:
-            raise temporal.unreachable(self._settings, error) from None
+            raise temporal.unusable(self._settings, self._environ, error) from None
         finally:
             self.flying.pop(key, None)

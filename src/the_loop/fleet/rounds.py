@@ -26,6 +26,8 @@ class Rounds:
                 for name, member in self._roster.members.items():
                     if member.profile.machine and (name not in watched or watched[name].done()):
                         watched[name] = group.create_task(self._watch(name))
+                if all(task.done() for task in watched.values()):  # Otherwise the rounds say how Temporal is.
+                    self._engine.report("fleet", self._coordinator.link.problem)
                 self._report_unserved()
                 await asyncio.sleep(0.5)
 

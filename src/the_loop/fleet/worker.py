@@ -51,14 +51,13 @@ class Machine:
             own = sorted(protocol.labels_of([_system(), *self._harnesses(), *labels]))
             profile = Profile(machine, __version__, places, tuple(own), ssh, str(host.layout.tmux_socket))
             await _patiently(lambda: uplink.join(profile))
-            client = await _patiently(
-                lambda: temporal.connect((settings.fleet or Fleet()).temporal, environ, self.name)
-            )
+            server = (settings.fleet or Fleet()).temporal
+            client = await _patiently(lambda: temporal.connect(server, environ, self.name))
             log.info("Joined as %s, with %d places and the labels %s.", self.name, places, ", ".join(own))
             try:
                 await Activities(client, self._token, Duties(host, uplink, self.redactor), uplink).run()
             except* RuntimeError as errors:
-                raise LoopError(f"Temporal turned the worker away ({errors.exceptions[0]}). Start it again.") from None
+                raise temporal.unusable(server, environ, errors.exceptions[0]) from None
 
     def _harnesses(self) -> Iterator[str]:
         """Those that are installed here, and signed in."""

@@ -4,6 +4,7 @@ import base64
 import copy
 import dataclasses
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -17,7 +18,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from the_loop import wire
 from the_loop.core import refs
 from the_loop.core.ports import Keys, Refused
-from the_loop.core.values import Saved
+from the_loop.core.values import Checkout, Saved
 from the_loop.fleet import protocol
 from the_loop.fleet.coordinator import Coordinator
 from the_loop.fleet.protocol import Profile
@@ -62,9 +63,9 @@ class Workers:
             self._route("GET", "/agent-token", self._agent_token),
             self._route("PUT", "/work", self._receive_work),
             self._route("GET", "/work", self._send_work),
-            self._route("GET", f"{git}/info/refs", self._git),
-            self._route("POST", f"{git}/git-upload-pack", self._git),
-            self._route("POST", f"{git}/git-receive-pack", self._git),
+            self._route("GET", f"{git}/info/refs", self._discover),
+            self._route("POST", f"{git}/git-upload-pack", self._fetch),
+            self._route("POST", f"{git}/git-receive-pack", self._push),
             Mount("", routes=for_agents, middleware=[Middleware(Guard, any_host=True)]),
         ]
         return Starlette(routes=routes, exception_handlers=app.EXPLAINED)
@@ -112,15 +113,24 @@ class Workers:
             raise Refused(f"{saved.commit[:12]} is not saved work of {refs.short(item.ref)}.")
         return Response(await self._coordinator.local.bundle(item.site, saved), media_type="application/octet-stream")
 
-    async def _git(self, request: Request, member: Member) -> Response:
+    async def _discover(self, request: Request, member: Member) -> Response:
+        return await self.relay.discover(request, self._checkout(request, member)[1].repo)
+
+    async def _fetch(self, request: Request, member: Member) -> Response:
+        return await self.relay.fetch(request, self._checkout(request, member)[1].repo)
+
+    async def _push(self, request: Request, member: Member) -> Response:
+        ref, checkout = self._checkout(request, member)
+        return await self.relay.push(request, checkout.repo, partial(self._coordinator.may_push, member, ref, checkout))
+
+    def _checkout(self, request: Request, member: Member) -> tuple[str, Checkout]:
         given = request.path_params
         name = f"{given['owner']}/{given['repo']}"
         try:
             item = self._coordinator.held(member, bytes.fromhex(given["item"]).decode())
-            repo = next(one.repo for one in item.checkouts if one.repo.name == name)
+            return item.ref, next(one for one in item.checkouts if one.repo.name == name)
         except (Refused, ValueError, StopIteration):
             raise HTTPException(403, f"No item of {name} by that name is on the worker {member.name}.") from None
-        return await self.relay.forward(request, repo)
 
 
 def _token_in(request: Request) -> str:
@@ -139,5 +149,5 @@ async def _body(request: Request, limit: int) -> bytes:
     async for chunk in request.stream():
         body += chunk
         if len(body) > limit:
-            raise HTTPException(413, f"It is over {limit >> 20} MB. Remove large files, or name them in .gitignore.")
+            raise HTTPException(413, f"The body is over {limit >> 20} MB.")
     return bytes(body)
