@@ -1,10 +1,14 @@
 """Items that leave a worker: one that answers, and one that is cut off."""
 
+import os
+import random
+
 import pytest
 
 from tests import scratch
 from tests.fleet.world import PATIENCE
 from tests.scratch import runs, until
+from the_loop.fleet.protocol import BUNDLE_BYTES
 
 pytestmark = [pytest.mark.fleet, pytest.mark.timeout(400)]
 
@@ -67,3 +71,30 @@ async def test_an_item_leaves_a_worker_that_is_cut_off_and_its_agent_there_is_fe
     assert (await fleet.cli("restore", ticket.ref, "late", "--from", "w1")).returncode == 0
     assert (fleet.root / "late/late.txt").read_text() == "after the checkpoint"
     assert ticket.item.worker == "w2" and "worker w1" not in fleet.store.problems()
+
+
+async def test_work_too_large_to_travel_stays_on_its_worker_until_it_is_made_smaller(fleet):
+    await fleet.worker("w1")
+    ticket = await fleet.ticket()
+    await fleet.worker("w2")
+    old = ticket.agent.checkout
+    (old / "draft.txt").write_text("half done")
+    (old / "model.bin").write_bytes(random.Random(1).randbytes(BUNDLE_BYTES + 1))
+    await ticket.agent.runs("pr", "push")
+    await until(lambda: "At most 64 MB" in fleet.store.problems().get("worker w1", ""), PATIENCE)
+    assert "no fresh checkpoint" in (await fleet.cli("status")).stdout
+
+    await fleet.cli("move", ticket.ref)
+    await until(lambda: any("stays on w1" in text and "64 MB" in text for text in ticket.said), PATIENCE)
+    assert ticket.item.worker == "w1"
+    await until(lambda: len(ticket.agent.starts) == 2, PATIENCE)
+    ticket.issue.comment("the-loop stop")
+    await until(lambda: any("The checkout stays" in text and "64 MB" in text for text in ticket.said), PATIENCE)
+    assert (old / "model.bin").stat().st_size == BUNDLE_BYTES + 1
+
+    os.truncate(old / "model.bin", BUNDLE_BYTES - (1 << 20))
+    ticket.issue.comment("the-loop cleanup")
+    await until(lambda: ticket.item.workspace == "none", PATIENCE)
+    assert not old.exists() and (await fleet.cli("restore", ticket.ref, "back")).returncode == 0
+    assert (fleet.root / "back/draft.txt").read_text() == "half done"
+    assert (fleet.root / "back/model.bin").stat().st_size == BUNDLE_BYTES - (1 << 20)

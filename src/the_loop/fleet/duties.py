@@ -16,7 +16,7 @@ from the_loop.core.ports import Attempt, Refused, Retry
 from the_loop.core.values import Saved, Site
 from the_loop.engine.lanes import SURPRISES
 from the_loop.engine.redaction import Redactor
-from the_loop.fleet.protocol import Job, Outcome, Report, Round
+from the_loop.fleet.protocol import BUNDLE_BYTES, Job, Outcome, Report, Round
 from the_loop.fleet.uplink import Uplink
 from the_loop.host import beneath
 from the_loop.host.local import LocalHost
@@ -107,8 +107,17 @@ class Duties:
     async def _send(self, site: Site, work: tuple[Saved, ...]) -> None:
         for saved in work:
             if saved not in self._sent.get(site.item, ()):
-                await self._uplink.send_work(site.item, saved, await self._host.bundle(site, saved))
+                await self._uplink.send_work(site.item, saved, await self._bundle(site, saved))
         self._sent[site.item] = work
+
+    async def _bundle(self, site: Site, saved: Saved) -> bytes:
+        try:
+            return await self._host.bundle(site, saved)
+        except Refused as error:
+            raise Refused(
+                f"{error} At most {BUNDLE_BYTES >> 20} MB of work can leave a worker, "
+                "so keep large files out of commits, and name them in .gitignore."
+            ) from None
 
     async def _evict(self, effect: Evict, attempt: Attempt) -> Evicted:
         """The ledger stays, so that a repeat still finds what was saved."""
