@@ -102,7 +102,7 @@ def changed_files(diff: str) -> list[ChangedFile]:
             if line.startswith(("rename to ", "copy to ")):
                 file.name = line.split(" ", 2)[2]
             elif not line.startswith(("index ", "--- ", "+++ ")):
-                file.notes.append(line)
+                file.notes.append(line.replace(" file mode 100644", " file"))  # An ordinary file's mode is no news.
         elif line.startswith("+"):
             new, file.added = new + 1, file.added + 1
             file.lines.append(("added", "", new, line))
