@@ -6,7 +6,6 @@ import os
 import msgspec
 import pytest
 
-from the_loop.core.effects import View
 from the_loop.core.ports import Attempt, Retry
 from the_loop.core.settings import Temporal
 from the_loop.engine.redaction import Redactor
@@ -49,9 +48,6 @@ class Remote:
     async def survey(self, expected):
         self._heard, report = await self._link.round("w1", Round(list(expected), [], self._heard), 60)
         return report.found
-
-    async def screen(self, site):
-        return (await self.perform(View(site, "screen"), Attempt("", site.item)))[0].texts["screen"]
 
     async def wants(self, key, item):
         return key in self.retried

@@ -187,3 +187,12 @@ async def test_each_token_opens_only_its_own_door(fleet):
     assert (await fleet.cli("workers", "remove", "w2")).returncode == 0
     revoked = await fleet.cli(*joining, env={"THE_LOOP_WORKER_TOKEN": other})
     assert revoked.returncode == 1 and "token is not valid" in revoked.stderr
+
+
+async def test_a_coordinators_description_and_the_manual_have_the_fleets_endpoints(fleet):
+    operator = Operator(fleet.daemon.url, fleet.daemon.tokens.operator)
+    paths = (await asyncio.to_thread(operator.request, "GET", "/api/v1/openapi.json", None, dict))["paths"]
+    manual = (scratch.PROJECT / "docs/api.md").read_text()
+    for path in ("/items/{ref}/move", *(f"/workers/{{worker}}/{action}" for action in ("token", "drain", "removal"))):
+        first = paths[f"/api/v1{path}"]["post"]["parameters"][0]
+        assert first["in"] == "path" and f"{{{first['name']}}}" in path and f"`POST {path}`" in manual
