@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.core.test_ending import at_the_gate
 from the_loop.core import grammar
 from the_loop.core.grammar import VERBS, Instruction, NearMiss, read
 from the_loop.core.visible import visible
@@ -186,6 +187,7 @@ def test_readings_without_the_keyword_say_how_sure_they_are(text, addressed, exp
         "the-loop approve ship it",
         "the-loop approve looks good to me, thanks Mona!",
         "the-loop approve, danke",
+        "the-loop approve\ncc @mona\nAttached in Slack: staging.png https://x.test/1",
         "the-loop approve, thanks @mona :pray:",
         "the-loop approve: keep the API small",
         "the-loop approve nice work on the parser",
@@ -269,6 +271,14 @@ def test_a_condition_in_any_language_withholds_consent_and_the_writer_is_told(ve
     for text in [*after, f"{condition}:\nthe-loop {verb}"]:
         assert read(text, False) == NearMiss("command", verb), text
     assert not approves(f"approve, {condition}", True)
+
+
+def test_each_approval_that_is_not_taken_is_answered_with_what_to_type():
+    desk = at_the_gate()
+    for note in CONDITIONS[:2]:
+        assert desk.say(f"the-loop approve, {note}") == "for-the-agent"
+    assert not desk.item.landing and sum("`the-loop approve` by itself" in text for text in desk.posted) == 2
+    assert desk.say("the-loop approve") == "approved"
 
 
 @pytest.mark.parametrize("text", ["the-loop allow #3", "the-loop allow: 3.", "the-loop allow 3, thanks"])

@@ -5,9 +5,11 @@ English in which no condition is found.
 """
 
 import re
-from functools import partial
 
-pattern = partial(re.compile, flags=re.IGNORECASE)
+
+def pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.IGNORECASE)
+
 
 EMOJI = (
     r"[👍✅✔☑🚀🎉👌💯🙌][\ufe0f\U0001f3fb-\U0001f3ff]?"
@@ -43,7 +45,7 @@ _COURTESY = pattern(
     r"|спасибо|谢谢|ありがとう(?:ございます)?|감사합니다"
     r"|(?:looks?|sounds?|all|works?) (?:really |very )?(?:good|great|fine|right|correct)(?: (?:to|for) me| now)?"
     r"|(?:nice|good|great|excellent|awesome)(?: (?:work|job|one|catch|stuff|fix|cleanup|refactor|refactoring))?"
-    r"|(?:well|nicely) done|all set|fine|perfect|super|ok|okay|yes|lgtm|sgtm|approved?|please|pls|now"
+    r"|(?:well|nicely) done|all set|fine|perfect|super|ok|okay|yes|lgtm|sgtm|approved?|please|pls|now|cc"
     r"|(?:(?:good|ready) to |let['’]?s )?(?:go(?: ahead)?|ship|merge|proceed)(?: it| away)?"
     r"|(?:tested|verified|checked|reviewed|works)(?: it)?(?: locally| manually| (?:on|in) [a-z]++)?"
     r"|(?:ci|tests?|checks?) (?:is |are )?(?:green|pass(?:es|ed)?)"
@@ -58,7 +60,9 @@ _ENGLISH = pattern(
     r"tried|like|love|think|feel|those|follow|up|out|nits?|expected"
 )
 _NOT_WORDS = re.compile(
-    r"```(?s:.*?)(?:```|\Z)|`[^`\n]*+`|https?://\S++|[@#][\w-]++|:[a-z_]++:|^ *+>.*|^On .{1,200} wrote:$", re.MULTILINE
+    r"```(?s:.*?)(?:```|\Z)|`[^`\n]*+`|</?[a-z]++>|https?://\S++|[@#][\w-]++|:[a-z_]++:"
+    r"|^ *+>.*|^On .{1,200} wrote:$|^Attached in Slack: .*",
+    re.MULTILINE,
 )
 _WORD = re.compile(r"[^\W\d_]{2,}+|[^\W\d_a-zA-Z]")
 _SENTENCE_END = re.compile(r"[.!;](?:\s|$)|\n")
