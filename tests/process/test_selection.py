@@ -72,6 +72,10 @@ def test_choices_are_offered_only_where_there_are_several():
         "without: 14",
         "\nwithout 14",
         "without\n- 14",
+        "without 14\nCheers, Mona",
+        "without 14\n\nMona",
+        "without 14\n\n#9",
+        "without 14\n\n> without 9\n> - [ ] `surface=pr` on a draft pull request",
     ],
 )
 def test_the_clause_reads_the_phase_and_nothing_else(clause):
@@ -79,7 +83,20 @@ def test_the_clause_reads_the_phase_and_nothing_else(clause):
 
 
 @pytest.mark.parametrize(
-    "clause", ["without 13, 14 and 15", "without 13,14,15", "without 13-15", "without 13,\n14\n15"]
+    "clause",
+    [
+        "without 13, 14 and 15",
+        "without 13,14,15",
+        "without 13-15",
+        "without 13,\n14\n15",
+        "without 13 - 15",
+        "without 13 – 15",
+        "without 14, 15\nEvidence",
+        "without 13\nand 14, 15",
+        "without 15\nevidence, capability-docs",
+        "without\n1. evidence\n2. capability-docs\n3. 15",
+        "without\n13. `evidence`\n14. `capability-docs`\n15. `reviewer-briefing`",
+    ],
 )
 def test_several_phases_can_be_named(clause):
     assert skipped(clause) == {"evidence", "capability-docs", "reviewer-briefing"}
@@ -107,6 +124,7 @@ def test_a_skipped_document_takes_its_approval_with_it():
 def test_with_adds_phases_and_the_clause_wins_over_ticks():
     frozen = freeze("with 1, design-critic-review, 13 without 14", {"evidence": False, "verification": False})
     assert (frozen.skipped, frozen.opted_in) == (("verification", "capability-docs"), ("design-critic-review",))
+    assert freeze("without 14\nwith 1, 17") == freeze("\nwith 1, 17\nwithout 14") == freeze("with 1 17 without 14")
 
 
 @pytest.mark.parametrize(
@@ -172,7 +190,6 @@ def test_a_checklist_that_lost_or_doubled_a_row_is_unreadable():
     text = selection.render(rows)
     assert selection.read_ticks(text.replace("`design`", "design"), rows) is None
     assert selection.read_ticks(text + "\n\n- [ ] `design`", rows) is None
-    assert selection.unreadable("without 14").reason == "checklist-unreadable"
 
 
 WORDS = st.sampled_from(["with", "without", "spec-chain", "review-chain", "1-17", "<!here>", "repos=", "\n", "*"])

@@ -23,24 +23,15 @@ _TRAILING = _WRAPPING + ".,;:!?…"
 _TOKEN = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,39}")
 _CHOICE = re.compile(r"([A-Za-z][A-Za-z_-]{0,19})=([\w./:@\[\]-]{1,140})", re.ASCII)
 _FILLER = ("", "and", "&", "+", "-", "–", "—", "•", ".", "!", ":", "phase", "phases", "please", "pls", "thanks")
-_PLEASANTRIES = {
-    "now",
-    "it",
-    "thank",
-    "you",
-    "thx",
-    "ty",
-    "go",
-    "ahead",
-    "as",
-    "is",
-    "cheers",
-    "👍",
-    "🚀",
-    "🙏",
-    ":+1:",
-}
-_GOES_ON = re.compile(r"[\W_]*(?:without\b|with\s+\S+\s*$|\w+=)|[\W\d]*\d[\W\d]*$|\W*\w+(?:-\w+)+\W*$", re.IGNORECASE)
+_PLEASANTRY = re.compile(r"now|it|thanks?|you|thx|ty|go|ahead|as|is|cheers|👍|🚀|🙏|:\+1:")
+_RANGE = re.compile(r"(?<=\d) ?[-–—] ?(?=\d)")
+_LIST_ITEM = re.compile(r"(?:[-*+•–]|\d{1,2}[.)]) (\S+)")
+_GOES_ON = re.compile(
+    r"[\W_]*(?:without\b|with\s+\S+$|(?:with|and)\W+(?:\d|\w+[-,])|\w+=)|(?!#)[\W\d]*\d[\W\d]*$|\W*\w+(?:-\w+)+\W*$",
+    re.IGNORECASE,
+)
+_NAMES = re.compile(r"(?:and |with )?`?[\w-]+`?(?:(?:,? and |, ?)`?[\w-]+`?)*[,.]?", re.IGNORECASE)
+_LEAD = re.compile(r"\bwith(?:out)?\b", re.IGNORECASE)
 _DANGLES = re.compile(r"(?:,|\b(?:with|without|and)\W*)$", re.IGNORECASE)
 
 Lead = Literal["", "with", "without"]
@@ -81,7 +72,7 @@ def read_clause(text: str) -> Clause:
         if word in ("with", "without"):
             empty = empty or ("" if position else lead)
             lead, position = "with" if word == "with" else "without", 0
-        elif (word or raw) in _FILLER or (not lead and _PLEASANTRIES & {word, raw}):
+        elif (word or raw) in _FILLER or (not lead and any(map(_PLEASANTRY.fullmatch, (word, raw)))):
             continue
         elif choice := _choice(raw):
             items.append(Item(lead, position + 1, choice, "choice"))
@@ -101,15 +92,23 @@ def items_read(clause: str) -> tuple[str | int, ...]:
 
 
 def _words(text: str) -> list[str]:
-    """The clause is its first line, and those after it that plainly continue it."""
-    text = "".join(character for character in text if unicodedata.category(character) != "Cf")
-    first, *later = (" ".join(_ANY_SIGNATURE.sub("", line).split()) for line in unsigned(text).split("\n"))
-    lines = [first]
-    for line in filter(None, later):
-        listed = line.startswith(("- ", "* ", "• ")) and len(line.split()) == 2
-        if listed or _GOES_ON.match(line[:200]) or _DANGLES.search(lines[-1][-40:]):
-            lines.append(line[2:] if listed else line)
+    """The clause is its first line, and those after it that plainly continue it. A quoted line never does."""
+    text = unsigned("".join(character for character in text if unicodedata.category(character) != "Cf"))
+    first, *later = (_RANGE.sub("-", " ".join(_ANY_SIGNATURE.sub("", line).split())) for line in text.split("\n"))
+    lines, in_list = [first], bool(_LEAD.search(first))
+    for line in later:
+        listed = _LIST_ITEM.fullmatch(line)
+        goes_on = listed or _GOES_ON.match(line[:200]) or _DANGLES.search(lines[-1][-40:])
+        if line and not line.startswith(">") and (goes_on or (in_list and _only_names(line))):
+            lines.append(listed[1] if listed else line)
+            in_list = in_list or bool(_LEAD.search(line))
+        else:
+            in_list = False
     return re.split(r"[ ,;，、]+", re.sub(r" ?= ?", "=", " ".join(lines)))
+
+
+def _only_names(line: str) -> bool:
+    return bool(_NAMES.fullmatch(line)) and not any(map(_PLEASANTRY.fullmatch, re.findall(r"\w+", line.lower())))
 
 
 def _choice(raw: str) -> str:

@@ -7,14 +7,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from the_loop.process.clause import MAX_ITEMS, Item, items_read, read_clause, unsigned
+from the_loop.process.clause import MAX_ITEMS, Item, read_clause
+from the_loop.process.clause import items_read as items_read
 from the_loop.process.graph import Graph, Node
 from the_loop.process.outline import outline
 from the_loop.process.state import Selections
 
-__all__ = ["Options", "Refusal", "Row", "describe", "freeze", "items_read", "read_ticks", "render", "rows", "unsigned"]
-
-Reason = Literal["unknown-phase", "unskippable-phase", "empty-clause", "checklist-unreadable", "unknown-choice"]
+Reason = Literal["unknown-phase", "unskippable-phase", "empty-clause", "unknown-choice"]
 
 GROUP_TITLES = {
     "harness": "Agent",
@@ -110,12 +109,6 @@ def freeze(graph: Graph, options: Options, ticks: Mapping[str, bool], clause: st
         return _freeze(graph, options, ticks, clause)
     except _RefusedError as refused:
         return Refusal(refused.reason, f"{refused.message} Nothing was frozen.", items_read(clause))
-
-
-def unreadable(clause: str) -> Refusal:
-    """The refusal for when `read_ticks` gives None."""
-    advice = "Undo the edit to its text, leaving only the ticks changed, and reply `the-loop execute` again."
-    return Refusal("checklist-unreadable", f"The checklist could not be read. {advice}", items_read(clause))
 
 
 def describe(graph: Graph, selections: Selections) -> str:
