@@ -5,15 +5,17 @@ import shutil
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from the_loop.core.settings import Fleet, HarnessName, Person, Repository, Settings, State
+from the_loop.core.settings import Fleet, HarnessName, Person, Repository, Routing, Settings, State
 from the_loop.errors import UsageError
 from the_loop.paths import StateDir
 
 HARNESSES: tuple[HarnessName, ...] = ("claude", "codex", "gemini", "opencode")
-_REPOSITORY = re.compile(r"(?:https?://[^/]+/|git@[^:]+:|github:)?([\w-]+/[\w.-]+?)(?:\.git)?/?", re.ASCII)
+_REPOSITORY = re.compile(r"(?:https?://[^/]+/|git@[^:]+:|github:)?([\w-]+/(?!\.+$)[\w.-]+?)(?:\.git)?/?", re.ASCII)
+_HOME = re.compile(r"(?:~|\$HOME|\$\{HOME\})(?:/+|$)")
 
 
 def home(environ: Mapping[str, str]) -> Path:
@@ -45,14 +47,15 @@ def load(path: Path, environ: Mapping[str, str]) -> Settings:
     agent, github = settings.agent, settings.github
     if agent.harness == "command" and not agent.command:
         raise UsageError(f"{path}: agent.harness is `command`, so agent.command must name the program to run.")
-    if not re.match(r"https?://[^/\s]", github.api_url):
-        raise UsageError(f"{path}: github.apiUrl must be a URL such as https://api.github.com.")
+    _check_url(github.api_url, "github.apiUrl", path)
+    if settings.slack:
+        _check_url(settings.slack.api_url, "slack.apiUrl", path)
     app = github.app and replace(github.app, private_key_path=absolute(github.app.private_key_path))
     return replace(
         settings,
-        repositories=tuple(_repository(entry, path, environ) for entry in settings.all_repositories()),
+        repositories=_repositories(settings, path, environ),
         graphs=tuple(map(absolute, settings.graphs)),
-        routing=replace(settings.routing, authorized_users=tuple(_person(one, path) for one in settings.people())),
+        routing=_routing(settings, path),
         agent=replace(
             agent,
             harness=agent.harness or _first_on_path(environ),
@@ -92,16 +95,33 @@ def read_text(path: Path) -> str:
 
 
 def _path(text: str, base: Path, environ: Mapping[str, str]) -> Path:
-    return (home(environ) / text[2:] if text == "~" or text.startswith("~/") else base / text).resolve()
+    at_home = _HOME.match(text)
+    return (home(environ) / text[at_home.end() :] if at_home else base / text).resolve()
+
+
+def _check_url(url: str, key: str, config: Path) -> None:
+    with suppress(ValueError):
+        if re.fullmatch(r"https?://\S+", url) and urlsplit(url).hostname and urlsplit(url).port != 0:
+            return
+    raise UsageError(f"{config}: {key} must be a URL such as https://api.example.com.")
 
 
 def _first_on_path(environ: Mapping[str, str]) -> HarnessName:
     return next((name for name in HARNESSES if shutil.which(name, path=environ.get("PATH"))), "claude")
 
 
+def _repositories(settings: Settings, config: Path, environ: Mapping[str, str]) -> tuple[Repository, ...]:
+    found: dict[str, Repository] = {}
+    for written in settings.all_repositories():
+        entry = _repository(written, config, environ)
+        if found.setdefault(entry.name.lower(), entry) != entry:
+            raise UsageError(f"{config}: the repository {entry.name} is listed twice. Keep one entry.")
+    return tuple(found.values())
+
+
 def _repository(entry: Repository, config: Path, environ: Mapping[str, str]) -> Repository:
     name = entry.name.strip()
-    if name.startswith(("/", "~", "./", "../")):
+    if re.match(r"/|\.\.?(/|$)", name) or _HOME.match(name):
         return replace(entry, name=str(_path(name, config.parent, environ)))
     if found := _REPOSITORY.fullmatch(name):
         return replace(entry, name=found[1])
@@ -128,6 +148,33 @@ def _fleet(fleet: Fleet, absolute: Callable[[str], str], config: Path) -> Fleet:
     ca, client_cert, client_key, cert, key = (text and absolute(text) for text in paths)
     temporal = replace(temporal, ca_path=ca, cert_path=client_cert, key_path=client_key)
     return replace(fleet, temporal=temporal, cert_path=cert, key_path=key)
+
+
+def _routing(settings: Settings, config: Path) -> Routing:
+    routing = settings.routing
+    return replace(
+        routing,
+        authorized_users=tuple(_person(person, config) for person in settings.people()),
+        allowed_bots=tuple(name.strip().removeprefix("@") for name in routing.allowed_bots),
+        gates={_gate(name, config): rule for name, rule in routing.gates.items()},
+    )
+
+
+def _gate(name: str, config: Path) -> str:
+    """A repository's own graph may have any gate, but a slip in a built-in one's id would leave it open to all."""
+    from difflib import get_close_matches
+
+    from the_loop.process import catalog
+
+    gate = name.strip().lower()
+    built_in = {node.id for graph in catalog.names() for node in catalog.load(graph).nodes if node.kind == "gate"}
+    for meant in get_close_matches(gate, built_in, n=1, cutoff=0.9):
+        if not f"{gate}-".startswith(f"{meant}-"):
+            raise UsageError(
+                f"{config}: routing.gates names {name!r}. Did you mean `{meant}`? "
+                "If it is a gate of your own, give it a less similar id."
+            )
+    return gate
 
 
 def _person(person: Person, config: Path) -> Person:

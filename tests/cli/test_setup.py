@@ -141,7 +141,7 @@ def test_a_config_whose_keys_are_valid_can_still_be_wrong(tmp_path, text, words)
 
 
 def test_a_gate_that_only_a_repository_may_define_is_a_note(tmp_path):
-    (path := tmp_path / "config.yaml").write_text("routing: {gates: {human-aproval: {required: 1}}}")
+    (path := tmp_path / "config.yaml").write_text("routing: {gates: {team-human-approval: {required: 1}}}")
     [_, check] = checks.of_config(path, config.load(path, {}))
     assert check.status == "note" and "Did you mean `human-approval`?" in check.detail
 

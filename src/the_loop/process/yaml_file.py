@@ -23,6 +23,7 @@ MAX_VALUES = 50_000  # With every alias expanded.
 
 _TOO_DEEP = f"nested more than {MAX_DEPTH} deep. Flatten it"
 _UNQUOTED_HASH = re.compile(r" +#[a-z0-9][\w-]*(?:\n|$)")  # As in `channel: #loop`.
+_PLAIN_TAG = re.compile(r"(?:tag:yaml\.org,2002:\w+)?")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _LISTS = (types.VarTupleType, types.ListType)
 _MAPPINGS = (types.StructType, types.DictType)
@@ -35,7 +36,7 @@ def parse(text: str, type: type[T], where: str) -> T:
     text = text.lstrip("\ufeff").replace("\r\n", "\n").encode(errors="replace").decode()
     text = text.replace("\u00a0", " ")  # Text that is pasted from a web page is often indented with these.
     try:
-        _check_limits(text, where)
+        _check_events(text, where)
         root = yaml.compose(text, yaml.CSafeLoader)
     except yaml.MarkedYAMLError as error:
         raise UsageError(_syntax_message(error, text, where)) from None
@@ -59,13 +60,15 @@ def nearest(word: str, valid: Iterable[str]) -> str:
     return f"Choose from: {', '.join(by_lower.values())}."
 
 
-def _check_limits(text: str, where: str) -> None:
-    """Done on the event stream, because building the tree recurses."""
+def _check_events(text: str, where: str) -> None:
+    """Done on the event stream, because building the tree recurses, and loses the `!` of `! grep x`."""
     open_anchors: list[str | None] = []
     aliases = 0
     for event in yaml.parse(text, yaml.CSafeLoader):
         problem = ""
-        if isinstance(event, yaml.CollectionStartEvent):
+        if not _PLAIN_TAG.fullmatch(getattr(event, "tag", None) or ""):
+            problem = "a value starts with a YAML tag. Quote a value that starts with `!`"
+        elif isinstance(event, yaml.CollectionStartEvent):
             open_anchors.append(event.anchor)
             if len(open_anchors) > MAX_DEPTH:
                 problem = _TOO_DEEP
@@ -116,7 +119,7 @@ class _Reader:
     def __init__(self, text: str, where: str) -> None:
         self.text = text
         self.where = where
-        self.values = 0
+        self.values = self.characters = 0
 
     def fail(self, node: yaml.Node, problem: str) -> NoReturn:
         raise UsageError(f"{self.where}, line {_line(node)}: {problem}")
@@ -125,12 +128,13 @@ class _Reader:
         self.values += 1
         if self.values > MAX_VALUES:
             self.fail(node, f"more than {MAX_VALUES:,} values once aliases are expanded. Use fewer.")
+        self.characters += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        if self.characters > MAX_CHARACTERS:
+            self.fail(node, f"more than {MAX_CHARACTERS:,} characters once aliases are expanded. Use fewer.")
 
     def value(self, node: yaml.Node, wanted: types.Type, place: str) -> Any:
         self.count(node)
         name = f"`{place}`" if place else "the file"
-        if not node.tag.startswith("tag:yaml.org,2002:") or "python" in node.tag:
-            self.fail(node, f"{name} starts with a YAML tag. Quote a value that starts with `!`.")
         wanted = _member(wanted, node)
         if isinstance(wanted, types.StructType):
             return self.struct(node, wanted, place, name)
@@ -200,6 +204,8 @@ class _Reader:
             return choices[word]
         if isinstance(wanted, types.IntType | types.FloatType):
             return self.number(node, wanted, name)
+        if "\0" in text:
+            self.fail(node, f"{name} holds `\\0`. Put a value with backslashes in single quotes.")
         if not node.style and text.startswith(("“", "‘")):
             self.fail(node, f"{name} is in curly quotes. Use straight ones.")
         return text if node.style else text.strip()
