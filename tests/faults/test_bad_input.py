@@ -47,6 +47,13 @@ def test_any_text_is_a_ref_that_reads_back_as_itself_or_a_usage_error(text):
         assert refs.qualified(ref) == refs.qualified(refs.short(ref)) == ref and 0 < refs.number_of(ref) < 2**63
 
 
+@pytest.mark.parametrize(
+    "text", ["<https://github.com/octo/hello/issues/7>", "github.com/octo/hello/pull/7.", "`octo/hello#7`", "(#7)"]
+)
+def test_a_ref_is_read_as_it_is_copied(text):
+    assert refs.resolve(text, ["octo/hello"]) == "github:octo/hello#7"
+
+
 def places(value):
     for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
         if not str(key).endswith("_url") or key == "html_url":

@@ -8,7 +8,7 @@ from the_loop.errors import UsageError
 _REPO = r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}/[A-Za-z0-9._-]{1,100}"
 _NUMBER = r"(?P<number>[1-9][0-9]{0,11})"
 _QUALIFIED = re.compile(rf"(?:github:)?(?P<repo>{_REPO})#{_NUMBER}", re.IGNORECASE | re.ASCII)
-_URL = re.compile(rf"https?://[^/\s]+/(?P<repo>{_REPO})/(?:issues|pull)/{_NUMBER}(?:[/?#]\S*)?", re.I | re.ASCII)
+_URL = re.compile(rf"(?:https?://)?[^/\s]+/(?P<repo>{_REPO})/(?:issues|pull)/{_NUMBER}(?:[/?#]\S*)?", re.I | re.ASCII)
 _LOCAL = re.compile(rf"local[:-]{_NUMBER}", re.IGNORECASE | re.ASCII)
 _BARE = re.compile(rf"(?:#|issue-)?{_NUMBER}", re.IGNORECASE | re.ASCII)
 
@@ -61,7 +61,7 @@ def remote_branch(item_branch: str, local_branch: str) -> str:
 
 def qualified(text: str, repositories: Iterable[str] = ()) -> str | None:
     """The ref, if the text names its repository. A configured repository keeps its configured spelling."""
-    text = text.strip()
+    text = _trimmed(text)
     if found := _LOCAL.fullmatch(text):
         return local(int(found["number"]))
     if found := _QUALIFIED.fullmatch(text) or _URL.fullmatch(text):
@@ -72,7 +72,7 @@ def qualified(text: str, repositories: Iterable[str] = ()) -> str | None:
 
 def bare_number(text: str) -> int | None:
     """N, for `#N`, `issue-N` or `N`."""
-    found = _BARE.fullmatch(text.strip())
+    found = _BARE.fullmatch(_trimmed(text))
     return int(found["number"]) if found else None
 
 
@@ -83,7 +83,7 @@ def resolve(text: str, repositories: Collection[str], known: Iterable[str] = ())
     number = bare_number(text)
     if number is None:
         raise UsageError(f"{text[:80]!r} is not a work item. Use owner/repo#N, #N, local:N or the ticket's URL.")
-    may_be_local = not text.strip().lower().startswith("issue-")
+    may_be_local = not _trimmed(text).lower().startswith("issue-")
     candidates = [ref for ref in known if number_of(ref) == number and (may_be_local or not is_local(ref))]
     candidates = candidates or [github(repo, number) for repo in repositories]
     if len(candidates) == 1:
@@ -91,3 +91,8 @@ def resolve(text: str, repositories: Collection[str], known: Iterable[str] = ())
     if not candidates:
         raise UsageError(f"No work item is numbered {number}. `the-loop status` lists the open ones.")
     raise UsageError(f"{text.strip()} could be {' or '.join(map(short, candidates[:5]))}. Name the one you mean.")
+
+
+def _trimmed(text: str) -> str:
+    """Without what comes along when a ref is copied from a sentence or a chat."""
+    return text.strip().lstrip("<(`'\"").rstrip(">)`'\".,;")
