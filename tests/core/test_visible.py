@@ -103,6 +103,10 @@ def test_a_long_target_used_many_times_does_not_multiply():
     assert len(visible("[a] " * 5000 + "\n\n[a]: " + "x" * 30_000)) < 150_000
 
 
+def test_a_long_indent_does_not_multiply():
+    assert len(visible("\u00a0" * 3000 + "a<!--x-->" + "\nb" * 1000)) < 50_000
+
+
 PIECES = ["<!--", "-->", "`", "``", "\\", "[", "![", "]", "](u)", '](u "', '")', "<b x='", "'>", " ", "\n", "a"]
 
 

@@ -5,6 +5,7 @@ import json
 import resource
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -12,17 +13,23 @@ from benchmarks import load
 from tests import scratch
 from tests.fakes.slack import FakeSlack
 from tests.faults.campaign import Installation
+from tests.process.samples import state_at, write_item
 from tests.scratch import until
 from the_loop import wire
 from the_loop.core.reading import LONGEST_TEXT
 from the_loop.core.rules.conversation import MOST_UNREAD
-from the_loop.process import artifacts, yaml_file
+from the_loop.core.rules.permissions import LONGEST_DETAIL, MOST_PROMPTS
+from the_loop.core.rules.pulls import LONGEST_BODY, LONGEST_TITLE, MOST_PULLS
+from the_loop.core.rules.rooms import MOST_COLLABORATORS
+from the_loop.core.rules.verbs import MOST_REMARKS
+from the_loop.host.workspace.documents import FILE_BYTES, FILES, TOTAL_BYTES
+from the_loop.process import artifacts, catalog, clause, files, yaml_file
 from the_loop.trackers.github.webhook import LARGEST_BODY
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
 MEMORY, CPU_SECONDS = 512 << 20, 60
-AWKWARD = ["[", "> ", "*a **b ", "<!--", "`` ` ", "- ", "[a]: b\n", "&#x", "|a", "the-loop \n"]
+AWKWARD = ["[", "> ", "*a **b ", "<!--", "`` ` ", "- ", "[a]: b\n", "&#x", "|a", "the-loop \n", "\u0301\u0316"]
 
 
 def cap(pid=0, seconds=CPU_SECONDS):
@@ -35,6 +42,11 @@ def capped(tmp_path, *command):
     done = subprocess.run(command, preexec_fn=lambda: cap(seconds=20), cwd=tmp_path, **options)
     assert done.returncode >= 0 and "Traceback" not in done.stderr, done
     return done
+
+
+def python(tmp_path, script, *arguments):
+    importing = f"import sys; sys.path.append({str(Path(__file__).parents[2])!r})"
+    return capped(tmp_path, sys.executable, "-c", importing + script, *map(str, arguments)).stdout
 
 
 @pytest.fixture
@@ -76,6 +88,8 @@ async def test_bodies_and_comments_are_taken_up_to_their_limits_and_refused_past
     assert await comment(side, 2, "x" * (LARGEST_BODY - 40_000)) == 202
     assert await comment(side, 3, "x" * (LONGEST_TEXT + 1)) == 202
     assert [await fate(side, number) for number in (1, 2, 3)] == ["for-the-agent", "too-long", "too-long"]
+    assert await comment(side, 0, "\u00a0" * 30_000 + "a<!-- b -->" + "\nc" * 15_000) == 202
+    assert await fate(side, 0) == "for-the-agent"
     for number, piece in enumerate(AWKWARD, start=4):
         assert await comment(side, number, ("a " + piece * LONGEST_TEXT)[:LONGEST_TEXT]) == 202
         assert await fate(side, number) in ("for-the-agent", "nothing-visible")
@@ -109,8 +123,9 @@ EXPANDING = "routing: {gates: {first: &all {approvers: [" + "x, " * 20_000 + "]}
         (EXPANDING, yaml_file.MAX_VALUES),
         ("a: &a x\nb: [" + "*a, " * 1000 + "]", yaml_file.MAX_ALIASES),
         ("# " + "x" * 20_000_000, yaml_file.MAX_CHARACTERS),
+        ("graphs: [&a " + "x" * 200_000 + ", *a" * 190 + "]", yaml_file.MAX_CHARACTERS),
     ],
-    ids=["nesting", "expansion", "aliases", "size"],
+    ids=["nesting", "expansion", "aliases", "size", "expanded size"],
 )
 def test_a_config_past_a_limit_is_refused_with_that_limit(tmp_path, text, limit):
     (tmp_path / "config.yaml").write_text(text)
@@ -129,5 +144,131 @@ print(artifacts.unmet(graph, graph.node("design"), {"design.md": text}, state.Se
 @pytest.mark.parametrize("piece", AWKWARD)
 def test_an_artifact_is_judged_up_to_its_limit_and_named_as_too_long_past_it(tmp_path, piece):
     limit = artifacts.MAX_CHARACTERS
-    at, past = (capped(tmp_path, sys.executable, "-c", JUDGE, piece, str(size)).stdout for size in (limit, limit + 1))
+    at, past = (python(tmp_path, JUDGE, piece, size) for size in (limit, limit + 1))
     assert "design.md" in at and f"{limit:,}" not in at and f"{limit:,}" in past
+
+
+WIDE_TABLE = """
+from tests.process.samples import DEFAULTS, GRAPH
+from the_loop.process import artifacts
+columns = range(30_000)
+table = "\\n".join("|".join(map(cell.format, columns)) for cell in ("descri", "-", "{}"))
+print(artifacts.unmet(GRAPH, GRAPH.node("evidence"), {"evidence/acceptance.md": table}, DEFAULTS))
+"""
+
+
+def test_a_table_as_wide_as_an_artifact_is_judged(tmp_path):
+    assert "ties no criterion" in python(tmp_path, WIDE_TABLE)
+
+
+def test_a_state_file_is_read_up_to_its_limit(tmp_path):
+    state, limit = write_item(tmp_path, state_at("design")) / "work-item-state.json", files.MAX_STATE_CHARACTERS
+    state.write_text(state.read_text().ljust(limit))
+    assert capped(tmp_path, scratch.THE_LOOP, "check", "issue-3").returncode == 0
+    state.write_text(state.read_text() + " ")
+    past = capped(tmp_path, scratch.THE_LOOP, "check", "issue-3")
+    assert past.returncode == 2 and f"{limit:,}" in past.stderr
+
+
+@pytest.mark.parametrize("extra", [0, 1, 10_000])
+def test_a_graph_is_read_up_to_its_limit_of_nodes(tmp_path, extra):
+    nodes = ", ".join(f"n{number}" for number in range(catalog.MAX_NODES + extra))
+    (tmp_path / "long.yaml").write_text(f"name: long\nnodes: [{nodes}]")
+    done = capped(tmp_path, scratch.THE_LOOP, "graph", "show", "long.yaml")
+    assert (done.returncode, f"{catalog.MAX_NODES} phases" in done.stderr) == ((2, True) if extra else (0, False))
+
+
+FREEZE = """
+import sys
+from tests.process.samples import GRAPH
+from the_loop.process import selection
+print(selection.freeze(GRAPH, selection.Options(), {}, "without" + " 14" * int(sys.argv[1])))
+"""
+
+
+def test_a_clause_is_read_up_to_its_limit_of_items(tmp_path):
+    at, *past = (python(tmp_path, FREEZE, clause.MAX_ITEMS + extra) for extra in (0, 1, 20_000))
+    assert at.startswith("Selections") and all(f"more than {clause.MAX_ITEMS} items" in text for text in past)
+
+
+COLLABORATORS = """
+import sys
+from tests.core.desk import Desk
+desk = Desk()
+for number in range(int(sys.argv[1]) + 1):
+    desk.say(f"the-loop add-collaborator octocat{number}")
+print(len(desk.item.roster), desk.posted[-1], sep="\\n")
+"""
+PROMPTS = """
+import sys
+from tests.core.desk import Desk, events
+desk = Desk()
+for number in range(int(sys.argv[1]) + 1):
+    desk.give(events.PermissionAsked(f"agent:{number}", "Bash", "x" * (int(sys.argv[2]) - len("Bash"))))
+print(len(desk.item.prompts), desk.answers[f"agent:{number}"].text, sep="\\n")
+"""
+REMARKS = """
+import sys
+from tests.core.desk import Desk, events
+desk = Desk()
+for number in range(int(sys.argv[1]) + 1):
+    desk.give(events.Remark(f"agent:{number}", "x" * int(sys.argv[2])))
+print(sum(answer.ok for answer in desk.answers.values()), desk.answers[f"agent:{number}"].text, sep="\\n")
+"""
+PULLS = """
+import sys
+from msgspec.structs import replace
+from tests.core.desk import Desk, effects, events
+from tests.core.test_ending import PULL
+desk = Desk()
+for number in range(int(sys.argv[1]) + 1):
+    desk.give(events.CreatePull(f"agent:{number}", "x" * int(sys.argv[2]), "x" * int(sys.argv[3])))
+    if len(desk.done(effects.Push)) > number:
+        desk.give(events.PullOpened(f"agent:{number}", replace(PULL, ref=f"github:octo/hello#{number + 2}"), "b"))
+print(len(desk.item.pulls), desk.answers[f"agent:{number}"].text, sep="\\n")
+"""
+
+
+@pytest.mark.parametrize(
+    ("script", "sizes", "taken", "limit"),
+    [
+        pytest.param(COLLABORATORS, [MOST_COLLABORATORS], MOST_COLLABORATORS, MOST_COLLABORATORS, id="collaborators"),
+        pytest.param(PROMPTS, [MOST_PROMPTS, LONGEST_DETAIL], MOST_PROMPTS, MOST_PROMPTS, id="permission requests"),
+        pytest.param(PROMPTS, [0, LONGEST_DETAIL + 1], 0, LONGEST_DETAIL, id="a long permission request"),
+        pytest.param(REMARKS, [MOST_REMARKS, LONGEST_TEXT], MOST_REMARKS, MOST_REMARKS, id="posts"),
+        pytest.param(REMARKS, [0, LONGEST_TEXT + 1], 0, LONGEST_TEXT, id="a long post"),
+        pytest.param(PULLS, [MOST_PULLS, LONGEST_TITLE, LONGEST_BODY], MOST_PULLS, MOST_PULLS, id="pull requests"),
+        pytest.param(PULLS, [0, LONGEST_TITLE + 1, 1], 0, LONGEST_TITLE, id="a long title"),
+        pytest.param(PULLS, [0, 1, LONGEST_BODY + 1], 0, LONGEST_BODY, id="a long body"),
+    ],
+)
+def test_the_rules_take_all_that_fits_and_refuse_one_more_with_the_limit(tmp_path, script, sizes, taken, limit):
+    count, refusal = python(tmp_path, script, *sizes).split("\n", 1)
+    assert int(count) == taken and f"{limit:,}" in refusal
+
+
+DOCUMENTS = """
+import asyncio, os, subprocess, sys
+from pathlib import Path
+from the_loop.gitcli import Git
+from the_loop.host.workspace import documents
+Path("spec").mkdir()
+for number in range(int(sys.argv[1])):
+    Path(f"spec/{number}.md").write_text("x" * int(sys.argv[2]))
+subprocess.run("git init -q && git add spec", shell=True, check=True)
+tree = subprocess.check_output(["git", "write-tree"], text=True).strip()
+texts, problems = asyncio.run(documents.committed(Git.at(Path.cwd(), os.environ), tree, "spec", (".md",)))
+print(len(texts), *problems)
+"""
+
+
+@pytest.mark.parametrize(
+    ("count", "size", "outcome"),
+    [
+        (1, FILE_BYTES + 1, f"0 spec/0.md is over the limit of {FILE_BYTES // 1024}"),
+        (5, FILE_BYTES, f"{TOTAL_BYTES // FILE_BYTES} spec is over the limit"),
+        (FILES + 1, 1, f"{FILES} spec is over the limit of {FILES} files"),
+    ],
+)
+def test_a_checkouts_documents_are_read_up_to_their_limits(tmp_path, count, size, outcome):
+    assert python(tmp_path, DOCUMENTS, count, size).startswith(outcome)

@@ -92,6 +92,7 @@ def test_a_bugfix_stands_in_for_requirements():
 def test_a_misplaced_or_oversized_document_is_named():
     assert "there is Design.md" in unmet("design", {"design.md": None, "Design.md": "x"})[0]
     assert "Simplify it" in unmet("design", {"design.md": "> # a\nb\n" * 1000})[0]
+    assert "Simplify it" in unmet("design", {"design.md": "[a]: b '" + "a long title\n" * 9000})[0]
     assert "longer than 500,000" in unmet("design", {"design.md": "x" * 500_001})[0]
 
 

@@ -9,6 +9,7 @@ import pytest
 from tests.process.samples import AT, DEFAULTS, DOCUMENTS, state_at, write_item
 from the_loop.errors import UsageError
 from the_loop.process import export, report
+from the_loop.process.files import item_ids
 from the_loop.process.state import Ended, Selections, Terminal, TestRun, Transition
 
 KEYS = ["workItem", "currentNode", "pointer", "ok", "parked", "nodes", "statePath", "stateFound"]
@@ -144,10 +145,10 @@ def test_a_link_out_of_the_spec_folder_is_not_followed(tmp_path):
 
 
 def test_items_are_listed_by_number_and_other_folders_are_not(tmp_path):
-    assert report.item_ids(tmp_path) == []
+    assert item_ids(tmp_path) == []
     for name in ("issue-10", "issue-2", "local-1", "api"):
         write_item(tmp_path, documents={}, item_id=name)
-    assert report.item_ids(tmp_path) == ["issue-2", "issue-10", "local-1"]
+    assert item_ids(tmp_path) == ["issue-2", "issue-10", "local-1"]
 
 
 def test_checking_an_exported_item_loads_no_yaml(tmp_path):

@@ -49,6 +49,7 @@ _LABEL = re.compile(r"\[((?:\\.|[^\[\]]){0,999}+)\]", re.DOTALL)
 _FOOTNOTE = re.compile(r"\[\^[^\s\[\]]{1,100}\]")
 _MARKERS = re.compile(r"[ \t>|:*_=+.)\d-]*")
 _UNREADABLE = "(This text has too many nested quotes, lists or table cells to be read. Ask for it in a simpler form.)"
+_MAX_INDENT = 40  # It is repeated on each line, though the text need hold it only once.
 _MAX_INLINED = 65_536  # Characters that reference links may add, since one long target can be used many times.
 
 
@@ -87,7 +88,7 @@ def _rewritten(lines: list[str], content: str, shown: str) -> list[str | None]:
     if shown == content:
         return list(lines)
     prefix = lines[0][: max(lines[0].rfind(content.partition("\n")[0].strip()), 0)]
-    indent = re.sub(r"[^>\t]", " ", prefix)
+    indent = re.sub(r"[^>\t]", " ", prefix[:_MAX_INDENT])
     return [prefix + shown.strip().replace("\n", f"\n{indent}"), *[None] * (len(lines) - 1)]
 
 

@@ -166,13 +166,14 @@ def _proofs(document: Outline, template: frozenset[str]) -> Iterator[str]:
         elif block.kind in ("code", "html") or block.ticked is False:
             continue
         elif block.kind == "row" and words(block.source) not in template:
-            named = [cell for column, cell in enumerate(block.cells) if column == 0 or column in restating]
+            named = {cell for column, cell in enumerate(block.cells) if column == 0 or column in restating}
             if any(_says_more(cell) for cell in block.cells if cell not in named):
                 yield from named
         elif block.kind == "item" or _CRITERION.search(block.source):
             nested = [below for below in document.blocks[index + 1 : index + 2] if below.level > block.level]
+            proved_below = any(_content(nested, template))
             for line in _lines_with_ids(block.source):
-                if (_says_more(line) and words(line) not in template) or any(_content(nested, template)):
+                if proved_below or (_says_more(line) and words(line) not in template):
                     yield line
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from the_loop.errors import UsageError
 from the_loop.process.graph import CLEANUP, COMPLETE, ESCALATED, Graph, Node
-from the_loop.process.state import LOG_FILE, STATE_FILE
+from the_loop.process.state import LOG_FILE
 
 WORK_ITEM_LOOP = "pdlc-work-item-loop"
 MAX_NODES = 60
@@ -163,7 +163,7 @@ def _document_problems(node: Node) -> Iterator[str]:
         for path in document.paths:
             if not _DOCUMENT.fullmatch(path):
                 yield f"names the document {path[:80]!r}. Use a relative path inside the spec folder, ending in .md."
-            if path in (STATE_FILE, LOG_FILE):
+            if path == LOG_FILE:
                 yield f"names {path}, which the daemon writes. Choose another name."
 
 

@@ -38,6 +38,8 @@ def read_state(folder: Path) -> WorkItemState | None:
     text = _read(folder, STATE_FILE, MAX_STATE_CHARACTERS)
     if text is None:
         return None
+    if len(text) > MAX_STATE_CHARACTERS:
+        raise UsageError(f"{path} is longer than {MAX_STATE_CHARACTERS:,} characters. Restore it from git.")
     try:
         state = _STATE.decode(text)
     except (msgspec.DecodeError, RecursionError) as error:

@@ -18,6 +18,7 @@ _COMMENT = re.compile(r"<!--.*?(?:-->|$)", re.DOTALL)
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 _WORD = re.compile(r"[^\W_]+")
 _FRONT_MATTER = re.compile(r"---\n(?:[\w-]+:.*\n)(?:.+\n){0,50}?---\n")
+_STRETCH = re.compile(".{1,1000}")  # Normalising a run of accents takes time in the square of its length.
 _FREE_WORK = 20_000  # Lines read and tokens made, on top of one for each character.
 _INLINE_LIMIT = 2000  # markdown-it's inline rules are not linear, and a block's start is all that is ever shown.
 
@@ -60,7 +61,7 @@ def parse_blocks(text: str, env: dict[str, Any] | None = None) -> list["Token"]:
 
 @lru_cache(maxsize=16)
 def outline(markdown: str) -> Outline:
-    text = unicodedata.normalize("NFC", markdown).lstrip("\ufeff")
+    text = _STRETCH.sub(lambda stretch: unicodedata.normalize("NFC", stretch[0]), markdown).lstrip("\ufeff")
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\u00a0", " ")
     front = _FRONT_MATTER.match(text)
     body = "\n" * front[0].count("\n") + text[front.end() :] if front else text
@@ -110,6 +111,8 @@ def _meter(state: "StateBlock", line: int, end: int, silent: bool) -> bool:
     env = state.env
     env["lines_read"] += max(line - env["last_line"], 1)
     env["last_line"] = line
+    if state.parentType == "reference" and silent:  # Each line of a link's title copies all those before it.
+        env["lines_read"] += (line - state.line) // 100
     if env["lines_read"] + len(state.tokens) > len(state.src) + _FREE_WORK:
         raise TooIntricateError
     return False

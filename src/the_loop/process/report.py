@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from the_loop.process import artifacts
 from the_loop.process.artifacts import Problem
-from the_loop.process.files import SPECS, item_ids, read_documents, read_state, spec_folder
+from the_loop.process.files import SPECS, read_documents, read_state, spec_folder
 from the_loop.process.graph import ESCALATED, Node
 from the_loop.process.state import (
     FORMAT_VERSION,
@@ -22,8 +22,6 @@ from the_loop.process.state import (
     Terminal,
     WorkItemState,
 )
-
-__all__ = ["Archived", "NodeReport", "Problem", "Report", "archived", "check", "fails", "item_ids", "report"]
 
 # An agent can fix a `block`. Only a person can end a `wait`. A `pending` node lies beyond the current one.
 Status = Literal["pass", "block", "wait", "skip", "pending"]
