@@ -125,6 +125,16 @@ def test_with_no_config_no_sandbox_and_the_default_port_taken_it_asks_once_and_w
         terminal.sees("local:2 Again")
 
 
+def test_coming_back_to_an_item_that_was_begun_anew_on_another_graph(laptop):
+    laptop.project()
+    laptop.configure()
+    laptop.run("run", "--full", TICKET.title)
+    assert laptop.client.command("local:1", "stop").ok
+    wait(lambda: laptop.client.command("local:1", "do").ok)
+    printed = laptop.run("run", "local:1")
+    assert "+++ b/plural.py" in printed and "selection" not in printed
+
+
 def test_a_ref_is_never_taken_for_a_task(laptop):
     laptop.project()
     laptop.configure()

@@ -68,7 +68,8 @@ class Follower:
     def __init__(self, state: StateDir, ref: str, screen: Screen) -> None:
         self._state, self._ref, self._screen = state, ref, screen
         self._views, self._client = Views(Reader.open(state.database)), Client.for_state(state)
-        self._last: wire.LogEvent = {"id": 0, "event": ""}
+        # An earlier run's phases and approvals belong to another graph, and to other work.
+        self._last: wire.LogEvent = [{"id": 0, "event": ""}, *self._views.events(ref, "item.started", 1)][-1]
         self._shown: Need | None = None
 
     def follow(self, person: Person) -> Item:
