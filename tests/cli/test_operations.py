@@ -9,11 +9,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 
 from tests import scratch
 from tests.cli.machine import wait
 from tests.cli.person import TICKET, laptop_in
+from tests.fakes.github.webhooks import signed
 from the_loop.cli import logfile, units
 from the_loop.daemon.live_config import LiveConfig
 from the_loop.host.layout import Layout
@@ -65,6 +67,16 @@ def test_mending_a_graph_that_the_config_names_mends_the_config(laptop):
     wait(lambda: "config" in laptop.client.board().problems)
     laptop.config.with_name("mine.yaml").write_text("{name: mine, nodes: [{id: work, assignment: Work.}]}")
     wait(lambda: not laptop.client.board().problems)
+
+
+def test_a_webhook_secret_from_a_crlf_file_is_the_same_secret(laptop):
+    port = scratch.free_port()
+    laptop.configure(webhooks={"ghWebhook": {"enabled": True, "port": port}})
+    laptop.environ["THE_LOOP_GH_WEBHOOK_SECRET"] = "made-up\r"
+    laptop.run("daemon", "start")
+    body, headers = signed("ping", {"zen": "Hello"}, "made-up")
+    reply = httpx.post(f"http://127.0.0.1:{port}/gh-webhook", content=body, headers=headers, trust_env=False)
+    assert reply.status_code == 202
 
 
 def test_a_command_works_with_its_standard_streams_closed(laptop):
@@ -131,14 +143,16 @@ SECRET = 'ghp_made"up$HOME`id`\\'
 
 @pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linux's")
 def test_the_systemd_unit_spares_agents_and_holds_no_secret(laptop):
-    laptop.environ |= {"GH_TOKEN": SECRET, "ANTHROPIC_API_KEY": "made-up", "UNRELATED": "x"}
+    laptop.environ |= {"GH_TOKEN": SECRET, "ANTHROPIC_API_KEY": "made-up", "UNRELATED": "x", "MY_KEY": "mine"}
+    (laptop.cwd / ".codex").mkdir()
+    (laptop.cwd / ".codex/config.toml").write_text('model_provider = "my"\nmodel_providers.my.env_key = "MY_KEY"\n')
     assert SECRET not in laptop.run("daemon", "install")
     unit, secrets = laptop.cwd / ".config/systemd/user/the-loop.service", laptop.state.root / "daemon.env"
     assert "KillMode=process" in unit.read_text() and "ghp_" not in unit.read_text()
     assert secrets.stat().st_mode & 0o077 == 0
     # systemd reads double quotes as the shell does.
-    script = f'. {secrets}; printf %s "$GH_TOKEN $ANTHROPIC_API_KEY $UNRELATED"'
-    assert subprocess.check_output(["/bin/sh", "-c", script], env={}, text=True) == f"{SECRET} made-up "
+    script = f'. {secrets}; printf %s "$GH_TOKEN $ANTHROPIC_API_KEY $MY_KEY $UNRELATED"'
+    assert subprocess.check_output(["/bin/sh", "-c", script], env={}, text=True) == f"{SECRET} made-up mine "
 
 
 @pytest.mark.slow

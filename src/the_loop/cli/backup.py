@@ -50,7 +50,7 @@ def backup(context: Context, file: Path, restore: bool) -> None:
         kept = asyncio.run(_put_back(state, file, context.environ))
     except (Refused, Retry, sqlite3.OperationalError) as error:
         raise LoopError(f"The backup could not be {'restored' if restore else 'taken'}: {error}") from None
-    echo(f"Restored {_contents(state.database)}. Go on with `the-loop daemon start`.")
+    echo(f"Restored {_contents(state.database)}. Look over `the-loop status`, then go on with `the-loop daemon start`.")
     if kept:
         echo(f"What it replaced is in {kept}.")
 

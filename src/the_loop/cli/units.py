@@ -4,11 +4,13 @@ import plistlib
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from the_loop import config
 from the_loop.cli.files import write_privately
+from the_loop.core.ports import Refused
 from the_loop.core.settings import Settings
 from the_loop.host import toolchains
 from the_loop.host.harnesses import HARNESSES
@@ -50,10 +52,14 @@ class Written(NamedTuple):
 def variables(settings: Settings, environ: Mapping[str, str]) -> dict[str, str]:
     """What the daemon and its agents take from the shell. A service starts with none of it."""
     beginnings = tuple(beginning for harness in HARNESSES.values() for beginning in harness.variables)
+    named = [*settings.agent.pass_env]
+    for harness in HARNESSES.values():
+        with suppress(Refused):  # Broken settings are for `doctor`, and may be those of a CLI that is not in use.
+            named += harness.named_variables(environ)
     return {
         name: value
         for name, value in sorted(environ.items())
-        if name.upper() in _NAMES or name in settings.agent.pass_env or name.startswith(beginnings)
+        if name.upper() in _NAMES or name in named or name.startswith(beginnings)
     }
 
 

@@ -90,7 +90,7 @@ class Daemon:
         yield "outbox", Lanes(engine, self._performer).run
         hook = settings().webhooks.gh_webhook
         if hook.enabled:
-            app = webhook_app(self._environ.get("THE_LOOP_GH_WEBHOOK_SECRET", ""), self.github.receive)
+            app = webhook_app(self._environ.get("THE_LOOP_GH_WEBHOOK_SECRET", "").strip(), self.github.receive)
             listener = stack.enter_context(servers.listen(hook.host, hook.port, "webhooks.ghWebhook.port"))
             yield "webhooks", partial(servers.serve, app, listener)
         listener = stack.enter_context(servers.listen_for_api(settings().service))

@@ -83,7 +83,7 @@ class LiveConfig:
         engine.report("people", warning if nobody else None)
 
     def _stamps(self) -> list[tuple[int, int] | None]:
-        return [_stamp(Path(file)) for file in (self.path, *self._named)]
+        return [_stamp(file) for file in (self.path, *map(Path, self._named))]
 
 
 def _stamp(file: Path) -> tuple[int, int] | None:
