@@ -14,7 +14,7 @@ _TOKEN = re.compile(
 
 
 def secrets_in(environ: Mapping[str, str]) -> list[str]:
-    return [value for name, value in environ.items() if _SECRET_NAME.search(name)]
+    return [value.strip() for name, value in environ.items() if _SECRET_NAME.search(name)]
 
 
 class Redactor:

@@ -2,7 +2,8 @@
 
 from the_loop.store.reader import Card, Letter, Reader
 
-_MATCHING = "ended_at IS NOT NULL AND instr(lower(ref || ' ' || title || ' ' || outcome), lower(?))"
+_WORDS = "printf('%s %s %s %s %s', ref, title, outcome, replace(outcome, '-', ' '), reason)"
+_MATCHING = f"ended_at IS NOT NULL AND instr(lower({_WORDS}), lower(?))"
 
 
 class Boards(Reader):

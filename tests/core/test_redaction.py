@@ -1,0 +1,9 @@
+import pytest
+
+from the_loop.engine.redaction import Redactor, secrets_in
+
+
+@pytest.mark.parametrize("saved", ["made-up-secret-value", "made-up-secret-value\r", " made-up-secret-value \n"])
+def test_a_secret_is_masked_however_it_was_saved(saved):
+    redactor = Redactor(lambda: secrets_in({"GH_TOKEN": saved, "EDITOR": "a-long-editor-name"}))
+    assert redactor.known("made-up-secret-value, a-long-editor-name") == "[redacted], a-long-editor-name"
