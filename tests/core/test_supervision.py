@@ -199,3 +199,21 @@ def test_an_answer_that_comes_while_the_agent_is_being_parked_is_kept_for_the_ne
     desk.give(events.PlaceNeeded())
     desk.say("the-loop deny use the staging target")
     assert "use the staging target" in desk.told[-1]
+
+
+def test_an_agent_without_hooks_that_falls_silent_is_named_once_and_left_alone(desk):
+    desk.give(events.AgentStarted(1, desk.session.sent, hooks=False))
+    desk.wait(1300)
+    for _ in range(2):
+        desk.probed(quiet_seconds=1300)
+    assert desk.item.standing.waits_for == "person" and "nothing new" in desk.item.standing.reason
+    assert len(desk.posted) == 1 and not desk.done(effects.StopAgent) and not desk.done(effects.Deliver)
+    desk.say("Still there?")
+    desk.take_mail(confirm=False)
+    assert desk.item.standing.waits_for == "agent"
+
+
+def test_an_agent_that_cannot_be_stopped_at_the_end_loses_its_token(desk):
+    desk.say("the-loop stop")
+    desk.give(events.EffectFailed(codec.encode(desk.done(effects.StopAgent)[0]), "tmux fails."))
+    assert desk.item.epoch != desk.session.launch.epoch and not desk.done(effects.Retire)

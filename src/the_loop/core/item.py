@@ -53,6 +53,7 @@ class Session(Part):
     reminders: int = 0
     stalls: int = 0
     trouble: str = ""  # What the agent is backing off from.
+    silent: bool = False  # It has no hooks and has long shown nothing new, so it may have given up.
     launched: bool = False  # The host has confirmed that this generation started.
 
     @property

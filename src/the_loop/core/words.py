@@ -135,6 +135,7 @@ CRASH_LOOP = "the agent keeps exiting"
 API_ERROR = "the model's provider returns errors"
 RATE_LIMITED = "the model's provider is limiting the agent"
 STALLED = "the agent keeps stalling, for {minutes} minutes at a time"
+SILENT = "the agent has long shown nothing new, and may have stopped working"
 DEAF = "the agent does not confirm its messages"
 KEEPS_STOPPING = "the agent stopped without a claim or a question after {count} reminders"
 RULE_FAILED = "the-loop met a fault of its own ({reason}; see `the-loop daemon logs`), and has kept the event"
@@ -247,6 +248,11 @@ def escalated(cause: str, detail: str, over_findings: bool) -> str:
 def blocked(item: Item, cause: str, detail: str) -> str:
     look = f"Look with `{command('attach', item)}` on the daemon's machine, or say `the-loop resume` to restart it."
     return "\n\n".join(filter(None, [f"⚠️ **This needs a person**, because {cause}.", fenced(detail), look]))
+
+
+def silent(item: Item) -> str:
+    how = f"Reply to wake it, or look with `{command('attach', item)}`."
+    return f"⚠️ **This may need a person**, because {SILENT}. {how}"
 
 
 def permission(prompt: Prompt, number: int = 0) -> str:

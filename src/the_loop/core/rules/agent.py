@@ -181,6 +181,7 @@ def _handed(turn: Turn, through: int, read: bool) -> None:
     elif session.sent > session.read:
         turn.set_deadline("receipt", RECEIPT_PATIENCE)
     if not session.hooks:
+        session.silent = False
         become(turn, "busy")
 
 

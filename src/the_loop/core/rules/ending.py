@@ -210,6 +210,8 @@ def on_retired(turn: Turn, retired: Retired) -> None:
 def on_teardown_failed(turn: Turn, reason: str) -> None:
     """Whatever could not be stopped or saved stays where it is."""
     item = turn.item
+    if item.teardown[0] == "stop":
+        item.epoch += 1  # The agent may live on, but not its token.
     item.teardown, item.tearing, item.unsaved = [], False, reason
     if item.workspace != "none":
         item.workspace = "kept"

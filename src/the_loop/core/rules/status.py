@@ -93,6 +93,8 @@ def _needs_a_person(turn: Turn) -> Wait | None:
         return "person", f"the agent asks to use {one_line(f'{prompt.tool}: {prompt.detail}')}", "allow"
     if session.held:
         return "person", session.held, "attach"
+    if session.silent and session.state == "busy" and agent.owes_work(turn):
+        return "person", words.SILENT, "say"
     if item.question:
         return "person", f"the agent asks: {one_line(item.question)}", "say"
     if item.selecting and not item.selecting.execute:

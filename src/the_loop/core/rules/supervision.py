@@ -113,7 +113,11 @@ def _mind_the_quiet(turn: Turn, quiet: float) -> None:
     """A stalled agent is restarted, not nudged: a key could land in a dialog."""
     session = turn.session
     if not session.hooks:
-        if quiet >= agent.WATCH_INTERVAL and not agent.owes_work(turn):
+        owes, was_silent = agent.owes_work(turn), session.silent
+        session.silent = owes and quiet >= STALL_SECONDS
+        if session.silent and not was_silent:
+            turn.announce(words.silent(turn.item))
+        if quiet >= agent.WATCH_INTERVAL and not owes:
             agent.at_rest(turn)
     elif quiet >= STALL_SECONDS:
         session.stalls += 1
