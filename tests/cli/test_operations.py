@@ -1,5 +1,6 @@
 """The daemon's commands, backups and restoring."""
 
+import asyncio
 import os
 import plistlib
 import shutil
@@ -15,6 +16,7 @@ import pytest
 from tests import scratch
 from tests.cli.machine import wait
 from tests.cli.person import TICKET, laptop_in
+from tests.fakes.github import FakeGitHub
 from tests.fakes.github.webhooks import signed
 from the_loop.cli import logfile, units
 from the_loop.daemon.live_config import LiveConfig
@@ -77,6 +79,31 @@ def test_a_webhook_secret_from_a_crlf_file_is_the_same_secret(laptop):
     body, headers = signed("ping", {"zen": "Hello"}, "made-up")
     reply = httpx.post(f"http://127.0.0.1:{port}/gh-webhook", content=body, headers=headers, trust_env=False)
     assert reply.status_code == 202
+
+
+async def test_a_bad_token_is_named_while_a_start_waits_and_forgotten_with_its_repository(laptop):
+    async with FakeGitHub(laptop.root / "github") as github:
+        issue = github.create_repo("octo/hello").open_issue()
+        laptop.environ["GH_TOKEN"] = "made-up"
+        laptop.configure(repositories=["octo/hello"], github={"apiUrl": github.url})
+        await asyncio.to_thread(laptop.run, "daemon", "start")
+        await scratch.until(lambda: "github" in laptop.client.board().problems)
+        with laptop.terminal("do", issue.ref) as terminal:
+            await asyncio.to_thread(terminal.sees, "GitHub rejects the token")
+        await asyncio.to_thread(laptop.run, "stop", issue.ref)
+        laptop.configure(github={"apiUrl": github.url})
+        laptop.environ["GH_TOKEN"] = github.token
+        assert "rejects" not in await asyncio.to_thread(laptop.run, "daemon", "restart")
+
+
+def test_a_missing_tmux_is_named_at_the_start_and_by_the_item_that_it_stops(laptop):
+    laptop.configure()
+    ticket = laptop.ticket()
+    laptop.only_on_path("git")
+    assert "tmux is not installed" in laptop.run("daemon", "start")
+    ref = laptop.client.open_local(ticket).ref
+    wait(lambda: laptop.client.item(ref).card.waits_for == "person")
+    assert "tmux" in laptop.run("status", ref).partition("needs a person")[2]
 
 
 def test_a_command_works_with_its_standard_streams_closed(laptop):

@@ -1,5 +1,6 @@
 """`the-loop daemon`."""
 
+import shutil
 import sys
 import time
 
@@ -54,6 +55,9 @@ def _start(context: Context) -> None:
         echo(f"The daemon is running {where}.")
     else:
         echo(f"The daemon was running already {where}. `the-loop daemon restart` gives it this shell's tokens.")
+    for tool in ("git", "tmux"):
+        if started and not shutil.which(tool):
+            echo(f"! {tool} is not installed, so no agent can start here. `the-loop doctor` says how to get it.")
     for component, problem in context.reader.problems().items():
         echo(f"! {component}: {problem}")
 

@@ -59,7 +59,7 @@ def attach(context: Context, ref: str) -> None:
     card = context.views.card(ref)
     name = short(card.ref)
     if card.agent in ("off", "queued", "placed", "parked") and card.ended_at is None:
-        raise LoopError(f"{name} has no running agent (it is {card.agent}). `the-loop say {name} TEXT` wakes it.")
+        raise LoopError(f"{name} has no running agent (it is {card.agent}). `the-loop status {name}` says why.")
     if card.worker:
         from the_loop.cli.fleet import ssh_command
 

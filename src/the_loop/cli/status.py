@@ -24,6 +24,8 @@ def status(context: Context, ref: str, ended: bool, limit: int, format: str) -> 
             emit(detail)
         else:
             echo(_detail(detail))
+            if not context.remote and (item := context.views.stored(ref)).halt and not item.ended:
+                echo(f"\n{item.halt.text}")
             if detail.card.ended_at is None and not context.remote and not context.daemon_pid():
                 echo(f"\n{_STOPPED}")
         return

@@ -1,18 +1,35 @@
 """The one grammar, on the command line. The daemon reads these words as it reads a comment."""
 
 import re
+import threading
+from contextlib import suppress
 
 import click
 
 from the_loop.cli.context import Context, TakesText, pass_context, text_of
-from the_loop.cli.output import conclude
-from the_loop.errors import UsageError
+from the_loop.cli.output import conclude, warn
+from the_loop.client import Client
+from the_loop.errors import LoopError, UsageError
+
+_SLOW_SECONDS = 3
 
 
 def _tell(context: Context, ref: str, verb: str, argument: str = "", commit: str = "") -> None:
     """The keyword and the colon make it a command, whatever the argument's first words are."""
     text = f"the-loop {verb}: {argument}" if argument.strip() else f"the-loop {verb}"
-    conclude(context.client.command(ref, text, commit=commit))
+    slow = threading.Timer(_SLOW_SECONDS, _explain_wait, (context.client, ref))
+    slow.daemon = True
+    slow.start()
+    answer = context.client.command(ref, text, commit=commit)
+    slow.cancel()
+    conclude(answer)
+
+
+def _explain_wait(client: Client, ref: str) -> None:
+    """With a bad token or an outage, a start would otherwise hang without a word."""
+    with suppress(LoopError):
+        for error in client.item(ref).retries:
+            warn(f"Retrying: {error} Ctrl-C stops the wait, and the daemon goes on trying.")
 
 
 def _verb(name: str, help: str, argument: str = "") -> click.Command:

@@ -74,6 +74,9 @@ class Daemon:
             stack.push_async_callback(self.host.aclose)
             if self.slack:
                 stack.push_async_callback(self.slack.aclose)
+            # Each part reports anew what still holds, and one that has left the config would never take its own back.
+            for component in self.engine.store.problems():
+                self.engine.report(component, None)
             # They stop in the opposite order, so the engine outlasts all that commit through it.
             for name, job in dict(self._jobs(stack)).items():
                 stack.push_async_callback(_cancel, asyncio.create_task(self._keep_running(name, job)))

@@ -42,7 +42,6 @@ class LiveConfig:
         return self._graphs
 
     async def watch(self, engine: Engine) -> None:
-        engine.report("config", None)
         self._warn(engine)
         previous = self._seen
         while True:
