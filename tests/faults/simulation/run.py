@@ -8,6 +8,7 @@ import logging
 import random
 import sys
 import tempfile
+import traceback
 from collections import Counter
 from pathlib import Path
 from unittest import mock
@@ -214,7 +215,7 @@ class Simulation(logging.Handler):
     def watch(self, task):
         def done(task):
             if not task.cancelled() and (error := task.exception()):
-                self.emit(logging.makeLogRecord({"exc_info": (type(error), error, error.__traceback__)}))
+                self.require(False, "no errors", "", "".join(traceback.format_exception(error)))
 
         task.add_done_callback(done)
         return task
