@@ -82,7 +82,7 @@ async def test_a_worker_cannot_answer_an_effect_with_an_approval(fleet, temporal
 
 
 async def test_the_merge_of_the_base_that_inherits_an_approval_is_made_without_the_worker(fleet):
-    fleet.repo.require_up_to_date = True
+    fleet.repo.require_up_to_date, fleet.repo.required_checks = True, ["never reported"]
     worker = await fleet.worker("w1")
     ticket = await fleet.ticket()
     await ticket.walk_to("review")
@@ -93,6 +93,13 @@ async def test_the_merge_of_the_base_that_inherits_an_approval_is_made_without_t
     ticket.issue.comment("approve")
     (update,) = await until(lambda: ticket.events("pr.updated"))
     assert fleet.repo.git.run("log", "-1", "--format=%P", update["commit"]).split() == [approved, base]
+
+    worker.start()
+    await ticket.comment("changes: louder")
+    ticket.agent.commit()
+    assert f"git merge origin/{ticket.pull.branch}" in (await ticket.agent.push()).text
+    scratch.git(ticket.agent.checkout, "merge", "--no-edit", f"origin/{ticket.pull.branch}")
+    assert (await ticket.agent.push()).ok
 
 
 @contextlib.asynccontextmanager

@@ -82,6 +82,8 @@ async def test_items_go_to_workers_with_their_labels_and_room_and_local_tickets_
     repositories = [{"name": "octo/hello", "workerLabels": ["GPU"]}]
     fleet = await make_fleet({"repositories": repositories, "routing": {"maxSessions": 1}})
     await fleet.worker("plain")
+    bare = await fleet.worker("bare", "--label", "gpu", agent={"sandbox": "none"})
+    assert "No agent CLI is signed in" in bare.output
     first = fleet.issue()
     first.issue.comment("the-loop do")
     await until(lambda: "labels command, gpu" in fleet.store.problems().get("workers", ""))

@@ -293,3 +293,11 @@ async def test_a_silent_machine_holds_up_only_its_own_view(world, browser, monke
 def test_the_daemon_does_not_import_jinja_until_a_page_is_asked_for():
     code = "import sys, the_loop.daemon.assembly, the_loop.service.app; sys.exit('jinja2' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+async def test_an_item_that_a_person_stopped_is_shown_as_stopped(world, browser):
+    ticket = await world.ticket()
+    await press(browser, ticket, "stop")
+    await ticket.ends()
+    for path in ("", "archive", page_of(ticket.ref)):
+        assert ">Stopped</span>" in await read(browser, path)

@@ -48,7 +48,9 @@ class Machine:
             machine = stack.enter_context(self._only_one())
             host = LocalHost(lambda: settings, self._state.host, uplink, environ)
             stack.push_async_callback(host.aclose)
-            own = sorted(protocol.labels_of([_system(), *self._harnesses(), *labels]))
+            if not (harnesses := list(self._harnesses())):
+                log.warning("No agent CLI is signed in here, so no item will come. See `the-loop doctor`, and restart.")
+            own = sorted(protocol.labels_of([_system(), *harnesses, *labels]))
             profile = Profile(machine, __version__, places, tuple(own), ssh, str(host.layout.tmux_socket))
             await _patiently(lambda: uplink.join(profile))
             server = (settings.fleet or Fleet()).temporal

@@ -57,7 +57,9 @@ class Operator:
         items = self._items_on(member)
         await self._engine.submit([self._moving(item, f"operator:move:{os.urandom(12).hex()}") for item in items])
         source = "as they stand" if member.reachable else "from their last checkpoints"
-        return Answer(True, f"{member.name} takes no more items. Moving {len(items)}, {source}.")
+        return Answer(
+            True, f"{member.name} takes no more items." + (f" Moving {len(items)}, {source}." if items else "")
+        )
 
     async def remove_worker(self, call: Call) -> Answer:
         """Forget a worker that has no items, and end its token."""
