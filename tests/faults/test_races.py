@@ -2,6 +2,7 @@
 
 import asyncio
 
+from tests.faults.simulation.daemon import INJECTED
 from tests.faults.simulation.people import MEMBERS
 from tests.faults.simulation.script import staged
 from the_loop.core import effects as f
@@ -247,3 +248,17 @@ async def test_an_execute_behind_one_that_is_still_being_read_is_told_so(stage):
     await reading
     second = stage.sim.people.write(stage.ref, "the-loop execute", surface="operator")
     assert "still being read" in (await stage.sim.ask(second, 10)).text
+
+
+@staged()
+async def test_an_outage_does_not_use_up_the_tries_that_an_unexpected_error_is_given(stage):
+    def surprise(effect, attempt):
+        del stage.sim.host.on_StopAgent
+        raise RuntimeError(INJECTED)
+
+    await stage.open()
+    await stage.reach(lambda: stage.item.gate)
+    stage.sim.outages[stage.sim.host], stage.sim.host.on_StopAgent = stage.sim.now + 60, surprise
+    await stage.say("the-loop stop")
+    await stage.until(lambda: not stage.item.teardown)
+    assert not stage.item.unsaved

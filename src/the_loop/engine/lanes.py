@@ -60,15 +60,17 @@ class Lanes:
         try:
             if after:
                 await asyncio.wait([after])
-            tried, tries = 0, 0
+            tried, tries, surprises = 0, 0, list[str]()
             while queued := self._store.head_of(owner, lane):
-                tried, tries = queued.id, tries + 1 if queued.id == tried else 1
-                await self._attempt(owner, queued, tries)
+                if queued.id != tried:
+                    tried, tries, surprises = queued.id, 0, []
+                tries += 1
+                await self._attempt(owner, queued, tries, surprises)
         finally:
             if self._workers.get((owner, lane)) is asyncio.current_task():
                 del self._workers[owner, lane]
 
-    async def _attempt(self, owner: str, queued: Queued, tries: int) -> None:
+    async def _attempt(self, owner: str, queued: Queued, tries: int, surprises: list[str]) -> None:
         attempt = Attempt(queued.key, owner, repeated=tries > 1 or queued.id <= self._inherited)
         results: Sequence[Event]
         try:
@@ -81,7 +83,8 @@ class Lanes:
         except Exception as error:
             log.exception("An effect of %s failed", owner)
             reason = f"{type(error).__name__}: {error}"
-            if tries < SURPRISES:
+            surprises.append(reason)
+            if len(surprises) < SURPRISES:
                 return await self._back_off(queued, reason, tries, None)
             results = [EffectFailed(queued.effect, f"{reason}. `the-loop daemon logs` has the details.")]
         await self._finish(owner, queued, results)
