@@ -55,7 +55,7 @@ def webhook_app(secret: str, receive: Receive) -> Callable[[Scope, Read, Send], 
             # Whatever kept it from the disk, the sender must not take it for stored.
             log.exception("A webhook could not be stored.")
             return 503, "The delivery could not be stored. Polling will catch up."
-        return 202, "Accepted."
+        return 202, ""  # A body would cost a second write to the socket.
 
     async def app(scope: Scope, read: Read, send: Send) -> None:
         if scope["type"] != "http":
