@@ -1,4 +1,4 @@
-"""A host whose every effect goes through Temporal to a worker's own code, for the host's contract suite."""
+"""A host whose effects go through Temporal to a worker's own code, for the host's contract suite."""
 
 import asyncio
 import os
@@ -6,6 +6,7 @@ import os
 import msgspec
 import pytest
 
+from the_loop.core.effects import ReadGraphs, UpdateBranch
 from the_loop.core.ports import Attempt, Retry
 from the_loop.core.settings import Temporal
 from the_loop.engine.redaction import Redactor
@@ -25,7 +26,7 @@ class Remote:
         self._link, self._bundles, self._heard, self.retried = link, {}, "", {}
 
     def serve(self, host):
-        perform = host.perform
+        perform = self._directly = host.perform
         # The suite uses a key again for what Temporal would call a retry, so workflows get longer ones.
         host.perform = lambda effect, attempt: perform(effect, Attempt(attempt.key.partition(" ")[2], attempt.item))
         self.duties = Duties(host, self, Redactor())
@@ -34,6 +35,8 @@ class Remote:
 
     async def perform(self, effect, attempt):
         """Temporal retries for ever, so the suite is shown the worker's first `Retry`."""
+        if isinstance(effect, ReadGraphs | UpdateBranch):  # A coordinator sends these to no worker.
+            return await self._directly(effect, attempt)
         key = f"{os.urandom(12).hex()} {attempt.key}"
         asking = asyncio.create_task(self._link.perform("w1", effect, msgspec.structs.replace(attempt, key=key)))
         self.retried[key] = asyncio.Future()
