@@ -22,10 +22,11 @@ from the_loop.engine import housekeeping
 from the_loop.errors import UsageError
 from the_loop.process.graph import Graph
 from the_loop.process.report import Report
-from the_loop.service import commands, metrics, openapi
+from the_loop.service import commands, openapi
 from the_loop.service.access import agent_of
 from the_loop.service.backend import Backend
 from the_loop.service.endpoint import Endpoint, Position
+from the_loop.store import metrics
 from the_loop.store.views import Views
 
 KEEP_ALIVE_SECONDS = 10
