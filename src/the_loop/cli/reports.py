@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from the_loop.cli.context import Context
 from the_loop.core import refs
 from the_loop.errors import NotFound, UsageError
@@ -37,7 +39,7 @@ def find(context: Context, text: str, recompute: bool) -> Report:
 
     known = _known(context, text, bool(ref), recompute) if ref or refs.bare_number(text) else None
     if known and known.archived and not (here and recompute):
-        return known
+        return replace(known, state_path=str(folder / STATE_FILE))
     if known and not known.archived and not exported:
         return known
     if present and not here:
