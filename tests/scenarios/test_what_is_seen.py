@@ -1,0 +1,21 @@
+"""By every route, the agent gets all that a reader of the page can see and nothing else."""
+
+from the_loop.core import events
+
+HIDDEN = "<!-- hidden words --> ![hidden alt](x.png) \U000e0068\U000e0069\u200b"
+
+
+async def test_hidden_text_reaches_the_agent_by_no_route(either_world):
+    world = either_world
+    ticket = await world.ticket(f"the-loop do the goal {HIDDEN}", body=f"The body. {HIDDEN}")
+    await ticket.walk_to("review")
+    world.github.advance(2)
+    ticket.issue.edit(f"The edit. {HIDDEN}")
+    await ticket.fate(ticket.pull.comment(f"The remark. {HIDDEN}"))
+    await ticket.fate(ticket.pull.comment_on_line(f"The line. {HIDDEN}", "greeting.txt"))
+    await ticket.fate(ticket.pull.review("commented", f"The review. {HIDDEN}"))
+    await ticket.comment(f"the-loop changes the note {HIDDEN}")
+    for seen in ("the goal", "The body.", "The edit.", "The remark.", "The line.", "The review.", "the note"):
+        await ticket.agent.hears(seen)
+    everything = ticket.agent.heard + (await ticket.agent.verb(events.ShowTicket)).text
+    assert "hidden" not in everything and not set(everything) & set("\U000e0068\u200b")
