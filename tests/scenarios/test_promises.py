@@ -1,10 +1,16 @@
 """Promises that several parts keep together."""
 
+import asyncio
 import json
 
 import pytest
 
+from tests.core.desk import Desk
+from tests.scenarios.test_slack import asking, phone, slack  # noqa: F401
+from tests.scenarios.world import TERMINAL
 from tests.scratch import until
+from the_loop.core import effects, events
+from the_loop.core.values import Usage
 
 
 async def test_a_cancelled_check_whose_rerun_passed_is_green_though_the_news_comes_in_reverse(world):
@@ -87,3 +93,56 @@ async def test_a_summary_that_github_cannot_take_until_after_the_end_is_posted_o
     outage.end()
     await until(lambda: world.clock.advance(1) or "The summary." in ticket.said)
     assert ticket.said.count("The summary.") == 1
+
+
+async def test_the_model_and_effort_that_were_chosen_reach_that_items_agent_alone(make_world):
+    agent = {"harness": "claude", "command": TERMINAL, "models": ["opus"], "efforts": ["high"]}
+    world = await make_world({"agent": agent})
+    chosen = await world.ticket_at("requirements-definition", "the-loop execute model=opus effort=high")
+    other = await world.ticket()
+    await chosen.agent.hears("graph complete")
+    chosen_words, other_words = (" ".join(ticket.agent.starts[0]["argv"]) for ticket in (chosen, other))
+    assert "--model=opus" in chosen_words and "--effort=high" in chosen_words
+    assert "--model" not in other_words and "--effort" not in other_words
+
+
+async def test_webhooks_that_leave_out_issues_are_warned_of_from_the_start(make_world):
+    world = await make_world({"webhooks": {"ghWebhook": {"events": ["issue_comment"]}}})
+    await until(lambda: "lacks `issues`" in "".join(world.store.problems().values()))
+
+
+async def test_a_permission_is_asked_and_answered_in_slack(phone):  # noqa: F811
+    ticket = await phone.world.ticket()
+    answer = asyncio.create_task(ticket.agent.verb(events.PermissionAsked, "Bash", "make deploy"))
+    await until(lambda: any(post.buttons for post in phone.home.posts))
+    assert "make deploy" in asking(phone.home).text
+    await phone.press(asking(phone.home), "Allow")
+    assert (await answer).ok and not any(post.buttons for post in phone.home.posts)
+    assert "make deploy" in ticket.said[0] and "Allowed" in ticket.said[1] and "Allowed" not in ticket.agent.heard
+
+
+def test_changes_that_follow_each_other_closely_cost_one_edit_of_the_status():
+    desk = Desk()
+    desk.wait(5)
+    shown = len(desk.done(effects.ShowStatus))
+    for verb in ("pause", "resume", "pause", "resume", "pause"):
+        desk.say(f"the-loop {verb}")
+    desk.wait(5)
+    [edit] = desk.done(effects.ShowStatus)[shown:]
+    assert "paused" in edit.text.lower()
+
+
+def test_the_last_status_gives_the_tokens_by_phase_and_the_cost():
+    desk = Desk()
+    desk.probed(usage=Usage(1200, cost_usd=0.5))
+    desk.say("the-loop stop")
+    assert "1,200 tokens, $0.50 (work 1,200)" in desk.done(effects.ShowStatus)[-1].text
+
+
+async def test_the_search_for_evidence_stops_after_a_thousand_entries(world):
+    ticket = await world.ticket()
+    ticket.agent.write({"evidence/first.md": "Seen.\n", "evidence/z/beyond.md": "Seen.\n"})
+    for number in range(998):
+        (ticket.agent.checkout / f"docs/specs/issue-1/evidence/{number}").mkdir()
+    ticket.issue.close()
+    assert (await ticket.ends()).terminal.evidence == ("first.md",)
