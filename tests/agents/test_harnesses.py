@@ -108,6 +108,21 @@ async def test_a_message_that_arrives_during_a_command_is_read(host, model):
     assert model.turns[-1].history.count("one more thing") == 1
 
 
+async def test_a_long_paste_is_read_whole_and_once_by_an_idle_agent_and_by_a_busy_one(host, model):
+    item = (await host()).item()
+    await item.start()
+    await until(lambda: item.rig.daemon.finished(1))
+    idle, busy = ("".join(f"line {number} while {state}\n" for number in range(400)) for state in ("idle", "busy"))
+    await item.say(idle + "<run>touch running; while [ ! -e go ]; do sleep 0.1; done</run>")
+    await until((item.checkout / "running").exists)
+    await item.say(busy)
+    (item.checkout / "go").touch()
+    await until(lambda: item.rig.daemon.finished(3) and busy in model.turns[-1].history)
+    await turn(item, "a short one")
+    assert [model.turns[-1].history.count(text) for text in (idle, busy, "a short one")] == [1, 1, 1]
+    assert [signal.receipt for signal in item.rig.daemon.signals if signal.receipt] == [1, 2, 3, 4]
+
+
 async def test_no_key_reaches_a_dialog_that_a_person_left_open(host, model, harness):
     item = (await host()).item()
     await item.start()
