@@ -195,6 +195,21 @@ def test_readings_without_the_keyword_say_how_sure_they_are(text, addressed, exp
         "I had doubts, but it works.\nthe-loop approve",
         "the-loop approve\n\n```\n12 passed, keine Fehler\n```",
         "the-loop approve\n\nOn Mon, 4 Jan 2027 at 09:12, Mona <mona@x.test> wrote:\n> Wenn es passt, `approve`.",
+        "the-loop approve\n\nOn Mon, Jan 4, 2027 at 9:12 AM Mona ***@***.***>\nwrote:\n\n> Ready?",
+        "the-loop approve\r\n\r\nThanks,\r\nMona\r\n",
+        "Hi,\n\nthe-loop approve\n\nBest regards,\nJosé García",
+        "the-loop approve\n\n-- \nMona Octocat\nHead of QA, Octo Corp\nmona@x.test | +1 555 0100",
+        "the-loop approve\n\nGet Outlook for iOS",
+        "the-loop approve\n\nSent from Yahoo Mail for Android",
+        "the-loop approve thanks for the quick fix",
+        "the-loop approve. Thank you for your help, Claude",
+        "the-loop approve, ok by me",
+        "the-loop approve, low risk",
+        "the-loop approve: clean implementation",
+        "the-loop approve: option 2",
+        "the-loop approve. Design is solid.",
+        "the-loop approve, I will update the docs separately",
+        "the-loop approve. Small nit: rename x in a follow-up",
     ],
 )
 def test_an_approval_is_read(text, addressed):
@@ -223,6 +238,9 @@ def test_an_approval_is_read(text, addressed):
         "the-loop approve, with the typo fixed",
         "Only if CI passes.\nthe-loop approve",
         "the-loop approve\nonce the tests pass",
+        "the-loop approve\n\nThanks,\nMona\n\nPS: do not merge before Monday",
+        "the-loop approve\n\nThanks,\nMona\nOnce CI Is Green",
+        "the-loop approve\n\n-- \nMona\nWENN CI GRUEN",
         "the-loop approve\n\nDo not merge before Monday.",
         "the-loop approve\n\nNice work! Only merge after the release.",
         "changes: the docs must say\nthe-loop approve",
@@ -249,6 +267,8 @@ CONDITIONS = [
     "a condición de que pasen las pruebas",
     "quando os testes passarem",
     "als de tests slagen",
+    "mits design ok is",
+    "nach Update",
     "jos testit menevät läpi",
     "jeśli testy przejdą",
     "если тесты пройдут",
@@ -268,6 +288,7 @@ CONDITIONS = [
 @pytest.mark.parametrize("condition", CONDITIONS)
 def test_a_condition_in_any_language_withholds_consent_and_the_writer_is_told(verb, condition):
     after = [f"the-loop {verb}{joint}{condition}" for joint in (" ", ", ", ": ", " - ", ". ", "\n", "\n\nThanks! ")]
+    after += [f"the-loop {verb}\n\nBest regards,\nMona\n{condition}"]
     for text in [*after, f"{condition}:\nthe-loop {verb}"]:
         assert read(text, False) == NearMiss("command", verb), text
     assert not approves(f"approve, {condition}", True)

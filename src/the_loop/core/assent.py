@@ -41,6 +41,7 @@ _NAME = r"(?:,? (?:all|team|everyone|folks|(?-i:[A-Z])[^\W\d]++)(?![ \w]))?"
 _COURTESY = pattern(
     rf"{EMOJI}|\b(?:"
     rf"(?:(?:many )?thanks|thank you|thx|ty|cheers)(?: a lot| so much| very much)?{_NAME}"
+    rf"|(?:hi|hello|hey){_NAME}|(?:(?:best|kind|warm) )?regards"
     r"|danke(?: ?schön)?|vielen dank|merci(?: beaucoup)?|(?:muchas )?gracias|grazie|obrigad[oa]|bedankt|tack|dzięki"
     r"|спасибо|谢谢|ありがとう(?:ございます)?|감사합니다"
     r"|(?:looks?|sounds?|all|works?) (?:really |very )?(?:good|great|fine|right|correct)(?: (?:to|for) me| now)?"
@@ -57,13 +58,23 @@ _ENGLISH = pattern(
     r"the|and|but|this|that|these|it|its|you|your|our|they|them|there|here|with|from|into|about|than|then|have|were|"
     r"can|could|should|does|did|might|what|which|how|why|any|some|every\w*|anyone|nothing|much|more|very|really|too|"
     r"well|again|next|good|better|cleaner|clearer|small|keep|makes?|sense|added|needs?|needed|looks?|looked|worked|"
-    r"tried|like|love|think|feel|those|follow|up|out|nits?|expected"
+    r"tried|like|love|think|feel|those|follow|up|out|nits?|expected|ll|help|quick|safe|low|"
+    r"neat|tidy|separately|exactly"
+)
+# Words of a review that other languages share. They show neither that a note is English nor that it is not.
+_SHARED = pattern(
+    r"is|of|for|by|me|we|will|option|design|plan|spec|docs|code|change|update|implementation|solution|approach|"
+    r"command|risk|clean|solid|simple|trivial|elegant|minor|claude|codex|gemini"
 )
 _NOT_WORDS = re.compile(
     r"```(?s:.*?)(?:```|\Z)|`[^`\n]*+`|</?[a-z]++>|https?://\S++|[@#][\w-]++|:[a-z_]++:"
-    r"|^ *+>.*|^On .{1,200} wrote:$|^Attached in Slack: .*",
+    r"|^ *+>.*|^On .{1,200} wrote:$|^Attached in Slack: .*"
+    r"|^On (?=.{1,50}\d:\d\d).{1,200}\n.{0,100}wrote:$"
+    r"|^(?:Sent from|Get Outlook)(?: (?:my|for|on|i?[A-Z]\w++)){1,5}$",
     re.MULTILINE,
 )
+_SIGN_OFF = pattern(r"(?m)^(?:--|(?:(?:best|kind|warm) )?regards,?|(?:best|thanks|thank you|cheers),) *+$")
+_BESIDE_NAMES = re.compile(r"[\W\d]++|[\w./-]{1,99}\.[a-z]++|of|at|and")  # A number, an address or a joint.
 _WORD = re.compile(r"[^\W\d_]{2,}+|[^\W\d_a-zA-Z]")
 _SENTENCE_END = re.compile(r"[.!;](?:\s|$)|\n")
 _CLAUSE_END = re.compile(rf"{_SENTENCE_END.pattern}|[,:()—–]| - ")
@@ -89,9 +100,19 @@ def stands(before: str, rest: str, later: str) -> bool:
         return False
     parts = [
         *_CLAUSE_END.split(_without_courtesies(rest)),
-        *_SENTENCE_END.split(_without_courtesies(f"{before}\n{later}")),
+        *_SENTENCE_END.split(_without_courtesies(f"{before}\n{_without_signature(later)}")),
     ]
     return all(map(_is_english, parts))
+
+
+def _without_signature(text: str) -> str:
+    """Below a sign-off, names and titles are in no language. Any other line there is still the writer's word."""
+    body, *below = _SIGN_OFF.split(text, maxsplit=1)
+    return "\n".join([body, *(line for line in "".join(below).split("\n") if not _only_names(line))])
+
+
+def _only_names(line: str) -> bool:
+    return not line.isupper() and all(word[0].isupper() or _BESIDE_NAMES.fullmatch(word) for word in line.split())
 
 
 def _without_courtesies(text: str) -> str:
@@ -100,5 +121,5 @@ def _without_courtesies(text: str) -> str:
 
 
 def _is_english(text: str) -> bool:
-    words = _WORD.findall(text)
+    words = [word for word in _WORD.findall(text) if not _SHARED.fullmatch(word)]
     return "".join(words).isascii() and 3 * sum(bool(_ENGLISH.fullmatch(word)) for word in words) >= len(words)
