@@ -67,15 +67,17 @@ async def test_a_pause_that_github_asked_for_outlives_a_restart(rig, github, iss
     github.fail(status=403, retry_after=900, times=int(limit == "retry-after"))
     with pytest.raises(Retry) as asked:
         await say(rig, issue)
+    assert "Work waits until" in rig.inbox.problems.pop("github")  # A daemon clears these as it starts.
     github.requests.clear()
     await rig.restart()
     await rig.poll()
+    assert "Work waits until" in rig.inbox.problems["github"]
     with pytest.raises(Retry, match="pause") as remembered:
         await say(rig, issue)
     assert github.requests == [] and 600 < remembered.value.after <= asked.value.after + 1
     wait(remembered.value.after)
     await say(rig, issue)
-    assert len(issue.comments) == 1
+    assert (len(issue.comments), rig.inbox.problems) == (1, {})
 
 
 async def test_a_restart_ends_the_backing_off_from_an_outage(rig, github, issue, wait):

@@ -139,7 +139,7 @@ class Api:
         write: Priority | None = None,
     ) -> Reply:
         """Outages, limits and bad credentials raise `Retry`. Every other answer is the caller's to judge."""
-        self.pace.check()
+        self._check_pace()
         if write:
             await self.afford(write)
         for _ in range(2):
@@ -189,6 +189,16 @@ class Api:
         except (httpx.HTTPError, httpx.InvalidURL, TimeoutError):
             return b""
         return tail
+
+    def _check_pace(self) -> None:
+        self._show_pause()  # It may be an earlier run's.
+        self.pace.check()
+
+    def _show_pause(self) -> None:
+        """The first answer after the pause clears it."""
+        if wait := self.pace.asked_wait():
+            until = time.strftime("%H:%M UTC", time.gmtime(time.time() + wait))
+            self.report("github", f"GitHub limits the rate of requests. Work waits until {until}.")
 
     async def _save_pace(self) -> None:
         if self._inbox and self.pace.unsaved:
@@ -247,7 +257,7 @@ class Api:
         if token:
             sent["authorization"] = f"Bearer {token}"
         async with self._turn:
-            self.pace.check()
+            self._check_pace()
             if write:  # Counted here, so that writes which a pause turns back cost nothing.
                 self.pace.spend(write)
                 await self._save_pace()
@@ -263,6 +273,7 @@ class Api:
             try:
                 self._judge(reply, write=bool(write))
             finally:
+                self._show_pause()
                 await self._save_pace()
         return reply
 

@@ -77,6 +77,10 @@ class Pace:
     def wait(self) -> float:
         return max(0, self._until - time.monotonic())
 
+    def asked_wait(self) -> float:
+        """What is left of a pause that GitHub asked for."""
+        return max(0, self._asked_until - time.monotonic())
+
     def check(self) -> None:
         if wait := self.wait():
             raise Retry(self._reason, after=wait)
