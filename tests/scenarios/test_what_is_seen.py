@@ -5,6 +5,16 @@ from the_loop.core import events
 HIDDEN = "<!-- hidden words --> ![hidden alt](x.png) \U000e0068\U000e0069\u200b"
 
 
+async def test_a_failed_checks_report_hides_nothing_from_people_that_the_agent_gets(world):
+    ticket = await world.ticket_at("review")
+    world.github.webhooks.hold()
+    ticket.pull.set_check("coverage", "failure", summary=f"Down 3%. {HIDDEN}", app="codecov")
+    ticket.pull.set_check("test", "failure", log="Vec<T>\U000e0068 <!-- a log is plain -->")
+    await world.github.webhooks.release()
+    await ticket.agent.hears("Down 3%.")
+    assert "hidden" not in ticket.agent.heard and "Vec<T> <!-- a log is plain -->" in ticket.agent.heard
+
+
 async def test_hidden_text_reaches_the_agent_by_no_route(either_world):
     world = either_world
     ticket = await world.ticket(f"the-loop do the goal {HIDDEN}", body=f"The body. {HIDDEN}")

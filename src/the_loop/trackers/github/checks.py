@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from the_loop.core.ports import Retry
 from the_loop.core.values import FailedCheck, Pull
+from the_loop.core.visible import visible, without_invisible
 from the_loop.trackers.github import wire
 from the_loop.trackers.github.api import REDIRECTS
 from the_loop.trackers.github.recent import Recent
@@ -110,7 +111,7 @@ class Checks:
             log = await self._log(repo, check) if read_log else ""
         except Retry:
             log = ""  # That the check failed matters more than why.
-        return FailedCheck(check.name, check.url, log or _tail(check.summary))
+        return FailedCheck(without_invisible(check.name), check.url, log or _tail(check.summary))
 
     async def _log(self, repo: Repository, check: Check) -> str:
         job = check.job
@@ -136,8 +137,9 @@ def _suite(run: wire.Run) -> int:
 
 def _check(run: wire.Run) -> Check:
     output = run.output or wire.Output()
-    summary = "\n".join(filter(None, [output.title, output.summary]))
     result = run.conclusion if run.conclusion and run.status in ("completed", None) else "pending"
+    failed = result not in ("pending", *PASSING)
+    summary = "\n".join(filter(None, [output.title, visible(output.summary or "")])) if failed else ""
     from_actions = not run.app or run.app.slug == "github-actions"
     return Check(run.name or "check", result, run.html_url or "", summary, run.id if from_actions else 0)
 
@@ -146,4 +148,5 @@ def _tail(log: str) -> str:
     """Up to the last error, because what follows it in an Actions log is the runner cleaning up."""
     before, error, after = log.rpartition("##[error]")
     text = before + error + after.partition("\n")[0] if error else log
-    return "\n".join(_LOG_NOISE.sub("", text).rstrip().split("\n")[-TAIL_LINES:])[-TAIL_CHARACTERS:]
+    lines = _LOG_NOISE.sub("", text).rstrip().split("\n")
+    return without_invisible("\n".join(lines[-TAIL_LINES:])[-TAIL_CHARACTERS:])
