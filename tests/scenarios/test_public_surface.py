@@ -98,4 +98,4 @@ async def test_a_script_takes_a_ticket_to_the_archive_and_the_record_is_read_wit
     assert " ".join(terminal["selections"]) == "skipped optedIn surface harness model effort sessionPerPr repos"
     assert terminal["pullRequests"] == [{"ref": pull.ref, "url": pull.url, "state": "merged"}]
     assert shell.json("sessions", "list") == []
-    assert not shell.json("status")["daemon"]["running"]
+    assert not shell.json("daemon", "status")["daemon"]["running"]

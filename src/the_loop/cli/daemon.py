@@ -7,7 +7,7 @@ import time
 import click
 
 from the_loop.cli import background, logfile
-from the_loop.cli.context import Context, pass_context
+from the_loop.cli.context import Context, format_option, pass_context
 from the_loop.cli.output import echo
 
 
@@ -71,12 +71,13 @@ def stop(context: Context) -> None:
 
 
 @daemon.command()
+@format_option
 @click.pass_context
-def status(context: click.Context) -> None:
+def status(context: click.Context, format: str) -> None:
     """The same as `the-loop status`."""
     from the_loop.cli.status import status as show
 
-    context.invoke(show)
+    context.invoke(show, format=format)
 
 
 @daemon.command()
