@@ -217,3 +217,14 @@ def test_an_agent_that_cannot_be_stopped_at_the_end_loses_its_token(desk):
     desk.say("the-loop stop")
     desk.give(events.EffectFailed(codec.encode(desk.done(effects.StopAgent)[0]), "tmux fails."))
     assert desk.item.epoch != desk.session.launch.epoch and not desk.done(effects.Retire)
+
+
+def test_resume_restarts_an_agent_that_takes_no_mail_unless_it_only_ends_a_pause(desk):
+    desk.say("Any news?")
+    desk.give(events.Delivered(1, desk.session.sent, "held", "a dialog is open"))
+    desk.say("the-loop pause")
+    assert desk.say("the-loop resume") == "resumed" and not desk.done(effects.StopAgent)
+    assert desk.say("the-loop resume") == "resumed" and desk.done(effects.StopAgent)
+    desk.stopped()
+    desk.launch()
+    assert desk.item.fate_of(desk.told.index("Any news?") + 1) == "read"

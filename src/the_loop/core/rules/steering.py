@@ -22,7 +22,9 @@ def resume(turn: Turn, order: Order) -> None:
     stuck = session.state == "blocked" or "backoff" in item.deadlines
     refused = item.landing is not None and item.landing.step in ("refused", "waiting")
     if not (item.paused or item.escalation or stuck or refused):
-        return turn.refuse(order.origin, "not-paused", words.NOT_PAUSED.format(standing=item.standing.reason))
+        if not (session.held and session.live):
+            return turn.refuse(order.origin, "not-paused", words.NOT_PAUSED.format(standing=item.standing.reason))
+        agent.stop(turn, "blocked")  # No hook has told of what keeps its mail out, and not everyone can attach.
     turn.log("item.resumed", by=order.by)
     turn.decided(order.origin, "resumed", order.by, words.RESUMED)
     if order.argument.strip():
