@@ -6,6 +6,8 @@ import json
 import pytest
 
 from tests.core.desk import Desk
+from tests.process.samples import DOCUMENTS
+from tests.scenarios.test_pull_requests import SHORT
 from tests.scenarios.test_slack import asking, phone, slack  # noqa: F401
 from tests.scenarios.world import TERMINAL
 from tests.scratch import until
@@ -146,3 +148,29 @@ async def test_the_search_for_evidence_stops_after_a_thousand_entries(world):
         (ticket.agent.checkout / f"docs/specs/issue-1/evidence/{number}").mkdir()
     ticket.issue.close()
     assert (await ticket.ends()).terminal.evidence == ("first.md",)
+
+
+@pytest.mark.slow
+async def test_the_work_in_each_of_an_items_checkouts_can_be_had_back(make_world, tmp_path):
+    world = await make_world({"repositories": ["octo/hello", "octo/docs"]})
+    world.github.create_repo("octo/docs")
+    ticket = await world.ticket_at("implementation", f"{SHORT} repos=octo/hello,octo/docs")
+    await ticket.agent.hears("octo/docs: /")
+    for name in ("octo/hello", "octo/docs"):
+        (world.layout.checkout(ticket.ref, name) / "unsaved.txt").write_text(name)
+    ticket.issue.close()
+    await ticket.ends()
+    assert (await world.cli("restore", ticket.ref, tmp_path / "back")).returncode == 0
+    assert {path.read_text() for path in (tmp_path / "back").rglob("unsaved.txt")} == {"octo/hello", "octo/docs"}
+
+
+@pytest.mark.slow
+async def test_an_approved_document_that_changes_at_the_last_gate_is_asked_about_before_any_merge(world):
+    ticket = await world.ticket_at("human-approval", "the-loop execute without 4-7, review-chain")
+    changed = DOCUMENTS["requirements.md"].replace("0 rows", "nothing at all")
+    ticket.agent.commit({"docs/specs/issue-1/requirements.md": changed})
+    await ticket.agent.push()
+    await ticket.reaches("requirements-approval")
+    await ticket.approve()
+    await ticket.reaches("human-approval")
+    assert not ticket.pull.merged
