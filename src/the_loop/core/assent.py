@@ -58,13 +58,12 @@ _ENGLISH = pattern(
     r"the|and|but|this|that|these|it|its|you|your|our|they|them|there|here|with|from|into|about|than|then|have|were|"
     r"can|could|should|does|did|might|what|which|how|why|any|some|every\w*|anyone|nothing|much|more|very|really|too|"
     r"well|again|next|good|better|cleaner|clearer|small|keep|makes?|sense|added|needs?|needed|looks?|looked|worked|"
-    r"tried|like|love|think|feel|those|follow|up|out|nits?|expected|ll|help|quick|safe|low|"
-    r"neat|tidy|separately|exactly"
+    r"tried|like|love|think|feel|those|follow|up|out|nits?|expected"
 )
-# Words of a review that other languages share. They show neither that a note is English nor that it is not.
+# No condition can be made of these alone. Other languages share them, so they say nothing of the words beside them.
 _SHARED = pattern(
     r"is|of|for|by|me|we|will|option|design|plan|spec|docs|code|change|update|implementation|solution|approach|"
-    r"command|risk|clean|solid|simple|trivial|elegant|minor|claude|codex|gemini"
+    r"command|risk|fix|help|clean|solid|simple|trivial|elegant|minor|quick|safe|low|neat|separately|claude|codex|gemini"
 )
 _NOT_WORDS = re.compile(
     r"```(?s:.*?)(?:```|\Z)|`[^`\n]*+`|</?[a-z]++>|https?://\S++|[@#][\w-]++|:[a-z_]++:"
@@ -121,5 +120,6 @@ def _without_courtesies(text: str) -> str:
 
 
 def _is_english(text: str) -> bool:
-    words = [word for word in _WORD.findall(text) if not _SHARED.fullmatch(word)]
-    return "".join(words).isascii() and 3 * sum(bool(_ENGLISH.fullmatch(word)) for word in words) >= len(words)
+    words = _WORD.findall(text)
+    others = [word for word in words if not _ENGLISH.fullmatch(word)]
+    return all(map(_SHARED.fullmatch, others)) or ("".join(words).isascii() and 3 * len(others) <= 2 * len(words))
