@@ -50,6 +50,7 @@ def test_choices_are_offered_only_where_there_are_several():
         "without 14 _Sent using_ <@U0A1B2C3D|Claude>",
         "without 14 **Sent using** @Claude Code",
         "without 14 Sent using Claude",
+        "without 14\n\n-- \nMona Octocat\n+1 555 0100",
         "without 14 sent using Claude",
         "without 14*Sent using* @Claude",
         "without 14 *Sent\u200b using*\u00a0@Claude",

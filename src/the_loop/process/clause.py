@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import takewhile
 from typing import Literal
 
 from msgspec import Struct
@@ -96,7 +97,7 @@ def _words(text: str) -> list[str]:
     text = unsigned("".join(character for character in text if unicodedata.category(character) != "Cf"))
     first, *later = (_RANGE.sub("-", " ".join(_ANY_SIGNATURE.sub("", line).split())) for line in text.split("\n"))
     lines, in_list = [first], bool(_LEAD.search(first))
-    for line in later:
+    for line in takewhile(lambda line: line != "--", later):  # An email's signature follows that line.
         listed = _LIST_ITEM.fullmatch(line)
         goes_on = listed or _GOES_ON.match(line[:200]) or _DANGLES.search(lines[-1][-40:])
         if line and not line.startswith(">") and (goes_on or (in_list and _only_names(line))):
