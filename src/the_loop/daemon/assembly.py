@@ -8,9 +8,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from the_loop.core import refs
-from the_loop.core.effects import ChatEffect, Effect, HostEffect, TrackerEffect
+from the_loop.core.effects import ChatEffect, Effect, HostEffect, Merge, TrackerEffect
 from the_loop.core.ports import Performer, Refused
 from the_loop.daemon import foreground, servers
+from the_loop.daemon.last_word import LastWord
 from the_loop.daemon.live_config import LiveConfig
 from the_loop.engine.clock import Clock
 from the_loop.engine.engine import Engine
@@ -125,6 +126,11 @@ class Daemon:
             if effect.site.worker and not self.fleet:
                 raise Refused(f"It is on the worker {effect.site.worker}. Put `fleet` back in the config.")
             return self.fleet or self.host
+        if isinstance(effect, Merge):
+            chat = [self.slack.catch_up] if self.slack else []
+            if refs.is_local(effect.ref):
+                return LastWord(self.engine, self.local, chat)
+            return LastWord(self.engine, self.github, [self.github.poller.catch_up, *chat])
         if isinstance(effect, TrackerEffect):
             return self.local if refs.is_local(effect.ref) else self.github
         if isinstance(effect, ChatEffect) and self.slack:

@@ -38,6 +38,12 @@ class Backfill:
                 failures.append(failure)
         return failures
 
+    async def item(self, ref: str) -> None:
+        """The channels that hold the item's thread and room."""
+        home, watched = await self._places.home(), await self._places.watched()
+        for channel in {place.channel for place in watched if place.item == ref}:
+            await self._channel(channel, [place for place in watched if place.channel == channel], channel == home)
+
     async def thread(self, thread: Place) -> None:
         batch = await self._batch()
         for message in await self._replies(thread.channel, thread.root, thread.since):

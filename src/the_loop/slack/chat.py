@@ -1,6 +1,7 @@
 """Slack as a place to run work items from. It only translates; the rules decide."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Callable, Mapping, Sequence
 
@@ -22,6 +23,7 @@ from the_loop.slack.posts import Post, Posts
 from the_loop.slack.troubles import Troubles
 
 _EMOJI = {"seen": "eyes", "done": "white_check_mark", "refused": "warning"}
+CATCH_UP_SECONDS = 10
 _LOST = LOST_CHANNEL | LOST_MESSAGE
 _THREAD_STATUS, _ROOM_STATUS = "status in thread", "status in room"
 
@@ -44,6 +46,12 @@ class SlackChat:
     async def run(self) -> None:
         """Listen until cancelled, through any outage."""
         await Listener(self._api, self._backfill, self._batch, self._troubles).run(self._names.learn)
+
+    async def catch_up(self, item: str) -> None:
+        """Read what the socket may have missed for one item. A Slack that is down or slow holds nothing up."""
+        with contextlib.suppress(Failure, TimeoutError):
+            async with asyncio.timeout(CATCH_UP_SECONDS):
+                await self._backfill.item(item)
 
     async def aclose(self) -> None:
         await self._api.aclose()

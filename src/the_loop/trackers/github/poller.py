@@ -4,6 +4,7 @@ import asyncio
 import heapq
 import logging
 import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from email.utils import formatdate
 
@@ -45,6 +46,7 @@ class Poller:
         self._quiet: dict[str, int] = {}  # Intervals since each repository had news.
         self._skips: dict[str, int] = {}
         self._stirred: dict[str, Stirred] = {}
+        self._polling: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._pull_read: dict[str, float] = {}
         self._pull_told: dict[str, tuple[Pull, Pull | None]] = {}
 
@@ -83,6 +85,15 @@ class Poller:
         for ref in heapq.nlargest(PULLS_PER_POLL, waiting, key=lambda ref: self._overdue(ref, now)):
             self._pull_read[ref] = now
             await self._attempt(f"github {refs.repo_of(ref)} pull requests", self._watch(ref))
+
+    async def catch_up(self, ticket: str) -> None:
+        """Read, out of turn, all that could call off the merge of the item's next pull request."""
+        item = self._inbox.item(ticket)
+        pulls = [linked.pull.ref for linked in item.open_pulls] if item else []
+        for repo in dict.fromkeys(map(self._repos.of, [ticket, *pulls])):
+            await self._poll(repo)
+        if pulls:
+            await self._watch(pulls[0])
 
     async def call_roll(self) -> None:
         """No feed shows that an issue was deleted or transferred, so one open ticket is asked for in turn."""
@@ -141,17 +152,16 @@ class Poller:
         """Issues are read before comments, so that what was said before a close is in the same batch."""
         if not repo.verified:
             await repo.identify()
-        found = Findings(self._repos, self._inbox, repo)
-        # Trouble with the lesser feeds does not hold up comments.
-        await self._attempt(f"github {repo.name} issues", self._read_topics(repo, found))
-        await self._attempt(
-            f"github {repo.name} reviews", self._read_comments(repo, found, "inline", "/pulls/comments")
-        )
-        await self._read_comments(repo, found, "comment", "/issues/comments")
-        if await found.submit():
-            self._quiet[repo.name] = 0
-        if found.stirred is not None:
-            self._stirred[repo.name] = found.stirred
+        found, name = Findings(self._repos, self._inbox, repo), repo.name
+        async with self._polling[name]:
+            # Trouble with the lesser feeds does not hold up comments.
+            await self._attempt(f"github {name} issues", self._read_topics(repo, found))
+            await self._attempt(f"github {name} reviews", self._read_comments(repo, found, "inline", "/pulls/comments"))
+            await self._read_comments(repo, found, "comment", "/issues/comments")
+            if await found.submit():
+                self._quiet[name] = 0
+            if found.stirred is not None:
+                self._stirred[name] = found.stirred
 
     async def _read_topics(self, repo: Repository, found: Findings) -> None:
         """A review has no feed, but it puts its pull request into this one."""
