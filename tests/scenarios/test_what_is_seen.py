@@ -29,3 +29,18 @@ async def test_hidden_text_reaches_the_agent_by_no_route(either_world):
         await ticket.agent.hears(seen)
     everything = ticket.agent.heard + (await ticket.agent.verb(events.ShowTicket)).text
     assert "hidden" not in everything and not set(everything) & set("\U000e0068\u200b")
+
+
+async def test_a_title_is_plain_text_so_none_of_it_is_taken_for_markup(either_world):
+    world = either_world
+    ticket = await world.ticket(title="Vec<T>\u200b panics")
+    assert "# Vec<T> panics" in ticket.agent.heard
+    world.github.advance(2)
+    ticket.issue.edit(title="[bug]: panic")
+    await ticket.agent.hears("# [bug]: panic")
+
+    ticket.agent.commit()
+    await ticket.agent.open_pull("Mend Vec<T>")
+    await ticket.agent.claim()
+    await ticket.walk_to("complete")
+    assert world.repo.git.run("log", "-1", "--format=%s", "main") == "Mend Vec<T> (#2)"

@@ -18,6 +18,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub("", _unix(text))
 
 
+def plain(text: str) -> str:
+    """What a reader sees of text that is shown as it was typed, as GitHub shows a title."""
+    return without_invisible(printable(text))
+
+
 def visible(markdown: str) -> str:
     """The Markdown without what GitHub's page would not show. What remains is as it was typed."""
     text = _unix(markdown).lstrip("\ufeff")

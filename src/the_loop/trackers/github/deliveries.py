@@ -12,7 +12,7 @@ from the_loop.core.events import Input, PullTouched, Reopened, TicketGone
 from the_loop.core.ports import Inbox
 from the_loop.core.settings import Settings
 from the_loop.core.values import Origin
-from the_loop.core.visible import visible
+from the_loop.core.visible import plain, visible
 from the_loop.trackers.github import history, inputs, markup, wire
 from the_loop.trackers.github.checks import GATES
 from the_loop.trackers.github.repos import Repositories, Repository
@@ -150,7 +150,7 @@ class Deliveries:
         item = self._inbox.item(ref)
         if action == "edited" and (held := inputs.ticket_held(item, ref)):
             # The sender vouches only for the part that they changed.
-            title = visible(topic.title) if changes.title else held.title
+            title = plain(topic.title) if changes.title else held.title
             text = visible(topic.body or "") if changes.body else held.body
             if (title, text) != (held.title, held.body):
                 yield inputs.edited(ref, held, sender, title, text)

@@ -7,7 +7,7 @@ from the_loop.core.events import Input
 from the_loop.core.item import Item
 from the_loop.core.ports import Inbox
 from the_loop.core.values import Actor, Ticket
-from the_loop.core.visible import visible
+from the_loop.core.visible import plain, visible
 from the_loop.trackers.github import history, inputs, markup, tickets, wire
 from the_loop.trackers.github.notes import as_note, recall
 from the_loop.trackers.github.repos import UNAVAILABLE, Repositories, Repository
@@ -125,7 +125,7 @@ class Findings:
 
     async def _edit(self, ref: str, held: Ticket, entry: wire.Issue) -> None:
         """Title and body can have different editors, and each vouches only for their own change."""
-        title, body = visible(entry.title), visible(entry.body or "")
+        title, body = plain(entry.title), visible(entry.body or "")
         new_title = title != held.title and not self._known(inputs.edit_key(ref, held, title, held.body))
         new_body = body != held.body and not self._known(inputs.edit_key(ref, held, held.title, body))
         if not (new_title or new_body) or self._known(inputs.edit_key(ref, held, title, body)):

@@ -8,7 +8,7 @@ from the_loop.core.events import Closed, Ignored, Input, PullProposed, Said, Sou
 from the_loop.core.item import Item
 from the_loop.core.ports import Inbox
 from the_loop.core.values import Actor, Inline, Mergeable, Moment, Origin, Pull, Ticket
-from the_loop.core.visible import visible
+from the_loop.core.visible import plain
 from the_loop.trackers.github import markup, wire
 from the_loop.trackers.github.repos import Repositories, Repository
 
@@ -82,7 +82,7 @@ def pull(repo: Repository, entry: wire.Pull) -> Pull:
         branch=head.ref,
         head=head.sha,
         base=base.ref,
-        title=visible(entry.title),
+        title=plain(entry.title),
         author=wire.login(entry.user),
         state="merged" if entry.merged or entry.merged_at else "open" if entry.state == "open" else "closed",
         draft=entry.draft,

@@ -10,7 +10,7 @@ from the_loop.core.events import Closed, Event, Reopened, Source, TicketOpened, 
 from the_loop.core.ports import Attempt, Refused
 from the_loop.core.settings import Settings
 from the_loop.core.values import Ticket
-from the_loop.core.visible import visible
+from the_loop.core.visible import plain, visible
 from the_loop.trackers.github import history, inputs, markup, wire
 from the_loop.trackers.github.repos import UNAVAILABLE, Repository
 
@@ -31,7 +31,7 @@ async def read(repo: Repository, effect: ReadTicket, settings: Settings) -> Sequ
         title, body = await _as_it_stood(repo, found, effect.as_of, trusted)
     pull = inputs.pull(repo, await repo.get(f"/pulls/{number}", wire.Pull)) if found.pull_request else None
     author, is_open = wire.login(found.user), found.state == "open"
-    ticket = Ticket(visible(title), visible(body), await repo.describe(), found.html_url, author, is_open, pull)
+    ticket = Ticket(plain(title), visible(body), await repo.describe(), found.html_url, author, is_open, pull)
     return [TicketRead(ticket)]
 
 
