@@ -4,6 +4,7 @@ import logging
 import re
 import time
 from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import aiohttp
@@ -12,6 +13,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
+from the_loop.core.ports import Inbox, Retry
 from the_loop.errors import LoopError, UsageError
 from the_loop.slack.wire import Message
 
@@ -47,6 +49,7 @@ _OUTAGE = {
 }
 _BARRED = {"accesslimited", "ekm_access_denied", "team_access_not_granted"}  # By an admin, or on this network.
 _RATE_LIMITED = {"ratelimited", "rate_limited", "message_limit_exceeded"}
+_PAUSED, _LONGEST_PAUSE = "slack/paused/", 3600  # By method, until when. A clock set back must not prolong one.
 _CHANNEL_ID = re.compile(r"[CG][A-Z0-9]{2,20}")
 
 
@@ -105,11 +108,14 @@ def _token(environ: Mapping[str, str], variable: str) -> str:
 
 
 class Api:
-    def __init__(self, url: str, environ: Mapping[str, str]) -> None:
+    def __init__(self, url: str, environ: Mapping[str, str], inbox: Inbox | None = None) -> None:
+        self._inbox = inbox
         self._tokens = {variable: _token(environ, variable) for variable in (BOT_TOKEN, APP_TOKEN)}
         # The SDK's own retries would repeat a post whose reply was lost.
         self.client = AsyncWebClient(base_url=url, retry_handlers=[], logger=SDK_LOG)
         self._allowed_at: dict[str, float] = {}
+        for key, until in (inbox.notes(_PAUSED) if inbox else {}).items():
+            self._rate_limited(key.removeprefix(_PAUSED), min(float(until) - time.time(), _LONGEST_PAUSE))
         self._identity: Identity | None = None
 
     async def aclose(self) -> None:
@@ -129,7 +135,11 @@ class Api:
                 return await self.client.api_call(method, json=given, headers=headers)
             return await self.client.api_call(method, data=given, headers=headers)  # Reading methods take no JSON.
         except SlackApiError as error:
-            raise self._explained(error.response, method, variable, arguments.get("channel", "")) from None
+            failure = self._explained(error.response, method, variable, arguments.get("channel", ""))
+            if self._inbox and failure.after:
+                with suppress(Retry):  # A full disk must not hide Slack's answer.
+                    await self._inbox.submit([], {_PAUSED + method: str(time.time() + failure.after)})
+            raise failure from None
         except (aiohttp.ClientError, TimeoutError) as error:
             raise unreachable(str(error) or "no answer") from None
 

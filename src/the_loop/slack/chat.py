@@ -36,7 +36,7 @@ async def _rendered(text: str, controls: Sequence[blocks.Block] = ()) -> list[Pa
 class SlackChat:
     def __init__(self, settings: Callable[[], Settings], inbox: Inbox, environ: Mapping[str, str]) -> None:
         self._inbox = inbox
-        self._api = Api((settings().slack or Slack()).api_url, environ)
+        self._api = Api((settings().slack or Slack()).api_url, environ, inbox)
         self._troubles = Troubles(inbox)
         self._names = Names(self._api)
         self._places = Places(settings, inbox, self._api)

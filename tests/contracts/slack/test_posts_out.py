@@ -161,6 +161,16 @@ async def test_no_call_is_made_before_retry_after_allows(rig, slack):
     assert slack.calls.count("chat.postMessage") == 3
 
 
+async def test_retry_after_outlives_a_restart(rig, slack):
+    await rig.thread()
+    slack.rate_limit("chat.postMessage", 900)
+    for _run in range(2):
+        with pytest.raises(Retry) as retry:
+            await rig.once(ChatPost(rig.ref, "Limited"))
+        await rig.stop()
+    assert 600 < retry.value.after <= 900 and slack.calls.count("chat.postMessage") == 2
+
+
 async def test_a_post_leaves_a_read_only_room_and_a_locked_thread_for_a_new_thread(rig, slack):
     locked, room = await rig.thread(), await rig.room()
     slack.fail("chat.postMessage", "restricted_action_read_only_channel")
