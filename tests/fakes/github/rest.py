@@ -114,6 +114,11 @@ def get_user(call):
     return shapes.profile(call.login)
 
 
+@route("GET", "/users/{username}")
+def get_account(call, login):
+    return shapes.profile(login)
+
+
 @route("GET", "/rate_limit")
 def get_rate_limit(call):
     github = call.github

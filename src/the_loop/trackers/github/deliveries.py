@@ -97,6 +97,7 @@ class Deliveries:
             place, spoken = refs.github(named.full_name, topic.number), delivery.comment or delivery.review or topic
             where = inputs.origin(place, SPEECH.get(event_type, "comment"), spoken)
             return [inputs.ignored(_fingerprint(body), where, "unconfigured-repository")]
+        self._repos.accounts.vet(delivery.sender, (delivery.comment or delivery.review or topic).user)
         if event_type == "issue_comment" and delivery.action == "edited":
             notes |= self._checklist_edit(repo.ref(topic.number), delivery)
         if event_type in SPEECH:

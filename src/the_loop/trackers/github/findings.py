@@ -58,6 +58,7 @@ class Findings:
             editor: Actor | None = wire.NOBODY
         else:
             editor = await history.editor(self._repo, entry)
+        self._repos.accounts.vet(entry.user)
         found = inputs.comment(self._repo.ref(entry.number), kind, entry, editor)
         self.add(created, Rank.INLINE if kind == "inline" else Rank.COMMENT, found, entry.id)
 
@@ -108,6 +109,7 @@ class Findings:
             return
         for entry in fresh.values():
             if inputs.says_something(entry) and not self._known(inputs.key("review", entry)):
+                self._repos.accounts.vet(entry.user)
                 editor = await self._review_editor(entry, changed=entry.id in read)
                 self.add(wire.seconds(entry.submitted_at), Rank.REVIEW, inputs.review(ref, entry, editor), entry.id)
         # A comment that was drafted in a review keeps the draft's time, which the feed may have passed.
@@ -143,7 +145,9 @@ class Findings:
     async def _proposals(self, entry: wire.Issue) -> None:
         for key, ticket in inputs.proposals(self._repos, self._inbox, self._repo, entry):
             if not self._known(key):
-                pull = inputs.pull(self._repo, await self._repo.get(f"/pulls/{entry.number}", wire.Pull))
+                found = await self._repo.get(f"/pulls/{entry.number}", wire.Pull)
+                self._repos.accounts.vet(found.user)
+                pull = inputs.pull(self._repo, found)
                 author = await history.editor(self._repo, entry) or wire.actor(entry.user)
                 self.add(wire.seconds(entry.created_at), Rank.EDITED, inputs.proposed(key, ticket, author, pull))
 

@@ -55,6 +55,7 @@ class Poller:
         async with asyncio.TaskGroup() as group:
             group.create_task(self._every(1, self.poll_repositories))
             group.create_task(self._every(1, self.poll_pulls))
+            group.create_task(self._every(1, self.learn_accounts))
             group.create_task(self._every(POLLS_PER_ROLL_CALL, self.call_roll, at_once=False))
 
     async def track(self, ticket: str) -> None:
@@ -85,6 +86,10 @@ class Poller:
         for ref in heapq.nlargest(PULLS_PER_POLL, waiting, key=lambda ref: self._overdue(ref, now)):
             self._pull_read[ref] = now
             await self._attempt(f"github {refs.repo_of(ref)} pull requests", self._watch(ref))
+
+    async def learn_accounts(self) -> None:
+        if configured := self._repos.configured():
+            await self._repos.accounts.learn(configured[0].identity.name)
 
     async def catch_up(self, ticket: str) -> None:
         """Read, out of turn, all that could call off the merge of the item's next pull request."""

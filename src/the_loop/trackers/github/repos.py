@@ -13,6 +13,7 @@ from the_loop.core.ports import Inbox, Refused
 from the_loop.core.settings import Settings
 from the_loop.core.values import Repo
 from the_loop.trackers.github import wire
+from the_loop.trackers.github.accounts import Accounts
 from the_loop.trackers.github.api import MOST_REDIRECTS, REDIRECTS, Api
 from the_loop.trackers.github.notes import as_note, recall
 from the_loop.trackers.github.pace import Priority
@@ -195,6 +196,7 @@ class Repositories:
         self._known: dict[str, Repository] = {}
         self._configured: list[Repository] = []
         self._cache = Recent(CACHE_BYTES)
+        self.accounts = Accounts(settings, api, inbox)
 
     def configured(self) -> list[Repository]:
         if (settings := self._settings()) is not self._read:

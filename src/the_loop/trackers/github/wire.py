@@ -23,6 +23,7 @@ class Wire(Struct, gc=False):
 class User(Wire):
     login: str = ""
     type: str = ""
+    id: int = 0
 
 
 def login(user: User | None) -> str:
