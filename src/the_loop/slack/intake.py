@@ -64,7 +64,10 @@ class Batch:
         origin = Origin("slack", channel, message.ts, thread=root if for_us else "", url=url)
         text = readable(message, self._me.user_id, self._names.get)
         said = Said(Actor("slack", author, bot=_by_a_bot(message)), origin, text, Moment(at), addressed=addressed)
-        self._add(Input(f"slack:{channel}:{message.ts}", item or f"slack:{channel}", said))
+        key, subject = f"slack:{channel}:{message.ts}", item or f"slack:{channel}"
+        aside = f"{key}:aside"  # What the room lets pass leaves its key free, for an edit that adds the mention.
+        if for_us or self._is_new(aside):
+            self._add(Input(aside if not for_us and self._places.wants_mentions(channel) else key, subject, said))
 
     def _add(self, new: Input) -> None:
         if self._is_new(new.key):

@@ -67,6 +67,10 @@ class Places:
         joined = self.read(f"slack:watch:{channel}:", Place)
         return joined is None or at > joined.since
 
+    def wants_mentions(self, channel: str) -> bool:
+        item = self._inbox.item(f"slack:{channel}")
+        return bool(item and item.room and item.room.listen == "mentions")
+
     def has_ended(self, ref: str) -> bool:
         item = self._inbox.item(ref)
         return item is not None and item.ended is not None
