@@ -1,7 +1,7 @@
 """Whether the words around an `approve` or an `allow` leave it standing.
 
-No list holds every language's conditions, so words are doubted unless they are known to be harmless: a courtesy, or
-English in which no condition is found.
+English is searched for conditions, questions and retractions. Words that seem to be of another language cannot be, so
+they are doubted unless they are a courtesy.
 """
 
 import re
@@ -53,20 +53,26 @@ _COURTESY = pattern(
     r"|no (?:\w+ )?(?:notes|concerns?|issues?|objections?|comments|problems?|complaints|questions|nits)(?: at all)?"
     r")\b"
 )
-# Common in English, and neither native to nor borrowed by other languages: so not `in`, `on`, `we`, `also` or `ready`.
+# Three words can be anything, but a longer English clause seldom lacks all of these.
+_LONGEST_PHRASE = 3
 _ENGLISH = pattern(
-    r"the|and|but|this|that|these|it|its|you|your|our|they|them|there|here|with|from|into|about|than|then|have|were|"
-    r"can|could|should|does|did|might|what|which|how|why|any|some|every\w*|anyone|nothing|much|more|very|really|too|"
-    r"well|again|next|good|better|cleaner|clearer|small|keep|makes?|sense|added|needs?|needed|looks?|looked|worked|"
-    r"tried|like|love|think|feel|those|follow|up|out|nits?|expected"
+    r"the|and|but|this|that|these|those|it|its|you|your|our|my|they|them|there|here|with|from|into|about|than|then|"
+    r"have|has|is|are|was|were|be|will|can|could|should|does|did|might|what|which|how|why|any|some|all|every\w*|"
+    r"anyone|nothing|much|more|very|really|too|well|again|next|of|for|by|to|as|at|up|out|\w{2,}(?:ing|ed|ly)"
 )
-# No condition can be made of these alone. Other languages share them, so they say nothing of the words beside them.
-_SHARED = pattern(
-    r"is|of|for|by|me|we|will|option|design|plan|spec|docs|code|change|update|implementation|solution|approach|"
-    r"command|risk|fix|help|clean|solid|simple|trivial|elegant|minor|quick|safe|low|neat|separately|claude|codex|gemini"
+# How a short phrase in plain Latin letters says if, when, after, but, not or tomorrow.
+_FOREIGN_HEDGE = pattern(
+    r"wenn|falls|sobald|sofern|nach(?:dem)?|erst|aber|nicht|nein|kein\w*|morgen|"  # German
+    r"als|mits|zodra|indien|wanneer|na|nadat|maar|niet|nee|"  # Dutch
+    r"om|hvis|efter|etter|inte|ikke|imorgon|jos|kun|mutta|ei|huomenna|"  # Nordic
+    r"si|quand|lorsque|apres|sauf|mais|pas|non|demain|attend\w*|"  # French
+    r"cuando|tras|despues|salvo|pero|manana|se|caso|quando|depois|apos|mas|nao|amanha|dopo|appena|ma|domani|"
+    r"daca|dupa|dar|nu|"  # Other Romance
+    r"jesli|jezeli|gdy|kiedy|po|ale|nie|jutro|pokud|kdyz|az|ak|ako|kad|ali|ne|esli|kogda|"  # Slavic
+    r"eger|sonra|ama|ha|amint|nem|agar|jab|baad|lekin|nahi|jika|kalau|setelah|tapi|tidak|neu|khi|sau|kung|kapag|kama"
 )
 _NOT_WORDS = re.compile(
-    r"```(?s:.*?)(?:```|\Z)|`[^`\n]*+`|</?[a-z]++>|https?://\S++|[@#][\w-]++|:[a-z_]++:"
+    r"```(?s:.*?)(?:```|\Z)|`[^`\n]*+`|</?[a-z]++>|https?://\S++|[@#][\w-]++|:[a-z_]++:|\b[Nn]on-"
     r"|^ *+>.*|^On .{1,200} wrote:$|^Attached in Slack: .*"
     r"|^On (?=.{1,50}\d:\d\d).{1,200}\n.{0,100}wrote:$"
     r"|^(?:Sent from|Get Outlook)(?: (?:my|for|on|i?[A-Z]\w++)){1,5}$",
@@ -121,5 +127,6 @@ def _without_courtesies(text: str) -> str:
 
 def _is_english(text: str) -> bool:
     words = _WORD.findall(text)
-    others = [word for word in words if not _ENGLISH.fullmatch(word)]
-    return all(map(_SHARED.fullmatch, others)) or ("".join(words).isascii() and 3 * len(others) <= 2 * len(words))
+    if not "".join(words).isascii() or any(map(_FOREIGN_HEDGE.fullmatch, words)):
+        return False
+    return len(words) <= _LONGEST_PHRASE or any(map(_ENGLISH.fullmatch, words))

@@ -80,6 +80,8 @@ _ABOUT_VERB = {
     "changes": pattern(r"(?:are|were|look|looked|seem|have been|is|does|did)(?:n['’]?t)?\b"),
     **dict.fromkeys(("start", "review"), pattern(rf"(?:\S+ ){{0,2}}{_PROSE}|not\b")),
 }
+# Run on from `approve`, these name some other thing to approve, or complain of the command.
+_NO_NOTE = pattern(r"^\d|#\d|://|\b(?:button|broken|bug|buggy|fail\w*|wrong|needs?|should|must)\b")
 _APPROVING = pattern(
     rf"{EMOJI}|^\+1\b|\b(?:app?roved?|lgtm|sgtm|looks? (?:good|great|fine)|ship it|merge it|good to (?:go|merge))\b"
 )
@@ -211,9 +213,11 @@ def _command(line: str, lines: list[str], index: int, form: Form) -> Reading:
 
 
 def _approval(said: _Said) -> Reading:
-    """A note may follow, but no condition, question or retraction. One that just runs on must be plainly kind."""
+    """A note may follow, but no condition, question or retraction. Without the keyword it must not just run on."""
     set_apart = said.separated or said.alone or assent.is_kind(said.rest)
-    if set_apart and assent.stands(said.before, said.rest, said.later):
+    if (set_apart or (said.keyword and not _NO_NOTE.search(said.rest))) and assent.stands(
+        said.before, said.rest, said.later
+    ):
         return Instruction("approve", said.argument)
     return _UNCLEAR
 
