@@ -335,3 +335,11 @@ async def test_an_approval_from_history_never_counts_for_a_gate_that_came_after_
     await slack.drop()
     await until(lambda: early.reactions == REFUSED)
     assert drops(world) == ["stale-approval"] and not ticket.events("gate.approved")
+
+
+async def test_a_task_from_slack_arrives_as_it_was_typed_though_github_would_hide_part_of_it(phone):
+    await phone.say(phone.home, "@bot do mend the list\nA List&lt;String&gt; must stay sorted.")
+    [issue] = await until(lambda: list(phone.world.repo.issues.values()))
+    agent = Ticket(phone.world, issue).agent
+    await agent.hears("graph complete")
+    assert "A List<String> must stay sorted." in agent.heard

@@ -9,7 +9,7 @@ from the_loop.core.item import Gate, Item, Judging, Prompt
 from the_loop.core.quoting import fenced, one_line
 from the_loop.core.settings import GateRule
 from the_loop.core.values import Origin, Pull, Saved, Usage
-from the_loop.core.visible import printable
+from the_loop.core.visible import printable, visible
 from the_loop.process.graph import Node
 
 HELP = """Say `the-loop` and then one of these. Anything else that you write goes to the agent.
@@ -178,7 +178,9 @@ def how_to_start_in_chat(verb: str, repositories: Sequence[str]) -> str:
 
 
 def asked_in_chat(task: str, by: str, origin: Origin) -> str:
-    return f"{task.strip()}\n\nAsked for by {by} {_where(origin)}."
+    """A task that GitHub would show only in part, such as one about a `List<String>`, is set as code."""
+    task = task.strip()
+    return f"{task if visible(task) == task else fenced(task)}\n\nAsked for by {by} {_where(origin)}."
 
 
 def decided_elsewhere(text: str, by: str, origin: Origin) -> str:
