@@ -194,3 +194,12 @@ async def test_a_ticket_that_is_gone_ends_its_item_with_its_work_saved(world, ho
     ticket.agent.commit()
     ticket.issue.delete() if how == "delete" else ticket.issue.transfer(world.github.create_repo("octo/other"))
     assert (await ticket.ends()).reason.startswith(f"issue-{how}") and ticket.item.saved[0].unpushed
+
+
+async def test_pausing_during_the_hold_does_not_cut_the_summary_short(world):
+    ticket = await world.ticket_at("complete")
+    await ticket.comment("the-loop pause")
+    assert ticket.agent.alive and not ticket.item.ended
+    await ticket.comment("the-loop resume")
+    await ticket.agent.finish()
+    assert (await ticket.ends()).outcome == "completed"

@@ -92,7 +92,8 @@ def converge(turn: Turn) -> None:
     if closing is None or any(linked.pull.ref in closing.asking for linked in item.open_pulls):
         return
     grace = turn.settings.routing.tmux.finish_grace_seconds
-    if item.node != COMPLETE or item.completed_at or item.paused or not (grace or closing.held):
+    cannot_finish = item.paused and not turn.session.running  # Nothing starts a paused item's agent.
+    if item.node != COMPLETE or item.completed_at or cannot_finish or not (grace or closing.held):
         on_grace_over(turn)
     elif not closing.held:
         closing.held, closing.since = True, turn.now
