@@ -92,7 +92,8 @@ def ticket(item: Item) -> str:
 
 
 def ticket_with_pulls(item: Item) -> str:
-    pulls = [f"Pull request {refs.short(one.pull.ref)} ({one.pull.state}): {one.pull.title}" for one in item.pulls]
+    """A pull request is named by its branch, since people who are not authorised may be able to edit its title."""
+    pulls = [f"Pull request {refs.short(one.pull.ref)} ({one.pull.state}): {one.pull.branch}" for one in item.pulls]
     where = f"{item.ref} is at `{item.node}`: {item.standing.reason}."
     return "\n\n".join([ticket(item), where, *pulls])
 
