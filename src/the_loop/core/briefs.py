@@ -64,6 +64,10 @@ NO_CHANGE = "Nothing has changed against the base branch. Make the change, commi
 NO_CHANGE_OR_SUMMARY = f"{NO_CHANGE} If the ticket needs no change, claim with `--summary` and your answer."
 UNCOMMITTED = "{repo} has uncommitted files: {paths}. Commit, ignore or remove them."
 DETACHED = "{repo} is on no branch. Finish or abort what is under way, and switch back to your branch."
+REWOUND = (
+    "Someone has set {pull} back to commit {commit}. Do not push what they removed: set {branch} to that commit, "
+    "or ask if you think it a mistake. Then claim again."
+)
 DIVERGED = "Someone else pushed to {branch} in {repo}. Merge its branch from `origin/` into yours."
 NEEDS_PULL = "{branch} in {repo} is on no pull request that is ready. Run `the-loop pr create --title … --body …`."
 NEEDS_BRIEFING = "{pull} has no briefing. Post one with `the-loop pr brief --pr {pull} -`."

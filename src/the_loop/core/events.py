@@ -45,6 +45,7 @@ class Said(Event, frozen=True):
     addressed: bool = False  # Said to the-loop by a mention, a button or the CLI, so it needs no keyword.
     literal: bool = False  # For the agent, whatever it says.
     editor: Actor | None = None  # Set on an edit. An empty id means that the editor is not known.
+    edited_at: float = 0  # By the same clock as `written`, where it is known.
     verdict: Verdict = ""  # A review's state.
     commit: str = ""  # The commit, or its prefix, that a review or an approval names.
     gate: int | None = None  # The version of the gate or prompt that a button belongs to.

@@ -128,6 +128,7 @@ class Gate(Part):
     text: str = ""
     first: bool = False  # No earlier request of this item exists that an approval could have been meant for.
     shown: dict[str, Moment] = {}  # By surface.
+    ahead: dict[str, float] = {}  # By surface: its clock is at least this far ahead of ours.
     early: list[Said] = []  # Approvals that wait to be compared with `shown`.
     votes: list[Approval] = []
     hinted: bool = False

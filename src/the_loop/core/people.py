@@ -44,4 +44,6 @@ def speaker_of(settings: Settings, said: Said, roster: Collection[str] = ()) -> 
     if said.editor is None or said.editor.id.lower() == said.actor.id.lower():
         return author
     editor = identify(settings, said.editor, roster)
-    return editor if author.role == editor.role == "authorised" else Speaker(editor.name, "stranger")
+    if not author.role == editor.role == "authorised":
+        return Speaker(editor.name, "stranger")
+    return author if said.verdict else editor  # A review's state is its author's, whoever mends its words.

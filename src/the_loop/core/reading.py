@@ -13,6 +13,11 @@ def text_of(said: Said) -> str:
     return (visible(said.text) if said.origin.surface == "github" else without_invisible(printable(said.text))).strip()
 
 
+def edited_late(said: Said, now: float) -> bool:
+    """When the edit was made counts, not when we hear of it. No edit changes a review's state."""
+    return bool(said.editor) and not said.verdict and (said.edited_at or now) - said.written.at > EDIT_WINDOW
+
+
 def meaning_of(said: Said, text: str) -> Instruction | NearMiss | None:
     """None is feedback. A review's state outranks its words, and `lgtm` on one line approves only that line."""
     if said.verdict in ("approved", "changes_requested"):

@@ -37,6 +37,7 @@ APPROVAL_HINT = "That went to the agent as feedback. To approve, reply with just
 PERMISSION_HINT = "The agent gets that once its request is answered. Say `the-loop allow` or `the-loop deny [why]`."
 NO_GATE = "Nothing awaits approval, so nothing was approved ({standing})."
 STALE_APPROVAL = "That answers an earlier version, so nothing was approved. Read the latest request and approve again."
+EDIT_RUNS_NOTHING = "A command runs once, and can be mended for only ten minutes. Post this as a new comment."
 DISMISSED = "That review has been dismissed, so nothing was approved."
 STALE_CHANGES = "That button belongs to an earlier request, so nothing was sent. Answer the latest one.\n\n{note}"
 PULLS_CLOSED = "The pull request was closed, so there is nothing to merge. Reopen it, or say `changes …` or `stop`."

@@ -92,7 +92,7 @@ class Batch:
             self._add_ticks(key, press, action)
             return
         choice = msgspec.json.decode(action.value, type=Choice)
-        pressed = Pressed(choice, press.channel.id, press.message.ts, press.message.root, float(action.action_ts))
+        pressed = Pressed(choice, press.channel.id, press.message.ts, press.message.root)
         if choice.asks:
             self.forms.append((press.trigger_id, pressed))
         else:
@@ -101,7 +101,8 @@ class Batch:
     def _add_choice(self, key: str, user: str, pressed: Pressed, note: str) -> None:
         choice, origin = pressed.choice, self._button(pressed.channel, pressed.ts, pressed.root)
         text = f"{choice.says} {note}".strip()
-        said = Said(Actor("slack", user), origin, text, Moment(pressed.at), addressed=True, gate=choice.gate)
+        written = Moment(float(pressed.ts))  # A press is as old as its button.
+        said = Said(Actor("slack", user), origin, text, written, addressed=True, gate=choice.gate)
         self._add(Input(key, choice.item, said))
 
     def _add_ticks(self, key: str, press: Press, action: Action) -> None:

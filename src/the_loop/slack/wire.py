@@ -105,4 +105,3 @@ class Pressed(Struct):
     channel: str
     ts: str
     root: str
-    at: float

@@ -51,9 +51,11 @@ def on_said(turn: Turn, said: Said) -> None:
     if len(said.text) > reading.LONGEST_TEXT:
         return turn.refuse(origin, "too-long", words.TOO_LONG.format(limit=reading.LONGEST_TEXT))
     if said.verdict == "dismissed":
-        return gates.withdraw(turn, said)
+        return gates.withdraw(turn, origin.url)
     text = reading.text_of(said)
     meaning = None if speaker.role == "bot" else reading.meaning_of(said, text)
+    if said.editor and not (isinstance(meaning, Instruction) and meaning.verb == "approve"):
+        gates.take_back(turn, origin.url)
     if isinstance(meaning, Instruction) and _is_meant(turn, meaning, speaker):
         return _obey(turn, Order(said, speaker.name, meaning.verb, meaning.argument), speaker)
     if isinstance(meaning, NearMiss) and origin.surface == "operator":
@@ -85,8 +87,8 @@ def _obey(turn: Turn, order: Order, speaker: people.Speaker) -> None:
         return turn.refuse(origin, "collaborator-command", words.COLLABORATOR_COMMAND)
     if origin.surface == "github":
         comment = f"{origin.kind}:{origin.id}"
-        if comment in item.commands_run or (said.editor and turn.now - said.written.at > reading.EDIT_WINDOW):
-            return turn.drop(origin, "edited-command")
+        if comment in item.commands_run or reading.edited_late(said, turn.now):
+            return _not_run(turn, order, speaker)
         item.commands_run = [*item.commands_run[-49:], comment]
     turn.notice(origin)
     turn.log("command.received", command=order.verb, by=order.by, channel=origin.surface, url=origin.url)
@@ -97,6 +99,14 @@ def _obey(turn: Turn, order: Order, speaker: people.Speaker) -> None:
     else:
         heard_from_person(turn)
         WHILE_OPEN[order.verb](turn, order)
+
+
+def _not_run(turn: Turn, order: Order, speaker: people.Speaker) -> None:
+    """An edit that runs nothing may still say something new."""
+    if order.verb == "changes" and not turn.item.ended:
+        _pass_on(turn, order.said, speaker, reading.text_of(order.said))
+    else:
+        _refuse_if(order.verb != "approve", turn, order.origin, "edited-command", words.EDIT_RUNS_NOTHING)
 
 
 def _pass_on(turn: Turn, said: Said, speaker: people.Speaker, text: str) -> None:
@@ -145,8 +155,10 @@ def on_ticket_edited(turn: Turn, edit: TicketEdited) -> None:
         turn.tell(briefs.TICKET_EDITED.format(ticket=briefs.ticket(turn.item)), editor.name, ticket.url)
 
 
-def on_ignored(reply: Reply, ignored: Ignored) -> None:
-    reply.because(ignored.reason)
+def on_ignored(turn: Turn, ignored: Ignored) -> None:
+    turn.because(ignored.reason)
+    if ignored.reason == "deleted-comment":
+        gates.take_back(turn, ignored.origin.url)
 
 
 def without_item(reply: Reply, event: Event) -> None:
@@ -154,7 +166,7 @@ def without_item(reply: Reply, event: Event) -> None:
     if isinstance(event, Said):
         _said_without_item(reply, event)
     elif isinstance(event, Ignored):
-        on_ignored(reply, event)
+        reply.because(event.reason)
     elif isinstance(event, TicketOpened):
         start.on_ticket_opened(reply, event)
     elif isinstance(event, EffectFailed):

@@ -39,6 +39,7 @@ def on_posted(turn: Turn, posted: Posted) -> None:
     if gate is None or posted.tag != gate.tag:
         return
     gate.shown.setdefault(posted.surface, posted.written)
+    gate.ahead[posted.surface] = max(0, posted.written.at - turn.now)
     ready = [said for said in gate.early if said.origin.surface == posted.surface]
     gate.early = [said for said in gate.early if said not in ready]
     for said in ready:
@@ -87,7 +88,11 @@ def _awaits_its_request(gate: Gate, said: Said) -> bool:
 
 def _follows_first_opening(gate: Gate, said: Said) -> bool:
     """With no earlier request to mistake it for, an approval need not wait for ours to be posted."""
-    return gate.first and said.written.at >= gate.opened
+    return gate.first and _by_our_clock(gate, said) >= gate.opened
+
+
+def _by_our_clock(gate: Gate, said: Said) -> float:
+    return said.written.at - gate.ahead.get(said.origin.surface, 0)
 
 
 def _refusal(turn: Turn, gate: Gate, order: Order) -> tuple[str, str] | None:
@@ -107,16 +112,18 @@ def _refusal(turn: Turn, gate: Gate, order: Order) -> tuple[str, str] | None:
 
 
 def _is_current(gate: Gate, said: Said, last_closed_at: float) -> bool:
+    shown_at = gate.shown.get(said.origin.surface)
     if said.gate is not None:
-        return said.gate == gate.version
+        # A store that was restored from a backup uses versions again, so an older message may name this one.
+        return said.gate == gate.version and not (shown_at and said.written.at < shown_at.at)
     if said.commit:
         shown = [*gate.commits.values()] or [branch.head for branch in gate.branches]
         if len(said.commit) < 7 or not any(commit.startswith(said.commit.lower()) for commit in shown):
             return False
         # An earlier request may have shown the same commit, and have been turned down or had another base.
-        if len(shown) == 1 and gate.commits and said.written.at >= last_closed_at:
+        # GitHub also moves an approving review to the new commit after a rebase.
+        if len(shown) == 1 and gate.commits and _by_our_clock(gate, said) >= last_closed_at:
             return True
-    shown_at = gate.shown.get(said.origin.surface)
     if shown_at is None or _follows_first_opening(gate, said):
         return said.written.at >= (math.floor(gate.opened) if said.origin.surface == "github" else gate.opened)
     return said.written > shown_at if said.written.order and shown_at.order else said.written.at >= shown_at.at
@@ -153,9 +160,15 @@ def changes(turn: Turn, order: Order) -> None:
         walk.send_to(turn, author_of(turn, turn.node), "changes", order.by, note)
 
 
-def withdraw(turn: Turn, review: Said) -> None:
+def take_back(turn: Turn, url: str) -> None:
+    """A comment that was deleted, or that no longer says so, approves nothing any more."""
+    if url and turn.item.gate and any(vote.url == url for vote in turn.item.gate.votes):
+        withdraw(turn, url)
+
+
+def withdraw(turn: Turn, url: str) -> None:
     """A dismissed review approves nothing any more."""
-    gate, url = turn.item.gate, review.origin.url
+    gate = turn.item.gate
     if url:
         turn.item.dismissed = [*turn.item.dismissed, url][-REMEMBERED_DISMISSALS:]
     if gate is None or not url or all(vote.url != url for vote in gate.votes):

@@ -35,7 +35,7 @@ def new_item(event: Event, facts: Facts) -> Item | None:
         return None
     if people.speaker_of(facts.settings, event).role != "authorised":
         return None
-    if event.editor and facts.now - event.written.at > reading.EDIT_WINDOW:
+    if reading.edited_late(event, facts.now):
         return None
     meaning = reading.meaning_of(event, reading.text_of(event))
     return Item(facts.subject, facts.now) if isinstance(meaning, Instruction) and meaning.verb in VERBS else None

@@ -6,10 +6,11 @@ from the_loop.core import briefs, refs, words
 from the_loop.core.effects import FetchRemote, ReadPull, SetClosing
 from the_loop.core.events import ClosesEarly, PullSeen, PullTouched
 from the_loop.core.item import LinkedPull
-from the_loop.core.rules import heads, landing, walk
+from the_loop.core.rules import gates, heads, landing, walk
 from the_loop.core.turn import Turn
 
 MOST_FAILED_COMMITS = 3
+LONGEST_LAG = 60  # For this long after a push, a former head is old news. After that, someone has gone back to it.
 
 
 def on_touched(turn: Turn, touched: PullTouched) -> None:
@@ -23,11 +24,15 @@ def on_seen(turn: Turn, seen: PullSeen) -> None:
     item, pull, linked = turn.item, seen.pull, turn.item.linked(seen.pull.ref)
     if linked is None or linked.pull.state != "open" or pull.state != "open" or not item.node:
         return turn.because("nothing-new")
-    if pull.head in linked.former_heads or (item.landing and item.landing.step == "updating"):
+    rewound = pull.head in linked.former_heads
+    lagging = rewound and turn.now - linked.head_since < LONGEST_LAG
+    if lagging or (item.landing and item.landing.step == "updating"):
         return turn.because("overtaken")
     if pull.head != linked.pull.head and item.workspace == "ready":
         turn.do(FetchRemote(item.site))
     heads.move(turn, linked, pull.head)
+    if rewound and linked.local_branch and linked.delegated != "working":
+        _report_rewind(turn, linked)
     if linked.pull.checks == "unread" and linked is not item.open_pulls[-1]:
         turn.do(SetClosing(pull.ref, item.ref, closes=False))  # A new commit's message may close the ticket.
     retargeted = pull.base and linked.pull.base and pull.base != linked.pull.base
@@ -58,6 +63,14 @@ def on_closes_early(turn: Turn, early: ClosesEarly) -> None:
     turn.announce(words.CLOSES_EARLY.format(commit=commit, pull=refs.short(early.ref)), place=early.ref)
     if linked.local_branch and linked.delegated != "working":
         turn.tell(briefs.CLOSES_EARLY.format(commit=commit, pull=refs.short(early.ref), branch=linked.local_branch))
+
+
+def _report_rewind(turn: Turn, linked: LinkedPull) -> None:
+    """A gate that is judged afresh would push again what someone has just removed."""
+    pull = linked.pull
+    turn.tell(briefs.REWOUND.format(pull=refs.short(pull.ref), commit=pull.head[:12], branch=linked.local_branch))
+    if turn.kind == "gate":
+        walk.send_to(turn, gates.author_of(turn, turn.node), "voided")
 
 
 def _report_failure(turn: Turn, linked: LinkedPull, seen: PullSeen) -> None:

@@ -46,7 +46,8 @@ def comment(ref: str, kind: Kind, entry: wire.Comment, editor: Actor | None) -> 
     if markup.is_ours(text, edited=editor is not None):
         return ignored(f"own:{kind}:{entry.id}", where, "own-comment")
     inline = Inline(entry.path, entry.line or entry.original_line, entry.diff_hunk) if kind == "inline" else None
-    said = Said(wire.actor(entry.user), where, text, written(kind, entry), editor=editor, inline=inline)
+    actor, edited_at = wire.actor(entry.user), entry.updated if editor else 0
+    said = Said(actor, where, text, written(kind, entry), editor=editor, edited_at=edited_at, inline=inline)
     return Input(key(kind, entry), ref, said)
 
 
