@@ -136,3 +136,12 @@ def test_asking_for_changes_answers_the_agents_question():
     desk.give(events.Question("question", "Which colour?"))
     desk.say("the-loop changes: make it blue")
     assert desk.item.standing.waits_for == "agent"
+
+
+def test_one_late_read_of_a_former_head_is_not_taken_for_a_rewind():
+    desk, newer = at_the_gate(), replace(PULL, head="c" * 40)
+    desk.give(events.PullSeen(newer))
+    desk.wait(120)
+    assert desk.give(events.PullSeen(PULL)).effects == [effects.ReadPull(PULL.ref)]
+    desk.give(events.PullSeen(newer))
+    assert desk.item.node == "review" and desk.item.pulls[0].pull.head == newer.head

@@ -28,7 +28,7 @@ FATES = {
     "strangers-pull": "Only an authorised person's pull request can be linked.",
     "unlinkable-pull": "That pull request is closed or another item's, or this item takes no more of them.",
     "own-comment": "the-loop wrote it itself.",
-    "deleted-comment": "It was deleted, which takes nothing back.",
+    "deleted-comment": "It was deleted, which takes back only an approval that has not yet been acted on.",
     "old-comment": "It was written before the-loop first saw the repository.",
     "unconfigured-repository": "Its repository is not in the config.",
     "malformed-close": "It did not say what had closed, so it ended nothing.",

@@ -28,6 +28,9 @@ def on_seen(turn: Turn, seen: PullSeen) -> None:
     lagging = rewound and turn.now - linked.head_since < LONGEST_LAG
     if lagging or (item.landing and item.landing.step == "updating"):
         return turn.because("overtaken")
+    linked.doubted = rewound and not linked.doubted
+    if linked.doubted:  # The read itself may be old, and believing it would cost the agent its newer commits.
+        return turn.do(ReadPull(pull.ref))
     if pull.head != linked.pull.head and item.workspace == "ready":
         turn.do(FetchRemote(item.site))
     heads.move(turn, linked, pull.head)
