@@ -228,3 +228,13 @@ def test_resume_restarts_an_agent_that_takes_no_mail_unless_it_only_ends_a_pause
     desk.stopped()
     desk.launch()
     assert desk.item.fate_of(desk.told.index("Any news?") + 1) == "read"
+
+
+def test_a_judging_that_fails_before_the_start_is_confirmed_leaves_the_agent_able_to_claim(desk):
+    desk.probed("dead")
+    desk.give(events.PlaceOffered())
+    desk.give(events.Claim("first"))
+    desk.give(events.EffectFailed(codec.encode(desk.done(effects.Inspect)[0]), "It is locked."))
+    desk.launch()
+    desk.say("the-loop resume")
+    assert desk.give(events.Claim("second")).reason == "judging"

@@ -75,7 +75,7 @@ def _while_open(turn: Turn, effect: f.Effect, reason: str) -> None:
 
 
 def _cannot_judge(turn: Turn, reason: str) -> None:
-    if not turn.session.running:  # Nothing has checked lately that its checkout is still there.
+    if not turn.session.live:  # Nothing has checked lately that its checkout is still there.
         turn.item.workspace = "kept"
     walk.escalate(turn, words.CANNOT_JUDGE, reason)
 
