@@ -238,3 +238,10 @@ def test_a_judging_that_fails_before_the_start_is_confirmed_leaves_the_agent_abl
     desk.launch()
     desk.say("the-loop resume")
     assert desk.give(events.Claim("second")).reason == "judging"
+
+
+def test_a_start_on_a_ticket_that_is_held_to_be_closed_asks_whether_it_was_reopened(desk):
+    desk.give(events.Closed(desk.item.ref, "issue", desk.now, "poll"))
+    desk.say("the-loop do")
+    desk.give(events.TicketRead(desk.item.ticket))
+    assert desk.done(effects.ConfirmState) == [effects.ConfirmState(desk.item.ref)]

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from the_loop.core import codec, people, reading, refs, words
 from the_loop.core.decision import Facts
-from the_loop.core.effects import ChatAdopt, OpenTicket, ReadGraphs, ReadTicket
+from the_loop.core.effects import ChatAdopt, ConfirmState, OpenTicket, ReadGraphs, ReadTicket
 from the_loop.core.events import Delegated, EffectFailed, Event, GraphsRead, Said, TicketOpened, TicketRead
 from the_loop.core.grammar import Instruction
 from the_loop.core.item import Item, LinkedPull, Spending
@@ -81,6 +81,8 @@ def take_up(turn: Turn, ticket: Ticket) -> None:
     item.ticket = ticket
     if problem := _unfit(item.verb, ticket):
         return give_up(turn, problem)
+    if item.is_closed and not turn.local:  # The reopening was missed, and a poll would miss the next close too.
+        turn.do(ConfirmState(item.ref))
     branch, pull = walk.branch_in(item.ref, ticket.repo.name), ticket.pull
     checkout = Checkout(ticket.repo, branch)
     if pull:
