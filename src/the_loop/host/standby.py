@@ -21,16 +21,27 @@ def _quoted(word: str) -> bytes:
     return b'"%s"' % _SPECIAL.sub(lambda found: b"\\%03o" % found[0][0], word.encode())
 
 
+def printed(client: subprocess.Popen[bytes], timeout: float) -> str | None:
+    """What the commands printed. None means that they may not have run, so they must be safe to repeat."""
+    with client:
+        try:
+            output, complaint = client.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            client.kill()
+            return None
+    return None if client.returncode or complaint else output.decode(errors="replace") or None
+
+
 class Standby:
-    """Holds at most one client, and is used from several threads."""
+    """Holds at most one client. Any thread may `prepare` it, and only the event loop's takes it."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._starting = threading.Lock()
         self._waiting: subprocess.Popen[bytes] | None = None
         self._closed = False
 
     def prepare(self, client: Sequence[str]) -> None:
-        with self._lock, suppress(OSError):
+        with self._starting, suppress(OSError):
             if not self._waiting and not self._closed:
                 self._waiting = subprocess.Popen(
                     [*client, "source-file", "-"],
@@ -42,26 +53,26 @@ class Standby:
                     start_new_session=True,
                 )
 
-    def run(self, commands: bytes, timeout: float) -> str | None:
-        """What the commands printed. None means that they may not have run, so they must be safe to repeat."""
+    def send(self, commands: bytes) -> subprocess.Popen[bytes] | None:
+        """Give the commands to the waiting client, if there is one. It never blocks."""
         # Only a write this short is all or nothing, should the daemon be killed.
         if len(commands) > select.PIPE_BUF or not (client := self._take()):
             return None
-        with client:
-            try:
-                printed, complaint = client.communicate(commands, timeout)
-            except subprocess.TimeoutExpired:
-                client.kill()
-                return None
-        return None if client.returncode or complaint else printed.decode(errors="replace") or None
+        assert client.stdin is not None
+        with suppress(BrokenPipeError), client.stdin:
+            client.stdin.write(commands)
+        client.stdin = None
+        return client
 
     def close(self) -> None:
-        self._closed = True
+        with self._starting:
+            self._closed = True
         if client := self._take():
             with client:
                 client.kill()
 
     def _take(self) -> subprocess.Popen[bytes] | None:
-        with self._lock:
-            client, self._waiting = self._waiting, None
+        client = self._waiting
+        if client:
+            self._waiting = None
         return client

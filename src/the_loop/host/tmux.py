@@ -108,13 +108,14 @@ class Tmux:
 
     async def _paste_at_once(self, script: bytes) -> bool:
         """The usual case. Any other is left to a fresh client, which finds the key if this one did paste."""
+        client = self._standby.send(script)
 
-        def paste() -> bool:
-            verdict = self._standby.run(script, _ANSWER_SECONDS)
+        def finish() -> bool:
+            verdict = client and standby.printed(client, _ANSWER_SECONDS)
             self._standby.prepare(self._client)
             return verdict == "go\n"
 
-        return await asyncio.get_running_loop().run_in_executor(self._threads, paste)
+        return await asyncio.get_running_loop().run_in_executor(self._threads, finish)
 
     async def submit(self, item: str, generation: int, *, dialog: str, enter: Enter = "final") -> str:
         """Press Enter for the text that was pasted, unless it has had its final one."""

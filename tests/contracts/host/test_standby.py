@@ -28,11 +28,12 @@ def tmux(tmp_path_factory):
 def test_any_text_reaches_the_buffer_unchanged(tmux, text):
     waiting = standby.Standby()
     waiting.prepare(tmux)
-    assert waiting.run(standby.script("ours", text, ["display", "-p", "ran"]), 30) == "ran\n"
+    client = waiting.send(standby.script("ours", text, ["display", "-p", "ran"]))
+    assert standby.printed(client, 30) == "ran\n"
     assert subprocess.run([*tmux, "save-buffer", "-b", "ours", "-"], capture_output=True).stdout.decode() == text
 
 
 def test_a_client_without_a_server_reports_that_nothing_ran(tmp_path):
     waiting = standby.Standby()
     waiting.prepare([shutil.which("tmux"), "-S", str(tmp_path / "none")])
-    assert waiting.run(b"display -p ran\n", 30) is None
+    assert standby.printed(waiting.send(b"display -p ran\n"), 30) is None
