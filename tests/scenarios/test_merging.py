@@ -225,6 +225,7 @@ async def test_failed_checks_reach_the_agent_three_times_and_then_a_person(world
 async def test_a_lost_reply_repeats_nothing(world, lost):
     ticket = await world.ticket()
     world.github.lose_reply(lost)
-    await ticket.walk_to("complete")
-    await until(lambda: not world.store.busy_lanes())
+    for node in ("review", "complete"):
+        await ticket.walk_to(node)
+        await until(lambda: not world.store.busy_lanes())
     assert len(world.repo.pulls) == 1 and ticket.pull.merged and len(ticket.said) == 1
