@@ -215,9 +215,8 @@ def _command(line: str, lines: list[str], index: int, form: Form) -> Reading:
 def _approval(said: _Said) -> Reading:
     """A note may follow, but no condition, question or retraction. Without the keyword it must not just run on."""
     set_apart = said.separated or said.alone or assent.is_kind(said.rest)
-    if (set_apart or (said.keyword and not _NO_NOTE.search(said.rest))) and assent.stands(
-        said.before, said.rest, said.later
-    ):
+    is_note = set_apart or (said.keyword and not _NO_NOTE.search(said.rest))
+    if is_note and assent.stands(said.before, said.rest, said.later):
         return Instruction("approve", said.argument)
     return _UNCLEAR
 
