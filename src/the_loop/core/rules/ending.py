@@ -162,6 +162,8 @@ def cleanup(turn: Turn, order: Order) -> None:
     needed: dict[Teardown, bool] = {"stop": not item.swept, "remove": item.workspace != "none", "sweep": not item.swept}
     steps = [step for step, is_needed in needed.items() if is_needed]
     item.teardown = [*item.teardown[: item.tearing], *steps]
+    if item.workspace == "none":  # No save follows that would clear an earlier step's failure.
+        item.unsaved = ""
     turn.log("item.cleanup", by=order.by)
     if item.transitions and item.transitions[-1].node != CLEANUP:  # The archive keeps the node where it ended.
         item.transitions.append(Transition(CLEANUP, record.iso(turn.now), "passed", order.by))
@@ -198,6 +200,8 @@ def on_retired(turn: Turn, retired: Retired) -> None:
         retired = replace(retired, saved=())
     item.teardown, item.tearing, item.unsaved = item.teardown[1:], False, ""
     item.workspace = "none" if retired.removed else "kept"
+    if retired.removed:  # A `cleanup` may have asked for it again meanwhile.
+        item.teardown = [step for step in item.teardown if step != "remove"]
     if retired.evidence is not None:
         _amend(turn, evidence=retired.evidence)
     news = [saved for saved in retired.saved if saved.unpushed and saved not in item.saved]
