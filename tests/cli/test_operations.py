@@ -35,6 +35,7 @@ def test_two_starts_at_once_give_one_ready_daemon_and_stop_waits_for_it(laptop):
     assert "not running" in laptop.run("daemon", "stop")
 
 
+@pytest.mark.slow
 def test_restart_replaces_the_daemon_but_not_for_a_bad_config_and_start_never_passes_off_another_configs(laptop):
     laptop.configure()
     laptop.run("daemon", "restart")
@@ -48,6 +49,7 @@ def test_restart_replaces_the_daemon_but_not_for_a_bad_config_and_start_never_pa
     assert laptop.state.daemon_pid() not in (None, first)
 
 
+@pytest.mark.slow
 def test_under_nohup_the_daemon_outlives_its_terminal(laptop):
     laptop.configure()
     argv = ["nohup", scratch.THE_LOOP, "daemon", "run", "--log"]
@@ -62,6 +64,7 @@ def test_under_nohup_the_daemon_outlives_its_terminal(laptop):
             daemon.terminate()
 
 
+@pytest.mark.slow
 def test_mending_a_graph_that_the_config_names_mends_the_config(laptop):
     laptop.configure()
     laptop.run("daemon", "start")
@@ -81,6 +84,7 @@ def test_a_webhook_secret_from_a_crlf_file_is_the_same_secret(laptop):
     assert reply.status_code == 202
 
 
+@pytest.mark.slow
 async def test_a_bad_token_is_named_while_a_start_waits_and_forgotten_with_its_repository(laptop):
     async with FakeGitHub(laptop.root / "github") as github:
         issue = github.create_repo("octo/hello").open_issue()
@@ -138,6 +142,7 @@ def test_repositories_of_a_new_server_wait_for_the_restart_and_a_bad_edit_change
 
 
 @pytest.mark.parametrize("root", ["state", "else where"])
+@pytest.mark.slow
 def test_a_daemon_can_be_asked_and_stopped_after_a_bad_edit_of_its_config(laptop, root):
     laptop.configure(**({} if root == "state" else {"state": {"root": root}}))
     laptop.run("daemon", "start")
@@ -198,6 +203,7 @@ def test_the_launchd_agent_spares_agents_and_is_private(laptop):
     assert unit.stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.slow
 def test_a_backup_taken_while_running_brings_saved_work_and_open_items_to_a_new_machine(laptop, tmp_path):
     repository, file = laptop.project(), tmp_path / "backups/monday.db"
     laptop.configure()

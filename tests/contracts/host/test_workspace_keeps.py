@@ -78,6 +78,7 @@ async def test_edits_in_a_submodule_are_not_taken_for_those_of_a_setup_command_t
     assert git(work.mirror, "show", f"{saved.git_ref}:lib/README.md") == "edited"
 
 
+@pytest.mark.slow
 async def test_what_the_agent_wrote_after_a_test_run_was_cut_short_is_its_own(work):
     run = asyncio.create_task(work.inspect("touch report; sleep 600", key="one"))
     await until((work.path / "report").exists)
