@@ -10,7 +10,7 @@ demo:
 test: dev
 	@test -d tests/npm/node_modules/@octokit || echo "GitHub's published contracts are not installed, so the fake \
 	GitHub is not checked against them. To add that: cd tests/npm && npm install --ignore-scripts --no-package-lock"
-	$(BIN)/pytest -n 6 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
 
 check: dev
 	$(BIN)/ruff check

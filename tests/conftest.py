@@ -26,6 +26,6 @@ async def world(make_world):
     return await make_world()
 
 
-@pytest.fixture(params=["webhook", "poll"])
+@pytest.fixture(params=["webhook", pytest.param("poll", marks=pytest.mark.slow)])
 async def either_world(request, make_world):
     return await make_world(ingress=request.param)

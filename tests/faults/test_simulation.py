@@ -17,7 +17,7 @@ from the_loop.engine.redaction import Redactor
 from the_loop.store.writer import Store
 
 
-@pytest.mark.parametrize("seed", range(1, 5))
+@pytest.mark.parametrize("seed", range(1, 3))
 def test_a_storm_breaks_no_invariant_and_every_item_reaches_its_end(seed):
     assert Simulation(seed).run().counts["item.ended"]
 

@@ -51,7 +51,10 @@ class World(logging.Handler):
         self.settings = settings or {}
 
     def emit(self, record):
-        self.errors.append(self.format(record))
+        # A fake's server complains of a client that hangs up, as a stopping daemon does.
+        hung_up = record.exc_info and isinstance(record.exc_info[1], ConnectionError)
+        if not (hung_up and record.name == "aiohttp.server"):
+            self.errors.append(self.format(record))
 
     async def __aenter__(self):
         logging.getLogger().addHandler(self)
