@@ -185,22 +185,23 @@ def test_a_close_for_no_item_starts_nothing():
         assert decision.item is None and not decision.effects and not decision.messages
 
 
-def test_a_cleanup_while_the_checkout_is_being_removed_does_not_remove_it_again():
+def cleaned_up_during_removal():
     desk = Desk()
     desk.say("the-loop stop")
     desk.stopped()
     desk.say("the-loop cleanup")
     desk.give(events.Retired((), (), removed=True))
+    return desk
+
+
+def test_a_cleanup_while_the_checkout_is_being_removed_does_not_remove_it_again():
+    desk = cleaned_up_during_removal()
     desk.stopped()
     assert len(desk.done(effects.Retire)) == 1 and not desk.item.teardown
 
 
 def test_a_cleanup_ends_the_wait_that_a_failed_step_left_once_the_checkout_is_gone():
-    desk = Desk()
-    desk.say("the-loop stop")
-    desk.stopped()
-    desk.say("the-loop cleanup")
-    desk.give(events.Retired((), (), removed=True))
+    desk = cleaned_up_during_removal()
     desk.give(events.EffectFailed(codec.encode(desk.done(effects.StopAgent)[-1]), "tmux hangs."))
     assert desk.item.standing.waits_for == "person"
     desk.say("the-loop cleanup")

@@ -169,16 +169,20 @@ async def test_a_judging_that_fails_during_a_pause_is_over(stage):
     del stage.sim.host.on_Inspect
 
 
-@staged()
-async def test_a_commit_of_the_users_on_a_local_branch_under_rework_is_merged_in_by_the_agent(stage):
-    await stage.open("local")
-    await stage.reach(lambda: stage.item.gate)
+async def push_during_rework(stage, *changes):
     inspecting = stage.hold(f.Inspect)
-    await stage.say("changes: rename it", "operator")
+    await stage.say(*changes)
     await inspecting
     stage.sim.people.push(stage.pull)
     stage.release()
     await stage.until(lambda: stage.item.gate or stage.item.escalation)
+
+
+@staged()
+async def test_a_commit_of_the_users_on_a_local_branch_under_rework_is_merged_in_by_the_agent(stage):
+    await stage.open("local")
+    await stage.reach(lambda: stage.item.gate)
+    await push_during_rework(stage, "changes: rename it", "operator")
     assert stage.item.gate
 
 
@@ -218,12 +222,7 @@ async def test_a_push_that_no_poll_saw_is_merged_in_by_the_agent_without_troubli
     await stage.open()
     await stage.reach(lambda: stage.item.gate)
     await stage.until(lambda: stage.item.pulls[0].pull.checks == "green")
-    inspecting = stage.hold(f.Inspect)
-    await stage.say("the-loop changes: rename it")
-    await inspecting
-    stage.sim.people.push(stage.pull)
-    stage.release()
-    await stage.until(lambda: stage.item.gate or stage.item.escalation)
+    await push_during_rework(stage, "the-loop changes: rename it")
     assert stage.item.gate
 
 

@@ -7,8 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from the_loop.process.clause import MAX_ITEMS, Item, read_clause
-from the_loop.process.clause import items_read as items_read
+from the_loop.process.clause import MAX_ITEMS, Item, items_read, read_clause
 from the_loop.process.graph import Graph, Node
 from the_loop.process.outline import outline
 from the_loop.process.state import Selections

@@ -12,6 +12,7 @@ from the_loop.core.rules.order import Order
 from the_loop.core.turn import Turn
 from the_loop.core.values import Checkout, Origin, Revision
 from the_loop.process import selection
+from the_loop.process.clause import items_read
 from the_loop.process.selection import Refusal
 
 
@@ -30,7 +31,7 @@ def execute(turn: Turn, order: Order) -> None:
     selecting = turn.item.selecting
     if selecting is None or selecting.execute or order.said.gate not in (None, selecting.version):
         return _too_late(turn, order.origin)
-    read = selection.items_read(order.argument)
+    read = items_read(order.argument)
     turn.decision.notices.append(f"execute was handed {order.said.text!r} and read {list(read)!r}")
     selecting.execute, selecting.by, selecting.clause = order.origin, order.by, order.argument
     turn.because("executing")
@@ -52,7 +53,7 @@ def on_checklist_read(turn: Turn, read: ChecklistRead) -> None:
     ticks = _authorised_ticks(turn, selecting, read.revisions)
     if ticks is not None:
         return _freeze(turn, selecting, ticks)
-    unread = selection.items_read(selecting.clause)
+    unread = items_read(selecting.clause)
     turn.refuse(selecting.execute, "checklist-unreadable", words.CHECKLIST_UNREADABLE, read=unread)
     selecting.execute = None
     turn.chat(words.CHECKLIST_REPLACED, selecting.tag)
