@@ -20,7 +20,7 @@ def log_safely(redactor: Redactor) -> None:
 
 
 def collect_garbage_promptly() -> None:
-    """For a process that stays. Each HTTP reply is a reference cycle, whose body lives until the next collection."""
+    """For a process that stays, and so cannot keep the lazy threshold that suits a short command."""
     gc.freeze()  # What start-up made lives for ever, so collections need not walk it.
     gc.set_threshold(700)
 

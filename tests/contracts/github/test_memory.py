@@ -2,13 +2,20 @@
 
 import gc
 import sys
+import weakref
 from types import FunctionType, ModuleType, SimpleNamespace
 
+import httpx
 import pytest
 
 from the_loop.core import effects
 from the_loop.trackers.github import comments, recent, repos
 from the_loop.trackers.github.recent import Recent
+from the_loop.trackers.github.reply import Reply
+
+
+class Body(str):
+    """Unlike a plain string, it can be watched through a weak reference."""
 
 
 def weight(root, without):
@@ -36,6 +43,39 @@ async def test_more_tickets_and_writes_take_no_more_memory(rig, github, repo, mo
     await rig.restart()
     warm = await weight_after(40)
     assert await weight_after(40) < warm + 1000
+
+
+async def test_a_poll_does_not_hold_the_comments_that_it_knows_already(rig, github, issue, monkeypatch):
+    def read_and_count(reply, shape):
+        alive.append(sum(ref() is not None for ref in bodies))
+        page = read(reply, shape)
+        for entry in page:
+            entry.body = Body(entry.body or "")
+            bodies.append(weakref.ref(entry.body))
+        return page
+
+    github.page_limit, bodies, alive, read = 5, [], [], Reply.read
+    await rig.poll()
+    for number in range(40):
+        issue.comment(f"known {number}")
+    await rig.poll()
+    issue.comment("new")
+    monkeypatch.setattr(Reply, "read", read_and_count)
+    assert [said.text for said in await rig.poll()] == ["new"]
+    assert len(bodies) > 40 and max(alive) <= 10
+
+
+async def test_a_reply_is_freed_without_waiting_for_the_garbage_collector(rig):
+    def responses():
+        return sum(type(one) is httpx.Response for one in gc.get_objects())
+
+    gc.disable()
+    try:
+        before = responses()
+        await rig.poll()
+        assert responses() <= before
+    finally:
+        gc.enable()
 
 
 def test_the_cache_forgets_what_was_used_longest_ago_and_what_lay_idle(monkeypatch):

@@ -267,6 +267,7 @@ class Api:
             except (httpx.HTTPError, httpx.InvalidURL) as error:
                 cause = str(error) or type(error).__name__
                 raise self._outage(f"GitHub cannot be reached at {self.base} ({cause}).") from error
+            del response.stream  # It points back at the response, whose body would outlive its use until a collection.
             following = urlsplit(response.links.get("next", {}).get("url", "")).query
             reply = Reply(response.status_code, response.content, response.headers, url, following)
             self.pace.observe(reply.headers, began)

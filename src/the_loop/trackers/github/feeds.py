@@ -1,5 +1,7 @@
 """One repository-wide listing, read newest first so that its first page's ETag stands for all of it."""
 
+from collections import Counter
+from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from msgspec import Struct
@@ -32,17 +34,17 @@ class Feed(Generic[E]):
         self._query = query
         self._note = f"github/cursor/{repo.name.lower()}{path}"
 
-    async def read(self) -> tuple[list[E], dict[str, str]]:
+    async def read(self, is_news: Callable[[E], bool] = lambda _: True) -> tuple[list[E], dict[str, str]]:
         """What changed lately, and the notes to commit along with its events."""
         start = self._repo.identity.start
         held = recall(self._inbox, self._note, Cursor) or Cursor(start - 1, start)
-        entries, cursor = await self._changes(held)
+        entries, cursor = await self._changes(held, is_news)
         # The inbox forgets old keys, so the window must not rest on a quiet repository's last comment for ever.
         if cursor.newest < (now := self._repo.api.pace.now()) - 2 * DAY:
             cursor = replace(cursor, newest=now - DAY)
         return entries, {self._note: as_note(cursor)} if cursor != held else {}
 
-    async def _changes(self, held: Cursor) -> tuple[list[E], Cursor]:
+    async def _changes(self, held: Cursor, is_news: Callable[[E], bool]) -> tuple[list[E], Cursor]:
         query = f"{self._query}sort=updated&direction=desc&since={wire.stamp(held.since)}&per_page={PAGE}"
         conditional = {"if-none-match": held.etag} if held.etag else None
         reply = await self._repo.call("GET", f"{self._path}?{query}", allow=(404, 410), headers=conditional)
@@ -53,16 +55,22 @@ class Feed(Generic[E]):
             self._repo.api.report(f"github {self._repo.name} comments", deaf if reply.status == 404 else None)
         if not reply.ok:
             return [], held
-        entries, horizon = reply.read(self._shape), held.newest - OVERLAP
-        newest_first = len(entries) > 1 and (entries[0].updated, entries[0].id) > (entries[-1].updated, entries[-1].id)
+        page, horizon = reply.read(self._shape), held.newest - OVERLAP
+        newest_first = len(page) > 1 and (page[0].updated, page[0].id) > (page[-1].updated, page[-1].id)
         etag = reply.headers.get("etag", "") if newest_first or not reply.next_query else ""
-        while reply.next_query and not (newest_first and entries[-1].updated < horizon):
+        news, times = list[E](), Counter[float]()
+        while True:
+            # Sifted page by page, since the overlap of a busy repository is long and nearly all known.
+            news += [entry for entry in page if entry.updated >= horizon and is_news(entry)]
+            times.update(entry.updated for entry in page)
+            if not reply.next_query or (newest_first and page and page[-1].updated < horizon):
+                break
             reply = await self._repo.call("GET", f"{self._path}?{reply.next_query}")
-            entries += reply.read(self._shape)
+            page = reply.read(self._shape)
         # An entry that changes while we page shows twice, and its first copy is the newer.
-        recent = {entry.id or id(entry): entry for entry in reversed(entries) if entry.updated >= horizon}
-        newest = max([held.newest, *(entry.updated for entry in entries)])
-        stale = sum(entry.updated < newest - OVERLAP for entry in entries)
+        news = list({entry.id or id(entry): entry for entry in reversed(news)}.values())
+        newest = max([held.newest, *times])
+        stale = sum(count for updated, count in times.items() if updated < newest - OVERLAP)
         if stale > STALE_ENTRIES and newest - OVERLAP > held.since:
-            return list(recent.values()), Cursor(newest - OVERLAP, newest)
-        return list(recent.values()), Cursor(held.since, newest, etag)
+            return news, Cursor(newest - OVERLAP, newest)
+        return news, Cursor(held.since, newest, etag)

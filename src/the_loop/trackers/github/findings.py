@@ -50,9 +50,12 @@ class Findings:
             await self._inbox.submit([*oldest_first, *last], self.notes)
         return bool(oldest_first)
 
+    def is_news(self, kind: inputs.Kind, entry: wire.Comment) -> bool:
+        in_scope = entry.created >= self._repo.identity.start and entry.number
+        return bool(in_scope) and not self._known(inputs.key(kind, entry))
+
     async def comment(self, kind: inputs.Kind, entry: wire.Comment) -> None:
-        created = wire.seconds(entry.created_at, entry.updated_at)
-        if created < self._repo.identity.start or not entry.number or self._known(inputs.key(kind, entry)):
+        if not self.is_news(kind, entry):
             return
         if markup.is_ours(entry.body or "", edited=entry.updated_at != entry.created_at):
             editor: Actor | None = wire.NOBODY
@@ -60,7 +63,7 @@ class Findings:
             editor = await history.editor(self._repo, entry)
         self._repos.accounts.vet(entry.user)
         found = inputs.comment(self._repo.ref(entry.number), kind, entry, editor)
-        self.add(created, Rank.INLINE if kind == "inline" else Rank.COMMENT, found, entry.id)
+        self.add(entry.created, Rank.INLINE if kind == "inline" else Rank.COMMENT, found, entry.id)
 
     async def topic(self, entry: wire.Issue) -> None:
         ref = self._repo.ref(entry.number)

@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from email.utils import formatdate
+from functools import partial
 
 from the_loop.core import refs
 from the_loop.core.events import Input, PullSeen, TicketGone
@@ -186,7 +187,7 @@ class Poller:
             found.stirred = stirred | {version: now > version[1] + SETTLES_AFTER for version in unsettled}
 
     async def _read_comments(self, repo: Repository, found: Findings, kind: inputs.Kind, path: str) -> None:
-        comments, cursor = await Feed(repo, self._inbox, path, list[wire.Comment]).read()
+        comments, cursor = await Feed(repo, self._inbox, path, list[wire.Comment]).read(partial(found.is_news, kind))
         for comment in comments:
             await found.comment(kind, comment)
         found.notes |= cursor

@@ -65,6 +65,10 @@ class Entry(Wire):
     updated_at: datetime | None = None
 
     @property
+    def created(self) -> float:
+        return seconds(self.created_at, self.updated_at)
+
+    @property
     def updated(self) -> float:
         return seconds(self.updated_at, self.created_at)
 
