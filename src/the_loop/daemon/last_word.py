@@ -26,6 +26,6 @@ class LastWord:
     async def _all_decided(self) -> None:
         """Only what waits now, since a busy inbox may never be empty."""
         store = self._engine.store
-        last = max((row.id for row in store.waiting(-1)), default=0)
+        last = store.last_received()
         while any(row.id <= last for row in store.waiting(1)):
             await self._engine.next_decision().wait()

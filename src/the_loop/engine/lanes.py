@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from the_loop.core import codec, envelope
@@ -22,6 +23,12 @@ log = logging.getLogger("the_loop")
 LONGEST_BACKOFF = 30.0
 SURPRISES = 4  # How often an unexpected error is tried before the effect counts as failed.
 BATCH_MESSAGES, BATCH_BYTES = 200, 40_000  # What goes to an agent at once; a longer message goes alone.
+
+
+class _Tries(Struct):
+    of: int  # The effect's id in the outbox.
+    made: int = 0
+    surprises: int = 0
 
 
 class Lanes:
@@ -60,32 +67,31 @@ class Lanes:
         try:
             if after:
                 await asyncio.wait([after])
-            tried, tries, surprises = 0, 0, list[str]()
+            tries = _Tries(0)
             while queued := self._store.head_of(owner, lane):
-                if queued.id != tried:
-                    tried, tries, surprises = queued.id, 0, []
-                tries += 1
-                await self._attempt(owner, queued, tries, surprises)
+                tries = tries if tries.of == queued.id else _Tries(queued.id)
+                tries.made += 1
+                await self._attempt(owner, queued, tries)
         finally:
             if self._workers.get((owner, lane)) is asyncio.current_task():
                 del self._workers[owner, lane]
 
-    async def _attempt(self, owner: str, queued: Queued, tries: int, surprises: list[str]) -> None:
-        attempt = Attempt(queued.key, owner, repeated=tries > 1 or queued.id <= self._inherited)
+    async def _attempt(self, owner: str, queued: Queued, tries: _Tries) -> None:
+        attempt = Attempt(queued.key, owner, repeated=tries.made > 1 or queued.id <= self._inherited)
         results: Sequence[Event]
         try:
             effect = self._with_mail(codec.decode_effect(queued.effect))
             results = await self._performer(effect).perform(effect, attempt)
         except Retry as error:
-            return await self._back_off(queued, str(error), tries, error.after)
+            return await self._back_off(queued, str(error), tries.made, error.after)
         except Refused as error:
             results = [EffectFailed(queued.effect, str(error))]
         except Exception as error:
             log.exception("An effect of %s failed", owner)
             reason = f"{type(error).__name__}: {error}"
-            surprises.append(reason)
-            if len(surprises) < SURPRISES:
-                return await self._back_off(queued, reason, tries, None)
+            tries.surprises += 1
+            if tries.surprises < SURPRISES:
+                return await self._back_off(queued, reason, tries.made, None)
             results = [EffectFailed(queued.effect, f"{reason}. `the-loop daemon logs` has the details.")]
         await self._finish(owner, queued, results)
 

@@ -68,6 +68,9 @@ class Store(Reader):
         query = "SELECT id, key, subject, event FROM inbox WHERE fate IS NULL ORDER BY id LIMIT ?"
         return [Waiting(*row) for row in self.db.execute(query, (limit,))]
 
+    def last_received(self) -> int:
+        return int(self.db.execute("SELECT coalesce(max(id), 0) FROM inbox").fetchone()[0])
+
     def settle(self, row: Waiting, decision: Decision, url: str) -> None:
         if row.key is None:
             self.db.execute("DELETE FROM inbox WHERE id = ?", (row.id,))
