@@ -85,6 +85,22 @@ def test_only_an_answer_to_the_question_on_screen_counts(laptop):
         assert laptop.client.item("local:1").gate
 
 
+@pytest.mark.slow
+def test_an_answer_to_a_question_from_before_a_restore_is_not_sent(laptop, tmp_path):
+    laptop.project()
+    laptop.configure()
+    with laptop.terminal("run", TICKET.title) as terminal:
+        terminal.sees(GATE)
+        laptop.run("backup", str(tmp_path / "monday.db"))
+        laptop.run("daemon", "stop")
+        laptop.run("backup", "--restore", str(tmp_path / "monday.db"))
+        laptop.run("daemon", "start")
+        terminal.types("approve")
+        terminal.sees("A backup was restored")
+        terminal.ends(1)
+    assert not laptop.events("--type", "gate.approved")
+
+
 def test_the_full_process_asks_for_phases_and_shows_each_document(laptop):
     laptop.project()
     laptop.configure()

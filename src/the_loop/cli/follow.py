@@ -1,5 +1,6 @@
 """Following a local ticket in the terminal: what happens is told, and what needs a person is asked."""
 
+import os
 import re
 import time
 from collections.abc import Callable
@@ -67,6 +68,7 @@ class Follower:
 
     def __init__(self, state: StateDir, ref: str, screen: Screen) -> None:
         self._state, self._ref, self._screen = state, ref, screen
+        self._opened = state.database.stat()
         self._views, self._client = Views(Reader.open(state.database)), Client.for_state(state)
         # An earlier run's phases and approvals belong to another graph, and to other work.
         self._last: wire.LogEvent = [{"id": 0, "event": ""}, *self._views.events(ref, "item.started", 1)][-1]
@@ -77,6 +79,7 @@ class Follower:
         began = alive = time.monotonic()
         with closing(self._views.reader.db):
             while True:
+                self._require_same_store()
                 item = self._views.stored(self._ref)
                 for event in self._news():
                     self._tell(event, item)
@@ -99,6 +102,13 @@ class Follower:
                 self._screen.spin(f"{doing} · {time.monotonic() - began:.0f}s{hint}")
                 time.sleep(2 * TICK)
 
+    def _require_same_store(self) -> None:
+        """What was shown came from the store that is open, and a restored one numbers its requests anew."""
+        if not os.path.samestat(self._opened, self._state.database.stat()):
+            raise LoopError(
+                f"A backup was restored, so this view is out of date. Run `the-loop run {self._ref}` again."
+            )
+
     def _news(self) -> list[wire.LogEvent]:
         return self._views.events(self._ref, limit=10**9, after=self._last["id"])
 
@@ -114,6 +124,7 @@ class Follower:
             return True
         if words is None:
             return False
+        self._require_same_store()
         answer = self._client.command(self._ref, words, literal=need.verb == "say", gate=need.version)
         if not answer.ok and not self._screen.interactive:
             raise LoopError(answer.text)
