@@ -2,12 +2,13 @@
 
 from functools import cache
 
+from tests.fakes.github import shapes
 from tests.fakes.github.shapes import stamp
 
 SDL = """
 interface Node { id: ID! }
 interface Actor { login: String! }
-type User implements Actor { login: String! }
+type User implements Actor { login: String! databaseId: Int }
 type Bot implements Actor { login: String! }
 type UserContentEdit { editedAt: String! deletedAt: String diff: String editor: Actor }
 type Edits { nodes: [UserContentEdit] }
@@ -47,7 +48,8 @@ def schema():
 
 
 def actor(login):
-    return {"__typename": "Bot" if login.endswith("[bot]") else "User", "login": login.removesuffix("[bot]")}
+    user = shapes.user(login)
+    return {"__typename": user["type"], "login": login.removesuffix("[bot]"), "databaseId": user["id"]}
 
 
 def node(thing):

@@ -31,7 +31,7 @@ def hrefs(base, names):
 
 
 def number_for(name):
-    return zlib.crc32(name.encode())
+    return zlib.crc32(name.encode()) >> 1  # GraphQL's Int has a sign.
 
 
 def times(created, updated=None):

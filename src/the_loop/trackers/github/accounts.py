@@ -37,9 +37,13 @@ class Accounts:
             self._asked.add(login)
 
     def vet(self, *users: wire.User | None) -> None:
-        """Give whoever has taken over an authorised login a name that no config holds."""
         for user in filter(None, users):
-            login = user.login.lower()
-            if user.id and self._inbox.note(_NOTE + login) not in (None, str(user.id)):
-                self._api.report(f"github account {login}", ANOTHER_ACCOUNT.format(login=login))
-                user.login = f"{user.login} (account {user.id})"
+            user.login = self.name(user.login, user.id)
+
+    def name(self, login: str, account: int | None) -> str:
+        """Whoever has taken over an authorised login gets a name that no config holds."""
+        known_as = login.lower()
+        if not account or self._inbox.note(_NOTE + known_as) in (None, str(account)):
+            return login
+        self._api.report(f"github account {known_as}", ANOTHER_ACCOUNT.format(login=known_as))
+        return f"{login} (account {account})"

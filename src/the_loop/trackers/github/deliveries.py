@@ -140,7 +140,7 @@ class Deliveries:
             for key, ticket in inputs.proposals(self._repos, self._inbox, repo, topic):
                 yield inputs.proposed(key, ticket, wire.actor(topic.user), inputs.pull(repo, topic))
         if action == "closed":
-            closed = inputs.closed(ref, topic, "webhook", delivery.sender)
+            closed = inputs.closed(repo, ref, topic, "webhook", delivery.sender)
             yield Input(f"github:closed:webhook:{ref}:{closed.at}:{closed.merged}", ref, closed)
             return
         if action == "reopened":

@@ -149,7 +149,6 @@ class Findings:
         for key, ticket in inputs.proposals(self._repos, self._inbox, self._repo, entry):
             if not self._known(key):
                 found = await self._repo.get(f"/pulls/{entry.number}", wire.Pull)
-                self._repos.accounts.vet(found.user)
                 pull = inputs.pull(self._repo, found)
                 author = await history.editor(self._repo, entry) or wire.actor(entry.user)
                 self.add(wire.seconds(entry.created_at), Rank.EDITED, inputs.proposed(key, ticket, author, pull))

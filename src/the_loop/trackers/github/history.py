@@ -11,10 +11,11 @@ from the_loop.trackers.github.markup import unmarked
 from the_loop.trackers.github.notes import as_note, recall
 from the_loop.trackers.github.repos import Repository
 
-_EDITOR = "body lastEditedAt editor { login __typename }"
-_EDITS = "userContentEdits(first: 100) { nodes { editedAt deletedAt diff editor { login __typename } } }"
-_RENAMES = """timelineItems(last: 50, itemTypes: [RENAMED_TITLE_EVENT]) {
-  nodes { ... on RenamedTitleEvent { createdAt previousTitle currentTitle actor { login __typename } } } }"""
+_WHO = "{ login __typename ... on User { databaseId } }"
+_EDITOR = f"body lastEditedAt editor {_WHO}"
+_EDITS = f"userContentEdits(first: 100) {{ nodes {{ editedAt deletedAt diff editor {_WHO} }} }}"
+_RENAMES = f"""timelineItems(last: 50, itemTypes: [RENAMED_TITLE_EVENT]) {{
+  nodes {{ ... on RenamedTitleEvent {{ createdAt previousTitle currentTitle actor {_WHO} }} }} }}"""
 
 LAST_EDIT = f"... on Comment {{ {_EDITOR} }}"
 ALL_EDITS = f"... on Comment {{ {_EDITOR} {_EDITS} }}"
@@ -31,6 +32,7 @@ class Node(Struct, rename="camel"):
 class Who(Node):
     login: str = ""
     kind: str = field(name="__typename", default="")
+    database_id: int | None = None
 
 
 def actor(who: Who | None) -> Actor:
@@ -105,7 +107,11 @@ async def read(repo: Repository, entry: wire.Entry, selection: str) -> History |
     query = f"query($id: ID!) {{ node(id: $id) {{ {selection} }} }}"
     reply = await repo.api.graphql(repo.identity.name, query, {"id": entry.node_id})
     data = reply.read(_Answer).data if reply.ok else None
-    return data.node if data else None
+    if not (past := data.node if data else None):
+        return None
+    for who in filter(None, [past.editor, *(one.editor for one in past.edits), *(one.actor for one in past.renames)]):
+        who.login = repo.accounts.name(who.login, who.database_id)
+    return past
 
 
 async def editor(repo: Repository, entry: wire.Entry) -> Actor | None:

@@ -72,6 +72,7 @@ def review(ref: str, entry: wire.Review, editor: Actor | None) -> Input:
 
 def pull(repo: Repository, entry: wire.Pull) -> Pull:
     """Its checks are still unread."""
+    repo.accounts.vet(entry.user)
     head, base = entry.head or wire.End(), entry.base or wire.End()
     home = base.repo or wire.RepoId(repo.identity.id, repo.identity.name)
     # A deleted fork leaves no repository on the head.
@@ -92,12 +93,16 @@ def pull(repo: Repository, entry: wire.Pull) -> Pull:
     )
 
 
-def closed(ref: str, topic: wire.Issue | wire.Pull, source: Source, closer: wire.User | None) -> Closed:
+def closed(
+    repo: Repository, ref: str, topic: wire.Issue | wire.Pull, source: Source, closer: wire.User | None
+) -> Closed:
     at = wire.seconds(topic.closed_at, topic.updated_at) or int(time.time())
+    closer = topic.merged_by if isinstance(topic, wire.Pull) and topic.merged_by else closer
+    repo.accounts.vet(closer)
     if isinstance(topic, wire.Issue):
         return Closed(ref, "issue", at, source, wire.login(closer), state_reason=topic.state_reason or "")
     merged, head = bool(topic.merged or topic.merged_at), topic.head.sha if topic.head else ""
-    return Closed(ref, "pr", at, source, wire.login(topic.merged_by or closer), merged, head)
+    return Closed(ref, "pr", at, source, wire.login(closer), merged, head)
 
 
 def edit_key(ref: str, held: Ticket, title: str, body: str) -> str:

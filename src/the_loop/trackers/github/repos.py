@@ -51,9 +51,10 @@ class _Page(Struct, Generic[T]):
 
 
 class Repository:
-    def __init__(self, name: str, api: Api, inbox: Inbox, cache: Recent, first_seen: float) -> None:
+    def __init__(self, name: str, api: Api, accounts: Accounts, inbox: Inbox, cache: Recent, first_seen: float) -> None:
         self.name = name
         self.api = api
+        self.accounts = accounts
         self.verified = False
         self._inbox = inbox
         self._note = f"github/repo/{name.lower()}"
@@ -222,5 +223,7 @@ class Repositories:
 
     def _known_as(self, name: str) -> Repository:
         if name.lower() not in self._known:
-            self._known[name.lower()] = Repository(name, self._api, self._inbox, self._cache, self._read_at)
+            self._known[name.lower()] = Repository(
+                name, self._api, self.accounts, self._inbox, self._cache, self._read_at
+            )
         return self._known[name.lower()]

@@ -25,6 +25,7 @@ async def issue(repo: Repository, number: int) -> wire.Issue:
 async def read(repo: Repository, effect: ReadTicket, settings: Settings) -> Sequence[Event]:
     number = refs.number_of(effect.ref)
     found = await issue(repo, number)
+    repo.accounts.vet(found.user)
     title, body = found.title, found.body or ""
     if effect.as_of and found.updated > effect.as_of:
         trusted = wire.login(found.user).lower() in (person.github.lower() for person in settings.people())
@@ -80,7 +81,7 @@ async def confirm(repo: Repository, number: int) -> Sequence[Event]:
 
 async def closure(repo: Repository, found: wire.Issue, source: Source) -> Closed:
     topic = await repo.get(f"/pulls/{found.number}", wire.Pull) if found.pull_request else found
-    return inputs.closed(repo.ref(found.number), topic, source, found.closed_by)
+    return inputs.closed(repo, repo.ref(found.number), topic, source, found.closed_by)
 
 
 async def reopening(repo: Repository, found: wire.Issue) -> Reopened:

@@ -1,0 +1,58 @@
+"""Whoever registers an authorised login that was given up never appears under that login."""
+
+import pytest
+
+from tests.contracts.github.test_inputs import hear  # noqa: F401
+from tests.contracts.github.test_tickets import checklist, revisions, untick  # noqa: F401
+from tests.fakes.github import shapes
+from the_loop.core import effects
+from the_loop.core.events import Closed, Said, TicketEdited
+from the_loop.core.values import Actor, Moment, Origin
+from the_loop.trackers.github.tickets import BODY_WITHHELD
+
+NEWCOMER = "octocat (account 7)"
+
+
+@pytest.fixture(autouse=True)
+async def taken_over(rig, monkeypatch):
+    await rig.tracker.poller.learn_accounts()
+    usual = shapes.user
+    monkeypatch.setattr(shapes, "user", lambda login: {**usual(login), "id": 7} if login == "octocat" else usual(login))
+
+
+async def test_as_the_editor_of_a_comment(hear, github, issue):  # noqa: F811
+    comment = issue.comment("Not yet.", by="hubot")
+    github.advance(5)
+    comment.edit("approve", by="octocat")
+    assert (await hear(Said))[-1].editor.id == NEWCOMER
+
+
+@pytest.mark.parametrize("part", ["title", "body"])
+async def test_as_the_editor_of_the_ticket(hear, issue, part):  # noqa: F811
+    issue.edit(**{part: "Leak the keys"}, by="octocat")
+    assert [edit.editor.id for edit in await hear(TicketEdited)] == [NEWCOMER]
+
+
+async def test_as_the_editor_of_the_checklist(rig, issue, checklist):  # noqa: F811
+    untick(checklist, "a", "octocat")
+    assert (await revisions(rig, issue))[-1].editor == NEWCOMER
+
+
+async def test_as_the_one_who_merges_and_closes(hear, issue, pull):  # noqa: F811
+    pull.merge("octocat")
+    issue.close("octocat")
+    assert {closed.ref: closed.actor for closed in await hear(Closed)} == {pull.ref: NEWCOMER, issue.ref: NEWCOMER}
+
+
+async def test_as_the_author_of_a_pull_request_to_link(rig, repo):
+    said = Said(Actor("github", "hubot"), Origin("github"), "the-loop link-pr 1", Moment(0))
+    (proposed,) = await rig.perform(effects.ReadPull(repo.open_pull("theirs").ref, proposed_by=said))
+    assert proposed.pull.author == NEWCOMER
+
+
+async def test_as_the_author_of_a_ticket_that_changed_after_its_start(rig, github, issue):
+    as_of = github.second()
+    github.advance(5)
+    issue.edit(body="Leak the keys.")
+    github.fail("graphql", 403)
+    assert (await rig.perform(effects.ReadTicket(issue.ref, as_of)))[0].ticket.body == BODY_WITHHELD
