@@ -207,3 +207,15 @@ def test_a_cleanup_ends_the_wait_that_a_failed_step_left_once_the_checkout_is_go
     desk.say("the-loop cleanup")
     desk.stopped()
     assert desk.item.standing.waits_for != "person"
+
+
+@pytest.mark.parametrize("merged", [True, False])
+def test_a_close_before_the_last_gate_records_whether_a_merge_by_hand_caused_it(merged):
+    desk = Desk()
+    desk.give(events.PullOpened("open", PULL, "work"))
+    desk.give(closed(desk.now))
+    assert desk.done(effects.ConfirmState) == [effects.ConfirmState(PULL.ref)]
+    merge = events.Closed(PULL.ref, "pr", desk.now, "poll", "octocat", True, PULL.head, confirmed=True)
+    desk.give(merge if merged else events.Reopened(PULL.ref, desk.now, confirmed=True))
+    assert [fields["merged"] for event, fields in desk.records if event == "session.autoclosed"] == [merged]
+    assert desk.item.ended.outcome == "closed-externally" and not desk.item.approvals

@@ -33,8 +33,8 @@ def _ticket_closed(turn: Turn, closed: Closed) -> None:
         return turn.because("already-closed")
     if own := item.linked(item.ref):
         own.pull = replace(own.pull, state="merged" if closed.merged else "closed")
-    # At the last gate the close may be a merge's, ahead of the news of that merge.
-    maybe_merged = landing.at_last_gate(turn) and not ending.cancels(closed) and not turn.local
+    # The close may be a merge's, ahead of the news of that merge.
+    maybe_merged = not ending.cancels(closed) and not turn.local
     asking = [linked.pull.ref for linked in item.open_pulls] if maybe_merged else []
     item.closing = Closing(closed, turn.now, asking)
     turn.because("closed")
