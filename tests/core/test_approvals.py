@@ -145,3 +145,48 @@ def test_one_late_read_of_a_former_head_is_not_taken_for_a_rewind():
     assert desk.give(events.PullSeen(PULL)).effects == [effects.ReadPull(PULL.ref)]
     desk.give(events.PullSeen(newer))
     assert desk.item.node == "review" and desk.item.pulls[0].pull.head == newer.head
+
+
+def press(verb, version, posted):
+    origin = Origin("slack", "C1", f"{posted:.6f}", "button")
+    return events.Said(Actor("slack", "U1"), origin, verb, Moment(posted), addressed=True, gate=version)
+
+
+IN_SLACK = {"authorizedUsers": [{"github": "octocat", "slack": "U1"}]}
+
+
+def test_a_button_that_is_older_than_its_gate_approves_nothing_while_the_gate_is_yet_to_be_posted():
+    """A restored store uses versions again."""
+    desk = at_the_gate(**IN_SLACK)
+    version = desk.item.gate.version
+    assert desk.give(press("approve", version, desk.now - 60)).reason == "stale-approval"
+    assert desk.give(press("approve", version, desk.now)).reason == "approved"
+
+
+@pytest.mark.parametrize("their_clock", [None, -300, 300])
+@pytest.mark.parametrize("surface", ["slack", "github"])
+def test_an_answer_that_is_older_than_its_prompt_allows_nothing(surface, their_clock):
+    desk = Desk(routing=IN_SLACK)
+    desk.give(events.PermissionAsked("request", "Bash", "rm -r data"))
+    [number], posted = desk.item.prompts, desk.now + (their_clock or 0)
+    if their_clock:
+        desk.give(events.Posted(f"prompt-{number}", surface, Moment(posted)))
+
+    def allow(at):
+        if surface == "github":
+            return desk.say(f"the-loop allow {number}", at)
+        return desk.give(press("allow", number, at)).reason
+
+    assert allow(posted - 60) == "no-prompt" and "request" not in desk.answers
+    assert allow(posted) == "permission-answered" and desk.answers["request"].ok
+
+
+def test_an_approval_that_is_deleted_while_it_is_held_never_counts():
+    desk = at_the_gate()
+    ask_for_changes(desk)
+    inspected(desk)
+    origin = Origin("github", desk.item.ref, "78", url="https://github.test/#issuecomment-78")
+    assert desk.give(events.Said(OCTOCAT, origin, "approve", Moment(desk.now))).reason == "approval-held"
+    desk.give(events.Ignored(origin, "deleted-comment"))
+    desk.give(events.Posted(desk.item.gate.tag, "github", Moment(desk.now)))
+    assert not desk.item.landing

@@ -127,6 +127,15 @@ async def test_a_press_from_elsewhere_is_refused_and_signing_out_ends_the_sessio
     await read(browser, "", 401)
 
 
+async def test_a_page_from_before_a_restart_presses_nothing(world, browser):
+    """A restore needs a restart, and the restored store uses the versions on that page again."""
+    keep(world, item(7))
+    await world.restart()
+    page = f"{world.daemon.url}{browser.base_url.path}{page_of('7')}"
+    approve = {"verb": "approve", "key": new_key(), "version": 1}
+    assert (await browser.post(page, json=approve, headers={"Origin": world.daemon.url})).status_code == 401
+
+
 async def test_an_empty_dashboard_says_what_to_do_and_a_bad_address_says_what_is_wrong(browser):
     assert "the-loop run" in await read(browser, "")
     assert "Nothing has ended yet" in await read(browser, "archive")

@@ -17,6 +17,7 @@ from the_loop.core.values import (
     Room,
     Saved,
     Site,
+    Surface,
     Ticket,
     Usage,
 )
@@ -132,6 +133,7 @@ class Gate(Part):
     ahead: dict[str, float] = {}  # By surface: its clock is at least this far ahead of ours.
     early: list[Said] = []  # Approvals that wait to be compared with `shown`.
     votes: list[Approval] = []
+    ballots: dict[str, Said] = {}  # By person: what cast their latest vote.
     hinted: bool = False
 
     @property
@@ -162,6 +164,7 @@ class Prompt(Part):
     tool: str
     detail: str
     asked: float
+    shown: dict[str, float] = {}  # By surface, and by its clock.
 
 
 class Selecting(Part):
@@ -358,6 +361,12 @@ class Item(Part):
 
     def linked(self, ref: str) -> LinkedPull | None:
         return next((linked for linked in self.pulls if linked.pull.ref.lower() == ref.lower()), None)
+
+    def approving(self, surface: Surface) -> list[Said]:
+        """The gate's approvals that their authors could delete there, as they cannot a review or a press."""
+        gate = self.gate
+        cast = [gate.ballots[vote.by] for vote in gate.votes if vote.by in gate.ballots] if gate else []
+        return [said for said in cast if said.origin.surface == surface and said.origin.kind in ("comment", "inline")]
 
     def fate_of(self, message: int) -> str:
         session = self.session

@@ -4,6 +4,7 @@ import time
 from collections.abc import Awaitable, Callable
 
 from the_loop.core.ports import Inbox
+from the_loop.core.values import Origin
 from the_loop.slack.api import LOST_MESSAGE, NO_THREADS, Api, Failure
 from the_loop.slack.intake import Batch
 from the_loop.slack.places import Place, Places
@@ -39,10 +40,15 @@ class Backfill:
         return failures
 
     async def item(self, ref: str) -> None:
-        """The channels that hold the item's thread and room."""
+        """The channels that hold the item's thread and room, and whether its approvals are still there."""
         home, watched = await self._places.home(), await self._places.watched()
         for channel in {place.channel for place in watched if place.item == ref}:
             await self._channel(channel, [place for place in watched if place.channel == channel], channel == home)
+        item, batch = self._inbox.item(ref), await self._batch()
+        for said in item.approving("slack") if item else ():
+            if await self._is_deleted(said.origin):
+                batch.add_deletion(ref, said.origin)
+                await batch.store()
 
     async def thread(self, thread: Place) -> None:
         batch = await self._batch()
@@ -74,6 +80,15 @@ class Backfill:
         if read_through > float(note or 0):
             batch.notes[key] = f"{read_through:.6f}"
         await batch.store()
+
+    async def _is_deleted(self, origin: Origin) -> bool:
+        """Any message can be asked for as a thread. A deleted one with replies leaves a tombstone."""
+        try:
+            pages = self._api.messages(origin.place, origin.thread or origin.id)
+            thread = [message async for page in pages for message in page]
+        except Failure as failure:
+            return failure.code == "thread_not_found"
+        return all(message.ts != origin.id or message.subtype == "tombstone" for message in thread)
 
     def _is_open(self, channel: str, root: Message) -> bool:
         item = self._places.owner(channel, root.ts, root.latest_reply or root.ts)

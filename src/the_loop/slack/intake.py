@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from the_loop.core.events import Input, Said, Ticked
+from the_loop.core.events import Ignored, Input, Said, Ticked
 from the_loop.core.ports import Inbox
 from the_loop.core.values import Actor, Moment, Origin
 from the_loop.slack.api import Identity
@@ -14,7 +14,7 @@ from the_loop.slack.blocks import NOTE, initial_choices
 from the_loop.slack.names import Names
 from the_loop.slack.places import Notes, Places, encoded
 from the_loop.slack.readable import mentions, readable
-from the_loop.slack.wire import Action, Choice, Message, Press, Pressed, Submission
+from the_loop.slack.wire import Action, Choice, Deletion, Message, Press, Pressed, Submission
 
 _TALK = {None, "bot_message", "file_share", "me_message", "thread_broadcast"}
 _SIGNED = re.compile(r"sent\s+using\b", re.IGNORECASE)
@@ -69,6 +69,9 @@ class Batch:
         if for_us or self._is_new(aside):
             self._add(Input(aside if not for_us and self._places.wants_mentions(channel) else key, subject, said))
 
+    def add_deletion(self, item: str, origin: Origin) -> None:
+        self._add(Input(f"slack:deleted:{origin.place}:{origin.id}", item, Ignored(origin, "deleted-comment")))
+
     def _add(self, new: Input) -> None:
         if self._is_new(new.key):
             self._inputs[new.key] = new
@@ -79,11 +82,22 @@ class Batch:
     def _add_event(self, event: dict[str, Any]) -> None:
         if event.get("type") not in ("message", "app_mention"):
             return
+        if event.get("subtype") == "message_deleted":
+            self._add_if_approval(msgspec.convert(event, Deletion))
+            return
         changed = event.get("subtype") == "message_changed"
         message = msgspec.convert(event["message"] if changed else event, Message)
         if (changed or message.edited) and not (message.edited and time.time() - float(message.ts) < EDIT_SECONDS):
             return
         self.add_message(msgspec.convert(event["channel"], str), message)
+
+    def _add_if_approval(self, deletion: Deletion) -> None:
+        channel, ts = deletion.channel, deletion.deleted_ts
+        root = deletion.previous_message.root if deletion.previous_message else ""
+        if item := self._inbox.item(self._places.owner(channel, root, ts) or f"slack:{channel}"):
+            for said in item.approving("slack"):
+                if (said.origin.place, said.origin.id) == (channel, ts):
+                    self.add_deletion(item.ref, said.origin)
 
     def _add_press(self, press: Press) -> None:
         [action] = press.actions

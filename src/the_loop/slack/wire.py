@@ -39,6 +39,14 @@ class Message(Struct):
         return self.thread_ts if self.thread_ts and self.thread_ts != self.ts else ""
 
 
+class Deletion(Struct):
+    """A `message_deleted` event."""
+
+    channel: str
+    deleted_ts: Ts
+    previous_message: Message | None = None
+
+
 class Named(Struct):
     id: str
 

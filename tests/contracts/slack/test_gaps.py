@@ -2,9 +2,14 @@
 
 import asyncio
 
+import pytest
+
 from tests.scratch import until
 from the_loop.core.effects import ChatPost
+from the_loop.core.events import Ignored
+from the_loop.core.item import Gate
 from the_loop.core.values import Room
+from the_loop.process.state import Approval
 from the_loop.slack import listener
 
 
@@ -157,3 +162,44 @@ async def test_a_bot_that_may_not_read_threads_still_posts_and_catches_up_on_the
     await live.start()
     assert await live.heard() == ["meanwhile"]
     assert "read threads" in live.inbox.problems["slack threads"]
+
+
+@pytest.fixture(params=["thread", "room", "someone's thread in the room"])
+async def approval(request, live, slack):
+    place = await (live.thread() if request.param == "thread" else live.room())
+    if request.param not in ("thread", "room"):
+        place = slack.say(live.mona, place, "Is it ready?")
+    message = slack.say(live.mona, place, "approve")
+    said = (await live.settled())[-1].event
+    vote = Approval("review", "mona", "", url=said.origin.url)
+    live.item().gate = Gate("review", 1, 0, votes=[vote], ballots={"mona": said})
+    return message
+
+
+def deleted(rig):
+    return [(new.subject, new.event.origin.url) for new in rig.inbox.inputs if isinstance(new.event, Ignored)]
+
+
+@pytest.mark.parametrize("heard", [True, False])
+async def test_a_deleted_approval_is_told_at_once_or_found_before_the_merge(live, slack, approval, heard):
+    slack.delete(slack.say(live.mona, approval.channel, "Something else."))
+    await live.settled()
+    await live.chat.catch_up(live.ref)
+    assert not deleted(live)
+    slack.muted = not heard
+    slack.delete(approval)
+    await (live.settled() if heard else live.chat.catch_up(live.ref))
+    assert deleted(live) == [(live.ref, live.item().gate.votes[0].url)]
+
+
+async def test_an_approval_that_the_bot_may_not_read_is_not_deleted(live, slack, approval):
+    slack.fail("conversations.replies", "not_allowed_token_type")
+    await live.chat.catch_up(live.ref)
+    assert not deleted(live)
+
+
+async def test_an_approval_that_leaves_a_tombstone_is_deleted(live, slack, approval):
+    tombstone = {"subtype": "tombstone", "user": "USLACKBOT", "text": "This message was deleted."}
+    slack.change(approval, tombstone, edited=False)
+    await live.chat.catch_up(live.ref)
+    assert deleted(live) == [(live.ref, live.item().gate.votes[0].url)]

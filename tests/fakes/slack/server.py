@@ -88,7 +88,7 @@ class FakeSlack:
     def delete(self, message):
         message.channel.messages.remove(message)
         event = {"type": "message", "subtype": "message_deleted", "ts": self._now(), "deleted_ts": message.ts}
-        self._event(message.channel, event)
+        self._event(message.channel, event | {"previous_message": message.wire()})
 
     def announce(self, message, **envelope):
         """Send the message's events; with `retry_attempt`, as a retry."""

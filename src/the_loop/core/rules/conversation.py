@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from the_loop.core import briefs, people, reading, words
-from the_loop.core.events import EffectFailed, Event, Ignored, Said, TicketEdited, TicketOpened, Verb
+from the_loop.core.events import EffectFailed, Event, Ignored, Posted, Said, TicketEdited, TicketOpened, Verb
 from the_loop.core.grammar import Instruction, NearMiss
 from the_loop.core.rules import ending, gates, permissions, pulls, rooms, selection, start, status, steering
 from the_loop.core.rules.order import Order, heard_from_person
@@ -153,6 +153,12 @@ def on_ticket_edited(turn: Turn, edit: TicketEdited) -> None:
     turn.log("ticket.edited", by=editor.name)
     if turn.session.launch:
         turn.tell(briefs.TICKET_EDITED.format(ticket=briefs.ticket(turn.item)), editor.name, ticket.url)
+
+
+def on_posted(turn: Turn, posted: Posted) -> None:
+    """An answer counts only if it is no older than its request."""
+    gates.on_posted(turn, posted)
+    permissions.on_posted(turn, posted)
 
 
 def on_ignored(turn: Turn, ignored: Ignored) -> None:

@@ -70,6 +70,7 @@ def approve(turn: Turn, order: Order) -> None:
         return turn.accept(origin, "already-approved", words.ALREADY_APPROVED.format(standing=item.standing.reason))
     vote = Approval(gate.node, order.by, record.iso(turn.now), gate.documents, dict(gate.commits), origin.url)
     gate.votes = [*(other for other in gate.votes if other.by != order.by), vote]
+    gate.ballots[order.by] = order.said
     turn.log("gate.approved", node=gate.node, by=order.by, commits=gate.commits, documents=gate.documents)
     missing = _rule(turn, gate.node).required - len(gate.votes)
     turn.decided(origin, "approved", order.by, words.approved(gate, order.argument))
@@ -115,7 +116,8 @@ def _is_current(gate: Gate, said: Said, last_closed_at: float) -> bool:
     shown_at = gate.shown.get(said.origin.surface)
     if said.gate is not None:
         # A store that was restored from a backup uses versions again, so an older message may name this one.
-        return said.gate == gate.version and not (shown_at and said.written.at < shown_at.at)
+        since = shown_at.at if shown_at else math.floor(gate.opened)
+        return said.gate == gate.version and (said.origin.surface == "operator" or said.written.at >= since)
     if said.commit:
         shown = [*gate.commits.values()] or [branch.head for branch in gate.branches]
         if len(said.commit) < 7 or not any(commit.startswith(said.commit.lower()) for commit in shown):
@@ -162,8 +164,10 @@ def changes(turn: Turn, order: Order) -> None:
 
 def take_back(turn: Turn, url: str) -> None:
     """A comment that was deleted, or that no longer says so, approves nothing any more."""
-    if url and turn.item.gate and any(vote.url == url for vote in turn.item.gate.votes):
-        withdraw(turn, url)
+    if url and (gate := turn.item.gate):
+        gate.early = [said for said in gate.early if said.origin.url != url]
+        if any(vote.url == url for vote in gate.votes):
+            withdraw(turn, url)
 
 
 def withdraw(turn: Turn, url: str) -> None:

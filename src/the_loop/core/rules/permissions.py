@@ -4,7 +4,7 @@ import math
 
 from the_loop.core import briefs, words
 from the_loop.core.effects import Button
-from the_loop.core.events import PermissionAsked
+from the_loop.core.events import PermissionAsked, Posted, Said
 from the_loop.core.item import Prompt
 from the_loop.core.quoting import fenced
 from the_loop.core.rules.order import Order
@@ -28,6 +28,12 @@ def on_asked(turn: Turn, asked: PermissionAsked) -> None:
     turn.announce(words.permission(prompt, number), f"prompt-{number}", _buttons(number))
 
 
+def on_posted(turn: Turn, posted: Posted) -> None:
+    for number, prompt in turn.item.prompts.items():
+        if posted.tag == f"prompt-{number}":
+            prompt.shown.setdefault(posted.surface, posted.written.at)
+
+
 def ask_again_in_chat(turn: Turn) -> None:
     for number, prompt in turn.item.prompts.items():
         turn.chat(words.permission(prompt, number), f"prompt-{number}", _buttons(number), move=True)
@@ -42,9 +48,9 @@ def answer(turn: Turn, order: Order) -> None:
     first, note = [*order.argument.split(maxsplit=1), "", ""][:2]
     if said.gate is not None or not (first.isascii() and first.isdigit() and len(first) < 9):
         first, note = "", order.argument
-    visible = [n for n, prompt in item.prompts.items() if said.written.at >= math.floor(prompt.asked)]
+    visible = [n for n, prompt in item.prompts.items() if _could_answer(said, prompt)]
     number = said.gate or (int(first) if first else visible[0] if len(visible) == 1 else 0)
-    if number not in item.prompts:
+    if number not in visible:
         return turn.refuse(order.origin, "no-prompt", words.which_prompt(list(item.prompts)))
     prompt, allowed = item.prompts.pop(number), order.verb == "allow"
     outcome = words.PERMISSION_ANSWERED.format(verb="Allowed" if allowed else "Denied", tool=prompt.tool)
@@ -59,6 +65,12 @@ def answer(turn: Turn, order: Order) -> None:
         turn.answer_request(prompt.request, False, briefs.STOPPED_WAITING)
         item.granted += [prompt] * allowed
         turn.tell(briefs.LATE_PERMISSION.format(answer=told, detail=fenced(prompt.detail)))
+
+
+def _could_answer(said: Said, prompt: Prompt) -> bool:
+    """A store that was restored from a backup uses numbers again, so an older message may name this one."""
+    surface = said.origin.surface
+    return surface == "operator" or said.written.at >= prompt.shown.get(surface, math.floor(prompt.asked))
 
 
 def withdraw(turn: Turn) -> None:

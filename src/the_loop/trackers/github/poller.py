@@ -15,7 +15,7 @@ from the_loop.core.item import Item
 from the_loop.core.ports import Inbox, Refused, Retry
 from the_loop.core.settings import Settings
 from the_loop.core.values import Pull
-from the_loop.trackers.github import inputs, wire
+from the_loop.trackers.github import deletions, inputs, wire
 from the_loop.trackers.github.api import Api
 from the_loop.trackers.github.checks import Checks
 from the_loop.trackers.github.feeds import Feed
@@ -87,6 +87,7 @@ class Poller:
         for ref in heapq.nlargest(PULLS_PER_POLL, waiting, key=lambda ref: self._overdue(ref, now)):
             self._pull_read[ref] = now
             await self._attempt(f"github {refs.repo_of(ref)} pull requests", self._watch(ref))
+            await self._attempt(f"github {refs.repo_of(ref)} approvals", self._look_for_deletions(ref))
 
     async def learn_accounts(self) -> None:
         if configured := self._repos.configured():
@@ -100,6 +101,7 @@ class Poller:
             await self._poll(repo)
         if pulls:
             await self._watch(pulls[0])
+        await self._look_for_deletions(ticket)
 
     async def call_roll(self) -> None:
         """No feed shows that an issue was deleted or transferred, so one open ticket is asked for in turn."""
@@ -191,6 +193,11 @@ class Poller:
         for comment in comments:
             await found.comment(kind, comment)
         found.notes |= cursor
+
+    async def _look_for_deletions(self, subject: str) -> None:
+        item, webhooks = self._inbox.item(subject), self._settings().webhooks.gh_webhook.enabled
+        if item and (deleted := await deletions.find(self._repos, item, webhooks)):
+            await self._inbox.submit(deleted)
 
     def _overdue(self, ref: str, now: float) -> float:
         item = self._inbox.item(ref)

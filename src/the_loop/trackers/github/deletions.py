@@ -1,0 +1,34 @@
+"""No feed shows that a comment was deleted, so those that approve are looked for."""
+
+from the_loop.core import refs
+from the_loop.core.events import Ignored, Input
+from the_loop.core.item import Item
+from the_loop.core.values import Origin
+from the_loop.trackers.github import wire
+from the_loop.trackers.github.feeds import OVERLAP
+from the_loop.trackers.github.repos import Gone, Repositories, Repository
+
+
+async def find(repos: Repositories, item: Item, webhooks: bool) -> list[Input]:
+    """A webhook can bring a comment before GitHub's replicas have it, so then a new one is not yet missed."""
+    found = []
+    for said in item.approving("github"):
+        origin, repo = said.origin, repos.of(said.origin.place)
+        if await _is_missing(repo, origin) and not (webhooks and repo.api.pace.now() - said.written.at < OVERLAP):
+            # The webhook's key may be spent: a deletion can arrive ahead of its comment.
+            found.append(
+                Input(f"github:missing:{origin.kind}:{origin.id}", item.ref, Ignored(origin, "deleted-comment"))
+            )
+    return found
+
+
+async def _is_missing(repo: Repository, origin: Origin) -> bool:
+    """A 404 alone may be a token that lost its access, and a listing alone skips entries when its pages shift."""
+    section = "pulls" if origin.kind == "inline" else "issues"
+    try:
+        listed = await repo.entries(f"/{section}/{refs.number_of(origin.place)}/comments", list[wire.Comment])
+    except Gone:
+        return True
+    if any(str(comment.id) == origin.id for comment in listed):
+        return False
+    return not (await repo.call("GET", f"/{section}/comments/{origin.id}", allow=(404, 410))).ok
