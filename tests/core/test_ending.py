@@ -219,3 +219,14 @@ def test_a_close_before_the_last_gate_records_whether_a_merge_by_hand_caused_it(
     desk.give(merge if merged else events.Reopened(PULL.ref, desk.now, confirmed=True))
     assert [fields["merged"] for event, fields in desk.records if event == "session.autoclosed"] == [merged]
     assert desk.item.ended.outcome == "closed-externally" and not desk.item.approvals
+
+
+@pytest.mark.parametrize("is_open", [True, False])
+def test_a_close_that_overtakes_a_start_is_checked_with_the_tracker(is_open):
+    desk = Desk()
+    desk.item, close = None, closed(desk.now)
+    desk.say("the-loop do")
+    desk.give(close)
+    desk.give(events.Reopened(REF, 0, confirmed=True) if is_open else msgspec.structs.replace(close, confirmed=True))
+    assert desk.done(effects.ConfirmState) == [effects.ConfirmState(REF)]
+    assert (desk.item.is_closed, desk.item.ended.reason) == (not is_open, "start-failed" if is_open else "issue-closed")

@@ -38,6 +38,8 @@ def _ticket_closed(turn: Turn, closed: Closed) -> None:
     asking = [linked.pull.ref for linked in item.open_pulls] if maybe_merged else []
     item.closing = Closing(closed, turn.now, asking)
     turn.because("closed")
+    if item.starting and not (closed.confirmed or turn.local):
+        turn.do(ConfirmState(item.ref))  # It gets no label, so no poll would show a reopening that was missed.
     if asking:
         turn.do(*map(ConfirmState, asking))
         turn.set_deadline("confirm", CONFIRM_PATIENCE)
