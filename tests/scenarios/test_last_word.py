@@ -67,3 +67,24 @@ async def test_an_approval_that_is_deleted_in_slack_unheard_is_taken_back(phone,
     slack.delete(next(message for message in phone.home.messages if not message.from_bot))
     assert not await is_merged_in_the_end(phone.world, ticket, fault)
     assert len(ticket.events("gate.withdrawn")) == 1 and not ticket.item.approvals
+
+
+@pytest.mark.parametrize(
+    ("heard", "edit"), [(True, "do not approve"), (False, "approve once the tests are fixed"), (True, "stop")]
+)
+async def test_an_approval_that_is_edited_in_slack_into_something_else_is_taken_back(phone, slack, heard, edit):  # noqa: F811
+    ticket, fault = await waiting_to_merge(phone.world, lambda _: phone.say(phone.thread, "@bot approve"))
+    slack.muted = not heard
+    slack.edit(next(message for message in phone.home.messages if not message.from_bot), f"{slack.mention} {edit}")
+    assert not await is_merged_in_the_end(phone.world, ticket, fault)
+    assert len(ticket.events("gate.withdrawn")) == 1 and not ticket.item.approvals and not ticket.item.ended
+
+
+async def test_an_approval_that_still_approves_after_an_edit_in_slack_stands(phone, slack):  # noqa: F811
+    ticket, fault = await waiting_to_merge(phone.world, lambda _: phone.say(phone.thread, "@bot approve"))
+    approval = next(message for message in phone.home.messages if not message.from_bot)
+    slack.edit(approval, f"{slack.mention} Approve, thanks!")
+    await phone.settle()
+    fault.end()
+    await until(lambda: ticket.pull.merged)
+    assert [event["command"] for event in ticket.events("command.received")].count("approve") == 1

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Awaitable, Callable
 
+from the_loop.core.events import Said
 from the_loop.core.ports import Inbox
-from the_loop.core.values import Origin
 from the_loop.slack.api import LOST_MESSAGE, NO_THREADS, Api, Failure
 from the_loop.slack.intake import Batch
 from the_loop.slack.places import Place, Places
@@ -40,15 +40,14 @@ class Backfill:
         return failures
 
     async def item(self, ref: str) -> None:
-        """The channels that hold the item's thread and room, and whether its approvals are still there."""
+        """The channels that hold the item's thread and room, and whether its approvals still stand as written."""
         home, watched = await self._places.home(), await self._places.watched()
         for channel in {place.channel for place in watched if place.item == ref}:
             await self._channel(channel, [place for place in watched if place.channel == channel], channel == home)
         item, batch = self._inbox.item(ref), await self._batch()
         for said in item.approving("slack") if item else ():
-            if await self._is_deleted(said.origin):
-                batch.add_deletion(ref, said.origin)
-                await batch.store()
+            await self._reread(batch, ref, said)
+        await batch.store()
 
     async def thread(self, thread: Place) -> None:
         batch = await self._batch()
@@ -81,14 +80,20 @@ class Backfill:
             batch.notes[key] = f"{read_through:.6f}"
         await batch.store()
 
-    async def _is_deleted(self, origin: Origin) -> bool:
+    async def _reread(self, batch: Batch, item: str, approval: Said) -> None:
         """Any message can be asked for as a thread. A deleted one with replies leaves a tombstone."""
+        origin = approval.origin
         try:
             pages = self._api.messages(origin.place, origin.thread or origin.id)
-            thread = [message async for page in pages for message in page]
+            found = [message async for page in pages for message in page if message.ts == origin.id]
         except Failure as failure:
-            return failure.code == "thread_not_found"
-        return all(message.ts != origin.id or message.subtype == "tombstone" for message in thread)
+            if failure.code != "thread_not_found":
+                return
+            found = []
+        if found and found[0].subtype != "tombstone":
+            batch.add_edit(item, approval, found[0])
+        else:
+            batch.add_deletion(item, approval)
 
     def _is_open(self, channel: str, root: Message) -> bool:
         item = self._places.owner(channel, root.ts, root.latest_reply or root.ts)

@@ -5,6 +5,7 @@ import time
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from the_loop.core.events import Ignored, Input, Said, Ticked
 from the_loop.core.ports import Inbox
@@ -69,8 +70,16 @@ class Batch:
         if for_us or self._is_new(aside):
             self._add(Input(aside if not for_us and self._places.wants_mentions(channel) else key, subject, said))
 
-    def add_deletion(self, item: str, origin: Origin) -> None:
+    def add_deletion(self, item: str, approval: Said) -> None:
+        origin = approval.origin
         self._add(Input(f"slack:deleted:{origin.place}:{origin.id}", item, Ignored(origin, "deleted-comment")))
+
+    def add_edit(self, item: str, approval: Said, message: Message) -> None:
+        """Only its author can edit a message. The rules judge whether it still approves."""
+        text, origin = readable(message, self._me.user_id, self._names.get), approval.origin
+        if message.edited and text != approval.text:
+            key = f"slack:edited:{origin.place}:{origin.id}:{message.edited.get('ts')}"
+            self._add(Input(key, item, replace(approval, text=text, editor=approval.actor)))
 
     def _add(self, new: Input) -> None:
         if self._is_new(new.key):
@@ -83,21 +92,28 @@ class Batch:
         if event.get("type") not in ("message", "app_mention"):
             return
         if event.get("subtype") == "message_deleted":
-            self._add_if_approval(msgspec.convert(event, Deletion))
+            deletion = msgspec.convert(event, Deletion)
+            root = deletion.previous_message.root if deletion.previous_message else ""
+            if counted := self._approval(deletion.channel, root, deletion.deleted_ts):
+                self.add_deletion(*counted)
             return
         changed = event.get("subtype") == "message_changed"
         message = msgspec.convert(event["message"] if changed else event, Message)
-        if (changed or message.edited) and not (message.edited and time.time() - float(message.ts) < EDIT_SECONDS):
-            return
-        self.add_message(msgspec.convert(event["channel"], str), message)
+        channel = msgspec.convert(event["channel"], str)
+        if not (changed or message.edited):
+            self.add_message(channel, message)
+        elif counted := self._approval(channel, message.root, message.ts):
+            self.add_edit(*counted, message)
+        elif message.edited and time.time() - float(message.ts) < EDIT_SECONDS:
+            self.add_message(channel, message)
 
-    def _add_if_approval(self, deletion: Deletion) -> None:
-        channel, ts = deletion.channel, deletion.deleted_ts
-        root = deletion.previous_message.root if deletion.previous_message else ""
+    def _approval(self, channel: str, root: str, ts: str) -> tuple[str, Said] | None:
+        """The item whose gate counts this message, and the message as it was counted."""
         if item := self._inbox.item(self._places.owner(channel, root, ts) or f"slack:{channel}"):
             for said in item.approving("slack"):
                 if (said.origin.place, said.origin.id) == (channel, ts):
-                    self.add_deletion(item.ref, said.origin)
+                    return item.ref, said
+        return None
 
     def _add_press(self, press: Press) -> None:
         [action] = press.actions

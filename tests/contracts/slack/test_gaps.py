@@ -192,6 +192,19 @@ async def test_a_deleted_approval_is_told_at_once_or_found_before_the_merge(live
     assert deleted(live) == [(live.ref, live.item().gate.votes[0].url)]
 
 
+@pytest.mark.parametrize("heard", [True, False])
+async def test_an_edited_approval_is_told_once_at_once_or_found_before_the_merge(live, slack, approval, heard):
+    slack.unfurl(approval)
+    await live.settled()
+    slack.muted = not heard
+    slack.edit(approval, "not yet")
+    await (live.settled() if heard else live.chat.catch_up(live.ref))
+    await live.chat.catch_up(live.ref)
+    [edit] = [new for new in live.inbox.inputs if getattr(new.event, "editor", None)]
+    assert (edit.subject, edit.event.text) == (live.ref, "not yet")
+    assert edit.event.origin.url == live.item().gate.votes[0].url
+
+
 async def test_an_approval_that_the_bot_may_not_read_is_not_deleted(live, slack, approval):
     slack.fail("conversations.replies", "not_allowed_token_type")
     await live.chat.catch_up(live.ref)

@@ -90,6 +90,8 @@ def _obey(turn: Turn, order: Order, speaker: people.Speaker) -> None:
         if comment in item.commands_run or reading.edited_late(said, turn.now):
             return _not_run(turn, order, speaker)
         item.commands_run = [*item.commands_run[-49:], comment]
+    elif said.editor:  # Chat tells of an edit only to a message that has already run as an approval.
+        return _not_run(turn, order, speaker)
     turn.notice(origin)
     turn.log("command.received", command=order.verb, by=order.by, channel=origin.surface, url=origin.url)
     if order.verb in ALWAYS:
