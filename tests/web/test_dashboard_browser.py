@@ -56,6 +56,12 @@ async def press(page, name):
     await button(page, name).click()
 
 
+async def fits_a_phone(page):
+    for width in (320, 360):
+        await page.set_viewport_size({"width": width, "height": 740})
+        assert await page.evaluate("document.documentElement.scrollWidth") == width
+
+
 async def rework(ticket, text):
     ticket.agent.commit({"greeting.txt": text})
     await ticket.agent.push()
@@ -156,6 +162,7 @@ async def test_phases_are_chosen_and_the_item_is_watched_and_stopped_on_a_phone(
     await page.set_viewport_size({"width": 360, "height": 740})
     ticket = await world.ticket("the-loop start", title="W" * 200)
     await sign_in(page, world, ticket.ref)
+    await fits_a_phone(page)
     await page.get_by_label("Self review").uncheck()
     await page.get_by_label("Brainstorming").check()
     await press(page, "Execute")
@@ -169,10 +176,11 @@ async def test_phases_are_chosen_and_the_item_is_watched_and_stopped_on_a_phone(
     page.once("dialog", lambda dialog: dialog.accept())
     await press(page, "Stop")
     await ticket.ends()
+    await fits_a_phone(page)
     for name in ("Insights", "Archive", "Board"):
-        assert await page.evaluate("document.documentElement.scrollWidth") == 360
         async with page.expect_navigation():
             await page.locator("#nav").get_by_role("link", name=name).click()
+        await fits_a_phone(page)
 
 
 async def test_another_server_on_loopback_is_sent_neither_the_cookie_nor_the_path(world, page):
