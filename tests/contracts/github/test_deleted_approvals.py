@@ -45,9 +45,15 @@ async def test_a_token_that_lost_its_access_deletes_nothing_and_holds_the_merge(
     assert not deleted(rig)
 
 
-async def test_a_comment_that_a_listing_skips_is_not_deleted(rig, issue, approval):
-    approval.shelves()[1].remove(approval)
-    approval.topic.touch()
+async def test_an_approval_that_stands_is_read_without_the_rest_of_its_conversation(rig, github, issue, approval):
+    github.requests.clear()
+    await rig.tracker.poller.catch_up(issue.ref)
+    assert github.calls(f"/comments/{approval.id}") and not github.calls(r"/\d+/comments")
+    assert not deleted(rig)
+
+
+async def test_a_comment_that_is_not_found_but_still_listed_is_not_deleted(rig, github, issue, approval):
+    github.fail(f"GET .*/comments/{approval.id}", 404)
     await rig.tracker.poller.catch_up(issue.ref)
     assert not deleted(rig)
 

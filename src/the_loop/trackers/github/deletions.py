@@ -23,12 +23,12 @@ async def find(repos: Repositories, item: Item, webhooks: bool) -> list[Input]:
 
 
 async def _is_missing(repo: Repository, origin: Origin) -> bool:
-    """A 404 alone may be a token that lost its access, and a listing alone skips entries when its pages shift."""
+    """A 404 alone may be a token that lost its access, so the listing, which can be long, must then agree."""
     section = "pulls" if origin.kind == "inline" else "issues"
+    if await repo.has(f"/{section}/comments/{origin.id}"):
+        return False
     try:
         listed = await repo.entries(f"/{section}/{refs.number_of(origin.place)}/comments", list[wire.Comment])
     except Gone:
         return True
-    if any(str(comment.id) == origin.id for comment in listed):
-        return False
-    return not (await repo.call("GET", f"/{section}/comments/{origin.id}", allow=(404, 410))).ok
+    return all(str(comment.id) != origin.id for comment in listed)
