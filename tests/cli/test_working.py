@@ -7,7 +7,6 @@ import select
 import sys
 
 import pytest
-from mcp import Client, StdioServerParameters
 
 from tests import scratch
 from tests.cli.machine import Machine, wait
@@ -171,6 +170,8 @@ def test_an_agents_verb_and_a_stream_ride_out_a_restart(tmp_path):
 
 
 async def test_the_official_mcp_client_lists_and_calls_the_tools(machine):
+    from mcp import Client, StdioServerParameters  # Slow to import, and every worker collects this file.
+
     agent = machine.agent()
     server = StdioServerParameters(
         command=sys.executable, args=["-m", "the_loop", "mcp"], env=agent.environ, cwd=agent.cwd

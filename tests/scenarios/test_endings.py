@@ -10,7 +10,8 @@ from the_loop.core import events
 
 async def test_the_grace_runs_out_even_across_a_restart(either_world):
     world = either_world
-    ticket = await world.ticket_at("complete")
+    ticket = await world.ticket_at("human-approval")
+    await ticket.walk_to("complete")
     await until(lambda: ticket.events("session.closing"))
     [closing] = ticket.events("session.closing")
     assert closing == {"reason": "issue-closed", "node": "complete", "grace_seconds": 300}

@@ -180,8 +180,8 @@ class World(logging.Handler):
         return Ticket(self, None, (await self.operator("open_local", new)).ref)
 
     async def ticket_at(self, node, execute="the-loop execute"):
-        """A ticket whose agent and reviewer have done their parts up to this node of either built-in graph."""
-        ticket = await self.ticket("the-loop do" if node in ("work", "review") else "the-loop start")
+        """A ticket whose agent and reviewer have done their parts up to this node, in the shortest graph with it."""
+        ticket = await self.ticket("the-loop do" if node in ("work", "review", "complete") else "the-loop start")
         if ticket.item.node == "phase-selection" != node:
             await ticket.comment(execute)
         await ticket.walk_to(node)

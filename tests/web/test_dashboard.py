@@ -37,7 +37,8 @@ async def link(world, ref=""):
 
 
 def stranger(**options):
-    return httpx.AsyncClient(follow_redirects=True, trust_env=False, timeout=60, **options)
+    # Nothing here speaks TLS, and reading the certificates takes longer than most of these tests.
+    return httpx.AsyncClient(follow_redirects=True, trust_env=False, verify=False, timeout=60, **options)
 
 
 @pytest.fixture
