@@ -15,7 +15,7 @@ from benchmarks.rig import REMARK, Ours
 from tests.process import samples
 from tests.scratch import until
 
-STARTS, LOG_ROWS = 5, 200_000
+STARTS, TURNS, LOG_ROWS = 5, 7, 200_000
 
 
 async def daemon(bench):
@@ -46,11 +46,11 @@ async def commands(bench):
         cases = [await _reading_commands(side) for side in sides]
         figures = []
         for name in cases[0]:
-            ms = [
-                (await side.time(*case[name], cwd=case.cwd, codes=(0, 1))).ms
-                for side, case in zip(sides, cases, strict=True)
-            ]
-            figures.append(versus(name, "ms", *ms, times=3))
+            ms = [[] for _ in sides]
+            for _ in range(TURNS):  # In turns, so that a slow spell of the machine falls on both sides.
+                for side, case, times in zip(sides, cases, ms, strict=True):
+                    times.append((await side.time(*case[name], runs=1, cwd=case.cwd, codes=(0, 1))).ms)
+            figures.append(versus(name, "ms", *map(statistics.median, ms), times=3))
         return figures
 
 
