@@ -15,7 +15,7 @@ from benchmarks.rig import REMARK, Ours
 from tests.process import samples
 from tests.scratch import until
 
-STARTS, TURNS, LOG_ROWS = 5, 7, 200_000
+STARTS, TURNS, LOG_ROWS = 5, 21, 200_000
 
 
 async def daemon(bench):
