@@ -61,6 +61,16 @@ def test_an_agent_that_hangs_at_start_is_never_shown_as_working(desk):
     assert "the-loop attach octo/hello#1" in desk.posted[-1] and desk.item.standing.waits_for == "person"
 
 
+def test_a_start_that_is_reported_after_the_end_is_recorded_and_revives_nothing(desk):
+    desk.probed("dead")
+    desk.give(events.PlaceOffered())
+    desk.say("the-loop stop")
+    assert not desk.give(events.AgentStarted(1, desk.session.sent, hooks=True)).records
+    late = desk.give(events.AgentStarted(2, desk.session.sent, hooks=True, resumed=True))
+    assert [kind for kind, _ in late.records] == ["session.spawned"]
+    assert desk.session.state == "stopping" and not late.effects and not desk.item.deadlines
+
+
 def test_an_unknown_liveness_permits_nothing(desk):
     desk.wait(7200)
     desk.probed("unknown", quiet_seconds=9999)

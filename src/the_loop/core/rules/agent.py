@@ -128,14 +128,13 @@ def on_place_offered(turn: Turn, offer: PlaceOffered) -> None:
 
 
 def on_started(turn: Turn, started: AgentStarted) -> None:
-    session = turn.session
-    if not is_current(turn, started.generation):
+    session, launch = turn.session, turn.session.launch
+    if launch and launch.generation == started.generation:  # It ran, even if it has been told to stop since.
+        turn.log("session.spawned", generation=launch.generation, harness=launch.harness, resumed=started.resumed)
+    if turn.item.ended or not is_current(turn, started.generation):
         return turn.because("overtaken")
     session.launched, session.hooks = True, started.hooks
     remember_conversation(turn, started.conversation)
-    turn.log(
-        "session.spawned", generation=started.generation, harness=turn.item.selections.harness, resumed=started.resumed
-    )
     _handed(turn, started.through, read=not started.hooks)
     if session.state == "starting":
         turn.set_deadline("start", START_PATIENCE)
