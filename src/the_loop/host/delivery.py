@@ -75,7 +75,7 @@ class Courier:
             verdict, key, enter, pause = "done", verdict.split()[1], "none", LONG_PASTE_SECONDS
             through = int(key.partition(".")[0])
         if verdict == "done" and harness.unsent:
-            verdict = await self._submit_by_screen(harness, item, generation, pause)
+            verdict = await self._submit_by_screen(harness, item, generation, key, pause)
         elif verdict == "done" and pause:
             verdict = await self._submit_by_receipt(harness, item, generation, key, tried=enter == "early")
         if verdict in _HELD:
@@ -94,8 +94,8 @@ class Courier:
             await asyncio.sleep(0.05)
         return "done"
 
-    async def _submit_by_screen(self, harness: Harness, item: str, generation: int, pause: float) -> str:
-        """Press Enter a while after the screen shows the paste, and again for as long as it does."""
+    async def _submit_by_screen(self, harness: Harness, item: str, generation: int, key: str, pause: float) -> str:
+        """Press Enter a while after the screen shows the paste, and again for as long as it does with no receipt."""
         deadline = time.monotonic() + _DRAWING_SECONDS
         while time.monotonic() < deadline and not await self._tmux.shows(item, harness.unsent):
             await asyncio.sleep(0.1)
@@ -105,11 +105,21 @@ class Courier:
         await asyncio.sleep(pause)
         verdict = await self._tmux.submit(item, generation, dialog=self._guard(harness, item, generation)[0])
         for _second in range(_DRAWING_SECONDS if verdict == "done" else 0):
-            await asyncio.sleep(1)
+            if await self._taken_within(1, item, generation, key):
+                break
             dialog, _ = self._guard(harness, item, generation)
             if not await self._tmux.submit_seen(item, generation, dialog=dialog, unsent=harness.unsent):
                 break
         return verdict
+
+    async def _taken_within(self, seconds: float, item: str, generation: int, key: str) -> bool:
+        """Returns as soon as it can, since the agent's other effects wait behind a delivery."""
+        deadline = time.monotonic() + seconds
+        while self._taken(item, generation) != key:
+            if time.monotonic() >= deadline:
+                return False
+            await asyncio.sleep(0.05)
+        return True
 
     def _taken(self, item: str, generation: int) -> str:
         """The key of the last paste that the agent's hook saw. Of a repeat, a receipt proves nothing."""
