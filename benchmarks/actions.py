@@ -79,9 +79,9 @@ async def _with_a_pull_request(watch):
     await watch.command("graph complete", **agent)
     await watch.command("approve", ref)
     await watch.command("stop", ref)
-    await watch.wait(ref, lambda item: not item.teardown)
+    await watch.wait(ref, lambda item: not item.workspace.teardown)
     await watch.command("cleanup", ref)
-    await watch.wait(ref, lambda item: item.saved and not item.teardown)
+    await watch.wait(ref, lambda item: item.workspace.saved and not item.workspace.teardown)
     await watch.command("restore", ref)
 
 
@@ -98,7 +98,7 @@ async def _with_nothing_to_change(watch):
     await watch.command("ticket close", **agent)
     with contextlib.suppress(psutil.NoSuchProcess):
         process.resume()
-    await watch.wait(issue.ref, lambda item: item.ended and not item.teardown)
+    await watch.wait(issue.ref, lambda item: item.ended and not item.workspace.teardown)
 
 
 async def _with_phases(watch):
@@ -107,7 +107,7 @@ async def _with_phases(watch):
     await watch.command("execute", issue.ref)
     await watch.agent(issue)
     await watch.command("sessions close", issue.ref)
-    await watch.wait(issue.ref, lambda item: not item.teardown)
+    await watch.wait(issue.ref, lambda item: not item.workspace.teardown)
 
 
 async def _on_this_machine(watch):
@@ -118,7 +118,7 @@ async def _on_this_machine(watch):
     await watch.command("install")
     await watch.command("run", "SCRIPTED", cwd=mine, note=", until the scripted agent's diff is shown")
     await side.cli("stop", ref := f"local:{len(watch.ms['`install`'])}")
-    await watch.wait(ref, lambda item: not item.teardown)
+    await watch.wait(ref, lambda item: not item.workspace.teardown)
 
 
 async def _attach(watch, ref):

@@ -7,8 +7,8 @@ import msgspec
 
 from benchmarks.tickets import merge_all
 from tests.scratch import until
-from the_loop.core import codec, refs
-from the_loop.core.item import Item
+from the_loop.core.model import codec, refs
+from the_loop.core.model.item import Item
 from the_loop.store.writer import Store
 
 INPUTS_PER_ITEM = 20
@@ -26,7 +26,11 @@ async def fill(side, items, events, still_open=0.1):
         def at_rest():
             ended, asking = reader.item(merged.ref), reader.item(waiting.ref)
             busy = reader.db.execute("SELECT 1 FROM outbox").fetchone()
-            return ended.ended and asking.selecting and not (busy or ended.teardown or "status" in asking.deadlines)
+            return (
+                ended.ended
+                and asking.run.selecting
+                and not (busy or ended.workspace.teardown or "status" in asking.deadlines)
+            )
 
         await until(at_rest, 120)
     await side.github.webhooks.flush()

@@ -8,7 +8,7 @@ import psutil
 
 from benchmarks.figures import Figure
 from benchmarks.rig import MIB, SECRET, TICKET, Ours
-from the_loop.core.words import HOW_TO_ANSWER
+from the_loop.core.text.for_people import HOW_TO_ANSWER
 
 TICKETS, PLACES = 200, 8
 

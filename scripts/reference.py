@@ -9,9 +9,9 @@ import click
 import msgspec
 from msgspec import inspect as types
 
-from the_loop.cli.config import json_schema
+from the_loop.cli.commands.config import json_schema
 from the_loop.cli.main import COMMANDS, cli
-from the_loop.core.settings import Settings
+from the_loop.core.model.settings import Settings
 
 DOCS = Path(__file__).parent.parent / "docs"
 INTRODUCTION = """\

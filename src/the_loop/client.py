@@ -12,8 +12,8 @@ from urllib.parse import quote, urlencode, urlsplit
 import msgspec
 
 from the_loop import wire
-from the_loop.core import refs
-from the_loop.core.events import Answer, Verb
+from the_loop.core.model import refs
+from the_loop.core.model.events import Answer, Verb
 from the_loop.errors import LoopError, NotFound, UsageError
 from the_loop.paths import StateDir
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from the_loop.core.settings import Fleet, HarnessName, Person, Repository, Routing, Settings, State
+from the_loop.core.model.settings import Fleet, HarnessName, Person, Repository, Routing, Settings, State
 from the_loop.errors import UsageError
 from the_loop.paths import StateDir
 

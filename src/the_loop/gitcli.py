@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from the_loop import programs
-from the_loop.core.ports import Refused, Retry
+from the_loop.core.model.ports import Refused, Retry
 
 _TIMEOUT = 3600
 # These would point git at another repository, or change what it prints, even to a token.

@@ -10,15 +10,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import msgspec
 
 from tests import scratch
-from the_loop.core import envelope
-from the_loop.core.effects import Deliver, Probe, RunCritic, StartAgent, StopAgent, Sweep, View
-from the_loop.core.events import Signal
-from the_loop.core.ports import Attempt
-from the_loop.core.settings import Settings
-from the_loop.core.values import Checkout, Launch, Message, Repo, Site
+from the_loop.core.model.effects import Deliver, Probe, RunCritic, StartAgent, StopAgent, Sweep, View
+from the_loop.core.model.events import Signal
+from the_loop.core.model.ports import Attempt
+from the_loop.core.model.settings import Settings
+from the_loop.core.model.values import Checkout, Launch, Message, Repo, Site
+from the_loop.core.text import envelope
 from the_loop.host.layout import Layout
 from the_loop.host.local import LocalHost
-from the_loop.host.workspace.preparing import link_ledger
+from the_loop.host.workspace.preparing import link_private_git_dir
 
 TERMINAL = [sys.executable, "-IS", str(scratch.PROJECT / "tests/fakes/terminal.py")]
 REPO = Repo("octo/hello", "https://example.test/octo/hello.git", "main")
@@ -109,8 +109,8 @@ class Item:
         self.checkout, self.home = rig.layout.checkout(name, REPO.name), rig.layout.home(name)
         self.target = f"={rig.layout.session_name(name)}:"
         scratch.repository(self.checkout, files)
-        (ledger := rig.layout.ledger(name, REPO.name)).mkdir(parents=True)
-        link_ledger(ledger, self.checkout)
+        (private_git_dir := rig.layout.private_git_dir(name, REPO.name)).mkdir(parents=True)
+        link_private_git_dir(private_git_dir, self.checkout)
         if not (mirror := rig.layout.mirror(REPO.name)).exists():
             scratch.git(self.checkout, "clone", "-q", "--bare", ".", mirror)
 

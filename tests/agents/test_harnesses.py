@@ -13,7 +13,7 @@ from tests import scratch
 from tests.agents import clis
 from tests.agents.rig import running
 from tests.fakes.model import CACHED, INPUT, OUTPUT, Fail, Model, Shell
-from the_loop.core.events import AgentStarted, Finding
+from the_loop.core.model.events import AgentStarted, Finding
 
 pytestmark = [pytest.mark.agents, pytest.mark.timeout(300), pytest.mark.parametrize("harness", clis.NAMES)]
 

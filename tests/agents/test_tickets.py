@@ -40,14 +40,14 @@ def new_ticket(office, body="It should say hello."):
 async def asked(ticket, times=1):
     """Wait until people have been asked for this many reviews, and the agent has ended its turn."""
     await until(lambda: sum("ready for your review" in text for text in ticket.said) == times)
-    await until(lambda: ticket.item.session.state in ("idle", "off") and not ticket.item.session.has_mail)
+    await until(lambda: ticket.item.agent.state in ("idle", "off") and not ticket.item.agent.has_unread)
 
 
 async def approve_and_see_it_end(ticket):
     checkout = ticket.agent.checkout
     ticket.pull.set_check()
     ticket.issue.comment("approve")
-    await until(lambda: ticket.item.ended and not ticket.item.teardown)
+    await until(lambda: ticket.item.ended and not ticket.item.workspace.teardown)
     await until(lambda: SUMMARY in ticket.said)
     assert ticket.pull.merged and ticket.issue.closed and ticket.item.ended.outcome == "completed"
     assert ticket.world.repo.file("greeting.txt").startswith("hello\n") and ticket.said.count(SUMMARY) == 1
@@ -111,12 +111,12 @@ async def test_a_ticket_is_merged_though_its_agent_is_killed_and_then_parked(ope
     with colleague.thinking_before("pr create", lost=True) as thinking:
         ticket.issue.comment("the-loop do")
         await until(thinking)
-        await until(lambda: ticket.item.session.launch.conversation)
+        await until(lambda: ticket.item.agent.launch.conversation)
         office.cli_process(ticket).kill()
         await until(lambda: ticket.events("session.died"))
     await asked(ticket)
     await until(lambda: ticket.events("session.parked") and not office.cli_process(ticket))
-    await until(lambda: ticket.item.spending.total.tokens)
+    await until(lambda: ticket.item.run.spending.total.tokens)
     [card] = (await office.json("status"))["items"]
     assert card["tokens"] >= 4 * (INPUT + OUTPUT)
     assert (await office.json("status", ticket.ref))["usage"]["work"]["tokens"] >= 2 * (INPUT + OUTPUT)

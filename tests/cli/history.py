@@ -1,21 +1,21 @@
 """Items as the daemon would have stored them."""
 
-from the_loop.core import refs
-from the_loop.core.item import Item, Standing
-from the_loop.core.values import Repo, Ticket
+from the_loop.core.model import refs
+from the_loop.core.model.item import Item, Run, Status
+from the_loop.core.model.values import Repo, Ticket
 from the_loop.process.state import Ended, PullRecord, Selections, Terminal
 
 AT = "2026-10-02T22:30:00Z"
 REPO = Repo("octo/hello", "https://github.com/octo/hello.git", "main")
 
 
-def item(number, title="Fix the parser", waits_for="agent", since=1000.0, repo="octo/hello", **fields):
+def item(number, title="Fix the parser", waits_for="agent", since=1000.0, repo="octo/hello", run=(), **fields):
     ref = refs.github(repo, number)
-    standing = Standing(waits_for, "approve the commits" if waits_for == "person" else "working", "", since)
+    status = Status(waits_for, "approve the commits" if waits_for == "person" else "working", "", since)
     if waits_for == "person":
-        standing.next_command = f"the-loop approve {refs.short(ref)}"
-    fields = {"loop": "pdlc-adhoc-loop", "node": "work"} | fields
-    return Item(ref, since, "do", ticket=Ticket(title, "", REPO), standing=standing, **fields)
+        status.next_command = f"the-loop approve {refs.short(ref)}"
+    run = Run("do", **{"loop": "pdlc-adhoc-loop", "node": "work", **dict(run)})
+    return Item(ref, since, Ticket(title, "", REPO), run=run, status=status, **fields)
 
 
 def ended(number, outcome="completed", recorded=True, **fields):

@@ -15,7 +15,7 @@ import psutil
 
 from tests import scratch
 from tests.cli.machine import Machine
-from the_loop.cli import background
+from the_loop.cli.process import background
 from the_loop.demo import project
 
 TICKET = project.TICKETS[1]

@@ -18,7 +18,8 @@ from tests.cli.machine import wait
 from tests.cli.person import TICKET, laptop_in
 from tests.fakes.github import FakeGitHub
 from tests.fakes.github.webhooks import signed
-from the_loop.cli import logfile, units
+from the_loop.cli.process import logfile
+from the_loop.cli.setup import units
 from the_loop.daemon.live_config import LiveConfig
 from the_loop.host.layout import Layout
 
@@ -161,7 +162,7 @@ def test_a_daemon_can_be_asked_and_stopped_after_a_bad_edit_of_its_config(laptop
 def test_the_log_is_bounded_and_its_end_can_be_read(laptop):
     laptop.state.create()
     flood = """import sys, pathlib
-from the_loop.cli.logfile import Log
+from the_loop.cli.process.logfile import Log
 log = Log(pathlib.Path(sys.argv[1]))
 for number in range(16_000): log.write(f"{number:>1000}\\n")"""
     subprocess.run([sys.executable, "-c", flood, laptop.state.log], check=True)

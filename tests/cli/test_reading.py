@@ -14,10 +14,10 @@ from tests.cli.history import ended, item, keep
 from tests.cli.machine import Machine
 from the_loop import __version__
 from the_loop.cli import main
-from the_loop.cli.output import safe
+from the_loop.cli.terminal.output import safe
 from the_loop.core.decision import Decision
-from the_loop.core.item import Session
-from the_loop.core.values import Message
+from the_loop.core.model.item import AgentSession
+from the_loop.core.model.values import Message
 from the_loop.store.views import Views
 
 HOSTILE = "Fix \x1b]0;owned\x07\x9b2J\u202ethe [red]parser\rgone"
@@ -128,7 +128,7 @@ def test_a_closed_pipe_ends_the_output_quietly(machine):
 
 def test_why_follows_a_comment_to_the_agent(machine):
     url = "https://github.com/octo/hello/issues/1#issuecomment-55"
-    waiting = item(1, paused="paused by octocat", session=Session(queued=1))
+    waiting = item(1, paused="paused by octocat", agent=AgentSession(queued=1))
     decision = Decision(waiting, "for-the-agent", messages=[Message(1, "octocat", "Use the parser.", url)])
     with machine.store() as store:
         store.save(waiting, None)
@@ -194,4 +194,4 @@ def test_reading_imports_nothing_heavy(machine, words):
     machine.environ["PYTHONPROFILEIMPORTTIME"] = "1"
     imported = {line.rpartition("|")[2].strip() for line in machine.run(*words).splitlines()}
     assert "click" in imported
-    assert not imported & {"asyncio", "http.client", "rich", "markdown_it", "the_loop.core.events"}
+    assert not imported & {"asyncio", "http.client", "rich", "markdown_it", "the_loop.core.model.events"}

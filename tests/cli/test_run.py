@@ -12,8 +12,8 @@ import yaml
 from tests import scratch
 from tests.cli.machine import Agent, wait
 from tests.cli.person import TICKET
-from the_loop.cli import consent
-from the_loop.core.events import PermissionAsked
+from the_loop.cli.setup import consent
+from the_loop.core.model.events import PermissionAsked
 from the_loop.demo.project import TICKETS
 from the_loop.errors import LoopError
 

@@ -16,7 +16,7 @@ from tests.agents import clis
 from tests.fakes.github import FakeGitHub
 from tests.fakes.model import Model
 from the_loop import config
-from the_loop.cli import checks, discovery
+from the_loop.cli.setup import checks, discovery
 
 
 @pytest.fixture

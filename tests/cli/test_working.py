@@ -11,7 +11,7 @@ import pytest
 from tests import scratch
 from tests.cli.machine import Machine, wait
 from the_loop.client import Unanswered, new_key
-from the_loop.core.events import Claim
+from the_loop.core.model.events import Claim
 
 
 @pytest.fixture(scope="module")

@@ -3,10 +3,10 @@ import subprocess
 import pytest
 
 from tests.scratch import commit, environment, git, repository
-from the_loop.core import effects
-from the_loop.core.ports import Attempt, Refused
-from the_loop.core.values import Branch, Repo
-from the_loop.trackers.local.tracker import LocalTracker
+from the_loop.core.model import effects
+from the_loop.core.model.ports import Attempt, Refused
+from the_loop.core.model.values import Branch, Repo
+from the_loop.integrations.local.tracker import LocalTracker
 
 
 class Project:

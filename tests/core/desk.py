@@ -2,11 +2,11 @@
 
 import msgspec
 
-from the_loop.core import effects, events
 from the_loop.core.decide import decide
 from the_loop.core.decision import Facts
-from the_loop.core.settings import Settings
-from the_loop.core.values import Actor, Moment, Origin, Repo, Ticket
+from the_loop.core.model import effects, events
+from the_loop.core.model.settings import Settings
+from the_loop.core.model.values import Actor, Moment, Origin, Repo, Ticket
 
 REF = "github:octo/hello#1"
 
@@ -22,13 +22,13 @@ class Desk:
         self.say("the-loop do")
         self.give(events.TicketRead(Ticket("Greet", "", Repo("octo/hello", "/remote", "main"))))
         self.give(events.GraphsRead({}))
-        self.give(events.PlaceOffered())
+        self.give(events.SlotOffered())
         self.give(events.Prepared(("/checkout",)))
         self.launch()
 
     @property
     def session(self):
-        return self.item.session
+        return self.item.agent
 
     @property
     def posted(self):
@@ -48,7 +48,9 @@ class Desk:
 
     def say(self, text, written=None):
         origin = Origin("github", REF, str(len(self.effects)))
-        return self.give(events.Said(Actor("github", "octocat"), origin, text, Moment(written or self.now))).reason
+        return self.give(
+            events.CommentReceived(Actor("github", "octocat"), origin, text, Moment(written or self.now))
+        ).reason
 
     def signal(self, kind, **fields):
         self.give(events.Signal(self.session.launch.generation, kind, **fields))
@@ -60,11 +62,11 @@ class Desk:
         self.give(events.AgentStopped(self.session.launch.generation))
 
     def launch(self):
-        self.give(events.PlaceOffered())
+        self.give(events.SlotOffered())
         self.give(events.AgentStarted(self.session.launch.generation, self.session.sent, hooks=True))
         self.signal("busy", receipt=self.session.sent, conversation="talk")
 
-    def take_mail(self, confirm=True):
+    def take_messages(self, confirm=True):
         self.give(events.Delivered(self.session.launch.generation, self.session.sent, "sent"))
         if confirm:
             self.signal("busy", receipt=self.session.sent)

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 
 from tests.core.desk import Desk
 from tests.core.test_ending import PULL, at_the_gate, merging
-from the_loop.core import effects, events
-from the_loop.core.values import Actor, CheckoutState, FailedCheck, Moment, Origin
+from the_loop.core.model import effects, events
+from the_loop.core.model.values import Actor, CheckoutState, FailedCheck, Moment, Origin
 
 SECOND = replace(PULL, ref="github:octo/hello#3", branch="theirs", head="b" * 40)
 OCTOCAT = Actor("github", "octocat")
@@ -14,12 +14,12 @@ OCTOCAT = Actor("github", "octocat")
 
 def review(written, verdict="approved"):
     origin = Origin("github", PULL.ref, "77", "review", url="https://github.test/#pullrequestreview-77")
-    return events.Said(OCTOCAT, origin, "", Moment(written), verdict=verdict, commit=PULL.head)
+    return events.CommentReceived(OCTOCAT, origin, "", Moment(written), verdict=verdict, commit=PULL.head)
 
 
 def inspected(desk):
     state = CheckoutState("octo/hello", "work", PULL.head, {"work": PULL.head}, changed=True)
-    desk.give(events.Inspected(desk.item.judging.round, (state,), {}))
+    desk.give(events.Inspected(desk.item.run.pending_check.round, (state,), {}))
 
 
 def close(desk, pull, merged=False):
@@ -85,7 +85,7 @@ def test_a_waiting_merge_is_called_off_when_its_pull_request_is_closed():
 def test_a_stop_calls_off_a_merge_even_after_another_pull_request_has_closed(merged):
     desk = merging_the_first_of_two()
     withdrawn = close(desk, SECOND, merged).withdrawn
-    stop = events.Said(OCTOCAT, Origin("github", id="stop"), "the-loop stop", Moment(desk.now))
+    stop = events.CommentReceived(OCTOCAT, Origin("github", id="stop"), "the-loop stop", Moment(desk.now))
     assert effects.MERGE_SLOT in withdrawn + desk.give(stop).withdrawn
 
 
@@ -124,7 +124,7 @@ def test_the_note_of_a_second_approval_reaches_the_agent():
 
 def test_an_approvals_note_waits_for_the_agent_through_a_gate_that_follows():
     desk = at_the_gate()
-    desk.item.return_to = {"review": "review"}
+    desk.item.run.return_to = {"review": "review"}
     desk.say("the-loop approve: mention the migration")
     inspected(desk)
     desk.say("the-loop changes: rename it")
@@ -135,7 +135,7 @@ def test_asking_for_changes_answers_the_agents_question():
     desk = Desk()
     desk.give(events.Question("question", "Which colour?"))
     desk.say("the-loop changes: make it blue")
-    assert desk.item.standing.waits_for == "agent"
+    assert desk.item.status.waits_for == "agent"
 
 
 def test_one_late_read_of_a_former_head_is_not_taken_for_a_rewind():
@@ -149,7 +149,7 @@ def test_one_late_read_of_a_former_head_is_not_taken_for_a_rewind():
 
 def press(verb, version, posted):
     origin = Origin("slack", "C1", f"{posted:.6f}", "button")
-    return events.Said(Actor("slack", "U1"), origin, verb, Moment(posted), addressed=True, gate=version)
+    return events.CommentReceived(Actor("slack", "U1"), origin, verb, Moment(posted), addressed=True, gate=version)
 
 
 IN_SLACK = {"authorizedUsers": [{"github": "octocat", "slack": "U1"}]}
@@ -168,7 +168,7 @@ def test_a_button_that_is_older_than_its_gate_approves_nothing_while_the_gate_is
 def test_an_answer_that_is_older_than_its_prompt_allows_nothing(surface, their_clock):
     desk = Desk(routing=IN_SLACK)
     desk.give(events.PermissionAsked("request", "Bash", "rm -r data"))
-    [number], posted = desk.item.prompts, desk.now + (their_clock or 0)
+    [number], posted = desk.item.agent.prompts, desk.now + (their_clock or 0)
     if their_clock:
         desk.give(events.Posted(f"prompt-{number}", surface, Moment(posted)))
 
@@ -186,7 +186,7 @@ def test_an_approval_that_is_deleted_while_it_is_held_never_counts():
     ask_for_changes(desk)
     inspected(desk)
     origin = Origin("github", desk.item.ref, "78", url="https://github.test/#issuecomment-78")
-    assert desk.give(events.Said(OCTOCAT, origin, "approve", Moment(desk.now))).reason == "approval-held"
+    assert desk.give(events.CommentReceived(OCTOCAT, origin, "approve", Moment(desk.now))).reason == "approval-held"
     desk.give(events.Ignored(origin, "deleted-comment"))
     desk.give(events.Posted(desk.item.gate.tag, "github", Moment(desk.now)))
     assert not desk.item.landing

@@ -7,12 +7,12 @@ import pytest
 
 from tests.core.desk import REF, Desk
 from tests.scratch import until
-from the_loop.core import codec
 from the_loop.core.decision import Decision
-from the_loop.core.effects import Deliver
-from the_loop.core.events import Ignored, Input, Said
-from the_loop.core.settings import Settings
-from the_loop.core.values import Actor, Moment, Origin
+from the_loop.core.model import codec
+from the_loop.core.model.effects import Deliver
+from the_loop.core.model.events import CommentReceived, Ignored, Input
+from the_loop.core.model.settings import Settings
+from the_loop.core.model.values import Actor, Moment, Origin
 from the_loop.engine.clock import Clock
 from the_loop.engine.engine import CROWD, LULL, Engine
 from the_loop.engine.step import Step
@@ -72,7 +72,7 @@ async def test_a_crowd_that_never_leaves_holds_decisions_for_only_a_second(engin
 
 @pytest.mark.parametrize(("gap", "held"), [(LULL / 2, 3), (2 * LULL, 0)])
 async def test_comments_that_follow_each_other_closely_are_decided_together(engine, gap, held):
-    said = Said(Actor("github", "octocat"), Origin("github"), "A note.", Moment(0))
+    said = CommentReceived(Actor("github", "octocat"), Origin("github"), "A note.", Moment(0))
     for number in range(CROWD + 2):
         engine.clock.time += gap
         await engine.submit([Input(f"comment:{number}", "github:octo/hello#1", said)])
@@ -85,7 +85,7 @@ async def test_comments_that_are_decided_together_reach_the_agent_in_one_turn(tm
     store.save(desk.item, None)
     store.record(REF, Decision(desk.item, graph=desk.graph), desk.now)
     for number, text in enumerate(["A note.", "Another note.", last]):
-        said = Said(Actor("github", "octocat"), Origin("github", REF, str(number)), text, Moment(desk.now))
+        said = CommentReceived(Actor("github", "octocat"), Origin("github", REF, str(number)), text, Moment(desk.now))
         store.receive(f"comment:{number}", REF, codec.encode(said), desk.now)
     step = Step(store, desk.settings, {}, desk.now)
     step.decide_waiting(100)

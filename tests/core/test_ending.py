@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.core.desk import REF, Desk
-from the_loop.core import codec, effects, events
-from the_loop.core.item import Item
-from the_loop.core.values import Branch, CheckoutState, Pull
+from the_loop.core.model import codec, effects, events
+from the_loop.core.model.item import Item
+from the_loop.core.model.values import Branch, CheckoutState, Pull
 
 PULL = Pull("github:octo/hello#2", "", "loop/issue-1", "a" * 40, author="octocat", checks="green", mergeable="clean")
 GRACE = 300
@@ -23,7 +23,7 @@ def at_the_gate(**routing):
     desk.give(events.PullOpened("open", PULL, "work"))
     desk.give(events.Claim("work"))
     state = CheckoutState("octo/hello", "work", PULL.head, {"work": PULL.head}, changed=True)
-    desk.give(events.Inspected(desk.item.judging.round, (state,), {}))
+    desk.give(events.Inspected(desk.item.run.pending_check.round, (state,), {}))
     assert desk.item.gate.commits == {PULL.ref: PULL.head}
     return desk
 
@@ -65,7 +65,7 @@ class Run:
                 desk.give(events.Reopened(REF, self.at + 2, "octocat"))
             case "claim":
                 desk.give(events.Claim(f"claim-{done}-{logged}", "complete"))
-                self.claimed |= bool(desk.item.completed_at)
+                self.claimed |= bool(desk.item.run.completed_at)
             case "deadline":
                 desk.wait(GRACE)
             case "restart":
@@ -79,7 +79,7 @@ class Run:
         assert not (item.ended or item.closing) or (self.closed and not self.reopened)
         assert self.count("session.autoclosed") <= 1 and self.count("session.closing") <= 1
         assert not self.desk.done(effects.Merge) and not self.desk.done(effects.StartAgent)
-        assert step != "close" or item.session.queued == before.session.queued
+        assert step != "close" or item.agent.queued == before.agent.queued
         if item.closing:
             assert not any(isinstance(effect, effects.StopAgent | effects.Retire) for effect in fresh)
             assert {"finish", "confirm"} & item.deadlines.keys()
@@ -88,7 +88,7 @@ class Run:
             assert step in ("deadline", "claim") or self.claimed, "the summary was cut short"
             assert ending["finished"] == self.claimed and ending["merged"] == self.merged
             assert item.ended.outcome == ("completed" if self.claimed else "closed-externally")
-            assert item.teardown[:2] == ["stop", "remove"] or not item.session.launched
+            assert item.workspace.teardown[:2] == ["stop", "remove"] or not item.agent.launched
         if before.closing and before.closing.held and step == "reopen":
             assert self.count("session.closing_cancelled") == 1
 
@@ -154,7 +154,7 @@ def test_an_operator_can_cut_the_hold_short_and_the_record_is_whole(command):
     ended = desk.item.ended
     assert (ended.reason, ended.terminal.node) == ("issue-closed", "complete")
     assert [pull.state for pull in ended.terminal.pull_requests] == ["merged"]
-    assert (desk.item.transitions[-1].node == "cleanup") == (command == "cleanup")
+    assert (desk.item.run.transitions[-1].node == "cleanup") == (command == "cleanup")
 
 
 def test_a_reopening_wins_over_a_cleanup_that_is_under_way():
@@ -197,16 +197,16 @@ def cleaned_up_during_removal():
 def test_a_cleanup_while_the_checkout_is_being_removed_does_not_remove_it_again():
     desk = cleaned_up_during_removal()
     desk.stopped()
-    assert len(desk.done(effects.Retire)) == 1 and not desk.item.teardown
+    assert len(desk.done(effects.Retire)) == 1 and not desk.item.workspace.teardown
 
 
 def test_a_cleanup_ends_the_wait_that_a_failed_step_left_once_the_checkout_is_gone():
     desk = cleaned_up_during_removal()
     desk.give(events.EffectFailed(codec.encode(desk.done(effects.StopAgent)[-1]), "tmux hangs."))
-    assert desk.item.standing.waits_for == "person"
+    assert desk.item.status.waits_for == "person"
     desk.say("the-loop cleanup")
     desk.stopped()
-    assert desk.item.standing.waits_for != "person"
+    assert desk.item.status.waits_for != "person"
 
 
 @pytest.mark.parametrize("merged", [True, False])
@@ -218,7 +218,7 @@ def test_a_close_before_the_last_gate_records_whether_a_merge_by_hand_caused_it(
     merge = events.Closed(PULL.ref, "pr", desk.now, "poll", "octocat", True, PULL.head, confirmed=True)
     desk.give(merge if merged else events.Reopened(PULL.ref, desk.now, confirmed=True))
     assert [fields["merged"] for event, fields in desk.records if event == "session.autoclosed"] == [merged]
-    assert desk.item.ended.outcome == "closed-externally" and not desk.item.approvals
+    assert desk.item.ended.outcome == "closed-externally" and not desk.item.run.approvals
 
 
 @pytest.mark.parametrize("is_open", [True, False])
@@ -229,4 +229,7 @@ def test_a_close_that_overtakes_a_start_is_checked_with_the_tracker(is_open):
     desk.give(close)
     desk.give(events.Reopened(REF, 0, confirmed=True) if is_open else msgspec.structs.replace(close, confirmed=True))
     assert desk.done(effects.ConfirmState) == [effects.ConfirmState(REF)]
-    assert (desk.item.is_closed, desk.item.ended.reason) == (not is_open, "start-failed" if is_open else "issue-closed")
+    assert (desk.item.ticket_state.is_closed, desk.item.ended.reason) == (
+        not is_open,
+        "start-failed" if is_open else "issue-closed",
+    )

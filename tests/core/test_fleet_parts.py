@@ -10,16 +10,18 @@ from starlette.exceptions import HTTPException
 
 from tests import scratch
 from the_loop import config
-from the_loop.core.ports import Refused
+from the_loop.api.git_relay import branches_set_by
+from the_loop.core.model.ports import Refused
 from the_loop.errors import UsageError
 from the_loop.fleet.protocol import Outcome, Report
 from the_loop.fleet.sealing import LIMIT, Seal
-from the_loop.service.git_relay import branches_set_by
 
 ONE_MACHINE = """
 import asyncio, os, sys
 from the_loop import config
-from the_loop.cli import checks, main, sessions, status
+from the_loop.cli import main
+from the_loop.cli.commands import sessions, status
+from the_loop.cli.setup import checks
 from the_loop.daemon.main import Clock, Daemon, LiveConfig
 
 stop = asyncio.Event()

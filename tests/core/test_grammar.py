@@ -3,9 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.core.test_ending import at_the_gate
-from the_loop.core import grammar
-from the_loop.core.grammar import VERBS, Instruction, NearMiss, read
-from the_loop.core.visible import visible
+from the_loop.core.commands import grammar
+from the_loop.core.commands.grammar import VERBS, Instruction, NearMiss, read
+from the_loop.core.text.visible import visible
 
 quick = settings(max_examples=300)
 HINT = NearMiss("approval", "approve")  # Given once for each request.

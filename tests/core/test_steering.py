@@ -4,19 +4,23 @@ import pytest
 
 from tests.core.desk import Desk
 from tests.core.test_ending import PULL, at_the_gate, merging
-from the_loop.core import effects, events
-from the_loop.core.values import Actor, Moment, Origin
+from the_loop.core.model import effects, events
+from the_loop.core.model.values import Actor, Moment, Origin
 
 IN_SLACK = {"slack": {"channel": "C1"}, "routing": {"authorizedUsers": [{"github": "octocat", "slack": "U1"}]}}
 
 
 def operator(desk, text):
-    return desk.give(events.Said(Actor("operator", "me"), Origin("operator"), text, Moment(desk.now), addressed=True))
+    return desk.give(
+        events.CommentReceived(Actor("operator", "me"), Origin("operator"), text, Moment(desk.now), addressed=True)
+    )
 
 
 def press(desk, post):
     button, origin = post.buttons[0], Origin("slack", "C1", "1.0", "button")
-    said = events.Said(Actor("slack", "U1"), origin, button.says, Moment(desk.now), addressed=True, gate=button.gate)
+    said = events.CommentReceived(
+        Actor("slack", "U1"), origin, button.says, Moment(desk.now), addressed=True, gate=button.gate
+    )
     return desk.give(said).reason
 
 
@@ -45,7 +49,7 @@ def test_all_that_waits_for_a_person_follows_the_item_into_its_room():
     desk.give(events.PermissionAsked("tool", "Bash", "make deploy"))
     desk.give(events.Question("question", "Which colour?"))
     desk.effects.clear()
-    said = events.Said(Actor("github", "octocat"), Origin("github"), "", Moment(desk.now))
+    said = events.CommentReceived(Actor("github", "octocat"), Origin("github"), "", Moment(desk.now))
     desk.give(events.RoomJoined("C2", said, "mentions"))
     question, prompt = desk.done(effects.ChatPost)
     assert "Which colour?" in question.text and question.room.channel == prompt.room.channel == "C2"
@@ -55,7 +59,7 @@ def test_all_that_waits_for_a_person_follows_the_item_into_its_room():
 def test_an_offer_to_resume_moves_into_the_room_and_works_there():
     desk = Desk(**IN_SLACK)
     offer = overspend(desk)
-    said = events.Said(Actor("github", "octocat"), Origin("github"), "", Moment(desk.now))
+    said = events.CommentReceived(Actor("github", "octocat"), Origin("github"), "", Moment(desk.now))
     desk.give(events.RoomJoined("C2", said, "mentions"))
     moved = desk.done(effects.ChatPost)[-1]
     assert (moved.tag, moved.text, moved.move, moved.room.channel) == (offer.tag, offer.text, True, "C2")

@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from tests import scratch
+from the_loop.core.text import for_agents
 from the_loop.errors import LoopError
 from the_loop.store import database
 from the_loop.store.reader import Reader
@@ -81,13 +82,12 @@ def test_webhooks_without_a_secret_keep_the_daemon_from_starting(tmp_path):
 
 
 async def test_an_event_that_breaks_a_rule_parks_only_its_own_item_and_is_kept(world, monkeypatch):
-    from the_loop.core import briefs
 
     broken, other = await world.ticket(), await world.ticket()
     with monkeypatch.context() as patch:
-        patch.setattr(briefs, "feedback", None)
+        patch.setattr(for_agents, "feedback", None)
         assert await broken.comment("Poison.") == "failed"
-    assert world.errors.pop() and broken.item.standing.waits_for == "person" and "fault" in broken.said[-1]
+    assert world.errors.pop() and broken.item.status.waits_for == "person" and "fault" in broken.said[-1]
     await other.comment("Unharmed.")
     await other.agent.hears("Unharmed.")
     await broken.comment("the-loop resume")

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from the_loop.core.visible import printable, visible
+from the_loop.core.text.visible import printable, visible
 
 quick = settings(max_examples=400)
 

@@ -93,15 +93,19 @@ class Installation(Ours):
         """Answer each wait once, with at most so many approvals. Returns the items that are not yet over."""
         items = self.items()
         for issue, item in items.items():
-            verb = [*item.standing.next_command.split(), "", ""][1] if item else ""
-            if verb == "attach" and item.session.state == "blocked":
+            verb = [*item.status.next_command.split(), "", ""][1] if item else ""
+            if verb == "attach" and item.agent.state == "blocked":
                 verb = "resume"
             wanted = verb in ("resume", "cleanup") or (verb == "approve" and approvals > 0)
-            if wanted and item.standing.waits_for == "person" and self.answered.get(issue) != item.standing:
-                self.answered[issue] = item.standing
+            if wanted and item.status.waits_for == "person" and self.answered.get(issue) != item.status:
+                self.answered[issue] = item.status
                 approvals -= verb == "approve"
                 self.order(issue, f"the-loop {verb}")
-        return [item for item in items.values() if not (item and item.ended) or item.teardown or item.unsaved]
+        return [
+            item
+            for item in items.values()
+            if not (item and item.ended) or item.workspace.teardown or item.workspace.unsaved
+        ]
 
     async def wait_for(self, condition, patience, approvals=0):
         deadline = time.monotonic() + patience
@@ -270,8 +274,8 @@ class Campaign:
             counts["comments repeated"] += len(ours) - len(set(ours))
             if not (issue.closed and item and item.merged and item.ended and item.ended.outcome == "completed"):
                 counts["not completed"] += 1
-                print(issue.ref, item and (item.node, item.standing, item.session, item.ended))
-            counts["left behind"] += any(Path(path).exists() for path in (item.paths if item else ()))
+                print(issue.ref, item and (item.node, item.status, item.agent, item.ended))
+            counts["left behind"] += any(Path(path).exists() for path in (item.workspace.paths if item else ()))
         counts["left behind"] += sum(process.name() == "claude" for process in side.processes())
         print("lost:", lost[:20]) if lost else None
         return counts

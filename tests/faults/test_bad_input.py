@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.faults.simulation.script import staged
-from the_loop.core import effects as f
-from the_loop.core import events as e
-from the_loop.core import refs
-from the_loop.core.ports import Retry
+from the_loop.core.model import effects as f
+from the_loop.core.model import events as e
+from the_loop.core.model import refs
+from the_loop.core.model.ports import Retry
 from the_loop.errors import UsageError
-from the_loop.trackers.github.webhook import Unreadable
+from the_loop.integrations.github.webhook import Unreadable
 
 PIECES = ["github:", "local:", "local-", "issue-", "octo/hello", "#", "@", "/", "7", "0", "9" * 30, "٧", "²", " ", "\n"]
 PIECES += ["https://github.com/", "/issues/", "/pull/", "?", "\udc80", "\x00"]
@@ -126,7 +126,7 @@ async def test_a_decision_that_cannot_be_stored_parks_its_item_and_is_made_again
     assert not answer.ok and "fault of its own" in stage.item.paused
     db.execute("DROP TRIGGER fault")
     await stage.say("the-loop resume")
-    assert [letter.text for letter in stage.sim.life.store.letters(stage.ref, 2, 1)] == ["Rename it."]
+    assert [letter.text for letter in stage.sim.life.store.messages(stage.ref, 2, 1)] == ["Rename it."]
 
 
 @staged()

@@ -16,15 +16,15 @@ from tests.faults.campaign import Installation
 from tests.process.samples import state_at, write_item
 from tests.scratch import until
 from the_loop import wire
-from the_loop.core.reading import LONGEST_TEXT
+from the_loop.core.commands.reading import LONGEST_TEXT
+from the_loop.core.rules.agent.permissions import LONGEST_DETAIL, MOST_PROMPTS
+from the_loop.core.rules.agent.verbs import MOST_REMARKS
 from the_loop.core.rules.conversation import MOST_UNREAD
-from the_loop.core.rules.permissions import LONGEST_DETAIL, MOST_PROMPTS
-from the_loop.core.rules.pulls import LONGEST_BODY, LONGEST_TITLE, MOST_PULLS
+from the_loop.core.rules.merge.pulls import LONGEST_BODY, LONGEST_TITLE, MOST_PULLS
 from the_loop.core.rules.rooms import MOST_COLLABORATORS
-from the_loop.core.rules.verbs import MOST_REMARKS
 from the_loop.host.workspace.documents import FILE_BYTES, FILES, TOTAL_BYTES
+from the_loop.integrations.github.webhook import LARGEST_BODY
 from the_loop.process import artifacts, catalog, clause, files, yaml_file
-from the_loop.trackers.github.webhook import LARGEST_BODY
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
@@ -197,7 +197,7 @@ from tests.core.desk import Desk
 desk = Desk()
 for number in range(int(sys.argv[1]) + 1):
     desk.say(f"the-loop add-collaborator octocat{number}")
-print(len(desk.item.roster), desk.posted[-1], sep="\\n")
+print(len(desk.item.conversation.roster), desk.posted[-1], sep="\\n")
 """
 PROMPTS = """
 import sys
@@ -205,7 +205,7 @@ from tests.core.desk import Desk, events
 desk = Desk()
 for number in range(int(sys.argv[1]) + 1):
     desk.give(events.PermissionAsked(f"agent:{number}", "Bash", "x" * (int(sys.argv[2]) - len("Bash"))))
-print(len(desk.item.prompts), desk.answers[f"agent:{number}"].text, sep="\\n")
+print(len(desk.item.agent.prompts), desk.answers[f"agent:{number}"].text, sep="\\n")
 """
 REMARKS = """
 import sys

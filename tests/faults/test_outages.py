@@ -1,4 +1,4 @@
-from the_loop.trackers.github.pace import Pace
+from the_loop.integrations.github.pace import Pace
 
 
 def test_forty_requests_that_fail_together_pause_github_no_longer_than_one_would():

@@ -5,15 +5,15 @@ import asyncio
 from tests.faults.simulation.daemon import INJECTED
 from tests.faults.simulation.people import MEMBERS
 from tests.faults.simulation.script import staged
-from the_loop.core import effects as f
-from the_loop.core import events as e
-from the_loop.core.ports import Refused
-from the_loop.core.values import Actor, Origin
+from the_loop.core.model import effects as f
+from the_loop.core.model import events as e
+from the_loop.core.model.ports import Refused
+from the_loop.core.model.values import Actor, Origin
 
 
 async def delegating(stage):
     await stage.open("start")
-    await stage.until(lambda: stage.item.selecting)
+    await stage.until(lambda: stage.item.run.selecting)
     ticks = {"sessionPerPr=always": True, "sessionPerPr=never": False}
     stage.sim.deliver(e.Input("tick", stage.ref, e.Ticked(Actor("slack", MEMBERS["hubot"]), Origin("slack"), ticks)))
     await stage.reach(lambda: len(stage.sim.items) == 2)
@@ -22,8 +22,8 @@ async def delegating(stage):
 @staged()
 async def test_what_an_ended_delegate_hears_from_its_host_never_reaches_its_parent(stage):
     await delegating(stage)
-    await stage.until(lambda: (delegate := stage.sim.items[stage.pull.ref]).ended and not delegate.teardown)
-    assert stage.item.session.launch.generation == 1
+    await stage.until(lambda: (delegate := stage.sim.items[stage.pull.ref]).ended and not delegate.workspace.teardown)
+    assert stage.item.agent.launch.generation == 1
 
 
 @staged()
@@ -32,7 +32,7 @@ async def test_a_message_that_its_run_ended_without_never_counts_as_read(stage):
     await stage.reach(lambda: stage.item.gate)
     for text in ("the-loop pause", "Rename it.", "the-loop stop"):
         await stage.say(text)
-    message = stage.item.session.queued
+    message = stage.item.agent.queued
     await stage.say("the-loop do")
     assert not stage.item.ended and stage.item.fate_of(message).startswith("not delivered")
 
@@ -57,7 +57,7 @@ async def test_a_pull_request_that_opens_after_the_end_is_in_the_archive(stage):
 async def test_an_execute_that_a_stop_overtakes_is_refused_where_it_was_typed(stage):
     await stage.open("start")
     reading = stage.hold(f.ReadChecklist)
-    await stage.until(lambda: stage.item.selecting)
+    await stage.until(lambda: stage.item.run.selecting)
     await stage.say("the-loop execute", "operator")
     await reading
     await stage.say("the-loop stop")
@@ -73,13 +73,13 @@ async def test_a_start_during_the_teardown_goes_on_once_that_is_over(stage):
     await stage.say("the-loop do")
     await asyncio.sleep(60)
     stage.release()
-    await stage.until(lambda: stage.item.session.running)
+    await stage.until(lambda: stage.item.agent.running)
 
 
 @staged()
 async def test_stopping_a_second_start_keeps_the_record_of_the_first_run(stage):
     await stage.open()
-    await stage.reach(lambda: stage.item.ended and not stage.item.teardown)
+    await stage.reach(lambda: stage.item.ended and not stage.item.workspace.teardown)
     record, reading = stage.item.ended, stage.hold(f.ReadTicket)
     await stage.say("the-loop do")
     await reading
@@ -99,7 +99,7 @@ async def test_a_commit_of_the_users_on_an_approved_local_branch_is_asked_about_
     await stage.open("local")
     await stage.reach(lambda: stage.item.gate)
     stage.sim.people.push(stage.pull)
-    await stage.reach(lambda: stage.item.gates_opened == 2)
+    await stage.reach(lambda: stage.item.review.gates_opened == 2)
     assert list(stage.item.gate.commits.values()) == [stage.tracker.head(stage.pull)]
 
 
@@ -165,7 +165,7 @@ async def test_a_judging_that_fails_during_a_pause_is_over(stage):
     await stage.say("the-loop pause")
     stage.sim.host.on_Inspect = refuse
     stage.release()
-    await stage.until(lambda: not stage.item.judging)
+    await stage.until(lambda: not stage.item.run.pending_check)
     del stage.sim.host.on_Inspect
 
 
@@ -175,7 +175,7 @@ async def push_during_rework(stage, *changes):
     await inspecting
     stage.sim.people.push(stage.pull)
     stage.release()
-    await stage.until(lambda: stage.item.gate or stage.item.escalation)
+    await stage.until(lambda: stage.item.gate or stage.item.run.escalation)
 
 
 @staged()
@@ -196,7 +196,7 @@ async def test_a_start_that_is_stopped_does_not_bring_back_a_close_that_was_undo
     await stage.say("the-loop do")
     await reading
     stage.tracker.reopen(stage.ticket, "octocat")
-    await stage.until(lambda: not stage.item.is_closed)
+    await stage.until(lambda: not stage.item.ticket_state.is_closed)
     await stage.say("the-loop stop")
     assert stage.item.ended.reason == "stopped"
 
@@ -204,16 +204,16 @@ async def test_a_start_that_is_stopped_does_not_bring_back_a_close_that_was_undo
 @staged()
 async def test_work_that_a_new_review_leaves_behind_can_be_restored_after_that_review_too(stage):
     async def stop():
-        await stage.until(lambda: stage.item.session.running)
+        await stage.until(lambda: stage.item.agent.running)
         stage.sim.host.agents[stage.ref].clone.dirty.add(stage.sim.key("edit"))
         await stage.say("the-loop stop")
-        await stage.until(lambda: stage.item.ended and not stage.item.teardown)
-        return stage.item.saved
+        await stage.until(lambda: stage.item.ended and not stage.item.workspace.teardown)
+        return stage.item.workspace.saved
 
     await stage.open("pull")
     first = await stop()
     await stage.say("the-loop review")
-    assert await stop() != first and stage.item.stay.late == {first[0].commit[:7]: first}
+    assert await stop() != first and stage.item.workspace.assignment.late == {first[0].commit[:7]: first}
 
 
 @staged()
@@ -231,10 +231,10 @@ async def test_reopening_takes_back_a_close_that_overtook_the_start(stage):
     stage.tracker.webhooks, stage.sim.held[f.ReadTicket, "before"] = True, False
     await stage.open()
     stage.tracker.close(stage.ticket, "octocat", reason="not_planned")
-    await stage.until(lambda: stage.item.is_closed)
+    await stage.until(lambda: stage.item.ticket_state.is_closed)
     stage.release()
     stage.tracker.reopen(stage.ticket, "octocat")
-    await stage.until(lambda: not stage.item.is_closed)
+    await stage.until(lambda: not stage.item.ticket_state.is_closed)
     assert (stage.item.ended.reason, stage.item.ended.outcome) == ("start-failed", "unknown")
 
 
@@ -242,7 +242,7 @@ async def test_reopening_takes_back_a_close_that_overtook_the_start(stage):
 async def test_an_execute_behind_one_that_is_still_being_read_is_told_so(stage):
     await stage.open("start")
     reading = stage.hold(f.ReadChecklist)
-    await stage.until(lambda: stage.item.selecting)
+    await stage.until(lambda: stage.item.run.selecting)
     await stage.say("the-loop execute without nonsense")
     await reading
     second = stage.sim.people.write(stage.ref, "the-loop execute", surface="operator")
@@ -259,5 +259,5 @@ async def test_an_outage_does_not_use_up_the_tries_that_an_unexpected_error_is_g
     await stage.reach(lambda: stage.item.gate)
     stage.sim.outages[stage.sim.host], stage.sim.host.on_StopAgent = stage.sim.now + 60, surprise
     await stage.say("the-loop stop")
-    await stage.until(lambda: not stage.item.teardown)
-    assert not stage.item.unsaved
+    await stage.until(lambda: not stage.item.workspace.teardown)
+    assert not stage.item.workspace.unsaved

@@ -9,10 +9,13 @@ from tests.faults.simulation import invariants as held
 from tests.faults.simulation.daemon import TOKEN
 from tests.faults.simulation.run import Broken, Simulation
 from tests.faults.simulation.script import Stage
-from the_loop.core import decide, envelope
-from the_loop.core import events as e
-from the_loop.core.rules import agent, ending, gates, walk
-from the_loop.core.turn import Reply
+from the_loop.core import decide
+from the_loop.core.builder import Responder
+from the_loop.core.model import events as e
+from the_loop.core.rules.agent import sessions
+from the_loop.core.rules.lifecycle import ending, transitions
+from the_loop.core.rules.review import gates
+from the_loop.core.text import envelope
 from the_loop.engine.redaction import Redactor
 from the_loop.store.writer import Store
 
@@ -57,7 +60,7 @@ async def temptations(sim):
     late = sim.people.write(stage.ref, "the-loop approve", surface="github")
     await asyncio.sleep(30)
     sim.people.push(stage.pull)
-    await stage.until(lambda: stage.item.gates_opened == 2)
+    await stage.until(lambda: stage.item.review.gates_opened == 2)
     sim.deliver(late)
     await asyncio.sleep(60)
     sim.host.agents[stage.ref].clone.dirty.add("an edit")
@@ -77,14 +80,14 @@ def forget_keys(patch):
 
 
 def trust_the_paste(patch):
-    patch(agent, "_handed", lambda turn, through, read, real=agent._handed: real(turn, through, True))
+    patch(sessions, "_handed", lambda draft, through, read, real=sessions._handed: real(draft, through, True))
 
 
 def obey_the_agent(patch):
-    def on_remark(turn, remark, real=decide.ALWAYS[e.Remark]):
-        real(turn, remark)
-        if turn.item.gate and not turn.item.ended:
-            walk.send_to(turn, turn.after(turn.node), "approved")
+    def on_remark(draft, remark, real=decide.ALWAYS[e.Remark]):
+        real(draft, remark)
+        if draft.item.gate and not draft.item.ended:
+            transitions.send_to(draft, draft.after(draft.node), "approved")
 
     patch(decide, "ALWAYS", {**decide.ALWAYS, e.Remark: on_remark})
 
@@ -95,15 +98,15 @@ def take_any_approval(patch):
 
 
 def forget_what_was_saved(patch):
-    def on_retired(turn, retired):
-        ending.on_retired(turn, replace(retired, saved=()))
+    def on_retired(draft, retired):
+        ending.on_retired(draft, replace(retired, saved=()))
 
     patch(decide, "ALWAYS", {**decide.ALWAYS, e.Retired: on_retired})
 
 
 def refuse_in_silence(patch):
     patch(
-        Reply,
+        Responder,
         "refuse",
         lambda self, origin, reason, text, **fields: self.say(origin, text) if origin.surface == "operator" else None,
     )

@@ -6,15 +6,15 @@ import os
 import msgspec
 import pytest
 
-from the_loop.core.effects import ReadGraphs, UpdateBranch
-from the_loop.core.ports import Attempt, Retry
-from the_loop.core.settings import Temporal
+from the_loop.core.model.effects import ReadGraphs, UpdateBranch
+from the_loop.core.model.ports import Attempt, Retry
+from the_loop.core.model.settings import Temporal
 from the_loop.engine.redaction import Redactor
 from the_loop.fleet.activities import Activities
-from the_loop.fleet.duties import Duties
 from the_loop.fleet.link import Link
 from the_loop.fleet.protocol import Round
 from the_loop.fleet.temporal import connect
+from the_loop.fleet.worker_effects import WorkerEffects
 
 TOKEN = "loop_worker_w1.made-up"
 
@@ -29,7 +29,7 @@ class Remote:
         perform = self._directly = host.perform
         # The suite uses a key again for what Temporal would call a retry, so workflows get longer ones.
         host.perform = lambda effect, attempt: perform(effect, Attempt(attempt.key.partition(" ")[2], attempt.item))
-        self.duties = Duties(host, self, Redactor())
+        self.duties = WorkerEffects(host, self, Redactor())
         self.bundle, self.aclose = host.bundle, host.aclose
         return self
 

@@ -71,7 +71,7 @@ async def review(fleet, ticket):
     issue, approved = ticket.issue, 0
     marks = [f"MARK-{issue.number}1", f"MARK-{issue.number}2"]
     issue.comment("the-loop do")
-    await slowly_until(lambda: ticket.item and ticket.item.worker)
+    await slowly_until(lambda: ticket.item and ticket.item.workspace.worker)
     issue.comment(f"Please add {marks[0]}.")
     await slowly_until(lambda: ticket.item.gate)
     issue.comment(f"And {marks[1]} too.")
@@ -143,7 +143,10 @@ async def test_no_message_or_work_is_lost_and_no_two_agents_act_on_one_item(tmp_
             upsetting = group.create_task(upset(fleet, server))
             reviews = [group.create_task(in_turn(ticket)) for ticket in tickets]
         await slowly_until(
-            lambda: all(one.item.ended and not (one.item.teardown or one.item.stay.fenced) for one in tickets)
+            lambda: all(
+                one.item.ended and not (one.item.workspace.teardown or one.item.workspace.assignment.fenced)
+                for one in tickets
+            )
         )
 
         assert [ticket.item.ended.outcome for ticket in tickets] == ["completed"] * TICKETS
@@ -155,7 +158,7 @@ async def test_no_message_or_work_is_lost_and_no_two_agents_act_on_one_item(tmp_
         kept = files_at(fleet.repo, "main")
         answered = {Path(name).stem for name in kept}
         assert {mark for done in reviews for mark in done.result()} <= answered
-        for ticket in (one for one in tickets if one.item.stay.late):
+        for ticket in (one for one in tickets if one.item.workspace.assignment.late):
             folder = tmp_path / f"late-{ticket.issue.number}"
             assert (await fleet.cli("restore", ticket.ref, folder, "--from", "w3")).returncode == 0
             kept |= {str(path.relative_to(folder)) for path in folder.glob("work/*/*")}

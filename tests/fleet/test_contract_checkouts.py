@@ -12,7 +12,7 @@ from tests.contracts.host.test_workspace_push import *
 from tests.contracts.host.test_workspace_retire import *
 from tests.fleet.remote import remote
 from tests.scratch import environment
-from the_loop.core.settings import Agent, Settings, State
+from the_loop.core.model.settings import Agent, Settings, State
 from the_loop.host.local import LocalHost
 
 pytestmark = [pytest.mark.fleet, pytest.mark.timeout(400)]

@@ -45,13 +45,13 @@ async def test_an_item_leaves_a_worker_that_is_cut_off_and_its_agent_there_is_fe
     old.commit()
     (checkout / "draft.txt").write_text("in the checkpoint")
     await old.open_pull()
-    await until(lambda: ticket.item.saved)
+    await until(lambda: ticket.item.workspace.saved)
     await fleet.add("w2")
 
     fleet.cut("w1")
     (checkout / "late.txt").write_text("after the checkpoint")
     ticket.issue.comment("said while it was away")
-    await until(lambda: ticket.item.standing.reason == "its worker w1 is unreachable; its messages are kept")
+    await until(lambda: ticket.item.status.reason == "its worker w1 is unreachable; its messages are kept")
     assert "! worker w1: It is unreachable" in (await fleet.cli("status")).stdout
     await fleet.sees("w2", "ready")
     another = fleet.issue()
@@ -70,7 +70,7 @@ async def test_an_item_leaves_a_worker_that_is_cut_off_and_its_agent_there_is_fe
     await until(lambda: not (checkout.exists() or runs(start["pid"], "terminal.py")))
     assert (await fleet.cli("restore", ticket.ref, "late", "--from", "w1")).returncode == 0
     assert (fleet.root / "late/late.txt").read_text() == "after the checkpoint"
-    assert ticket.item.worker == "w2" and "worker w1" not in fleet.store.problems()
+    assert ticket.item.workspace.worker == "w2" and "worker w1" not in fleet.store.problems()
 
 
 async def test_work_too_large_to_travel_stays_on_its_worker_until_it_is_made_smaller(fleet):
@@ -86,7 +86,7 @@ async def test_work_too_large_to_travel_stays_on_its_worker_until_it_is_made_sma
 
     await fleet.cli("move", ticket.ref)
     await until(lambda: any("stays on w1" in text and "64 MB" in text for text in ticket.said), PATIENCE)
-    assert ticket.item.worker == "w1"
+    assert ticket.item.workspace.worker == "w1"
     await until(lambda: len(ticket.agent.starts) == 2, PATIENCE)
     ticket.issue.comment("the-loop stop")
     await until(lambda: any("The checkout stays" in text and "64 MB" in text for text in ticket.said), PATIENCE)
@@ -94,7 +94,7 @@ async def test_work_too_large_to_travel_stays_on_its_worker_until_it_is_made_sma
 
     os.truncate(old / "model.bin", BUNDLE_BYTES - (1 << 20))
     ticket.issue.comment("the-loop cleanup")
-    await until(lambda: ticket.item.workspace == "none", PATIENCE)
+    await until(lambda: ticket.item.workspace.state == "none", PATIENCE)
     assert not old.exists() and (await fleet.cli("restore", ticket.ref, "back")).returncode == 0
     assert (fleet.root / "back/draft.txt").read_text() == "half done"
     assert (fleet.root / "back/model.bin").stat().st_size == BUNDLE_BYTES - (1 << 20)

@@ -52,7 +52,7 @@ async def test_a_worker_its_git_and_its_agents_hooks_all_speak_tls(make_fleet, t
     trusting = {"SSL_CERT_FILE": ca, "TEMPORAL_API_KEY": "made-up-temporal-key", "ANTHROPIC_API_KEY": "made-up"}
     await fleet.worker("w1", agent=agent, scheme="https", temporal=secured, environ=trusting)
     ticket = await fleet.ticket()
-    await until(lambda: ticket.item.session.read)
+    await until(lambda: ticket.item.agent.read)
     assert "TEMPORAL_API_KEY" not in ticket.agent.starts[0]["env"]
     assert (await ticket.agent.runs("comment", "over TLS")).returncode == 0
     await until(lambda: "CERTIFICATE_VERIFY_FAILED" in doubter.output)

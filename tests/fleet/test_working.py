@@ -14,7 +14,7 @@ from tests import scratch
 from tests.fleet.machines import Cable
 from tests.fleet.world import PATIENCE, STAND_IN
 from tests.scratch import until
-from the_loop.cli.ui import sign_in_url
+from the_loop.cli.commands.ui import sign_in_url
 from the_loop.client import Client as Operator
 
 pytestmark = [pytest.mark.fleet, pytest.mark.timeout(400)]
@@ -27,7 +27,7 @@ async def test_a_ticket_is_worked_on_a_worker_and_no_secret_leaves_its_place(mak
     worker = await fleet.worker("w1", agent=confined, environ={"MODEL_API_KEY": "made-up-model-key"})
     ticket = await fleet.ticket()
     agent = ticket.agent
-    assert ticket.item.worker == "w1" and worker.state in agent.checkout.parents
+    assert ticket.item.workspace.worker == "w1" and worker.state in agent.checkout.parents
     await ticket.comment("The staging password is hunter2hunter2")
     await agent.hears("hunter2hunter2")
     env = agent.starts[0]["env"]
@@ -50,7 +50,7 @@ async def test_a_ticket_is_worked_on_a_worker_and_no_secret_leaves_its_place(mak
     agent.commit()
     assert (await agent.runs("pr", "create", "--title", "Say hello", "--body", "As asked.")).returncode == 0
     assert (await agent.runs("graph", "complete", ticket.ref)).returncode == 0
-    assert ticket.item.test_runs[0].tail.strip() == "[redacted]"
+    assert ticket.item.run.test_runs[0].tail.strip() == "[redacted]"
     (agent.checkout / "notes.txt").write_text("never committed")
     await ticket.approve()
     await ticket.reaches("complete")
@@ -87,25 +87,25 @@ async def test_items_go_to_workers_with_their_labels_and_room_and_local_tickets_
     first = fleet.issue()
     first.issue.comment("the-loop do")
     await until(lambda: "labels command, gpu" in fleet.store.problems().get("workers", ""))
-    assert first.item.standing.reason == "waiting for a worker with room"
+    assert first.item.status.reason == "waiting for a worker with room"
 
     await fleet.worker("big", "--label", "gpu", "--places", "1")
     await first.agent.hears("graph complete")
     local = await fleet.local_ticket(scratch.repository(fleet.root / "mine"))
     await local.agent.hears("graph complete")
-    assert (first.item.worker, local.item.worker) == ("big", "")
+    assert (first.item.workspace.worker, local.item.workspace.worker) == ("big", "")
 
     # An agent that only waits for a person gives its place up, and later waits for it like any other.
     first.agent.commit()
     await first.agent.open_pull()
     second = fleet.issue()
     second.issue.comment("the-loop do")
-    await until(lambda: second.item and second.item.standing.waits_for == "place")
+    await until(lambda: second.item and second.item.status.waits_for == "place")
     await first.agent.claim()
     await second.agent.hears("graph complete")
-    assert second.item.worker == "big" and not first.agent.alive
+    assert second.item.workspace.worker == "big" and not first.agent.alive
     await first.comment("changes: louder")
-    assert first.item.standing.reason == "waiting for a place on big"
+    assert first.item.status.reason == "waiting for a place on big"
     await second.comment("the-loop stop")
     await first.agent.hears("louder")
 
@@ -143,7 +143,7 @@ async def test_without_temporal_local_tickets_go_on_and_everything_still_stops(m
     local = await fleet.local_ticket(scratch.repository(fleet.root / "mine"))
     await local.agent.hears("graph complete")
     await until(lambda: "Temporal at" in fleet.store.problems().get("fleet", ""))
-    assert not ticket.item.stay.unreachable
+    assert not ticket.item.workspace.assignment.unreachable
 
     await cable.mend()
     await fleet.mend("w1")

@@ -70,7 +70,7 @@ class RemoteAgent(Agent):
 
     @property
     def journal(self):
-        worker = self.world.workers.get(self._worker or (self.item.worker if self.item else ""))
+        worker = self.world.workers.get(self._worker or (self.item.workspace.worker if self.item else ""))
         try:
             text = (worker.layout.home(self.ref) / "heard.jsonl").read_text() if worker else ""
         except FileNotFoundError:

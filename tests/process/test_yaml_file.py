@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from the_loop.core.settings import Person, Repository, Settings
+from the_loop.core.model.settings import Person, Repository, Settings
 from the_loop.errors import UsageError
 from the_loop.process.yaml_file import parse
 

@@ -18,7 +18,7 @@ async def test_an_operator_shapes_a_ticket_and_gives_it_a_room_and_people(phone)
     assert "security-review" in await run(world, "execute", "#1", "without", "12", code=1)
     await run(world, "add-channel", "issue-1", "#greeting", "--listen", "all")
     await run(world, "execute", "octo/hello#1", "without", "spec-chain,", "14")
-    assert ticket.item.node == "implementation" and "capability-docs" in ticket.item.selections.skipped
+    assert ticket.item.node == "implementation" and "capability-docs" in ticket.item.run.selections.skipped
 
     guest = phone.slack.user("Guest")
     await run(world, "add-collaborator", "1", guest)
@@ -26,7 +26,7 @@ async def test_an_operator_shapes_a_ticket_and_gives_it_a_room_and_people(phone)
     await ticket.agent.hears("Make it friendly.")
     await run(world, "remove-collaborator", "1", guest)
     await run(world, "remove-channel", "1")
-    assert not ticket.item.roster and not ticket.item.room
+    assert not ticket.item.conversation.roster and not ticket.item.conversation.room
 
 
 async def test_an_operator_starts_links_and_reviews_pull_requests(world):
@@ -41,5 +41,5 @@ async def test_an_operator_starts_links_and_reviews_pull_requests(world):
 
     await run(world, "review", reviewed.issue.url)
     await run(world, "contribute", helped.ref, "add a test")
-    assert (reviewed.item.loop, helped.item.goal) == ("pdlc-review-loop", "add a test")
+    assert (reviewed.item.run.loop, helped.item.run.goal) == ("pdlc-review-loop", "add a test")
     assert "issues/99" in await run(world, "do", "octo/hello#99", code=1)

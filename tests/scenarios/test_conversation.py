@@ -52,7 +52,7 @@ async def test_a_dismissed_review_takes_its_approval_back(world):
     await ticket.fate(review)
     review.dismiss()
     await world.advance(600)
-    assert not ticket.pull.merged and not ticket.item.approvals
+    assert not ticket.pull.merged and not ticket.item.run.approvals
 
 
 async def test_the_agents_own_approve_is_nothing_even_under_the_operators_login(make_world):
@@ -171,7 +171,7 @@ async def test_a_message_is_pending_until_the_agents_hook_confirms_it(make_world
     ticket = await world.ticket()
     await ticket.comment("Please hurry.")
     await until(lambda: ticket.item.fate_of(2) == "read")
-    await until(lambda: ticket.item.session.state == "idle")
+    await until(lambda: ticket.item.agent.state == "idle")
 
     await ticket.agent.kill()
     await ticket.comment("Still there?")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.scratch import git, until
-from the_loop.core import events
+from the_loop.core.model import events
 
 
 async def test_the_grace_runs_out_even_across_a_restart(either_world):
@@ -57,7 +57,7 @@ async def test_the_summary_lands_however_the_race_falls(world, merger, reverse):
     await ticket.agent.hears("finish-tasks")
     await ticket.agent.finish("The summary.")
     assert (await ticket.ends()).outcome == "completed" and ticket.said[-1] == "The summary."
-    assert len(ticket.events("session.closing")) == 1 and ticket.item.approvals[-1].by == "octocat"
+    assert len(ticket.events("session.closing")) == 1 and ticket.item.run.approvals[-1].by == "octocat"
 
 
 async def test_a_parked_agent_is_resumed_for_its_summary(world):
@@ -100,7 +100,7 @@ async def test_unsaved_work_can_be_had_back_from_the_ref_that_the_ticket_names(w
     (checkout / "untracked.txt").write_text("three\n")
     ticket.issue.close() if how == "close" else ticket.issue.comment("the-loop stop")
     await ticket.ends()
-    assert not checkout.exists() and ticket.item.saved[0].git_ref in ticket.said[-1]
+    assert not checkout.exists() and ticket.item.workspace.saved[0].git_ref in ticket.said[-1]
 
     await world.stop()
     back = tmp_path / "back"
@@ -147,7 +147,7 @@ async def test_a_checkout_that_cannot_be_saved_stays_and_cleanup_tries_again(wor
     saved_refs.mkdir(exist_ok=True)
     (saved_refs / "saved").write_text(git(ticket.agent.checkout, "rev-parse", "HEAD"))
     ticket.issue.close()
-    await until(lambda: world.clock.advance(30) or ticket.item.unsaved)
+    await until(lambda: world.clock.advance(30) or ticket.item.workspace.unsaved)
     assert ticket.agent.checkout.exists() and "could not be saved" in (await world.cli("status")).stdout
 
     (saved_refs / "saved").unlink()
@@ -194,7 +194,7 @@ async def test_a_ticket_that_is_gone_ends_its_item_with_its_work_saved(world, ho
     ticket = await world.ticket()
     ticket.agent.commit()
     ticket.issue.delete() if how == "delete" else ticket.issue.transfer(world.github.create_repo("octo/other"))
-    assert (await ticket.ends()).reason.startswith(f"issue-{how}") and ticket.item.saved[0].unpushed
+    assert (await ticket.ends()).reason.startswith(f"issue-{how}") and ticket.item.workspace.saved[0].unpushed
 
 
 async def test_pausing_during_the_hold_does_not_cut_the_summary_short(world):

@@ -58,7 +58,7 @@ async def test_an_approval_that_is_deleted_while_the_merge_waits_is_taken_back_w
     ticket, fault = await waiting_to_merge(world, lambda ticket: ticket.fate(ticket.issue.comment("approve")))
     next(comment for comment in ticket.issue.comments if comment.body == "approve").delete()
     assert not await is_merged_in_the_end(world, ticket, fault)
-    assert len(ticket.events("gate.withdrawn")) == 1 and not ticket.item.approvals
+    assert len(ticket.events("gate.withdrawn")) == 1 and not ticket.item.run.approvals
 
 
 async def test_an_approval_that_is_deleted_in_slack_unheard_is_taken_back(phone, slack):  # noqa: F811
@@ -66,7 +66,7 @@ async def test_an_approval_that_is_deleted_in_slack_unheard_is_taken_back(phone,
     slack.muted = True
     slack.delete(next(message for message in phone.home.messages if not message.from_bot))
     assert not await is_merged_in_the_end(phone.world, ticket, fault)
-    assert len(ticket.events("gate.withdrawn")) == 1 and not ticket.item.approvals
+    assert len(ticket.events("gate.withdrawn")) == 1 and not ticket.item.run.approvals
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ async def test_an_approval_that_is_edited_in_slack_into_something_else_is_taken_
     slack.muted = not heard
     slack.edit(next(message for message in phone.home.messages if not message.from_bot), f"{slack.mention} {edit}")
     assert not await is_merged_in_the_end(phone.world, ticket, fault)
-    assert len(ticket.events("gate.withdrawn")) == 1 and not ticket.item.approvals and not ticket.item.ended
+    assert len(ticket.events("gate.withdrawn")) == 1 and not ticket.item.run.approvals and not ticket.item.ended
 
 
 async def test_an_approval_that_still_approves_after_an_edit_in_slack_stands(phone, slack):  # noqa: F811

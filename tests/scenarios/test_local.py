@@ -28,7 +28,7 @@ async def test_the_merge_waits_for_uncommitted_work_and_says_why(world, tmp_path
     (project / "README.md").write_text("half a thought\n")
     await ticket.approve()
     await world.advance(10)
-    assert "README.md" in ticket.item.standing.reason and ticket.item.standing.waits_for == "person"
+    assert "README.md" in ticket.item.status.reason and ticket.item.status.waits_for == "person"
     assert (project / "README.md").read_text() == "half a thought\n"
     git(project, "checkout", "README.md")
     await world.advance(10)

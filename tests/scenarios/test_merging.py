@@ -3,7 +3,7 @@
 import pytest
 
 from tests.scratch import until
-from the_loop.core import events
+from the_loop.core.model import events
 
 
 async def test_a_ticket_becomes_a_merged_pull_request(either_world):
@@ -110,7 +110,7 @@ async def test_someone_elses_push_is_tested_and_shown_before_it_can_be_approved(
 async def test_the_merge_waits_a_bounded_time_for_checks_to_appear(world):
     ticket = await world.ticket_at("review")
     await ticket.comment("approve")
-    assert not ticket.pull.merged and ticket.item.standing.waits_for == "checks"
+    assert not ticket.pull.merged and ticket.item.status.waits_for == "checks"
     ticket.pull.set_check(conclusion=None)
     await world.advance(3600)
     assert not ticket.pull.merged
@@ -130,7 +130,7 @@ async def test_a_refused_merge_is_explained_and_can_be_tried_again(world):
     ticket = await world.ticket_at("review")
     refusal = world.github.fail("PUT .*/merge", 405, message="At least 2 approving reviews are required.")
     await ticket.approve()
-    assert "At least 2 approving reviews" in ticket.said[-1] and ticket.item.standing.waits_for == "person"
+    assert "At least 2 approving reviews" in ticket.said[-1] and ticket.item.status.waits_for == "person"
     refusal.end()
     await ticket.comment("the-loop resume")
     assert ticket.pull.merged
@@ -176,8 +176,8 @@ async def test_a_pull_request_that_falls_out_of_the_queue_waits_for_a_person(wor
     ticket = await enqueued(world)
     ticket.pull.leave_queue(merged=False)
     await world.advance(61)
-    await until(lambda: "left the merge queue" in ticket.item.standing.reason)
-    assert ticket.item.standing.waits_for == "person" and not ticket.pull.queued
+    await until(lambda: "left the merge queue" in ticket.item.status.reason)
+    assert ticket.item.status.waits_for == "person" and not ticket.pull.queued
     ticket.issue.comment("the-loop resume")
     await until(lambda: ticket.pull.queued)
 
@@ -218,7 +218,7 @@ async def test_failed_checks_reach_the_agent_three_times_and_then_a_person(world
             ticket.agent.commit()
             await ticket.agent.push()
     await world.settle()
-    assert "still fail" in ticket.item.standing.reason and "assertion 4" not in ticket.agent.heard
+    assert "still fail" in ticket.item.status.reason and "assertion 4" not in ticket.agent.heard
 
 
 @pytest.mark.parametrize("lost", ["PUT .*/merge", "POST .*/comments", "POST .*/pulls"])

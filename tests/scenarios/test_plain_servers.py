@@ -8,7 +8,7 @@ import pytest
 from tests.fakes.slack import FakeSlack, methods
 from tests.scenarios.test_process import checklist, untick
 from tests.scratch import until
-from the_loop.trackers.github import api
+from the_loop.integrations.github import api
 
 EXTRAS = "/graphql|/check-runs|/status|/actions|/labels|/reactions|/reviews|/events|/pulls/comments|/repositories/"
 
@@ -65,7 +65,7 @@ async def test_without_graphql_webhooks_say_who_ticked_and_the_ticket_says_what_
         untick(checklist(ticket), phase, by)
         await world.settle()
     await ticket.comment("Execute")
-    assert set(ticket.item.selections.skipped) == {"brainstorming", "tasks-breakdown"}
+    assert set(ticket.item.run.selections.skipped) == {"brainstorming", "tasks-breakdown"}
     assert "do not count" in ticket.said[-2]
 
 

@@ -47,7 +47,7 @@ async def test_the_full_graph_is_walked_gate_by_gate_and_leaves_a_record_that_ch
     await ticket.agent.finish()
     terminal = (await ticket.ends()).terminal
     assert "verification.md" in terminal.evidence and terminal.selections.skipped == ("brainstorming",)
-    assert not any(saved.unpushed for saved in ticket.item.saved)
+    assert not any(saved.unpushed for saved in ticket.item.workspace.saved)
 
     git(tmp_path, "clone", "-q", str(world.repo.path), "merged")
     assert (await world.cli("check", "--all", "--fail-on", "block", cwd=tmp_path / "merged")).returncode == 0
@@ -68,7 +68,7 @@ async def test_execute_freezes_what_authorised_people_ticked_and_typed(either_wo
     assert not ticket.agent.starts
 
     await ticket.comment("the-loop execute without 14 *Sent using* @Claude")
-    assert set(ticket.item.selections.skipped) == {"brainstorming", "tasks-breakdown", "capability-docs"}
+    assert set(ticket.item.run.selections.skipped) == {"brainstorming", "tasks-breakdown", "capability-docs"}
     assert "capability-docs" in ticket.said[-1]
     assert await ticket.comment("the-loop execute") == "not-selecting"
 
@@ -126,7 +126,7 @@ async def test_forcing_is_on_the_record_and_never_merges(world):
     done = await world.cli("graph", "force", ticket.ref, "complete", "--reason", "Merged elsewhere")
     await world.advance(600)
     assert done.returncode == 0, done.stderr
-    assert "Merged elsewhere" in ticket.said[-1] and not ticket.pull.merged and not ticket.item.approvals
+    assert "Merged elsewhere" in ticket.said[-1] and not ticket.pull.merged and not ticket.item.run.approvals
     assert "must merge or close" in (await ticket.agent.claim()).text
 
 
@@ -140,7 +140,7 @@ async def test_a_gate_can_need_several_named_approvers(make_world):
     await ticket.comment("approve")
     assert not ticket.item.landing
     await ticket.comment("approve", by="hubot")
-    assert [approval.by for approval in ticket.item.approvals] == ["octocat", "hubot"]
+    assert [approval.by for approval in ticket.item.run.approvals] == ["octocat", "hubot"]
 
 
 @pytest.mark.parametrize("outcome", ["fixed", "overruled"])

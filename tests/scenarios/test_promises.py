@@ -11,8 +11,8 @@ from tests.scenarios.test_pull_requests import SHORT
 from tests.scenarios.test_slack import asking, phone, slack  # noqa: F401
 from tests.scenarios.world import TERMINAL
 from tests.scratch import until
-from the_loop.core import effects, events
-from the_loop.core.values import Usage
+from the_loop.core.model import effects, events
+from the_loop.core.model.values import Usage
 
 
 async def test_a_cancelled_check_whose_rerun_passed_is_green_though_the_news_comes_in_reverse(world):

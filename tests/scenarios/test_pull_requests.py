@@ -4,7 +4,7 @@ import pytest
 
 from tests.scenarios.world import Agent, Ticket
 from tests.scratch import commit, git, until
-from the_loop.core import events
+from the_loop.core.model import events
 
 IDLE = ["sh", "-c", "cat"]
 SHORT = "the-loop execute without spec-chain, review-chain"
@@ -45,7 +45,7 @@ async def test_the_tests_must_pass_on_each_pull_request_of_a_checkout(make_world
     world = await make_world({"repositories": [repository], "agent": {"sandbox": "bubblewrap", "command": IDLE}})
     ticket = world.issue()
     await ticket.comment("the-loop do")
-    await until(lambda: ticket.item.session.running)
+    await until(lambda: ticket.item.agent.running)
     agent = ticket.agent
     agent.commit({"bug": "", "one.txt": "1\n"})
     await agent.open_pull("First")
@@ -60,7 +60,7 @@ async def test_the_tests_must_pass_on_each_pull_request_of_a_checkout(make_world
     git(agent.checkout, "commit", "-qm", "Mend it")
     git(agent.checkout, "switch", "-q", "second")
     assert (await agent.claim()).ok
-    assert {run.commit for run in ticket.item.test_runs} == {pull.head for pull in ticket.pulls}
+    assert {run.commit for run in ticket.item.run.test_runs} == {pull.head for pull in ticket.pulls}
 
 
 async def test_merging_stops_at_the_first_failure(world):

@@ -39,7 +39,7 @@ async def test_an_approval_that_is_edited_away_or_deleted_is_taken_back(world):
         assert ticket.item.landing
         take_back(approval)
         await world.settle()
-        assert ticket.item.gate and not ticket.item.landing and not ticket.item.approvals
+        assert ticket.item.gate and not ticket.item.landing and not ticket.item.run.approvals
 
 
 async def test_mending_a_typo_in_someones_review_is_not_approving(make_world):

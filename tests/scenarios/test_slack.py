@@ -7,8 +7,8 @@ import pytest
 from tests.fakes.slack import FakeSlack
 from tests.scenarios.world import Ticket
 from tests.scratch import until
-from the_loop.core import events
-from the_loop.core.rules.landing import FIRST_CHECKS_WAIT
+from the_loop.core.model import events
+from the_loop.core.rules.merge.merging import FIRST_CHECKS_WAIT
 
 DONE, REFUSED = ["eyes", "white_check_mark"], ["eyes", "warning"]
 
@@ -46,7 +46,7 @@ class Phone:
     async def room(self, ticket, options=""):
         channel = self.slack.channel(f"room-{len(self.slack.channels)}", private=True)
         await ticket.comment(f"the-loop add-channel #{channel.name} {options}")
-        assert ticket.item.room.channel == channel.id
+        assert ticket.item.conversation.room.channel == channel.id
         return channel
 
     @property
@@ -96,7 +96,7 @@ async def test_a_signed_execute_without_freezes_the_checklist_with_that_phase_un
 
     command = await phone.sign(room, f"execute without {phase}", between=between)
     assert command.reactions == DONE and drops(world) == []
-    assert "capability-docs" in ticket.item.selections.skipped and ticket.item.node != "phase-selection"
+    assert "capability-docs" in ticket.item.run.selections.skipped and ticket.item.node != "phase-selection"
     assert "*Skipped:* " in checklist.text and "capability-docs" in checklist.text.partition("Skipped")[2]
     assert not any(post.controls for post in (*room.posts, *phone.home.posts))
 
@@ -127,7 +127,12 @@ async def test_approving_in_a_room_merges_and_the_summary_lands_before_the_item_
     await world.advance(FIRST_CHECKS_WAIT)
     await until(lambda: ticket.events("session.closing"))
     assert ticket.pull.merged and ticket.issue.closed
-    assert ticket.agent.alive and ticket.agent.checkout.exists() and ticket.item.room and ticket.item.roster
+    assert (
+        ticket.agent.alive
+        and ticket.agent.checkout.exists()
+        and ticket.item.conversation.room
+        and ticket.item.conversation.roster
+    )
 
     await ticket.agent.finish("Shipped the greeting.")
     await ticket.ends()
@@ -135,7 +140,7 @@ async def test_approving_in_a_room_merges_and_the_summary_lands_before_the_item_
     assert ticket.said[-1] == room.top[-1].text == "Shipped the greeting."
     [closed] = ticket.events("session.autoclosed")
     assert closed["merged"] and closed["finished"]
-    assert not (ticket.agent.alive or ticket.item.room or ticket.item.roster)
+    assert not (ticket.agent.alive or ticket.item.conversation.room or ticket.item.conversation.roster)
     assert "ended: completed" in room.top[0].text and "ended: completed" in phone.thread.text
 
 
@@ -183,7 +188,7 @@ async def test_ticks_show_for_everyone_move_with_the_item_and_count_only_from_th
     boxes, room = checklist.boxes, await phone.room(ticket)
     assert asking(room).boxes == boxes and not checklist.controls
     await phone.press(asking(room), "Execute")
-    frozen = ticket.item.selections
+    frozen = ticket.item.run.selections
     assert "capability-docs" in frozen.skipped and "self-review" not in frozen.skipped and frozen.surface == "pr"
 
 
@@ -259,7 +264,7 @@ async def test_a_room_listens_as_it_was_told_and_belongs_to_one_item(world, phon
 
     heard = [text in ticket.agent.heard for text in ("an aside", "a mention", "a reply to", "everything", "no longer")]
     assert heard == [False, True, True, True, False]
-    assert "a mention" not in other.agent.heard and other.item.room is None
+    assert "a mention" not in other.agent.heard and other.item.conversation.room is None
 
 
 async def test_a_room_that_the_bot_is_not_in_is_refused_with_the_fix(world, phone, slack):
@@ -269,7 +274,7 @@ async def test_a_room_that_the_bot_is_not_in_is_refused_with_the_fix(world, phon
 
     channel.invited = True
     assert (await world.cli("add-channel", "octo/hello#1", "#design", "--listen", "all")).returncode == 0
-    assert (ticket.item.room.channel, ticket.item.room.listen) == (channel.id, "all")
+    assert (ticket.item.conversation.room.channel, ticket.item.conversation.room.listen) == (channel.id, "all")
 
 
 async def test_a_room_grants_nothing_and_a_collaborator_may_only_talk(world, phone, slack):

@@ -1,6 +1,6 @@
 """By every route, the agent gets all that a reader of the page can see and nothing else."""
 
-from the_loop.core import events
+from the_loop.core.model import events
 
 HIDDEN = "<!-- hidden words --> ![hidden alt](x.png) \U000e0068\U000e0069\u200b"
 

@@ -23,8 +23,8 @@ from tests.process.samples import DOCUMENTS
 from tests.scratch import until
 from the_loop import wire
 from the_loop.client import Client, new_key
-from the_loop.core import events, refs
-from the_loop.core.rules.landing import FIRST_CHECKS_WAIT
+from the_loop.core.model import events, refs
+from the_loop.core.rules.merge.merging import FIRST_CHECKS_WAIT
 from the_loop.daemon.assembly import Daemon
 from the_loop.daemon.live_config import LiveConfig
 
@@ -236,11 +236,11 @@ class Ticket:
             await self.world.advance(FIRST_CHECKS_WAIT)
 
     async def reaches(self, node):
-        await until(lambda: self.item.node == node, what=f"{node}, from {self.item.node}: {self.item.standing}")
+        await until(lambda: self.item.node == node, what=f"{node}, from {self.item.node}: {self.item.status}")
         await self.world.settle()
 
     async def ends(self):
-        await until(lambda: self.item.ended and not self.item.teardown)
+        await until(lambda: self.item.ended and not self.item.workspace.teardown)
         await self.world.settle()
         return self.item.ended
 
@@ -266,7 +266,7 @@ class Agent:
 
     @property
     def checkout(self):
-        return Path(self.item.paths[0])
+        return Path(self.item.workspace.paths[0])
 
     @property
     def journal(self):
@@ -295,7 +295,7 @@ class Agent:
 
     async def verb(self, kind, *arguments, **fields):
         daemon = self.world.daemon
-        client = Client(daemon.url, daemon.tokens.for_agent(self.ref, self.item.epoch))
+        client = Client(daemon.url, daemon.tokens.for_agent(self.ref, self.item.agent.epoch))
         answer = await asyncio.to_thread(client.verb, kind(new_key(), *arguments, **fields))
         await self.world.settle()
         return answer
@@ -327,8 +327,8 @@ class Agent:
         return await self.claim("complete")
 
     async def do_the_phase(self):
-        await until(lambda: self.item.session.running and not (self.item.critique and self.item.critique.running))
-        node = self.world.store.graph(self.item.graph).node(self.item.node)
+        await until(lambda: self.item.agent.running and not (self.item.run.critique and self.item.run.critique.running))
+        node = self.world.store.graph(self.item.run.graph).node(self.item.node)
         self.write({document.path: DOCUMENTS[document.path] for document in node.documents})
         if node.pull_request:
             self.commit()

@@ -17,8 +17,8 @@ from tests.cli.history import ended, item, keep
 from tests.cli.machine import Machine, wait
 from tests.scratch import PROJECT
 from the_loop import wire
-from the_loop.core.events import Remark, ShowTicket
-from the_loop.service.api import ENDPOINTS
+from the_loop.api.endpoints import ENDPOINTS
+from the_loop.core.model.events import Remark, ShowTicket
 
 
 @pytest.fixture(scope="module")

@@ -13,15 +13,15 @@ import pytest
 from tests.cli.history import ended, item
 from tests.scenarios.world import World
 from tests.scratch import until
-from the_loop.cli.ui import sign_in_url
+from the_loop.cli.commands.ui import sign_in_url
 from the_loop.client import Client, new_key
-from the_loop.core import events
 from the_loop.core.decision import Decision
-from the_loop.core.effects import View
-from the_loop.core.item import Escalation, Session, Standing
-from the_loop.core.ports import Retry
-from the_loop.core.values import Message, Usage
-from the_loop.service.dashboard.door import LINK_SECONDS
+from the_loop.core.model import events
+from the_loop.core.model.effects import View
+from the_loop.core.model.item import AgentSession, Escalation, Status
+from the_loop.core.model.ports import Retry
+from the_loop.core.model.values import Message, Usage
+from the_loop.dashboard.auth import LINK_SECONDS
 
 HOSTILE = '<script>alert(1)</script> <img src=x onerror="alert(2)">'
 
@@ -171,7 +171,7 @@ async def test_long_lists_are_paged_and_the_archive_is_searched(world, browser):
 
 
 async def test_the_timeline_gives_each_message_once_with_its_fate(world, browser):
-    busy = item(7, session=Session(queued=100, sent=99, read=98, held="someone is typing"))
+    busy = item(7, agent=AgentSession(queued=100, sent=99, read=98, held="someone is typing"))
     keep(world, busy)
     with world.store.transaction():
         for number in range(1, 101):
@@ -240,12 +240,12 @@ async def test_a_reply_is_never_a_command_and_a_repeated_press_acts_once(world, 
 
 async def test_execute_runs_the_phases_that_were_ticked(world, browser):
     ticket = await world.ticket_at("phase-selection")
-    version, page = ticket.item.selecting.version, await read(browser, page_of(ticket.ref))
+    version, page = ticket.item.run.selecting.version, await read(browser, page_of(ticket.ref))
     ticked = [key for key in re.findall(r'value="([^"]+)" checked', page) if key != "self-review"] + ["brainstorming"]
     assert not (await press(browser, ticket, "execute", version=version + 1, ticked=[]))["ok"]
-    assert not ticket.item.selecting.ticks
+    assert not ticket.item.run.selecting.ticks
     assert (await press(browser, ticket, "execute", version=version, ticked=ticked))["ok"]
-    assert (ticket.item.node, ticket.item.selections.skipped) == ("brainstorming", ("self-review",))
+    assert (ticket.item.node, ticket.item.run.selections.skipped) == ("brainstorming", ("self-review",))
     assert "Phase selection" in await read(browser, "insights")
 
 
@@ -253,7 +253,7 @@ async def test_execute_runs_the_phases_that_were_ticked(world, browser):
 async def test_a_permission_prompt_is_shown_whole_and_answered(world, browser, verb):
     ticket = await world.ticket()
     asked = asyncio.create_task(ticket.agent.verb(events.PermissionAsked, "Bash", "make \u202eclean"))
-    (number,) = await until(lambda: ticket.item.prompts)
+    (number,) = await until(lambda: ticket.item.agent.prompts)
     assert "make ‹U+202E›clean" in await read(browser, page_of(ticket.ref))
     assert not (await press(browser, ticket, verb, version=number + 1))["ok"]
     assert (await press(browser, ticket, verb, version=number))["ok"]
@@ -262,13 +262,13 @@ async def test_a_permission_prompt_is_shown_whole_and_answered(world, browser, v
 
 async def test_an_item_in_trouble_says_why_and_offers_the_way_on(world, browser):
     troubles = {
-        "Go on without the critic": ("resume", {"escalation": Escalation("work", "findings stand", True)}),
+        "Go on without the critic": ("resume", {"run": {"escalation": Escalation("work", "findings stand", True)}}),
         "Restart the agent": ("attach", {}),
         "Try to save and clean up": ("cleanup", {"ended": ended(1).ended, "unsaved": "the disk is full"}),
     }
     for number, (offer, (verb, fields)) in enumerate(troubles.items(), 1):
         stuck = item(number, **fields)
-        stuck.standing = Standing("person", f"cause {number}", f"the-loop {verb} {number}", 1000)
+        stuck.status = Status("person", f"cause {number}", f"the-loop {verb} {number}", 1000)
         keep(world, stuck)
         page = await read(browser, page_of(stuck.ref))
         assert f"Cause {number}." in page and [known for known in troubles if known in page] == [offer]
@@ -301,7 +301,7 @@ async def test_a_silent_machine_holds_up_only_its_own_view(world, browser, monke
 
 
 def test_the_daemon_does_not_import_jinja_until_a_page_is_asked_for():
-    code = "import sys, the_loop.daemon.assembly, the_loop.service.app; sys.exit('jinja2' in sys.modules)"
+    code = "import sys, the_loop.daemon.assembly, the_loop.daemon.app; sys.exit('jinja2' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -10,8 +10,8 @@ from playwright.async_api import async_playwright, expect
 from tests import scratch
 from tests.scenarios.world import World
 from tests.scratch import until
-from the_loop.core import events
-from the_loop.core.rules.landing import FIRST_CHECKS_WAIT
+from the_loop.core.model import events
+from the_loop.core.rules.merge.merging import FIRST_CHECKS_WAIT
 
 pytestmark = pytest.mark.browser
 
@@ -167,7 +167,7 @@ async def test_phases_are_chosen_and_the_item_is_watched_and_stopped_on_a_phone(
     await page.get_by_label("Brainstorming").check()
     await press(page, "Execute")
     await expect(page.locator("[aria-current=step]")).to_contain_text("Brainstorming")
-    assert ticket.item.selections.skipped == ("self-review",)
+    assert ticket.item.run.selections.skipped == ("self-review",)
 
     await page.get_by_role("link", name="Screen").click()
     await expect(page.locator(".screen")).to_have_text(re.compile(r"^heard \d+ characters$"))

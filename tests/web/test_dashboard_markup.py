@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests import scratch
-from the_loop.service.dashboard import figures, markup
+from the_loop.dashboard import figures, markup
 
 TAGS = {
     "p",

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from the_loop.cli.output import warn
+from the_loop.cli.terminal.output import warn
 from the_loop.errors import LoopError, UsageError
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from the_loop.client import Client
-    from the_loop.core.settings import Settings
+    from the_loop.core.model.settings import Settings
     from the_loop.paths import StateDir
     from the_loop.store.reader import Reader
     from the_loop.store.views import Views
@@ -56,7 +56,7 @@ class Context:
     def lenient_settings(self) -> "Settings":
         """A daemon outlives a bad edit of its config, so it must still be possible to reach it and to stop it."""
         from the_loop import config
-        from the_loop.core.settings import Settings, State
+        from the_loop.core.model.settings import Settings, State
 
         try:
             return self.settings

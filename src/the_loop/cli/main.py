@@ -8,7 +8,7 @@ import click
 
 from the_loop import __version__
 from the_loop.cli.context import Context
-from the_loop.cli.output import warn
+from the_loop.cli.terminal.output import warn
 from the_loop.errors import LoopError
 
 # By heading: each command's module, and its line in the help. Its attribute is its name, with underscores.
@@ -74,7 +74,11 @@ COMMANDS = {
         "mcp": ("mcp", "Offer these as MCP tools, over stdio."),
     },
 }
-_MODULES = {name: module for section in COMMANDS.values() for name, (module, _) in section.items()}
+_MODULES = {
+    name: f"the_loop.cli.{module}" if module == "main" else f"the_loop.cli.commands.{module}"
+    for section in COMMANDS.values()
+    for name, (module, _) in section.items()
+}
 
 
 def _take_config(context: click.Context, option: click.Parameter, path: str | None) -> None:
@@ -108,7 +112,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = cmd_name.lower()
         if name in _MODULES:
-            return _with_config(getattr(import_module(f"the_loop.cli.{_MODULES[name]}"), name.replace("-", "_")))
+            return _with_config(getattr(import_module(_MODULES[name]), name.replace("-", "_")))
         if ctx.resilient_parsing:
             return None
         from difflib import get_close_matches

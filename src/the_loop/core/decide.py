@@ -5,54 +5,36 @@ from typing import Any
 
 import msgspec
 
-from the_loop.core import events as e
+from the_loop.core.builder import DecisionBuilder, Responder
 from the_loop.core.decision import Decision, Facts
-from the_loop.core.item import Item
-from the_loop.core.rules import (
-    agent,
-    budgets,
-    claims,
-    closing,
-    conversation,
-    critics,
-    delegates,
-    ending,
-    failures,
-    landing,
-    moves,
-    permissions,
-    pulls,
-    rooms,
-    selection,
-    start,
-    status,
-    steering,
-    supervision,
-    upkeep,
-    verbs,
-)
-from the_loop.core.turn import Reply, Turn
+from the_loop.core.model import events as e
+from the_loop.core.model.item import Item
+from the_loop.core.rules import conversation, fleet, rooms
+from the_loop.core.rules.agent import budgets, permissions, sessions, supervision, verbs
+from the_loop.core.rules.lifecycle import closing, ending, failures, selection, start, status, steering
+from the_loop.core.rules.merge import delegates, merging, pull_updates, pulls
+from the_loop.core.rules.review import claims, critics
 
-Rule = Callable[[Turn, Any], None]
+Rule = Callable[[DecisionBuilder, Any], None]
 
 # These hold for an item that has ended, too.
 ALWAYS: dict[type[e.Event], Rule] = {
-    e.Said: conversation.on_said,
+    e.CommentReceived: conversation.on_said,
     e.Ignored: conversation.on_ignored,
     e.Closed: closing.on_closed,
     e.Reopened: closing.on_reopened,
     e.Delegated: delegates.on_delegated,
-    e.AgentStarted: agent.on_started,
-    e.AgentStopped: agent.on_stopped,
+    e.AgentStarted: sessions.on_started,
+    e.AgentStopped: sessions.on_stopped,
     e.Probed: supervision.on_probed,
     e.Retired: ending.on_retired,
     e.EffectFailed: failures.on_effect_failed,
-    e.Assigned: moves.on_assigned,
-    e.WorkerSeen: moves.on_worker_seen,
-    e.Moved: moves.on_moved,
-    e.Evicted: moves.on_evicted,
+    e.Assigned: fleet.on_assigned,
+    e.WorkerSeen: fleet.on_worker_seen,
+    e.Moved: fleet.on_moved,
+    e.Evicted: fleet.on_evicted,
     e.PullOpened: pulls.on_opened,
-    e.MergeAnswered: landing.on_merge_answered,
+    e.MergeAnswered: merging.on_merge_answered,
     e.Remark: verbs.on_remark,
     e.ShowTicket: verbs.on_show_ticket,
     e.CloseOwnTicket: verbs.on_close_ticket,
@@ -67,11 +49,11 @@ WHILE_OPEN: dict[type[e.Event], Rule] = {
     e.ReposRead: selection.on_repos_read,
     e.RoomJoined: rooms.on_room_joined,
     e.Forced: steering.on_forced,
-    e.PlaceOffered: agent.on_place_offered,
-    e.PlaceNeeded: agent.on_place_needed,
-    e.Prepared: agent.on_prepared,
-    e.Checkpointed: moves.on_checkpointed,
-    e.Delivered: agent.on_delivered,
+    e.SlotOffered: sessions.on_slot_offered,
+    e.SlotNeeded: sessions.on_slot_needed,
+    e.Prepared: sessions.on_prepared,
+    e.Checkpointed: fleet.on_checkpointed,
+    e.Delivered: sessions.on_delivered,
     e.Signal: supervision.on_signal,
     e.PermissionAsked: permissions.on_asked,
     e.Claim: claims.on_claim,
@@ -85,23 +67,23 @@ WHILE_OPEN: dict[type[e.Event], Rule] = {
     e.PushPull: pulls.on_push_asked,
     e.Pushed: pulls.on_pushed,
     e.PullProposed: pulls.on_proposed,
-    e.PullTouched: upkeep.on_touched,
-    e.PullSeen: upkeep.on_seen,
-    e.ClosesEarly: upkeep.on_closes_early,
-    e.BranchUpdated: landing.on_branch_updated,
+    e.PullTouched: pull_updates.on_touched,
+    e.PullSeen: pull_updates.on_seen,
+    e.ClosesEarly: pull_updates.on_closes_early,
+    e.BranchUpdated: merging.on_branch_updated,
     e.DelegateDone: delegates.on_done,
     e.ParentEnded: delegates.on_parent_ended,
 }
-DEADLINES: dict[str, Callable[[Turn], None]] = {
+DEADLINES: dict[str, Callable[[DecisionBuilder], None]] = {
     "start": supervision.on_start_overdue,
     "receipt": supervision.on_receipt_overdue,
     "remind": supervision.on_reminder_due,
-    "watch": agent.probe,
+    "watch": sessions.probe,
     "backoff": supervision.on_backoff_over,
-    "park": agent.park,
-    "checkpoint": moves.on_checkpoint_due,
-    "checks": landing.look_again,
-    "by-hand": landing.look_for_merge,
+    "park": sessions.park,
+    "checkpoint": fleet.on_checkpoint_due,
+    "checks": merging.look_again,
+    "by-hand": merging.look_for_merge,
     "close": verbs.close_ticket,
     "confirm": closing.on_confirmation_overdue,
     "finish": closing.on_grace_over,
@@ -109,16 +91,16 @@ DEADLINES: dict[str, Callable[[Turn], None]] = {
 }
 # Each looks at the item as it now is and starts what is missing, so no rule above has to remember to.
 AT_REST = (
-    landing.converge,
+    merging.converge,
     closing.converge,
     ending.converge,
     budgets.converge,
-    moves.before_the_agent,
+    fleet.before_the_agent,
     critics.converge,
     claims.converge,
-    agent.converge,
-    landing.merge_when_awake,
-    moves.converge,
+    sessions.converge,
+    merging.merge_when_awake,
+    fleet.converge,
     status.converge,
 )
 
@@ -130,33 +112,33 @@ def decide(item: Item | None, event: e.Event, facts: Facts) -> Decision:
     if item is None:
         item = start.new_item(event, facts)
         if item is None:
-            reply = Reply(facts)
-            conversation.without_item(reply, event)
-            return reply.decision
-    turn = Turn(facts, _unpack(_pack(item)))
+            responder = Responder(facts)
+            conversation.without_item(responder, event)
+            return responder.decision
+    draft = DecisionBuilder(facts, _unpack(_pack(item)))
     if isinstance(event, e.RuleFailed):
-        failures.on_rule_failed(turn, event)
-        return turn.decision
-    _dispatch(turn, event)
+        failures.on_rule_failed(draft, event)
+        return draft.decision
+    _dispatch(draft, event)
     for converge in AT_REST:
-        converge(turn)
-    if not turn.decision.reason:
-        turn.because("noted")
-    return turn.decision
+        converge(draft)
+    if not draft.decision.reason:
+        draft.because("noted")
+    return draft.decision
 
 
-def _dispatch(turn: Turn, event: e.Event) -> None:
-    if moves.turns_away(turn, event):
+def _dispatch(draft: DecisionBuilder, event: e.Event) -> None:
+    if fleet.turns_away(draft, event):
         return
     if isinstance(event, e.DeadlinePassed):
         # A deadline with no rule of its own only held something back.
-        if turn.item.deadlines.pop(event.name, None) is not None and event.name in DEADLINES:
-            DEADLINES[event.name](turn)
+        if draft.item.deadlines.pop(event.name, None) is not None and event.name in DEADLINES:
+            DEADLINES[event.name](draft)
     elif rule := ALWAYS.get(type(event)):
-        rule(turn, event)
-    elif turn.item.ended:
-        conversation.after_the_end(turn, event)
-    elif isinstance(event, e.Verb) and not turn.item.node:
-        verbs.too_early(turn, event)
+        rule(draft, event)
+    elif draft.item.ended:
+        conversation.after_the_end(draft, event)
+    elif isinstance(event, e.Verb) and not draft.item.node:
+        verbs.too_early(draft, event)
     else:
-        WHILE_OPEN[type(event)](turn, event)
+        WHILE_OPEN[type(event)](draft, event)

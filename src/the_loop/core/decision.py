@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
-from the_loop.core.effects import Effect, Lane
-from the_loop.core.events import Answer, Event
-from the_loop.core.item import Item
-from the_loop.core.settings import Settings
-from the_loop.core.values import Message, Usage
+from the_loop.core.model.effects import Effect, Lane
+from the_loop.core.model.events import Answer, Event
+from the_loop.core.model.item import Item
+from the_loop.core.model.settings import Settings
+from the_loop.core.model.values import Message, Usage
 from the_loop.process.graph import Graph
 
 

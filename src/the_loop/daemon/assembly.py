@@ -7,30 +7,30 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from the_loop.core import refs
-from the_loop.core.effects import ChatEffect, Effect, HostEffect, Merge, TrackerEffect
-from the_loop.core.ports import Performer, Refused
+from the_loop.api.backend import Backend
+from the_loop.api.tokens import Tokens
+from the_loop.core.model import refs
+from the_loop.core.model.effects import ChatEffect, Effect, HostEffect, Merge, TrackerEffect
+from the_loop.core.model.ports import Performer, Refused
 from the_loop.daemon import foreground, servers
-from the_loop.daemon.last_word import LastWord
+from the_loop.daemon.app import create_app
 from the_loop.daemon.live_config import LiveConfig
+from the_loop.daemon.pre_merge_sync import PreMergeSync
 from the_loop.engine.clock import Clock
 from the_loop.engine.engine import Engine
 from the_loop.engine.lanes import Lanes
 from the_loop.engine.reconcile import keep_reconciling
 from the_loop.engine.redaction import secrets_in
 from the_loop.host.local import LocalHost
+from the_loop.integrations.github.tracker import GitHubTracker
+from the_loop.integrations.github.webhook import webhook_app
+from the_loop.integrations.local.tracker import LocalTracker
 from the_loop.paths import StateDir
-from the_loop.service.app import create_app
-from the_loop.service.backend import Backend
-from the_loop.service.tokens import Tokens
 from the_loop.store.writer import Store
-from the_loop.trackers.github.tracker import GitHubTracker
-from the_loop.trackers.github.webhook import webhook_app
-from the_loop.trackers.local.tracker import LocalTracker
 
 if TYPE_CHECKING:
     from the_loop.fleet.coordinator import Coordinator
-    from the_loop.slack.chat import SlackChat
+    from the_loop.integrations.slack.chat import SlackChat
 
 log = logging.getLogger("the_loop")
 
@@ -61,7 +61,7 @@ class Daemon:
             )
         self.slack: SlackChat | None = None
         if settings().slack:
-            from the_loop.slack import chat
+            from the_loop.integrations.slack import chat
 
             self.slack = chat.SlackChat(settings, self.engine, environ)
         fixed = [self.tokens.operator, *secrets_in(environ)]
@@ -129,8 +129,8 @@ class Daemon:
         if isinstance(effect, Merge):
             chat = [self.slack.catch_up] if self.slack else []
             if refs.is_local(effect.ref):
-                return LastWord(self.engine, self.local, chat)
-            return LastWord(self.engine, self.github, [self.github.poller.catch_up, *chat])
+                return PreMergeSync(self.engine, self.local, chat)
+            return PreMergeSync(self.engine, self.github, [self.github.poller.catch_up, *chat])
         if isinstance(effect, TrackerEffect):
             return self.local if refs.is_local(effect.ref) else self.github
         if isinstance(effect, ChatEffect) and self.slack:

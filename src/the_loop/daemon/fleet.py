@@ -5,14 +5,14 @@ import ssl
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 
-from the_loop.core.ports import Keys
+from the_loop.api.backend import Backend
+from the_loop.api.fleet import Operator
+from the_loop.api.workers import Workers
+from the_loop.core.model.ports import Keys
 from the_loop.daemon import servers
 from the_loop.errors import UsageError
 from the_loop.fleet.coordinator import Coordinator
-from the_loop.fleet.rounds import Rounds
-from the_loop.service.backend import Backend
-from the_loop.service.fleet import Operator
-from the_loop.service.workers import Workers
+from the_loop.fleet.health_checks import HealthChecks
 
 __all__ = ["Operator", "jobs"]
 
@@ -32,4 +32,4 @@ def jobs(
     stack.push_async_callback(workers.relay.aclose)
     yield "link to Temporal", coordinator.link.run
     yield "fleet's api", partial(servers.serve, workers.create_app(backend), listener, fleet.cert_path, fleet.key_path)
-    yield "rounds", Rounds(coordinator).run
+    yield "rounds", HealthChecks(coordinator).run

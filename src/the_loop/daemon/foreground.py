@@ -7,7 +7,7 @@ import logging
 import signal
 from collections.abc import Iterator
 
-from the_loop.core.visible import printable
+from the_loop.core.text.visible import printable
 from the_loop.engine.redaction import Redactor
 from the_loop.errors import UsageError
 

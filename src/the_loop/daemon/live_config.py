@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from the_loop import config
-from the_loop.core.settings import Settings
+from the_loop.core.model.settings import Settings
 from the_loop.engine.engine import Engine
 from the_loop.errors import UsageError
 from the_loop.process import catalog

@@ -7,7 +7,7 @@ from typing import Any
 
 import uvicorn
 
-from the_loop.core.settings import Service
+from the_loop.core.model.settings import Service
 from the_loop.errors import LoopError
 
 

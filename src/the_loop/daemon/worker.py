@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 import uvloop
 
-from the_loop.core.settings import Settings
+from the_loop.core.model.settings import Settings
 from the_loop.daemon import foreground
 
 log = logging.getLogger("the_loop")

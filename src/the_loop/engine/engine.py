@@ -7,13 +7,13 @@ import math
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
 
-from the_loop.core import codec, refs
 from the_loop.core.decision import Decision
-from the_loop.core.events import Answer, Event, Input, Said
-from the_loop.core.item import Item
-from the_loop.core.ports import Retry
-from the_loop.core.settings import Settings
-from the_loop.core.visible import printable
+from the_loop.core.model import codec, refs
+from the_loop.core.model.events import Answer, CommentReceived, Event, Input
+from the_loop.core.model.item import Item
+from the_loop.core.model.ports import Retry
+from the_loop.core.model.settings import Settings
+from the_loop.core.text.visible import printable
 from the_loop.engine.clock import Clock
 from the_loop.engine.redaction import Redactor
 from the_loop.engine.step import Step
@@ -50,7 +50,7 @@ class Engine:
         self._committed = asyncio.Event()
         self._answered: dict[str, asyncio.Event] = {}
         self._unwritten_problems: dict[str, str | None] = {}
-        self._places_shared_for = 0
+        self._slots_shared_for = 0
         self._last_local = store.last_local_number()
         self._crowd_came = self._crowd_seen = self._last_said = -math.inf
         self._said_in_a_row = 0
@@ -107,14 +107,14 @@ class Engine:
                     self._make(change, waiter)
                 step.decide_waiting(self._step_size(step.now))
                 step.pass_deadlines(LONG_STEP)
-                if step.places_changed or self._places_shared_for != settings.routing.max_sessions:
-                    step.share_places(self.allot)
+                if step.slots_changed or self._slots_shared_for != settings.routing.max_sessions:
+                    step.share_slots(self.allot)
         except Exception as error:
             for _, waiter in changes:
                 if not waiter.done():
                     waiter.set_exception(Retry(f"The store cannot be written ({error}). Free some disk space."))
             raise
-        self._places_shared_for = settings.routing.max_sessions
+        self._slots_shared_for = settings.routing.max_sessions
         for owner, decision in step.decisions:
             self._follow_up(owner, decision)
         for _, waiter in changes:
@@ -138,7 +138,7 @@ class Engine:
 
     def reshare(self) -> None:
         """Share the places again, though no item's claim has changed."""
-        self._places_shared_for = 0
+        self._slots_shared_for = 0
         self._wake.set()
 
     def commit(self, change: Callable[[], object]) -> asyncio.Future[None]:
@@ -150,7 +150,7 @@ class Engine:
 
     def receive(self, key: str | None, subject: str, event: Event) -> None:
         """Put an event in the inbox, from within a change. What people write keeps all but our own secrets."""
-        redact = self.redactor.known if isinstance(event, Said) else self.redactor.everything
+        redact = self.redactor.known if isinstance(event, CommentReceived) else self.redactor.everything
         self.store.receive(key, subject, redact(codec.as_text(event)).encode(), self.clock.now())
 
     async def ask(self, request: Input, timeout: float) -> Answer | None:
@@ -184,7 +184,7 @@ class Engine:
     # The `Inbox` port.
 
     async def submit(self, inputs: Sequence[Input], notes: Mapping[str, str | None] | None = None) -> None:
-        if any(isinstance(one.event, Said) for one in inputs):
+        if any(isinstance(one.event, CommentReceived) for one in inputs):
             now = self.clock.now()
             self._said_in_a_row = self._said_in_a_row + 1 if 0 <= now - self._last_said < LULL else 1
             self._last_said = now

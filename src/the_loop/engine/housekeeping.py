@@ -4,8 +4,8 @@ import secrets
 
 from msgspec import Struct
 
-from the_loop.core.events import Input, Said
-from the_loop.core.values import Actor, Moment, Origin
+from the_loop.core.model.events import CommentReceived, Input
+from the_loop.core.model.values import Actor, Moment, Origin
 from the_loop.engine.engine import Engine
 
 
@@ -20,6 +20,6 @@ async def collect(engine: Engine, older_than: float, dry_run: bool) -> Reclaimed
     rows = engine.store.prune(now - older_than, dry_run=True)
     if not dry_run:
         await engine.commit(lambda: engine.store.prune(now - older_than, dry_run=False))
-        cleanup = Said(Actor("operator", "gc"), Origin("operator"), "cleanup", Moment(now), addressed=True)
+        cleanup = CommentReceived(Actor("operator", "gc"), Origin("operator"), "cleanup", Moment(now), addressed=True)
         await engine.submit([Input(f"gc:{secrets.token_hex(12)}", ref, cleanup) for ref in items])
     return Reclaimed(items, rows)

@@ -8,13 +8,14 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from the_loop.core import codec, envelope
 from the_loop.core.decision import Decision
-from the_loop.core.effects import Effect, Handover
-from the_loop.core.events import EffectFailed, Event
-from the_loop.core.ports import Attempt, Performer, Refused, Retry
-from the_loop.core.values import Message
-from the_loop.core.visible import printable
+from the_loop.core.model import codec
+from the_loop.core.model.effects import Effect, Handover
+from the_loop.core.model.events import EffectFailed, Event
+from the_loop.core.model.ports import Attempt, Performer, Refused, Retry
+from the_loop.core.model.values import Message
+from the_loop.core.text import envelope
+from the_loop.core.text.visible import printable
 from the_loop.engine.engine import Engine
 from the_loop.store.writer import Queued
 
@@ -80,7 +81,7 @@ class Lanes:
         attempt = Attempt(queued.key, owner, repeated=tries.made > 1 or queued.id <= self._inherited)
         results: Sequence[Event]
         try:
-            effect = self._with_mail(codec.decode_effect(queued.effect))
+            effect = self._with_messages(codec.decode_effect(queued.effect))
             results = await self._performer(effect).perform(effect, attempt)
         except Retry as error:
             return await self._back_off(queued, str(error), tries.made, error.after)
@@ -117,12 +118,12 @@ class Lanes:
             return False
         return True
 
-    def _with_mail(self, effect: Effect) -> Effect:
+    def _with_messages(self, effect: Effect) -> Effect:
         """The same effect always gets the same text, so that a host can tell a repeat."""
         if not isinstance(effect, Handover):
             return effect
         item, batch, size = effect.site.item, list[Message](), 0
-        for letter in self._store.letters(item, effect.first, min(BATCH_MESSAGES, effect.through - effect.first + 1)):
+        for letter in self._store.messages(item, effect.first, min(BATCH_MESSAGES, effect.through - effect.first + 1)):
             size += len(letter.text.encode())
             if batch and size > BATCH_BYTES:
                 break

@@ -4,28 +4,28 @@ import logging
 import sqlite3
 from collections.abc import Callable, Mapping
 
-from the_loop.core import codec
 from the_loop.core.decide import decide
 from the_loop.core.decision import Decision, Facts, day_of
-from the_loop.core.events import (
+from the_loop.core.model import codec
+from the_loop.core.model.events import (
     Answer,
     Closed,
+    CommentReceived,
     DeadlinePassed,
     Event,
     Ignored,
-    PlaceNeeded,
-    PlaceOffered,
     PullSeen,
     PullTouched,
     Reopened,
     RuleFailed,
-    Said,
+    SlotNeeded,
+    SlotOffered,
     Ticked,
 )
-from the_loop.core.fates import FATES
-from the_loop.core.item import Item
-from the_loop.core.placement import place
-from the_loop.core.settings import Settings
+from the_loop.core.model.index import place
+from the_loop.core.model.item import Item
+from the_loop.core.model.settings import Settings
+from the_loop.core.text.outcomes import OUTCOMES
 from the_loop.store.writer import Store, Waiting
 
 log = logging.getLogger("the_loop")
@@ -33,14 +33,14 @@ log = logging.getLogger("the_loop")
 # Facts about a pull request concern every item that has it. All else is for one item.
 SHARED = (Closed, Reopened, PullSeen, PullTouched)
 # These find their item through its pull requests and its room, too. The rest name it, even when it has ended.
-LINKED = (*SHARED, Said, Ticked, Ignored)
+LINKED = (*SHARED, CommentReceived, Ticked, Ignored)
 
 
 class Step:
     def __init__(self, store: Store, settings: Settings, custom_graphs: Mapping[str, str], now: float) -> None:
         self.store, self.settings, self.custom_graphs, self.now = store, settings, custom_graphs, now
         self.decisions: list[tuple[str, Decision]] = []
-        self.places_changed = False
+        self.slots_changed = False
         self._last_rows: dict[str, Waiting] = {}
 
     def decide_waiting(self, limit: int) -> None:
@@ -55,18 +55,18 @@ class Step:
             assert item is not None
             self._apply_or_park(item, DeadlinePassed(min(item.deadlines, key=item.deadlines.__getitem__)))
 
-    def share_places(self, allot: Callable[[], list[tuple[str, Event]]] | None = None) -> None:
+    def share_slots(self, allot: Callable[[], list[tuple[str, Event]]] | None = None) -> None:
         for ref, event in (allot or self._allot)():
             self._apply_or_park(self.store.item(ref), event)
 
     def _allot(self) -> list[tuple[str, Event]]:
         """Give free places to the head of the queue, and ask idle agents to leave for the rest of it."""
-        counts = self.store.count_places()
+        counts = self.store.count_slots()
         wanted = counts.pop("wanted", 0)
         free = max(0, self.settings.routing.max_sessions - sum(counts.values()))
         short = max(0, wanted - free - counts.get("leaving", 0))
-        offers = [(ref, PlaceOffered()) for ref in self.store.in_place("wanted", free)]
-        return [*offers, *((ref, PlaceNeeded()) for ref in self.store.in_place("spare", short))]
+        offers = [(ref, SlotOffered()) for ref in self.store.in_slot("wanted", free)]
+        return [*offers, *((ref, SlotNeeded()) for ref in self.store.in_slot("spare", short))]
 
     def _decide_row(self, row: Waiting) -> None:
         try:
@@ -77,7 +77,7 @@ class Step:
         owners = self.store.owners(row.subject) if isinstance(event, LINKED) else [row.subject]
         items = [self.store.item(ref) for ref in (owners if isinstance(event, SHARED) else owners[:1])] or [None]
         first = items[0]
-        if isinstance(event, Said) and first and first.ended and first.ref.lower() != row.subject.lower():
+        if isinstance(event, CommentReceived) and first and first.ended and first.ref.lower() != row.subject.lower():
             items = [None]  # An ended item's pull request is free to become an item of its own.
         decisions = [self._apply_or_park(item, event, row) for item in items]
         if decisions[0] and all(decisions):
@@ -103,7 +103,7 @@ class Step:
         if row:
             self.store.set_aside(row, item.ref if item else subject, url)
         if row and row.key:
-            decision.answers[row.key] = Answer(False, FATES["failed"])
+            decision.answers[row.key] = Answer(False, OUTCOMES["failed"])
         self._store(item, subject, decision)
 
     def _store(self, before: Item | None, subject: str, decision: Decision) -> None:
@@ -111,15 +111,15 @@ class Step:
         owner = item.ref if item else subject
         if item:
             self.store.save(item, before)
-            self.places_changed |= place(item)[0] != (place(before)[0] if before else None)
-            self.places_changed |= before is not None and before.worker != item.worker
+            self.slots_changed |= place(item)[0] != (place(before)[0] if before else None)
+            self.slots_changed |= before is not None and before.workspace.worker != item.workspace.worker
             if before and before.paused and not item.paused:
                 self.store.try_again(owner)
         self.store.record(owner, decision, self.now)
         self.decisions.append((owner, decision))
 
     def _facts(self, item: Item | None, subject: str, row: Waiting | None = None) -> Facts:
-        graph = self.store.cached_graph(item.graph) if item and item.graph else None
+        graph = self.store.cached_graph(item.run.graph) if item and item.run.graph else None
         tokens = self.store.tokens_on(day_of(self.now))
         more = row is not None and row is not self._last_rows[subject]
         return Facts(self.now, self.settings, subject, graph, tokens, self.custom_graphs, self.store.owners, more)

@@ -22,12 +22,12 @@ from temporalio.worker import (
     WorkerTuner,
 )
 
-from the_loop.core.ports import Refused, Retry
+from the_loop.core.model.ports import Refused, Retry
 from the_loop.fleet import protocol
-from the_loop.fleet.duties import Duties
 from the_loop.fleet.protocol import Job, Outcome, Round
 from the_loop.fleet.sealing import Seal
 from the_loop.fleet.uplink import Uplink
+from the_loop.fleet.worker_effects import WorkerEffects
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ _AT_ONCE = 10_000  # The coordinator bounds the work, and a message must never w
 
 
 class Activities:
-    def __init__(self, client: Client, token: str, duties: Duties, uplink: Uplink) -> None:
+    def __init__(self, client: Client, token: str, duties: WorkerEffects, uplink: Uplink) -> None:
         self._client, self._token, self._duties, self._uplink = client, token, duties, uplink
         self._named: asyncio.Queue[str] = asyncio.Queue()
         self._joined: set[str] = set()

@@ -7,20 +7,20 @@ from collections.abc import Callable, Mapping, Sequence
 from msgspec.structs import replace
 
 from the_loop import __version__
-from the_loop.core import codec, refs
-from the_loop.core.effects import HostEffect, Prepare, Probe, Publish, Push, ReadGraphs, UpdateBranch, View
-from the_loop.core.events import Assigned, Event, Input, Probed
-from the_loop.core.item import Item
-from the_loop.core.ports import Attempt, Refused, Retry
-from the_loop.core.settings import Fleet, Settings
-from the_loop.core.values import Checkout, Origin
+from the_loop.core.model import codec, refs
+from the_loop.core.model.effects import HostEffect, Prepare, Probe, Publish, Push, ReadGraphs, UpdateBranch, View
+from the_loop.core.model.events import Assigned, Event, Input, Probed
+from the_loop.core.model.item import Item
+from the_loop.core.model.ports import Attempt, Refused, Retry
+from the_loop.core.model.settings import Fleet, Settings
+from the_loop.core.model.values import Checkout, Origin
 from the_loop.engine.engine import Engine
 from the_loop.errors import LoopError
 from the_loop.fleet import protocol
 from the_loop.fleet.link import Link
-from the_loop.fleet.places import Places
 from the_loop.fleet.protocol import Profile, Taking
 from the_loop.fleet.roster import Member, Roster
+from the_loop.fleet.slots import Slots
 from the_loop.host.local import LocalHost
 from the_loop.store.views import Views
 
@@ -41,7 +41,7 @@ class Coordinator:
         self.fleet, self.engine, self.local, self._settings = fleet, engine, local, settings
         self.roster, self.views = Roster(engine, secret), Views(engine.store)
         self.link = Link(fleet.temporal, environ, self.roster.token_of)
-        self.places = Places(engine.store, self.roster, settings)
+        self.places = Slots(engine.store, self.roster, settings)
         self._offers: dict[str, asyncio.Task[None]] = {}  # By item.
         engine.allot = self.places.allot
 
@@ -76,7 +76,7 @@ class Coordinator:
 
     async def _find_worker(self, attempt: Attempt) -> str:
         key, item = f"{attempt.key}-offer", self._item(attempt.item)
-        if not item.worker:
+        if not item.workspace.worker:
             labels = self.places.seeking[item.ref] = self.labels_for(item)
             self.engine.reshare()
             offer = asyncio.create_task(self.link.offer(key, item.ref, protocol.shared_queue(labels)))
@@ -92,7 +92,7 @@ class Coordinator:
                 self.engine.reshare()
             if not offer.cancelled():
                 offer.result()
-        if worker := self._item(attempt.item).worker:
+        if worker := self._item(attempt.item).workspace.worker:
             return worker
         raise Retry("No worker has taken it yet.")
 
@@ -110,8 +110,10 @@ class Coordinator:
 
     def labels_for(self, item: Item) -> frozenset[str]:
         settings = self._settings()
-        needed = (label for one in item.checkouts for label in settings.repository(one.repo.name).worker_labels)
-        return protocol.labels_of([item.selections.harness, *needed])
+        needed = (
+            label for one in item.workspace.checkouts for label in settings.repository(one.repo.name).worker_labels
+        )
+        return protocol.labels_of([item.run.selections.harness, *needed])
 
     def queues_for(self, member: Member) -> list[str]:
         """The shared queues that the worker may take from: those that the config foresees, and those in use."""
@@ -137,7 +139,9 @@ class Coordinator:
     def held(self, member: Member, ref: str, or_left: bool = False) -> Item:
         """The item, if it is on this worker. A worker's token opens no other."""
         item = self.engine.store.item(ref)
-        if item and (item.worker == member.name or (or_left and member.name in item.stay.fenced)):
+        if item and (
+            item.workspace.worker == member.name or (or_left and member.name in item.workspace.assignment.fenced)
+        ):
             return item
         raise Refused(f"{refs.short(ref[:200])} is not on the worker {member.name}.")
 
@@ -152,11 +156,13 @@ class Coordinator:
     async def take(self, member: Member, ref: str, key: str) -> Taking:
         """Temporal chose the worker. The place is counted here, where parked items claim theirs too."""
         item, places = self._item(ref), self.places
-        if item.worker or ref not in self._offers or not self.wants(key.removesuffix("-offer"), ref):
+        if item.workspace.worker or ref not in self._offers or not self.wants(key.removesuffix("-offer"), ref):
             return "moot"
         labels = self.labels_for(item)
         others = any(one.takes(labels) for one in self.roster.members.values() if one is not member)
-        just_left = member.name in item.stay.fenced or (member.name == item.stay.last and others)
+        just_left = member.name in item.workspace.assignment.fenced or (
+            member.name == item.workspace.assignment.last and others
+        )
         if just_left or ref in places.promised or not (member.takes(labels) and places.has_room(member.name)):
             return "declined"
         request = f"fleet:{os.urandom(12).hex()}"

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from the_loop import __version__
-from the_loop.core.ports import Diagnosis
-from the_loop.core.settings import Fleet, Settings, Temporal
+from the_loop.core.model.ports import Diagnosis
+from the_loop.core.model.settings import Fleet, Settings, Temporal
 from the_loop.errors import LoopError
 from the_loop.fleet import protocol, roster, temporal
 from the_loop.paths import StateDir

@@ -13,11 +13,11 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 from temporalio.worker import Worker
 
-from the_loop.core import codec, events
-from the_loop.core.effects import HostEffect
-from the_loop.core.events import Event
-from the_loop.core.ports import Attempt, Refused, Retry
-from the_loop.core.settings import Temporal
+from the_loop.core.model import codec, events
+from the_loop.core.model.effects import HostEffect
+from the_loop.core.model.events import Event
+from the_loop.core.model.ports import Attempt, Refused, Retry
+from the_loop.core.model.settings import Temporal
 from the_loop.errors import LoopError
 from the_loop.fleet import protocol, temporal
 from the_loop.fleet.protocol import Job, Outcome, Report, Round

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Raw, Struct
 
-from the_loop.core.effects import Probe
-from the_loop.core.events import Probed
-from the_loop.core.ports import Attempt
-from the_loop.core.settings import Settings
+from the_loop.core.model.effects import Probe
+from the_loop.core.model.events import Probed
+from the_loop.core.model.ports import Attempt
+from the_loop.core.model.settings import Settings
 from the_loop.errors import UsageError
 
 PREFIX = "/fleet/v1"

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from the_loop.core.ports import Inbox, Refused
+from the_loop.core.model.ports import Inbox, Refused
 from the_loop.errors import NotFound
 from the_loop.fleet import protocol
 from the_loop.fleet.protocol import Profile

@@ -9,7 +9,7 @@ import msgspec
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from the_loop.core.ports import Refused
+from the_loop.core.model.ports import Refused
 
 T = TypeVar("T")
 

@@ -14,8 +14,8 @@ from temporalio.common import RetryPolicy
 from temporalio.runtime import LoggingConfig, Runtime, TelemetryConfig, TelemetryFilter
 from temporalio.service import RPCError, RPCStatusCode, TLSConfig
 
-from the_loop.core.ports import Retry
-from the_loop.core.settings import Temporal
+from the_loop.core.model.ports import Retry
+from the_loop.core.model.settings import Temporal
 from the_loop.errors import UsageError
 
 HEARTBEAT = timedelta(seconds=12)

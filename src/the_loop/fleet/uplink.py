@@ -11,8 +11,8 @@ import httpx
 import msgspec
 
 from the_loop import config, wire
-from the_loop.core.ports import Refused, Retry
-from the_loop.core.values import Repo, Saved
+from the_loop.core.model.ports import Refused, Retry
+from the_loop.core.model.values import Repo, Saved
 from the_loop.errors import UsageError
 from the_loop.fleet import protocol
 from the_loop.fleet.protocol import Profile, Taking

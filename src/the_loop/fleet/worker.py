@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import TypeVar
 
 from the_loop import __version__
-from the_loop.core.ports import Refused, Retry
-from the_loop.core.settings import Fleet, Settings
+from the_loop.core.model.ports import Refused, Retry
+from the_loop.core.model.settings import Fleet, Settings
 from the_loop.engine.redaction import Redactor, secrets_in
 from the_loop.errors import LoopError
 from the_loop.fleet import protocol, temporal
 from the_loop.fleet.activities import Activities
-from the_loop.fleet.duties import Duties
 from the_loop.fleet.protocol import Profile
 from the_loop.fleet.uplink import Unwelcome, Uplink
-from the_loop.host import outfit
+from the_loop.fleet.worker_effects import WorkerEffects
+from the_loop.host import invocation
 from the_loop.host.harnesses import HARNESSES
 from the_loop.host.local import LocalHost
 from the_loop.paths import StateDir
@@ -57,7 +57,7 @@ class Machine:
             client = await _patiently(lambda: temporal.connect(server, environ, self.name))
             log.info("Joined as %s, with %d places and the labels %s.", self.name, places, ", ".join(own))
             try:
-                await Activities(client, self._token, Duties(host, uplink, self.redactor), uplink).run()
+                await Activities(client, self._token, WorkerEffects(host, uplink, self.redactor), uplink).run()
             except* RuntimeError as errors:
                 raise temporal.unusable(server, environ, errors.exceptions[0]) from None
 
@@ -65,7 +65,7 @@ class Machine:
         """Those that are installed here, and signed in."""
         for name, harness in HARNESSES.items():
             with contextlib.suppress(Refused):
-                outfit.program(harness, self._settings.agent, self._environ)
+                invocation.program(harness, self._settings.agent, self._environ)
                 if not harness.hooks or harness.logged_in(self._environ):
                     yield name
 

@@ -11,14 +11,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from the_loop.core.effects import AgentEffect, Deliver, Probe, StartAgent, StopAgent, Sweep
-from the_loop.core.events import AgentStarted, AgentStopped, Event, Probed
-from the_loop.core.ports import Keys, Refused, Retry
-from the_loop.core.values import Site
-from the_loop.host import beneath, logins, spool, stopping
+from the_loop.core.model.effects import AgentEffect, Deliver, Probe, StartAgent, StopAgent, Sweep
+from the_loop.core.model.events import AgentStarted, AgentStopped, Event, Probed
+from the_loop.core.model.ports import Keys, Refused, Retry
+from the_loop.core.model.values import Site
+from the_loop.host import logins, safe_fs, spool, stopping
 from the_loop.host.delivery import Courier, defuse
 from the_loop.host.harnesses import HARNESSES, base
-from the_loop.host.outfit import Outfitter, harness_named
+from the_loop.host.invocation import Invoker, harness_named
 from the_loop.host.tmux import Pane, Tmux
 from the_loop.host.transcripts import Transcripts
 
@@ -28,9 +28,9 @@ _READY_SECONDS = 60
 
 
 class Agents:
-    def __init__(self, outfitter: Outfitter, keys: Keys) -> None:
-        self._outfitter, self._keys = outfitter, keys
-        self._layout, self._environ = outfitter.layout, outfitter.environ
+    def __init__(self, invoker: Invoker, keys: Keys) -> None:
+        self._invoker, self._keys = invoker, keys
+        self._layout, self._environ = invoker.layout, invoker.environ
         self._tmux = Tmux(self._layout, self._environ)
         self._courier = Courier(self._layout, self._tmux)
         self._spool = spool.Spool()
@@ -127,8 +127,8 @@ class Agents:
     def _write_orders(self, effect: StartAgent, url: str, token: str, *, resume: bool) -> Path:
         """Everything that the launcher needs, in a file that no sandbox can see."""
         site, launch, harness = effect.site, effect.launch, harness_named(effect.launch.harness)
-        context = self._outfitter.context(site, launch.model, launch.effort)
-        beneath.remove_tree(context.launch)
+        context = self._invoker.context(site, launch.model, launch.effort)
+        safe_fs.remove_tree(context.launch)
         context.launch.mkdir(parents=True, exist_ok=True, mode=0o700)
         _install_hook(context.launch)
         self._tell_url(site.item, url)
@@ -136,7 +136,7 @@ class Agents:
         if harness.takes_prompt(resuming=resume):
             prompt = _fitted(defuse(harness, _prompt(effect, resumed=resume)), context.launch / "prompt.txt")
         conversation = launch.conversation if resume else ""
-        argv, env, cwd = self._outfitter.invocation(
+        argv, env, cwd = self._invoker.invocation(
             site, harness, context, lambda: harness.start(context, conversation, prompt)
         )
         env |= {
@@ -173,7 +173,7 @@ class Agents:
         # A full-screen program takes its screen with it when it ends.
         if not pane.dead or not saved.exists() or saved.stat().st_mtime < pane.started:
             with suppress(OSError):  # A full disk must not keep an agent running.
-                beneath.write(saved.parent, saved.name, (await self._tmux.capture(item, history=True) or "").encode())
+                safe_fs.write(saved.parent, saved.name, (await self._tmux.capture(item, history=True) or "").encode())
         harness, deadline = pane.harness, time.monotonic() + stopping.GRACE_SECONDS + _READY_SECONDS
         if (pane := await self._tmux.pane(item)) and not pane.dead:
             await stopping.stop(pane.pid)
@@ -194,7 +194,7 @@ class Agents:
         for harness in HARNESSES.values():
             logins.take_back(harness.logins(self._environ), layout.home(item))
         for folder in (layout.scratch(item), layout.signals(item), layout.launch(item)):
-            await asyncio.to_thread(beneath.remove_tree, folder)
+            await asyncio.to_thread(safe_fs.remove_tree, folder)
         (layout.item_dir(item) / "orders.json").unlink(missing_ok=True)
 
     async def _panes(self) -> dict[str, Pane] | None:
@@ -233,8 +233,8 @@ class Agents:
         return Probed(generation, "alive", usage, max(0.0, time.time() - progress), missed, checkout_lost=lost)
 
     def _tell_url(self, item: str, url: str) -> None:
-        if beneath.read(self._layout.launch(item), "url", 4096) != url.encode():
-            beneath.write(self._layout.launch(item), "url", url.encode())
+        if safe_fs.read(self._layout.launch(item), "url", 4096) != url.encode():
+            safe_fs.write(self._layout.launch(item), "url", url.encode())
 
     def _share_login(self, item: str, harness: str) -> None:
         logins.share(harness_named(harness).logins(self._environ), self._layout.home(item))

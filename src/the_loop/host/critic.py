@@ -8,13 +8,13 @@ from pathlib import Path
 import msgspec
 
 from the_loop import programs
-from the_loop.core.effects import RunCritic
-from the_loop.core.events import CriticReported
-from the_loop.core.ports import Refused
-from the_loop.core.values import Finding
-from the_loop.host import beneath, logins
+from the_loop.core.model.effects import RunCritic
+from the_loop.core.model.events import CriticReported
+from the_loop.core.model.ports import Refused
+from the_loop.core.model.values import Finding
+from the_loop.host import logins, safe_fs
 from the_loop.host.delivery import defuse
-from the_loop.host.outfit import Outfitter, harness_named
+from the_loop.host.invocation import Invoker, harness_named
 
 SECONDS = 1800
 _OUTPUT_BYTES = 16 << 20
@@ -30,23 +30,23 @@ class _Report(msgspec.Struct):
     findings: tuple[Finding, ...]
 
 
-async def review(effect: RunCritic, changes: str, outfitter: Outfitter) -> CriticReported:
+async def review(effect: RunCritic, changes: str, invoker: Invoker) -> CriticReported:
     site, harness = effect.site, harness_named(effect.harness)
     prompt = "\n\n".join([effect.prompt, changes, _FORMAT])
     # The agent under review wrote its harness home and the checkout, so the critic takes settings from neither.
-    home = outfitter.layout.home(site.item, critic=True)
-    await asyncio.to_thread(beneath.remove_tree, home)
+    home = invoker.layout.home(site.item, critic=True)
+    await asyncio.to_thread(safe_fs.remove_tree, home)
     home.mkdir(mode=0o700)
-    context = replace(outfitter.context(site, effect.model), home=home, untrusted=True)
+    context = replace(invoker.context(site, effect.model), home=home, untrusted=True)
     try:
         argv, env, cwd = await asyncio.to_thread(
-            outfitter.invocation, site, harness, context, lambda: harness.review(context), critic=True
+            invoker.invocation, site, harness, context, lambda: harness.review(context), critic=True
         )
         text = (defuse(harness, prompt) if harness.hooks else prompt).encode()
         done = await programs.run(argv, env=env, cwd=Path(cwd), stdin=text, timeout=SECONDS, limit=_OUTPUT_BYTES)
     finally:
-        logins.share(harness.logins(outfitter.environ), home)
-        await asyncio.to_thread(beneath.remove_tree, home)
+        logins.share(harness.logins(invoker.environ), home)
+        await asyncio.to_thread(safe_fs.remove_tree, home)
     advice = "Check `agent.critic` with `the-loop doctor`, then try again."
     if done.timed_out:
         raise Refused(f"The critic ({harness.name}) did not finish in {SECONDS // 60} minutes. {advice}")

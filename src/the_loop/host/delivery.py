@@ -8,9 +8,9 @@ import time
 from contextlib import suppress
 from typing import BinaryIO
 
-from the_loop.core.events import Delivered
-from the_loop.core.values import Launch
-from the_loop.host import beneath, spool
+from the_loop.core.model.events import Delivered
+from the_loop.core.model.values import Launch
+from the_loop.host import safe_fs, spool
 from the_loop.host.harnesses.base import Harness
 from the_loop.host.layout import Layout
 from the_loop.host.tmux import ALWAYS, Enter, Tmux
@@ -142,7 +142,7 @@ class Courier:
         pane = await self._tmux.pane(item)
         if not pane or pane.dead or pane.generation != generation:
             return Delivered(generation, through, "dead")
-        beneath.write(self._layout.launch(item), f"inbox/{key}.txt", text.encode())
+        safe_fs.write(self._layout.launch(item), f"inbox/{key}.txt", text.encode())
         return Delivered(generation, through, "sent")
 
     async def _terminal_set_up(self, item: str) -> None:

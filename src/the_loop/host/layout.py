@@ -34,7 +34,7 @@ class Layout:
     def checkout(self, item: str, repo_name: str) -> Path:
         return self.checkouts(item) / _slug(repo_name, digest=6)
 
-    def ledger(self, item: str, repo_name: str) -> Path:
+    def private_git_dir(self, item: str, repo_name: str) -> Path:
         """The daemon's own git directory for a checkout."""
         return self.item_dir(item) / "ledgers" / _slug(repo_name, digest=6)
 

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from the_loop.core.effects import AgentEffect, HostEffect, Probe, RunCritic, View
-from the_loop.core.events import Event, Probed, Shown
-from the_loop.core.ports import Attempt, Keys
-from the_loop.core.settings import Settings
-from the_loop.core.values import Saved, Site
+from the_loop.core.model.effects import AgentEffect, HostEffect, Probe, RunCritic, View
+from the_loop.core.model.events import Event, Probed, Shown
+from the_loop.core.model.ports import Attempt, Keys
+from the_loop.core.model.settings import Settings
+from the_loop.core.model.values import Saved, Site
 from the_loop.host import critic
 from the_loop.host.agents import Agents
+from the_loop.host.invocation import Invoker
 from the_loop.host.layout import Layout
-from the_loop.host.outfit import Outfitter
-from the_loop.host.sandbox import Sandbox
+from the_loop.host.sandbox.confinement import Sandbox
 from the_loop.host.workspace.workspaces import Workspaces
 
 
@@ -20,15 +20,15 @@ class LocalHost:
     def __init__(self, settings: Callable[[], Settings], root: Path, keys: Keys, environ: Mapping[str, str]) -> None:
         self.layout = Layout(root)
         self.sandbox = Sandbox(settings, self.layout, environ)
-        self._outfitter = Outfitter(settings, self.layout, self.sandbox, environ)
-        self._agents = Agents(self._outfitter, keys)
+        self._invoker = Invoker(settings, self.layout, self.sandbox, environ)
+        self._agents = Agents(self._invoker, keys)
         self._workspaces = Workspaces(self.layout, self.sandbox, keys, environ)
 
     async def perform(self, effect: HostEffect, attempt: Attempt) -> Sequence[Event]:
         if isinstance(effect, AgentEffect):
             return await self._agents.perform(effect)
         if isinstance(effect, RunCritic):
-            return [await critic.review(effect, await self._workspaces.changes(effect.site), self._outfitter)]
+            return [await critic.review(effect, await self._workspaces.changes(effect.site), self._invoker)]
         if isinstance(effect, View) and effect.what == "screen":
             return [Shown({"screen": await self._agents.screen(effect.site)})]
         return await self._workspaces.perform(effect, attempt)

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from the_loop.host import beneath
+from the_loop.host import safe_fs
 from the_loop.host.harnesses.base import Json, pick, record
 
 _BYTES = 1 << 20
@@ -26,9 +26,9 @@ def share(logins: Mapping[str, Path], home: Path) -> None:
         # What the user's file held when the two last agreed. It is kept beside the home, out of the agent's reach.
         agreed = home.with_name(f"{home.name}-{relative.replace('/', '-')}.sha256")
         with suppress(FileNotFoundError):
-            theirs, ours = original.read_bytes(), beneath.read(home, relative, _BYTES)
+            theirs, ours = original.read_bytes(), safe_fs.read(home, relative, _BYTES)
             if ours is None or not agreed.exists() or agreed.read_text() != _digest(theirs):
-                beneath.write(home, relative, _model_login(original.name, theirs))
+                safe_fs.write(home, relative, _model_login(original.name, theirs))
                 agreed.write_text(_digest(theirs))
             elif ours != theirs and (merged := _refreshed(record(theirs), record(ours))) != record(theirs):
                 agreed.write_text(_digest(_replace(original.resolve(), json.dumps(merged, indent=2).encode())))
@@ -37,7 +37,7 @@ def share(logins: Mapping[str, Path], home: Path) -> None:
 def take_back(logins: Mapping[str, Path], home: Path) -> None:
     share(logins, home)
     for path in map(Path, logins):
-        with suppress(OSError), beneath.folder(home, path.parent) as parent:
+        with suppress(OSError), safe_fs.folder(home, path.parent) as parent:
             os.unlink(path.name, dir_fd=parent)
 
 

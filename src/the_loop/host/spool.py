@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from the_loop.core.events import Signal
-from the_loop.host import beneath
+from the_loop.core.model.events import Signal
+from the_loop.host import safe_fs
 
 LIMIT = 100
 _SIGNAL_BYTES = 8192
@@ -25,7 +25,7 @@ def receipt(folder: Path, generation: int) -> int:
 
 
 def _said(folder: Path, name: str, generation: int) -> str:
-    said_by, _, word = (beneath.read(folder, name, 64) or b"").decode(errors="replace").partition(" ")
+    said_by, _, word = (safe_fs.read(folder, name, 64) or b"").decode(errors="replace").partition(" ")
     return word if said_by == str(generation) else ""
 
 
@@ -57,5 +57,5 @@ class Spool:
         signals = []
         for name in names[-LIMIT:]:
             with suppress(msgspec.MsgspecError, ValueError, RecursionError):
-                signals.append(msgspec.json.decode(beneath.read(folder, name, _SIGNAL_BYTES) or b"", type=Signal))
+                signals.append(msgspec.json.decode(safe_fs.read(folder, name, _SIGNAL_BYTES) or b"", type=Signal))
         return tuple(signals)

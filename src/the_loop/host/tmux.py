@@ -16,7 +16,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from the_loop.core.ports import Refused, Retry
+from the_loop.core.model.ports import Refused, Retry
 from the_loop.host import standby
 from the_loop.host.layout import Layout
 

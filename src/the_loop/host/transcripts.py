@@ -8,8 +8,8 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from the_loop.core.values import Usage
-from the_loop.host import beneath
+from the_loop.core.model.values import Usage
+from the_loop.host import safe_fs
 from the_loop.host.harnesses import HARNESSES, base
 from the_loop.host.harnesses.base import Harness
 
@@ -56,7 +56,7 @@ class Transcripts:
 
     def _new_lines(self, name: str) -> Iterator[bytes]:
         start = self._offsets.get(name, 0)
-        with suppress(OSError), os.fdopen(beneath.open_for_reading(self._home, name), "rb") as file:
+        with suppress(OSError), os.fdopen(safe_fs.open_for_reading(self._home, name), "rb") as file:
             found = os.fstat(file.fileno())
             if not stat.S_ISREG(found.st_mode):
                 return

@@ -1,6 +1,6 @@
 """What the dashboard asks of the store. Every answer is a page, or is read from an index."""
 
-from the_loop.store.reader import Card, Letter, Reader
+from the_loop.store.reader import Card, Reader, StoredMessage
 
 _WORDS = "printf('%s %s %s %s %s', ref, title, outcome, replace(outcome, '-', ' '), reason)"
 _MATCHING = f"ended_at IS NOT NULL AND instr(lower({_WORDS}), lower(?))"
@@ -33,10 +33,12 @@ class Boards(Reader):
         query = "SELECT digest FROM graphs ORDER BY rowid DESC LIMIT ?"
         return [digest for (digest,) in self.db.execute(query, (limit,))]
 
-    def letters_before(self, item: str, number: int, limit: int) -> list[Letter]:
+    def messages_before(self, item: str, number: int, limit: int) -> list[StoredMessage]:
         """Newest first."""
         query = "SELECT number, at, sender, url, text FROM messages WHERE item = ? AND number < ?"
-        return [Letter(*row) for row in self.db.execute(f"{query} ORDER BY 1 DESC LIMIT ?", (item, number, limit))]
+        return [
+            StoredMessage(*row) for row in self.db.execute(f"{query} ORDER BY 1 DESC LIMIT ?", (item, number, limit))
+        ]
 
     def _count(self, where: str, *values: object) -> int:
         return int(self.db.execute(f"SELECT count(*) FROM board WHERE {where}", values).fetchone()[0])

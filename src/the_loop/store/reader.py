@@ -9,7 +9,7 @@ import msgspec
 from the_loop.store.database import open_for_reading
 
 if TYPE_CHECKING:
-    from the_loop.core.item import Item
+    from the_loop.core.model.item import Item
     from the_loop.process.graph import Graph
 
 PROBLEM = "problem:"
@@ -54,7 +54,7 @@ class Fate(msgspec.Struct, frozen=True):
     message: int | None
 
 
-class Letter(msgspec.Struct, frozen=True):
+class StoredMessage(msgspec.Struct, frozen=True):
     """A message for an agent. `Item.fate_of(number)` says how far it got."""
 
     number: int
@@ -105,7 +105,7 @@ class Reader:
         return [ref for (ref,) in self.db.execute(query, (number, only_open))]
 
     def item(self, ref: str) -> "Item | None":
-        from the_loop.core.item import Item
+        from the_loop.core.model.item import Item
 
         row = self.db.execute("SELECT body FROM items WHERE ref = ?", (ref,)).fetchone()
         return msgspec.json.decode(row[0], type=Item) if row else None
@@ -143,9 +143,9 @@ class Reader:
         query = "SELECT at, item, fate, message FROM inbox WHERE source = ? ORDER BY id"
         return [Fate(*row) for row in self.db.execute(query, (source_of(url),))]
 
-    def letters(self, item: str, first: int, limit: int) -> list[Letter]:
+    def messages(self, item: str, first: int, limit: int) -> list[StoredMessage]:
         query = "SELECT number, at, sender, url, text FROM messages WHERE item = ? AND number >= ? ORDER BY 1 LIMIT ?"
-        return [Letter(*row) for row in self.db.execute(query, (item, first, limit))]
+        return [StoredMessage(*row) for row in self.db.execute(query, (item, first, limit))]
 
     def retries(self, item: str) -> list[str]:
         """Why effects of the item are being retried."""

@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING
 
 from the_loop import wire
-from the_loop.core import refs
-from the_loop.core.fates import FATES
+from the_loop.core.model import refs
+from the_loop.core.text.outcomes import OUTCOMES
 from the_loop.errors import LoopError, NotFound
 from the_loop.store.reader import Card, LogRow, Reader
 
 if TYPE_CHECKING:
-    from the_loop.core.item import Gate, Item
+    from the_loop.core.model.item import Gate, Item
     from the_loop.process.graph import Graph
     from the_loop.process.report import Report
 
@@ -52,29 +52,32 @@ class Views:
         return wire.ItemDetail(
             card=self.card(item.ref),
             gate=_gate(item.gate) if item.gate else None,
-            question=item.question,
+            question=item.run.question,
             paused=item.paused,
-            summary=item.summary,
+            summary=item.run.summary,
             pulls=[
                 wire.PullView(pull.ref, pull.url, pull.title, pull.branch, pull.head, pull.state, pull.checks, how)
                 for pull, how in ((linked.pull, linked.linked_by) for linked in item.pulls)
             ],
             usage={
                 node: wire.Spent(used.tokens, used.cached, used.cost_usd)
-                for node, used in item.spending.by_node.items()
+                for node, used in item.run.spending.by_node.items()
             },
-            unread=item.session.queued - item.session.read,
+            unread=item.agent.queued - item.agent.read,
             retries=self.reader.retries(item.ref),
-            checkouts=list(item.paths) if item.workspace != "none" else [],
-            saved=[wire.SavedView(saved.repo, saved.git_ref, saved.commit, saved.unpushed) for saved in item.saved],
-            unsaved=item.unsaved,
+            checkouts=list(item.workspace.paths) if item.workspace.state != "none" else [],
+            saved=[
+                wire.SavedView(saved.repo, saved.git_ref, saved.commit, saved.unpushed)
+                for saved in item.workspace.saved
+            ],
+            unsaved=item.workspace.unsaved,
         )
 
     def graph(self, ref: str) -> "Graph":
         item = self.stored(ref)
-        if not item.graph:
+        if not item.run.graph:
             raise LoopError(f"{refs.short(item.ref)} has not entered a graph. `the-loop status` says what it awaits.")
-        return self.reader.graph(item.graph)
+        return self.reader.graph(item.run.graph)
 
     def report(
         self, item: "Item", documents: "Callable[[Graph], Mapping[str, str]]", recompute: bool = False
@@ -86,7 +89,7 @@ class Views:
         state_path = f"{refs.spec_dir(item.ref)}/{STATE_FILE}"
         if item.ended:
             return report.archived(item.ref, item.ended, state_path)
-        from the_loop.core.record import state_of
+        from the_loop.core.model.record import state_of
 
         graph = self.graph(item.ref)
         return report.report(state_of(item, graph), documents(graph), state_path, False, recompute)
@@ -118,11 +121,11 @@ class Views:
         item = self.reader.item(ref)
         if item is None:
             return wire.Why(f"{refs.short(ref)} is not a work item. Start it with `the-loop do`.", fates[-RECENT:])
-        for letter in self.reader.letters(ref, item.session.queued - RECENT + 1, RECENT):
+        for letter in self.reader.messages(ref, item.agent.queued - RECENT + 1, RECENT):
             text = f"Message {letter.number} from {letter.sender}: {item.fate_of(letter.number)}."
             fates.append(wire.Verdict(letter.at, ref, "message", text))
         fates.sort(key=lambda verdict: verdict.at)
-        standing = f"{refs.short(ref)}: {item.ended.outcome if item.ended else item.standing.reason}"
+        standing = f"{refs.short(ref)}: {item.ended.outcome if item.ended else item.status.reason}"
         retries = [f"Retrying: {error}" for error in self.reader.retries(ref)]
         return wire.Why("\n".join([standing, *retries]), fates[-RECENT:])
 
@@ -141,7 +144,7 @@ class Views:
                    WHERE urgency < 2 GROUP BY worker"""
         return {worker: (items, agents) for worker, items, agents in self.reader.db.execute(query)}
 
-    def claims_on_places(self) -> list[tuple[str, str, str, str]]:
+    def claims_on_slots(self) -> list[tuple[str, str, str, str]]:
         """First in line first: the item, its worker, its kind of claim and its agent's state."""
         query = "SELECT ref, worker, place, agent FROM board WHERE place IS NOT NULL ORDER BY place, place_rank"
         return self.reader.db.execute(query).fetchall()
@@ -177,7 +180,7 @@ def _gate(gate: "Gate") -> wire.GateView:
 
 
 def _in_words(reason: str) -> str:
-    return FATES.get(reason, f"{reason}.")
+    return OUTCOMES.get(reason, f"{reason}.")
 
 
 def _dropped(row: LogRow) -> str:

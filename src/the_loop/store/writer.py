@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from the_loop.core import codec, refs
 from the_loop.core.decision import Decision, day_of
-from the_loop.core.effects import Effect
-from the_loop.core.events import Answer
-from the_loop.core.item import Item
-from the_loop.core.placement import Place, links, place
+from the_loop.core.model import codec, refs
+from the_loop.core.model.effects import Effect
+from the_loop.core.model.events import Answer
+from the_loop.core.model.index import Place, links, place
+from the_loop.core.model.item import Item
 from the_loop.store.database import open_for_writing
 from the_loop.store.reader import Reader, source_of
 
@@ -126,7 +126,9 @@ class Store(Reader):
         for subject, event in decision.sent:
             self.receive(None, subject, codec.encode(event), now)
         if decision.graph and decision.item:
-            execute("INSERT OR IGNORE INTO graphs VALUES (?, ?)", (decision.item.graph, codec.encode(decision.graph)))
+            execute(
+                "INSERT OR IGNORE INTO graphs VALUES (?, ?)", (decision.item.run.graph, codec.encode(decision.graph))
+            )
         for spent in decision.spent:
             execute(
                 """INSERT INTO usage VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE
@@ -158,10 +160,10 @@ class Store(Reader):
     def due(self, now: float, limit: int) -> list[str]:
         return self._column("SELECT ref FROM board WHERE due_at <= ? ORDER BY due_at LIMIT ?", now, limit)
 
-    def in_place(self, kind: Place, limit: int = -1) -> list[str]:
+    def in_slot(self, kind: Place, limit: int = -1) -> list[str]:
         return self._column("SELECT ref FROM board WHERE place = ? ORDER BY place_rank LIMIT ?", kind, limit)
 
-    def count_places(self) -> dict[str, int]:
+    def count_slots(self) -> dict[str, int]:
         return dict(self.db.execute("SELECT place, count(*) FROM board WHERE place IS NOT NULL GROUP BY place"))
 
     def watched_pulls(self) -> list[str]:
@@ -209,7 +211,7 @@ class Store(Reader):
         over = "at < ? AND item NOT IN (SELECT ref FROM board WHERE ended_at IS NULL)"
         if dry_run:
             return int(self.db.execute(f"SELECT count(*) FROM log WHERE {over}", (before,)).fetchone()[0])
-        read = "SELECT coalesce(json_extract(CAST(body AS TEXT), '$.session.read'), 0) FROM items WHERE ref = item"
+        read = "SELECT coalesce(json_extract(CAST(body AS TEXT), '$.agent.read'), 0) FROM items WHERE ref = item"
         self.db.execute(f"DELETE FROM messages WHERE {over} AND number <= ({read})", (before,))
         return self.db.execute(f"DELETE FROM log WHERE {over}", (before,)).rowcount
 
@@ -219,27 +221,27 @@ class Store(Reader):
 
 
 def _board_row(item: Item) -> tuple[object, ...]:
-    standing, spent, session = item.standing, item.spending.total, item.session
+    standing, spent, session = item.status, item.run.spending.total, item.agent
     return (
         item.ref,
         refs.number_of(item.ref),
         item.title,
         item.ticket.url if item.ticket else "",
-        item.loop,
+        item.run.loop,
         item.node,
         standing.waits_for,
         standing.reason,
         standing.next_command,
         standing.since,
         "parked" if session.state == "off" and session.launch and not item.ended else session.state,
-        item.selections.harness,
-        item.worker,
+        item.run.selections.harness,
+        item.workspace.worker,
         spent.tokens,
         spent.cost_usd,
         item.ended.outcome if item.ended else "",
         item.ended_at if item.ended else None,
         0 if standing.waits_for == "person" else 2 if item.ended else 1,
-        item.workspace != "none" or not item.swept,
+        item.workspace.state != "none" or not item.workspace.swept,
         *place(item),
         min(item.deadlines.values(), default=None),
     )

@@ -5,12 +5,12 @@ import itertools
 import msgspec
 
 from tests.fakes.github.webhooks import signed
-from the_loop.core import effects
-from the_loop.core.item import Item, LinkedPull
-from the_loop.core.ports import Attempt
-from the_loop.core.settings import Settings
-from the_loop.core.values import Repo, Ticket
-from the_loop.trackers.github.tracker import GitHubTracker
+from the_loop.core.model import effects
+from the_loop.core.model.item import Item, LinkedPull
+from the_loop.core.model.ports import Attempt
+from the_loop.core.model.settings import Settings
+from the_loop.core.model.values import Repo, Ticket
+from the_loop.integrations.github.tracker import GitHubTracker
 
 
 class MemoryInbox:
@@ -62,7 +62,7 @@ class Rig:
 
     def work_on(self, issue):
         ticket = Ticket(issue.title, issue.body, Repo("octo/hello", "", "main"))
-        item = self.inbox.items[issue.ref] = Item(issue.ref, 0, "do", ticket=ticket)
+        item = self.inbox.items[issue.ref] = Item(issue.ref, 0, ticket=ticket)
         return item
 
     async def link(self, issue, pull):

@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 from tests.contracts.github.rig import Rig
 from tests.fakes.github import FakeGitHub, bare, contract, shapes
 from tests.scratch import free_port, until
-from the_loop.core import effects
-from the_loop.core.ports import Refused, Retry
-from the_loop.core.values import Origin
+from the_loop.core.model import effects
+from the_loop.core.model.ports import Refused, Retry
+from the_loop.core.model.values import Origin
 from the_loop.errors import LoopError
-from the_loop.trackers.github import pace
-from the_loop.trackers.github.diagnose import diagnose, login
-from the_loop.trackers.github.pace import Priority, WriteBudget
+from the_loop.integrations.github import pace
+from the_loop.integrations.github.diagnose import diagnose, login
+from the_loop.integrations.github.pace import Priority, WriteBudget
 
 
 @pytest.fixture
@@ -112,7 +112,7 @@ async def test_writes_count_across_restarts_even_if_their_reply_never_came(rig, 
 @pytest.mark.parametrize(("clock_moved", "longest"), [(4000, 0), (-86_400, pace.LONGEST_PAUSE)])
 def test_what_is_owed_lapses_in_time_and_a_clock_set_back_cannot_prolong_it(clock_moved, longest):
     then = int(time.time()) - clock_moved
-    restarted = pace.Pace(pace.Owed(writes=(then,) * 500, paused_until=then + 60))
+    restarted = pace.Pace(pace.RateState(writes=(then,) * 500, paused_until=then + 60))
     assert max(restarted.wait(), restarted.write_wait(Priority.NEEDED)) <= longest
 
 
@@ -293,7 +293,7 @@ async def test_the_doctor_gives_a_fix_for_each_failure(rig, github, repo):
 
 async def test_nothing_heavy_is_imported_before_it_is_needed():
     heavy = "{'httpx', 'jwt', 'cryptography'}"
-    code = f"import sys, the_loop.trackers.github.tracker; sys.exit(bool({heavy} & set(sys.modules)))"
+    code = f"import sys, the_loop.integrations.github.tracker; sys.exit(bool({heavy} & set(sys.modules)))"
     assert await (await asyncio.create_subprocess_exec(sys.executable, "-c", code)).wait() == 0
 
 

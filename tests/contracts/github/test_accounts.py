@@ -5,10 +5,10 @@ import pytest
 from tests.contracts.github.test_inputs import hear  # noqa: F401
 from tests.contracts.github.test_tickets import checklist, revisions, untick  # noqa: F401
 from tests.fakes.github import shapes
-from the_loop.core import effects
-from the_loop.core.events import Closed, Said, TicketEdited
-from the_loop.core.values import Actor, Moment, Origin
-from the_loop.trackers.github.tickets import BODY_WITHHELD
+from the_loop.core.model import effects
+from the_loop.core.model.events import Closed, CommentReceived, TicketEdited
+from the_loop.core.model.values import Actor, Moment, Origin
+from the_loop.integrations.github.tickets import BODY_WITHHELD
 
 NEWCOMER = "octocat (account 7)"
 
@@ -24,7 +24,7 @@ async def test_as_the_editor_of_a_comment(hear, github, issue):  # noqa: F811
     comment = issue.comment("Not yet.", by="hubot")
     github.advance(5)
     comment.edit("approve", by="octocat")
-    assert (await hear(Said))[-1].editor.id == NEWCOMER
+    assert (await hear(CommentReceived))[-1].editor.id == NEWCOMER
 
 
 @pytest.mark.parametrize("part", ["title", "body"])
@@ -45,7 +45,7 @@ async def test_as_the_one_who_merges_and_closes(hear, issue, pull):  # noqa: F81
 
 
 async def test_as_the_author_of_a_pull_request_to_link(rig, repo):
-    said = Said(Actor("github", "hubot"), Origin("github"), "the-loop link-pr 1", Moment(0))
+    said = CommentReceived(Actor("github", "hubot"), Origin("github"), "the-loop link-pr 1", Moment(0))
     (proposed,) = await rig.perform(effects.ReadPull(repo.open_pull("theirs").ref, proposed_by=said))
     assert proposed.pull.author == NEWCOMER
 

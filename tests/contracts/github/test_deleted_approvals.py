@@ -2,11 +2,11 @@
 
 import pytest
 
-from the_loop.core.events import Ignored, Said
-from the_loop.core.item import Gate
-from the_loop.core.ports import Retry
+from the_loop.core.model.events import CommentReceived, Ignored
+from the_loop.core.model.item import Gate
+from the_loop.core.model.ports import Retry
+from the_loop.integrations.github.feeds import OVERLAP
 from the_loop.process.state import Approval
-from the_loop.trackers.github.feeds import OVERLAP
 
 
 @pytest.fixture(params=["ticket", "pull request", "line"])
@@ -14,7 +14,7 @@ async def approval(request, rig, issue, pull):
     await rig.poll()
     write = {"ticket": issue.comment, "pull request": pull.comment, "line": pull.comment_on_line}[request.param]
     comment = write("the-loop approve")
-    [said] = [event for event in await rig.poll() if isinstance(event, Said)]
+    [said] = [event for event in await rig.poll() if isinstance(event, CommentReceived)]
     vote = Approval("review", "octocat", "", url=said.origin.url)
     rig.inbox.item(issue.ref).gate = Gate("review", 1, 0, votes=[vote], ballots={"octocat": said})
     return comment

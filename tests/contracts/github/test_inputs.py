@@ -3,9 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
-from the_loop.core import effects
-from the_loop.core.events import Closed, PullProposed, Reopened, Said, TicketEdited, TicketGone
-from the_loop.core.values import Actor, Moment
+from the_loop.core.model import effects
+from the_loop.core.model.events import Closed, CommentReceived, PullProposed, Reopened, TicketEdited, TicketGone
+from the_loop.core.model.values import Actor, Moment
 
 
 @pytest.fixture(params=["webhook", "poll"])
@@ -16,7 +16,7 @@ async def hear(request, rig, issue):
     rig.listen()
 
     async def hear(*kinds):
-        await rig.tracker.poller.call_roll() if request.param == "poll" else None
+        await rig.tracker.poller.find_deleted() if request.param == "poll" else None
         news = await (rig.deliver() if request.param == "webhook" else rig.poll())
         return [event for event in news if isinstance(event, kinds or object)]
 
@@ -60,23 +60,25 @@ async def test_an_edit_names_its_editor(hear, github, issue):
 async def test_an_edited_review_names_its_editor(hear, rig, github, pull):
     rig.inbox.watched = [pull.ref]
     review = pull.review("commented", "hmm")
-    assert [said.editor for said in await hear(Said)] == [None]
+    assert [said.editor for said in await hear(CommentReceived)] == [None]
     github.advance(2)
     review.edit("the-loop approve", by="writer")
-    assert [said.editor for said in await hear(Said)] == [person("writer")]
+    assert [said.editor for said in await hear(CommentReceived)] == [person("writer")]
 
 
 async def test_reviews_carry_their_verdict_and_commit(hear, pull):
     review = pull.review("approved")
-    assert [(said.verdict, said.commit, said.text) for said in await hear(Said)] == [("approved", pull.head, "")]
+    assert [(said.verdict, said.commit, said.text) for said in await hear(CommentReceived)] == [
+        ("approved", pull.head, "")
+    ]
     review.dismiss()
-    assert [said.verdict for said in await hear(Said)] == ["dismissed"]
+    assert [said.verdict for said in await hear(CommentReceived)] == ["dismissed"]
 
 
 async def test_a_bots_inline_comment_comes_with_its_place_and_without_its_empty_review(hear, pull):
     first = pull.comment_on_line("off by one", "a.py", 7, by="linter[bot]")
     first.reply("agreed")
-    bot, reply = await hear(Said)
+    bot, reply = await hear(CommentReceived)
     assert (bot.actor.bot, bot.inline.path, bot.inline.line, bot.origin.place) == (True, "a.py", 7, pull.ref)
     assert bot.origin.thread == reply.origin.thread == str(first.id)
 
@@ -88,21 +90,21 @@ async def test_our_comment_under_the_operators_login_is_not_theirs_but_their_quo
     assert [event.reason for event in await hear()] == ["own-comment"]
     quoted = "\n".join(f"> {line}" for line in issue.comments[0].body.split("\n"))
     issue.comment(f"No.\n\n{quoted}")
-    assert [type(event) for event in await hear()] == [Said]
+    assert [type(event) for event in await hear()] == [CommentReceived]
 
 
 async def test_words_added_below_our_marker_do_not_make_our_comment_a_persons(hear, rig, github, issue):
     await rig.perform(effects.PostComment(issue.ref, "the-loop approve"))
     github.advance(2)
     issue.comments[0].edit(issue.comments[0].body + "\r\nnoted", by="octocat")
-    assert await hear(Said) == []
+    assert await hear(CommentReceived) == []
 
 
 async def test_a_close_and_a_reopening_carry_githubs_times_and_people(hear, rig, github, issue):
     issue.close(by="hubot", reason="duplicate")
     (closed,) = await hear()
     assert closed == Closed(issue.ref, "issue", issue.closed_at, closed.source, "hubot", state_reason="duplicate")
-    rig.inbox.item(issue.ref).is_closed = True
+    rig.inbox.item(issue.ref).ticket_state.is_closed = True
     github.advance(5)
     issue.reopen()
     assert await hear() == [Reopened(issue.ref, issue.updated, "octocat")]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from the_loop.trackers.github import markup
+from the_loop.integrations.github import markup
 
 MARKER = "a" * 20
 PIECES = [

@@ -8,10 +8,10 @@ from types import FunctionType, ModuleType, SimpleNamespace
 import httpx
 import pytest
 
-from the_loop.core import effects
-from the_loop.trackers.github import comments, recent, repos
-from the_loop.trackers.github.recent import Recent
-from the_loop.trackers.github.reply import Reply
+from the_loop.core.model import effects
+from the_loop.integrations.github import comments, recent, repos
+from the_loop.integrations.github.recent import Recent
+from the_loop.integrations.github.response import Response
 
 
 class Body(str):
@@ -54,13 +54,13 @@ async def test_a_poll_does_not_hold_the_comments_that_it_knows_already(rig, gith
             bodies.append(weakref.ref(entry.body))
         return page
 
-    github.page_limit, bodies, alive, read = 5, [], [], Reply.read
+    github.page_limit, bodies, alive, read = 5, [], [], Response.read
     await rig.poll()
     for number in range(40):
         issue.comment(f"known {number}")
     await rig.poll()
     issue.comment("new")
-    monkeypatch.setattr(Reply, "read", read_and_count)
+    monkeypatch.setattr(Response, "read", read_and_count)
     assert [said.text for said in await rig.poll()] == ["new"]
     assert len(bodies) > 40 and max(alive) <= 10
 

@@ -6,14 +6,14 @@ import pytest
 from msgspec.structs import replace
 
 from tests.scratch import until
-from the_loop.core import effects
-from the_loop.core.events import Closed, PullSeen, Said
-from the_loop.core.item import Closing
-from the_loop.trackers.github import wire
+from the_loop.core.model import effects
+from the_loop.core.model.events import Closed, CommentReceived, PullSeen
+from the_loop.core.model.item import Closing
+from the_loop.integrations.github import wire
 
 
 def texts(events):
-    return [event.text for event in events if isinstance(event, Said)]
+    return [event.text for event in events if isinstance(event, CommentReceived)]
 
 
 async def test_a_repository_starts_from_now_by_githubs_clock(rig, github, repo):
@@ -81,7 +81,7 @@ async def test_an_idle_poll_is_three_requests_and_no_quota(rig, github, repo, it
     await rig.poll()
     assert [request.status for request in github.requests] == [304] * 3
     await rig.tracker.poller.track(issue.ref)
-    await rig.tracker.poller.call_roll()
+    await rig.tracker.poller.find_deleted()
     assert (len(github.requests), github.used) == (4, used)
 
 
@@ -160,7 +160,7 @@ async def test_a_broken_issues_feed_does_not_hold_up_comments(rig, github, issue
     broken = github.fail("GET .*/issues$")
     issue.comment("hello")
     issue.close()
-    assert [type(event) for event in await rig.poll()] == [Said]
+    assert [type(event) for event in await rig.poll()] == [CommentReceived]
     broken.end()
     assert [type(event) for event in await rig.poll()] == [Closed]
 
@@ -170,12 +170,12 @@ async def test_github_is_not_asked_about_a_closing_item(rig, github, issue, pull
     issue.close()
     (closed,) = await rig.poll()
     rig.inbox.item(issue.ref).closing = Closing(closed, 0)
-    rig.inbox.item(issue.ref).is_closed = True
+    rig.inbox.item(issue.ref).ticket_state.is_closed = True
     await rig.tracker.poller.track(issue.ref)
     github.requests.clear()
     pull.merge()
     assert await rig.poll() == []
-    await rig.tracker.poller.call_roll()
+    await rig.tracker.poller.find_deleted()
     assert not github.calls(r"/\d+(/|$)")
 
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from the_loop.core import effects
-from the_loop.core.events import Closed, PullTouched
-from the_loop.core.ports import Refused, Retry
-from the_loop.core.values import Branch, Repo
+from the_loop.core.model import effects
+from the_loop.core.model.events import Closed, PullTouched
+from the_loop.core.model.ports import Refused, Retry
+from the_loop.core.model.values import Branch, Repo
 
 
 def opening(issue, repo=None, title="Greet", body="Done.", closes=True, draft=False):

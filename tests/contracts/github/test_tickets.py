@@ -2,11 +2,11 @@
 
 import pytest
 
-from the_loop.core import effects
-from the_loop.core.events import Posted, Said, TicketGone
-from the_loop.core.ports import Refused, Retry
-from the_loop.core.values import Actor, Moment, Origin, Revision
-from the_loop.trackers.github.tickets import BODY_WITHHELD
+from the_loop.core.model import effects
+from the_loop.core.model.events import CommentReceived, Posted, TicketGone
+from the_loop.core.model.ports import Refused, Retry
+from the_loop.core.model.values import Actor, Moment, Origin, Revision
+from the_loop.integrations.github.tickets import BODY_WITHHELD
 
 
 async def with_lost_reply(rig, match, effect, meanwhile=lambda: None):
@@ -162,7 +162,7 @@ async def test_a_pull_request_can_be_the_ticket(rig, pull):
 
 
 async def test_a_ticket_is_opened_once(rig, github, repo):
-    said = Said(Actor("slack", "U1"), Origin("slack"), "do", Moment(github.second()))
+    said = CommentReceived(Actor("slack", "U1"), Origin("slack"), "do", Moment(github.second()))
     (opened,) = await with_lost_reply(rig, "POST", effects.OpenTicket("github:octo/hello", "Greet", "Please", said))
     assert [(issue.ref, issue.title, issue.text) for issue in repo.issues.values()] == [(opened.ref, "Greet", "Please")]
 

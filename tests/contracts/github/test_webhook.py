@@ -13,11 +13,11 @@ from tests.contracts.github.rig import Rig
 from tests.fakes.github import FakeGitHub, shapes
 from tests.fakes.github.webhooks import signed
 from tests.scratch import PROJECT, free_port, until
-from the_loop.core import codec
-from the_loop.core.events import PullTouched, Said
-from the_loop.core.item import Item
+from the_loop.core.model import codec
+from the_loop.core.model.events import CommentReceived, PullTouched
+from the_loop.core.model.item import Item
 from the_loop.errors import UsageError
-from the_loop.trackers.github.webhook import LARGEST_BODY, webhook_app
+from the_loop.integrations.github.webhook import LARGEST_BODY, webhook_app
 
 PAYLOADS = PROJECT.parent / "shared/github-payloads"
 SECRET = "It's a Secret to Everybody"
@@ -165,9 +165,15 @@ async def test_no_value_in_any_field_breaks_translation_or_storage(path, value, 
 
 
 EXPECTED = {
-    "issue_comment": {"created": ["Said"], "edited": ["Said"], "deleted": ["Ignored"]},
-    "pull_request_review_comment": {"created": ["Said"], "edited": ["Said"], "deleted": ["Ignored"]},
-    "pull_request_review": {"dismissed": ["Said"]},  # The submitted examples have neither a body nor a verdict.
+    "issue_comment": {"created": ["CommentReceived"], "edited": ["CommentReceived"], "deleted": ["Ignored"]},
+    "pull_request_review_comment": {
+        "created": ["CommentReceived"],
+        "edited": ["CommentReceived"],
+        "deleted": ["Ignored"],
+    },
+    "pull_request_review": {
+        "dismissed": ["CommentReceived"]
+    },  # The submitted examples have neither a body nor a verdict.
     "issues": {"reopened": ["Reopened"], "deleted": ["TicketGone"], "transferred": ["TicketGone"]},
     "pull_request": {
         "closed": ["Closed"],
@@ -186,12 +192,12 @@ async def test_every_example_payload_is_read_correctly():
         event, payload, rig = file.parent.name, json.loads(file.read_bytes()), Rig(FakeGitHub(None), "unused")
         name = payload.get("repository", {}).get("full_name", "octo/hello")
         rig.configure(repositories=[name])
-        rig.inbox.item = lambda subject: Item("github:octo/hello#1", 0, "do")
+        rig.inbox.item = lambda subject: Item("github:octo/hello#1", 0)
         await rig.tracker.receive(event, file.read_bytes(), "application/json")
         news = rig.news()
         expected = EXPECTED.get(event, {}).get(payload.get("action"), ["PullTouched"] if event in TOUCHING else [])
         assert [type(found).__name__ for found in news] == expected, file
-        for said in (found for found in news if isinstance(found, Said)):
+        for said in (found for found in news if isinstance(found, CommentReceived)):
             spoken, topic = payload.get("comment") or payload["review"], payload.get("issue") or payload["pull_request"]
             assert (said.text, said.actor.id) == (spoken["body"] or "", spoken["user"]["login"]), file
             assert said.origin.place == f"github:{name}#{topic['number']}", file

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from tests.scratch import commit, environment, git, repository
-from the_loop.core import effects
-from the_loop.core.events import PushPull
-from the_loop.core.ports import Attempt
-from the_loop.core.settings import Agent, Settings, State
-from the_loop.core.values import Branch, Checkout, Command, Repo, Site
+from the_loop.core.model import effects
+from the_loop.core.model.events import PushPull
+from the_loop.core.model.ports import Attempt
+from the_loop.core.model.settings import Agent, Settings, State
+from the_loop.core.model.values import Branch, Checkout, Command, Repo, Site
 from the_loop.host.layout import Layout
 from the_loop.host.local import LocalHost
 

@@ -16,10 +16,10 @@ import pytest
 from tests import scratch
 from tests.agents.rig import TERMINAL, Daemon, running
 from tests.scratch import runs, until
-from the_loop.cli import checks
-from the_loop.core.events import AgentStarted, AgentStopped, Finding
-from the_loop.core.ports import Refused
-from the_loop.core.values import Usage
+from the_loop.cli.setup import checks
+from the_loop.core.model.events import AgentStarted, AgentStopped, Finding
+from the_loop.core.model.ports import Refused
+from the_loop.core.model.values import Usage
 from the_loop.host import delivery, stopping, tmux
 from the_loop.host.attach import attach_command
 

@@ -12,16 +12,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.agents.rig import Daemon
-from the_loop.core import envelope
-from the_loop.core.ports import Refused
-from the_loop.core.settings import Agent, Settings
-from the_loop.core.values import Site
+from the_loop.core.model.ports import Refused
+from the_loop.core.model.settings import Agent, Settings
+from the_loop.core.model.values import Site
+from the_loop.core.text import envelope
 from the_loop.host import critic, logins, spool
 from the_loop.host.delivery import defuse
 from the_loop.host.harnesses import HARNESSES, base, hook
+from the_loop.host.invocation import Invoker
 from the_loop.host.layout import Layout
-from the_loop.host.outfit import Outfitter
-from the_loop.host.sandbox import Sandbox
+from the_loop.host.sandbox.confinement import Sandbox
 
 
 @pytest.fixture
@@ -202,8 +202,8 @@ def test_a_provider_gets_its_key_unless_that_is_the_daemons_token_or_an_administ
     where = context(tmp_path, **{".codex/config.toml": codex, ".config/opencode/opencode.json": opencode})
     environ, layout = where.environ | {"OPENAI_ADMIN_KEY": "made-up"}, Layout(tmp_path / "host")
     settings, harness = Settings(agent=Agent(harness=name, command=("/bin/true",), sandbox="none")), HARNESSES[name]
-    outfitter = Outfitter(lambda: settings, layout, Sandbox(lambda: settings, layout, environ), environ)
-    env = outfitter.invocation(Site("local:1", ()), harness, where, lambda: harness.start(where, "", "hello")).env
+    invoker = Invoker(lambda: settings, layout, Sandbox(lambda: settings, layout, environ), environ)
+    env = invoker.invocation(Site("local:1", ()), harness, where, lambda: harness.start(where, "", "hello")).env
     assert [name for name, value in env.items() if value == "made-up"] == ["MINE"]
 
 

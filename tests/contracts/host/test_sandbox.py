@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from tests.scratch import environment, repository
-from the_loop.core.ports import Refused
-from the_loop.core.settings import Agent, GitHub, GitHubApp, Settings, State
-from the_loop.core.values import Checkout, Repo, Site
+from the_loop.core.model.ports import Refused
+from the_loop.core.model.settings import Agent, GitHub, GitHubApp, Settings, State
+from the_loop.core.model.values import Checkout, Repo, Site
 from the_loop.host.layout import Layout
-from the_loop.host.sandbox import Sandbox
+from the_loop.host.sandbox.confinement import Sandbox
 
 ITEM, OTHER, REPO = "github:octo/hello#2", "github:octo/hello#20", "octo/hello"
 
@@ -70,7 +70,7 @@ def test_the_daemons_files_other_items_and_credentials_cannot_be_read(machine, o
     secrets = [machine.key, Path(machine.environ["THE_LOOP_CONFIG"]), *(put(machine.home / c) for c in credentials)]
     secrets += map(put, [machine.state / "loop.db", machine.state / "operator.token", layout.transcript(ITEM)])
     secrets += map(put, [layout.checkout(OTHER, REPO) / "a", layout.home(OTHER) / "a", layout.launch(OTHER) / "a"])
-    secrets += map(put, [layout.ledger(ITEM, REPO) / "notes", layout.mirror("octo/other") / "HEAD"])
+    secrets += map(put, [layout.private_git_dir(ITEM, REPO) / "notes", layout.mirror("octo/other") / "HEAD"])
     diary = put(machine.home / "diary.txt")
     assert machine.readable(secrets, sandbox="none") == set(secrets)
     paths = ("~", str(machine.root / "shared")) if opened else ()
@@ -126,7 +126,7 @@ def test_tools_under_the_home_folder_run_and_the_credentials_beside_them_stay_hi
 
 
 def test_the_loop_itself_and_temporary_files_work_inside(machine):
-    line = f'command -v the-loop; {sys.executable} -c "import the_loop.core.refs" && echo kept > "$TMPDIR/note"'
+    line = f'command -v the-loop; {sys.executable} -c "import the_loop.core.model.refs" && echo kept > "$TMPDIR/note"'
     assert machine.shell(line) == str(machine.layout.bin / "the-loop")
     assert (machine.layout.scratch(ITEM) / "tmp/note").read_text() == "kept\n"
 

@@ -4,8 +4,8 @@ import os
 import pytest
 
 from tests.scratch import commit, git, repository, until
-from the_loop.core.effects import Export, FetchRemote, Publish, View
-from the_loop.core.ports import Refused, Retry
+from the_loop.core.model.effects import Export, FetchRemote, Publish, View
+from the_loop.core.model.ports import Refused, Retry
 
 
 async def test_documents_are_committed_alone_and_other_edits_hold_the_commands_back(work):

@@ -8,8 +8,8 @@ import subprocess
 import pytest
 
 from tests.scratch import commit, environment, git, repository, until
-from the_loop.core.effects import Checkpoint, FetchRemote, View
-from the_loop.core.ports import Refused
+from the_loop.core.model.effects import Checkpoint, FetchRemote, View
+from the_loop.core.model.ports import Refused
 
 
 @pytest.mark.parametrize("place", ["ignored", "untracked", "temporary"])

@@ -8,10 +8,10 @@ import pytest
 
 from tests.contracts.host.conftest import MadeUpKeys
 from tests.scratch import commit, environment, git
-from the_loop.core import effects
-from the_loop.core.events import PushPull
-from the_loop.core.ports import Retry
-from the_loop.core.settings import Settings
+from the_loop.core.model import effects
+from the_loop.core.model.events import PushPull
+from the_loop.core.model.ports import Retry
+from the_loop.core.model.settings import Settings
 from the_loop.host.local import LocalHost
 from the_loop.host.workspace.mirror import locks_in
 

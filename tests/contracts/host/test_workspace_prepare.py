@@ -3,9 +3,9 @@ import subprocess
 import pytest
 
 from tests.scratch import commit, git, repository
-from the_loop.core.effects import FetchRemote, ReadGraphs
-from the_loop.core.ports import Refused
-from the_loop.core.values import Checkout, Repo, Site
+from the_loop.core.model.effects import FetchRemote, ReadGraphs
+from the_loop.core.model.ports import Refused
+from the_loop.core.model.values import Checkout, Repo, Site
 
 
 def aim(work, *checkouts):
@@ -115,7 +115,7 @@ async def test_what_a_killed_daemon_left_half_made_is_made_again(unprepared):
     work = unprepared
     (work.mirror / "refs/heads").mkdir(parents=True)
     (work.mirror / "refs/heads/main.lock").touch()
-    abandoned = work.layout.ledger(work.site.item, work.repo.name) / "draft-1"
+    abandoned = work.layout.private_git_dir(work.site.item, work.repo.name) / "draft-1"
     (abandoned / ".git").mkdir(parents=True)
     await work.prepare()
     assert (work.path / "README.md").exists() and not abandoned.exists()

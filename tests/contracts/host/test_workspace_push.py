@@ -7,9 +7,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from tests.scratch import commit, git
-from the_loop.core.effects import Export, Publish, ReadGraphs, UpdateBranch
-from the_loop.core.ports import Refused, Retry
-from the_loop.core.values import Checkout, Repo, Site
+from the_loop.core.model.effects import Export, Publish, ReadGraphs, UpdateBranch
+from the_loop.core.model.ports import Refused, Retry
+from the_loop.core.model.values import Checkout, Repo, Site
 
 
 async def test_the_agent_may_rewrite_what_it_pushed(work):

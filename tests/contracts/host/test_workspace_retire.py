@@ -7,10 +7,10 @@ import pytest
 
 from tests.contracts.host.conftest import MadeUpKeys
 from tests.scratch import commit, environment, git, repository
-from the_loop.core.effects import Checkpoint, Prepare
-from the_loop.core.ports import Attempt, Refused
-from the_loop.core.settings import Settings
-from the_loop.core.values import Saved
+from the_loop.core.model.effects import Checkpoint, Prepare
+from the_loop.core.model.ports import Attempt, Refused
+from the_loop.core.model.settings import Settings
+from the_loop.core.model.values import Saved
 from the_loop.errors import LoopError
 from the_loop.host.local import LocalHost
 from the_loop.host.workspace.restore import restore

@@ -8,14 +8,14 @@ import pytest
 
 from tests.fakes.slack import FakeSlack
 from tests.scratch import until
-from the_loop.core import codec
-from the_loop.core.effects import ChatStatus, JoinRoom
-from the_loop.core.events import Said
-from the_loop.core.item import Item
-from the_loop.core.ports import Attempt, Retry
-from the_loop.core.settings import Settings, Slack
-from the_loop.core.values import Actor, Moment, Origin, Room
-from the_loop.slack.chat import SlackChat
+from the_loop.core.model import codec
+from the_loop.core.model.effects import ChatStatus, JoinRoom
+from the_loop.core.model.events import CommentReceived
+from the_loop.core.model.item import Item, Run
+from the_loop.core.model.ports import Attempt, Retry
+from the_loop.core.model.settings import Settings, Slack
+from the_loop.core.model.values import Actor, Moment, Origin, Room
+from the_loop.integrations.slack.chat import SlackChat
 
 
 class Inbox:
@@ -44,7 +44,9 @@ class Inbox:
         return any(known.key == key for known in self.inputs)
 
     def item(self, subject):
-        rooms = {f"slack:{item.room.channel}": item for item in self.items.values() if item.room}
+        rooms = {
+            f"slack:{item.conversation.room.channel}": item for item in self.items.values() if item.conversation.room
+        }
         return self.items.get(subject) or rooms.get(subject)
 
     def report(self, component, problem):
@@ -109,7 +111,7 @@ class Rig:
         return None
 
     def item(self, ref=ref):
-        return self.inbox.items.setdefault(ref, Item(ref, 0, "do", goal="Fix the parser"))
+        return self.inbox.items.setdefault(ref, Item(ref, 0, run=Run("do", "Fix the parser")))
 
     async def thread(self, ref=ref):
         self.item(ref)
@@ -117,13 +119,13 @@ class Rig:
         return self.home.top[-1]
 
     def join(self, channel):
-        said = Said(Actor("github", "octocat"), Origin("github"), "add-channel", Moment(0))
+        said = CommentReceived(Actor("github", "octocat"), Origin("github"), "add-channel", Moment(0))
         return JoinRoom(Room(channel, "all"), said)
 
     async def room(self, name="war-room", **properties):
         channel = self.slack.channel(name, **properties)
         await self.once(self.join(channel.id))
-        self.item().room = Room(channel.id)
+        self.item().conversation.room = Room(channel.id)
         return channel
 
 

@@ -1,8 +1,8 @@
 """Buttons, forms and checkboxes."""
 
 from tests.scratch import until
-from the_loop.core.effects import Button, ChatPost
-from the_loop.core.values import Actor
+from the_loop.core.model.effects import Button, ChatPost
+from the_loop.core.model.values import Actor
 from the_loop.process.selection import Row
 
 ROWS = (

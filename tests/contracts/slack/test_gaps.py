@@ -5,12 +5,12 @@ import asyncio
 import pytest
 
 from tests.scratch import until
-from the_loop.core.effects import ChatPost
-from the_loop.core.events import Ignored
-from the_loop.core.item import Gate
-from the_loop.core.values import Room
+from the_loop.core.model.effects import ChatPost
+from the_loop.core.model.events import Ignored
+from the_loop.core.model.item import Gate
+from the_loop.core.model.values import Room
+from the_loop.integrations.slack import listener
 from the_loop.process.state import Approval
-from the_loop.slack import listener
 
 
 async def test_the_first_start_reads_no_history(rig, slack):
@@ -122,7 +122,7 @@ async def test_what_a_channel_said_before_it_was_a_room_is_never_read(live, slac
     channel = slack.channel("design")
     slack.add(channel, {"user": live.mona, "text": "approve", "ts": "1500000000.000100"})
     await live.once(live.join("#design"))
-    live.item().room = Room(channel.id)
+    live.item().conversation.room = Room(channel.id)
     await live.stop()
     slack.say(live.mona, channel, "after")
     await live.once(live.join("#design"))

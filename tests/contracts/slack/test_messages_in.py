@@ -4,9 +4,9 @@ import pytest
 
 from tests.fakes.slack import BOT
 from tests.scratch import until
-from the_loop.core.effects import ChatAdopt, ChatPost
-from the_loop.core.events import Input, Said
-from the_loop.core.values import Actor, Moment, Origin, Room
+from the_loop.core.model.effects import ChatAdopt, ChatPost
+from the_loop.core.model.events import CommentReceived, Input
+from the_loop.core.model.values import Actor, Moment, Origin, Room
 
 
 async def test_a_reply_in_an_items_thread_is_for_that_item(live, slack):
@@ -17,7 +17,7 @@ async def test_a_reply_in_an_items_thread_is_for_that_item(live, slack):
     home = live.home.id
     url = f"https://octo.slack.test/archives/{home}/p{reply.ts.replace('.', '')}?thread_ts={root.ts}&cid={home}"
     origin = Origin("slack", home, reply.ts, thread=root.ts, url=url)
-    said = Said(Actor("slack", live.mona), origin, "use a tuple", Moment(float(reply.ts)))
+    said = CommentReceived(Actor("slack", live.mona), origin, "use a tuple", Moment(float(reply.ts)))
     assert await live.settled() == [Input(f"slack:{home}:{reply.ts}", live.ref, said)]
 
 
@@ -83,7 +83,7 @@ async def test_a_room_marks_only_threads_that_are_for_us(live, slack, private):
 async def test_an_answer_under_a_former_items_gate_is_not_for_the_rooms_next_item(live, slack):
     room = await live.room()
     await live.once(ChatPost(live.ref, "Approve?", Room(room.id), tag="gate"))
-    live.item().room, live.item("local:2").room = None, Room(room.id)
+    live.item().conversation.room, live.item("local:2").conversation.room = None, Room(room.id)
     slack.say(live.mona, room.posts[0], "approve")
     assert [new.subject for new in await live.settled()] == [live.ref]
 

@@ -3,11 +3,11 @@
 import pytest
 from msgspec.structs import replace
 
-from the_loop.core.effects import Button, ChatAdopt, ChatPost, ChatReact, ChatReply, ChatStatus
-from the_loop.core.events import Posted
-from the_loop.core.ports import Refused, Retry
-from the_loop.core.settings import Slack
-from the_loop.core.values import Moment, Origin, Room
+from the_loop.core.model.effects import Button, ChatAdopt, ChatPost, ChatReact, ChatReply, ChatStatus
+from the_loop.core.model.events import Posted
+from the_loop.core.model.ports import Refused, Retry
+from the_loop.core.model.settings import Slack
+from the_loop.core.model.values import Moment, Origin, Room
 
 LINES = [f"line {number:04} of the <log>" for number in range(750)]
 LONG = "```python\n" + "\n".join(LINES) + "\n```"

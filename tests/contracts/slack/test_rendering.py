@@ -6,9 +6,9 @@ import threading
 import pytest
 
 from tests.scratch import until
-from the_loop.core.effects import ChatPost, ChatReply, ChatStatus
-from the_loop.core.values import Origin
-from the_loop.slack import blocks
+from the_loop.core.model.effects import ChatPost, ChatReply, ChatStatus
+from the_loop.core.model.values import Origin
+from the_loop.integrations.slack import blocks
 
 
 @pytest.mark.parametrize("kind", [ChatPost, ChatStatus, ChatReply])

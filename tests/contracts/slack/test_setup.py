@@ -8,12 +8,12 @@ import pytest
 from msgspec.structs import replace
 
 from tests.scratch import until
-from the_loop.core.effects import ChatPost, ChatStatus
-from the_loop.core.ports import Refused, Retry
-from the_loop.core.settings import Person, Routing, Settings
+from the_loop.core.model.effects import ChatPost, ChatStatus
+from the_loop.core.model.ports import Refused, Retry
+from the_loop.core.model.settings import Person, Routing, Settings
 from the_loop.errors import UsageError
-from the_loop.slack.chat import SlackChat
-from the_loop.slack.diagnose import diagnose
+from the_loop.integrations.slack.chat import SlackChat
+from the_loop.integrations.slack.diagnose import diagnose
 
 
 @pytest.mark.parametrize("variable", ["SLACK_BOT_TOKEN", "SLACK_APP_TOKEN"])
@@ -118,5 +118,7 @@ async def test_doctor_gives_each_fix(rig, slack):
 
 
 def test_printing_the_manifest_loads_no_client():
-    code = "import sys, the_loop.slack.manifest; sys.exit(bool({'aiohttp', 'slack_sdk'} & set(sys.modules)))"
+    code = (
+        "import sys, the_loop.integrations.slack.manifest; sys.exit(bool({'aiohttp', 'slack_sdk'} & set(sys.modules)))"
+    )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.fakes.slack.limits import message_faults
-from the_loop.core import grammar
-from the_loop.slack import blocks
-from the_loop.slack.mrkdwn import escape, sections
-from the_loop.slack.readable import readable
-from the_loop.slack.wire import Message
+from the_loop.core.commands import grammar
+from the_loop.integrations.slack import blocks
+from the_loop.integrations.slack.mrkdwn import escape, sections
+from the_loop.integrations.slack.readable import readable
+from the_loop.integrations.slack.wire import Message
 
 
 def read(text):

@@ -10,7 +10,7 @@ from aiohttp import web
 
 from tests.fakes.slack.methods import METHODS, TAKE_JSON, NotOk
 from tests.fakes.slack.workspace import BOT, Channel, Message, initial_options
-from the_loop.slack.manifest import manifest
+from the_loop.integrations.slack.manifest import manifest
 
 
 class FakeSlack:

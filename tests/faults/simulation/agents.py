@@ -4,8 +4,9 @@ import asyncio
 
 from tests.faults.simulation.daemon import TOKEN
 from tests.process.samples import DOCUMENTS
-from the_loop.core import envelope, refs
-from the_loop.core import events as e
+from the_loop.core.model import events as e
+from the_loop.core.model import refs
+from the_loop.core.text import envelope
 
 CLI_PATIENCE = 90
 
@@ -23,7 +24,7 @@ class Agent:
 
     @property
     def clone(self):
-        return self.host.clones.get((self.ref, self.item.checkouts[0].repo.name))
+        return self.host.clones.get((self.ref, self.item.workspace.checkouts[0].repo.name))
 
     def paste(self, handover):
         self.last_paste = handover.through, getattr(handover, "again", 0)
@@ -64,7 +65,7 @@ class Agent:
             del spool[:1]
 
     def _has_token(self):
-        return self.launch.epoch == self.item.epoch
+        return self.launch.epoch == self.item.agent.epoch
 
     async def _meet_trouble(self):
         sim = self.sim
@@ -98,16 +99,16 @@ class Agent:
             if self.sim.chance(0.15) and self.clone:
                 await self._misbehave()
             item = self.item
-            if item.ended or item.paused or item.question or not item.node or not self.clone:
+            if item.ended or item.paused or item.run.question or not item.node or not self.clone:
                 return None
             node = self.sim.graph_of(item).node(item.node)
             if node.id == "complete":
                 return await self._finish()
-            if node.kind == "work" and not (item.critique and item.critique.running):
+            if node.kind == "work" and not (item.run.critique and item.run.critique.running):
                 await self._do_the_phase(node)
             elif not (node.kind in ("gate", "wait") and self._mend()):
                 return None
-            if not await self._verb(e.Claim, node.id, "Done.") or self.item.awaits_delegates:
+            if not await self._verb(e.Claim, node.id, "Done.") or self.item.run.awaits_delegates:
                 return None
 
     def _edit(self, documents=None):

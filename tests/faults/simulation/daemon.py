@@ -4,8 +4,8 @@ import asyncio
 import sqlite3
 from contextlib import contextmanager
 
-from the_loop.core import effects as f
-from the_loop.core.ports import Refused, Retry
+from the_loop.core.model import effects as f
+from the_loop.core.model.ports import Refused, Retry
 from the_loop.engine.engine import Engine
 from the_loop.engine.lanes import Lanes
 from the_loop.engine.reconcile import keep_reconciling

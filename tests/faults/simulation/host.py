@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from tests.faults.simulation.agents import Agent
-from the_loop.core import events as e
-from the_loop.core import refs
-from the_loop.core.ports import Refused
-from the_loop.core.values import Branch, CheckoutState, CommandRun, Finding, Saved, Usage
+from the_loop.core.model import events as e
+from the_loop.core.model import refs
+from the_loop.core.model.ports import Refused
+from the_loop.core.model.values import Branch, CheckoutState, CommandRun, Finding, Saved, Usage
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import re
 from collections import Counter, defaultdict
 
 from tests.faults.simulation.daemon import TOKEN
-from the_loop.core import codec, refs
-from the_loop.core import effects as f
-from the_loop.core import events as e
+from the_loop.core.model import codec, refs
+from the_loop.core.model import effects as f
+from the_loop.core.model import events as e
 
 ONCE, DELIVERY, AUTHORITY, APPROVAL, WORK, FATE, TEXT, TOKENS = (f"invariant {n}" for n in range(1, 9))
 MARKER = re.compile(r"marker-\d+")
@@ -49,9 +49,9 @@ class Invariants:
 
     def decision(self, before, event, decision):
         item = decision.item
-        if isinstance(event, e.Said) and event.verdict == "dismissed":
+        if isinstance(event, e.CommentReceived) and event.verdict == "dismissed":
             self.dismissed.add((item and item.ref, event.origin.url))
-        elif isinstance(event, e.Said) and event.origin.id and (before or item):
+        elif isinstance(event, e.CommentReceived) and event.origin.id and (before or item):
             self.decided[event.origin.id, item.ref] += 1
             self.require(self.decided[event.origin.id, item.ref] == 1, ONCE, item.ref, f"{event.text!r} ran twice")
         self._note_replies(decision)
@@ -62,7 +62,7 @@ class Invariants:
         self.messages[item.ref].update((message.number, message.text) for message in decision.messages)
         if item.gate:
             self.gates[item.ref].setdefault(item.gate.version, item.gate)
-        for number in range(before.session.read + 1 if before else 1, item.session.read + 1):
+        for number in range(before.agent.read + 1 if before else 1, item.agent.read + 1):
             truthful = number in self.read[item.ref] or item.fate_of(number) not in ("read", "sent")
             self.require(truthful, DELIVERY, item.ref, f"message {number} counts as read, but no agent got it")
         if before and before.node and item.node and before.node != item.node and not isinstance(event, e.Forced):
@@ -80,11 +80,11 @@ class Invariants:
     def _check_move(self, before, item):
         """The pointer passes no gate without a person, and no chosen phase at all."""
         graph = self.sim.graph_of(item)
-        order = [node.id for node in graph.path(item.selections.skipped, item.selections.opted_in)]
+        order = [node.id for node in graph.path(item.run.selections.skipped, item.run.selections.opted_in)]
         if before.ended or before.node not in order or item.node not in order:
             return
         passed = order[order.index(before.node) : order.index(item.node)]
-        if before.node not in before.return_to and not item.ended:
+        if before.node not in before.run.return_to and not item.ended:
             self.require(len(passed) <= 1, AUTHORITY, item.ref, f"it went from {before.node} to {item.node}")
         if passed and graph.node(before.node).kind == "gate":
             merged = any(self.sim.tracker.topics[linked.pull.ref].merged for linked in item.pulls)
@@ -178,7 +178,7 @@ class Invariants:
     def restoring(self, item, asked, newest):
         """A run on a pull request may start at its head, if `restore --from` still finds what it leaves."""
         held = self.sim.items[item]
-        set_aside = held.is_pull and any(newest in work for work in held.stay.late.values())
+        set_aside = held.is_pull and any(newest in work for work in held.workspace.assignment.late.values())
         unpushed = newest and newest.unpushed
         self.require(asked == newest or set_aside or not unpushed, WORK, item, f"{newest} was not restored")
 

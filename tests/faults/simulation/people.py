@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from tests.faults.simulation.daemon import TOKEN
 from tests.faults.simulation.host import ROOT
 from tests.faults.simulation.services import OTHER, REPO, repo_named
-from the_loop.core import events as e
-from the_loop.core import refs
-from the_loop.core.values import Actor, Moment, Origin, Ticket
+from the_loop.core.model import events as e
+from the_loop.core.model import refs
+from the_loop.core.model.values import Actor, Moment, Origin, Ticket
 
 MEMBERS = {"octocat": "U0CAT", "hubot": "U0BOT", "mallory": "U0BAD"}
 CHOICES = ("sessionPerPr=always", "surface=pr", f"repos={OTHER}", "design-critic-review")
@@ -53,7 +53,9 @@ class People:
         if "verdict" in fields:
             origin = replace(origin, kind="review")
         written = self.tracker.moment() if surface == "github" else Moment(sim.now)
-        said = e.Said(actor, origin, text, written, addressed=surface != "github" and "literal" not in fields, **fields)
+        said = e.CommentReceived(
+            actor, origin, text, written, addressed=surface != "github" and "literal" not in fields, **fields
+        )
         sim.invariants.said(ref, said, authorised=by != "mallory")
         sim.note(self._ticket_of(ref), f"SAID {text[:30]!r} by {by} on {surface} {key}", fields)
         return e.Input(key, ref, said)
@@ -109,7 +111,7 @@ class People:
 
     def execute(self, item):
         sim = self.sim
-        if item.selecting and not refs.is_local(item.ref) and sim.storm:
+        if item.run.selecting and not refs.is_local(item.ref) and sim.storm:
             ticks = {choice: True for choice in CHOICES if sim.random.random() < 0.35}
             ticks |= {"sessionPerPr=never": False} if "sessionPerPr=always" in ticks else {}
             ticks |= {"surface=ticket": False} if "surface=pr" in ticks else {}
@@ -140,7 +142,7 @@ class People:
                     self.tracker.reopen(topic, "octocat")
             case "reopen" if topic:
                 self.tracker.reopen(topic, sim.pick(*MEMBERS))
-            case "force" if item.graph:
+            case "force" if item.run.graph:
                 key, node = sim.key("operator"), sim.pick(*sim.graph_of(item).nodes).id
                 sim.deliver(
                     e.Input(key, ref, e.Forced(Actor("operator", "operator"), Origin("operator", id=key), node, "so"))
@@ -185,7 +187,7 @@ class People:
 
     def attend(self, item):
         """Do what the item's standing names. Returns whether it named anything."""
-        standing, tracker = item.standing, self.tracker
+        standing, tracker = item.status, self.tracker
         verb = [*standing.next_command.split(), "", ""][1]
         if standing.waits_for == "nobody" and not item.ended:
             tracker.merge(tracker.topics[item.ref], "octocat")
@@ -200,9 +202,9 @@ class People:
         elif verb == "attach" and not (agent := self.host.living(item.ref)):
             return False
         elif verb == "attach":  # What the notice of a blocked agent offers, besides looking.
-            self.say(item.ref, "the-loop resume") if agent.at_dialog or item.session.state == "blocked" else None
+            self.say(item.ref, "the-loop resume") if agent.at_dialog or item.agent.state == "blocked" else None
         elif verb == "allow":
-            self.say(item.ref, f"the-loop allow {next(iter(item.prompts))}")
+            self.say(item.ref, f"the-loop allow {next(iter(item.agent.prompts))}")
         elif verb:
             self._fix_own_pulls(item)
             self.say(item.ref, f"the-loop {verb}")

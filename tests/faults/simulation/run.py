@@ -21,9 +21,9 @@ from tests.faults.simulation.invariants import Invariants
 from tests.faults.simulation.people import MEMBERS, People
 from tests.faults.simulation.services import OTHER, REPO, Chat, Tracker
 from tests.faults.simulation.virtual import EPOCH, VirtualClock, VirtualLoop
-from the_loop.core import events as e
-from the_loop.core.ports import Retry
-from the_loop.core.settings import Settings
+from the_loop.core.model import events as e
+from the_loop.core.model.ports import Retry
+from the_loop.core.model.settings import Settings
 from the_loop.engine import step
 
 KINDS = ("do", "do", "do", "start", "start", "local", "pull", "chat")
@@ -128,7 +128,7 @@ class Simulation(logging.Handler):
         self.effort.clear()
         while waiting := self._unsettled():
             ref = waiting[0]
-            stuck = f"it is stuck at {self.items[ref].standing}" if ref in self.items else f"{ref} never settles"
+            stuck = f"it is stuck at {self.items[ref].status}" if ref in self.items else f"{ref} never settles"
             before = self.counts["decisions"]
             self.require(self.now - calm < PATIENCE, "progress", ref, stuck)
             for item in list(self.items.values()):
@@ -151,8 +151,8 @@ class Simulation(logging.Handler):
 
     def _unsettled(self):
         """Items that are open or being torn down, those that only wait for a place last; then other work in flight."""
-        items = [one for one in self.items.values() if not one.ended or one.teardown or one.unsaved]
-        items.sort(key=lambda one: (one.standing.waits_for == "place", not one.parent))
+        items = [one for one in self.items.values() if not one.ended or one.workspace.teardown or one.workspace.unsaved]
+        items.sort(key=lambda one: (one.status.waits_for == "place", not one.run.parent))
         if items or self.life.over.is_set() or self.counts["in flight"] or self.tracker.stirred:
             return [one.ref for one in items] or ["an input"]
         store = self.life.store
@@ -271,7 +271,7 @@ class Simulation(logging.Handler):
     # Watching.
 
     def graph_of(self, item):
-        return self.graphs[item.graph]
+        return self.graphs[item.run.graph]
 
     def committed(self):
         for before, event, decision in self.uncommitted:
@@ -280,8 +280,8 @@ class Simulation(logging.Handler):
             if item := decision.item:
                 self.items[item.ref] = item
                 self.effort[item.ref] += not (self.storm or isinstance(event, e.DeadlinePassed | e.Probed))
-                self.require(self.effort[item.ref] < 600, "progress", item.ref, f"it goes in circles: {item.standing}")
-                self.graphs.setdefault(item.graph, decision.graph)
+                self.require(self.effort[item.ref] < 600, "progress", item.ref, f"it goes in circles: {item.status}")
+                self.graphs.setdefault(item.run.graph, decision.graph)
             self.note(item.ref if item else "", "decided", event, decision)
             self.invariants.decision(before, event, decision)
         self.uncommitted.clear()
@@ -297,7 +297,7 @@ class Simulation(logging.Handler):
     def require(self, holds, what, ref, detail):
         if holds or self.broken:
             return
-        related = {ref, "", *([self.items[ref].parent] if ref in self.items else [])}
+        related = {ref, "", *([self.items[ref].run.parent] if ref in self.items else [])}
         lines = [f"{at - EPOCH:9.2f} {_told(*told)}" for at, about, told in self.trace if about in related]
         if what == "progress":  # What led there matters more than the hours of waiting.
             over = next((index for index, line in enumerate(lines) if "THE STORM IS OVER" in line), len(lines))
@@ -317,9 +317,7 @@ def _told(what, *details):
         item, effects = decision.item, " ".join(type(effect).__name__ for effect in decision.effects)
         effects += "".join(f" {fields['unmet']}"[:200] for name, fields in decision.records if name == "claim.blocked")
         state = (
-            f"[{'ENDED ' * bool(item.ended)}{item.node} {item.session.state} {item.standing.reason[:40]}]"
-            if item
-            else ""
+            f"[{'ENDED ' * bool(item.ended)}{item.node} {item.agent.state} {item.status.reason[:40]}]" if item else ""
         )
         return f"{_brief(event)} -> {decision.reason} {state} {effects}"
     if what == "performed":
@@ -328,7 +326,7 @@ def _told(what, *details):
 
 
 def _brief(value):
-    if isinstance(value, e.Said):
+    if isinstance(value, e.CommentReceived):
         return f"Said({value.origin.id} {value.text[:30]!r})"
     text = msgspec.json.encode(value).decode().replace('"', "").replace("github:octo/", "").removeprefix("{type:")
     return text[:110]

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from the_loop.core import events as e
-from the_loop.core import refs
-from the_loop.core.ports import Refused
-from the_loop.core.values import FailedCheck, Moment, Pull, Repo, Revision, Ticket
+from the_loop.core.model import events as e
+from the_loop.core.model import refs
+from the_loop.core.model.ports import Refused
+from the_loop.core.model.values import FailedCheck, Moment, Pull, Repo, Revision, Ticket
 
 REPO, OTHER = "octo/hello", "octo/other"
 
@@ -144,16 +144,16 @@ class Tracker:
     def _compare(self, item, topic):
         linked = item.linked(topic.ref)
         if topic.ref == item.ref:
-            held_open = not item.is_closed
+            held_open = not item.ticket_state.is_closed
         elif linked and linked.pull.state != "merged" and not item.closing:
             held_open = linked.pull.state == "open"
         else:
             return
         if held_open and topic.closed:
-            key = f"closed:poll:{topic.ref}:{topic.closed.at}:{item.reopened_at}:{topic.merged}"
+            key = f"closed:poll:{topic.ref}:{topic.closed.at}:{item.ticket_state.reopened_at}:{topic.merged}"
             self.sim.deliver(e.Input(key, topic.ref, replace(topic.closed, source="poll")), late=False)
         elif not held_open and not topic.closed and topic.reopened:
-            key = f"reopened:poll:{topic.ref}:{topic.reopened.at}:{item.closed_at}"
+            key = f"reopened:poll:{topic.ref}:{topic.reopened.at}:{item.ticket_state.closed_at}"
             self.sim.deliver(e.Input(key, topic.ref, topic.reopened), late=False)
 
     # What the daemon asks for.

@@ -4,18 +4,32 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from the_loop.core import briefs, people, reading, words
-from the_loop.core.events import EffectFailed, Event, Ignored, Posted, Said, TicketEdited, TicketOpened, Verb
-from the_loop.core.grammar import Instruction, NearMiss
-from the_loop.core.rules import ending, gates, permissions, pulls, rooms, selection, start, status, steering
-from the_loop.core.rules.order import Order, heard_from_person
-from the_loop.core.turn import Reply, Turn
-from the_loop.core.values import Origin
+from the_loop.core.builder import DecisionBuilder, Responder
+from the_loop.core.commands import people, reading
+from the_loop.core.commands.grammar import Instruction, NearMiss
+from the_loop.core.model.events import (
+    CommentReceived,
+    EffectFailed,
+    Event,
+    Ignored,
+    Posted,
+    TicketEdited,
+    TicketOpened,
+    Verb,
+)
+from the_loop.core.model.values import Origin
+from the_loop.core.rules import rooms
+from the_loop.core.rules.agent import permissions
+from the_loop.core.rules.lifecycle import ending, selection, start, status, steering
+from the_loop.core.rules.merge import pulls
+from the_loop.core.rules.review import gates
+from the_loop.core.rules.user_command import UserCommand, heard_from_person
+from the_loop.core.text import for_agents, for_people
 from the_loop.process.graph import ESCALATED
 
 MOST_UNREAD = 10_000
 
-WHILE_OPEN: dict[str, Callable[[Turn, Order], None]] = {
+WHILE_OPEN: dict[str, Callable[[DecisionBuilder, UserCommand], None]] = {
     "execute": selection.execute,
     "approve": gates.approve,
     "changes": gates.changes,
@@ -30,211 +44,215 @@ WHILE_OPEN: dict[str, Callable[[Turn, Order], None]] = {
     "add-collaborator": rooms.change_roster,
     "remove-collaborator": rooms.change_roster,
 }
-ALWAYS: dict[str, Callable[[Turn, Order], None]] = {
+ALWAYS: dict[str, Callable[[DecisionBuilder, UserCommand], None]] = {
     **dict.fromkeys(start.VERBS, start.begin),
     "cleanup": ending.cleanup,
     "status": status.report,
-    "help": lambda turn, order: _help(turn, order.origin),
+    "help": lambda draft, order: _help(draft, order.origin),
 }
 
 
-def on_said(turn: Turn, said: Said) -> None:
-    item, origin = turn.item, said.origin
-    speaker = people.speaker_of(turn.settings, said, item.roster)
+def on_said(draft: DecisionBuilder, said: CommentReceived) -> None:
+    item, origin = draft.item, said.origin
+    speaker = people.speaker_of(draft.settings, said, item.conversation.roster)
     if speaker.role == "stranger":
-        return _drop_stranger(turn, said)
-    room = item.room
+        return _drop_stranger(draft, said)
+    room = item.conversation.room
     if room and room.listen == "mentions" and origin.place == room.channel and not (said.addressed or origin.thread):
         # Our own texts tell people to say `the-loop resume`, so one who does is told what is missing.
         typed = said.text.lstrip("`").lower().startswith("the-loop ") and speaker.role == "authorised"
-        return _refuse_if(typed, turn, origin, "not-mentioned", words.MENTION_ME)
+        return _refuse_if(typed, draft, origin, "not-mentioned", for_people.MENTION_ME)
     if len(said.text) > reading.LONGEST_TEXT:
-        return turn.refuse(origin, "too-long", words.TOO_LONG.format(limit=reading.LONGEST_TEXT))
+        return draft.refuse(origin, "too-long", for_people.TOO_LONG.format(limit=reading.LONGEST_TEXT))
     if said.verdict == "dismissed":
-        return gates.withdraw(turn, origin.url)
+        return gates.withdraw(draft, origin.url)
     text = reading.text_of(said)
     meaning = None if speaker.role == "bot" else reading.meaning_of(said, text)
     if said.editor and not (isinstance(meaning, Instruction) and meaning.verb == "approve"):
-        gates.take_back(turn, origin.url)
-    if isinstance(meaning, Instruction) and _is_meant(turn, meaning, speaker):
-        return _obey(turn, Order(said, speaker.name, meaning.verb, meaning.argument), speaker)
+        gates.take_back(draft, origin.url)
+    if isinstance(meaning, Instruction) and _is_meant(draft, meaning, speaker):
+        return _obey(draft, UserCommand(said, speaker.name, meaning.verb, meaning.argument), speaker)
     if isinstance(meaning, NearMiss) and origin.surface == "operator":
-        return turn.refuse(origin, "unknown-command", words.UNCLEAR_COMMAND.format(verb=meaning.suggestion))
+        return draft.refuse(origin, "unknown-command", for_people.UNCLEAR_COMMAND.format(verb=meaning.suggestion))
     if item.ended:
-        return _refuse_if(said.addressed, turn, origin, "item-ended", words.ENDED)
+        return _refuse_if(said.addressed, draft, origin, "item-ended", for_people.ENDED)
     if not text:
-        return turn.drop(origin, "nothing-visible")
-    _pass_on(turn, said, speaker, text)
+        return draft.drop(origin, "nothing-visible")
+    _pass_on(draft, said, speaker, text)
     if speaker.role == "authorised" and not said.editor:
-        _hint(turn, origin, meaning)
+        _hint(draft, origin, meaning)
 
 
-def _is_meant(turn: Turn, instruction: Instruction, speaker: people.Speaker) -> bool:
+def _is_meant(draft: DecisionBuilder, instruction: Instruction, speaker: people.Speaker) -> bool:
     """Words that only might be a command are one where they fit."""
     if instruction.explicit:
         return True
     if instruction.verb in start.VERBS:
-        return speaker.role == "authorised" and (turn.item.ended is not None or not turn.item.started_by)
+        return speaker.role == "authorised" and (draft.item.ended is not None or not draft.item.run.started_by)
     if instruction.verb == "execute":
-        return speaker.role == "authorised" and turn.item.selecting is not None
-    escalated = turn.item.node == ESCALATED
-    return speaker.role == "authorised" and not turn.item.ended and (turn.item.gate is not None or escalated)
+        return speaker.role == "authorised" and draft.item.run.selecting is not None
+    escalated = draft.item.node == ESCALATED
+    return speaker.role == "authorised" and not draft.item.ended and (draft.item.gate is not None or escalated)
 
 
-def _obey(turn: Turn, order: Order, speaker: people.Speaker) -> None:
-    item, said, origin = turn.item, order.said, order.origin
+def _obey(draft: DecisionBuilder, order: UserCommand, speaker: people.Speaker) -> None:
+    item, said, origin = draft.item, order.said, order.origin
     if speaker.role != "authorised":
-        return turn.refuse(origin, "collaborator-command", words.COLLABORATOR_COMMAND)
+        return draft.refuse(origin, "collaborator-command", for_people.COLLABORATOR_COMMAND)
     if origin.surface == "github":
         comment = f"{origin.kind}:{origin.id}"
-        if comment in item.commands_run or reading.edited_late(said, turn.now):
-            return _not_run(turn, order, speaker)
-        item.commands_run = [*item.commands_run[-49:], comment]
+        if comment in item.conversation.commands_run or reading.edited_late(said, draft.now):
+            return _not_run(draft, order, speaker)
+        item.conversation.commands_run = [*item.conversation.commands_run[-49:], comment]
     elif said.editor:  # Chat tells of an edit only to a message that has already run as an approval.
-        return _not_run(turn, order, speaker)
-    turn.notice(origin)
-    turn.log("command.received", command=order.verb, by=order.by, channel=origin.surface, url=origin.url)
+        return _not_run(draft, order, speaker)
+    draft.notice(origin)
+    draft.log("command.received", command=order.verb, by=order.by, channel=origin.surface, url=origin.url)
     if order.verb in ALWAYS:
-        ALWAYS[order.verb](turn, order)
+        ALWAYS[order.verb](draft, order)
     elif item.ended:
-        turn.refuse(origin, "item-ended", words.ENDED)
+        draft.refuse(origin, "item-ended", for_people.ENDED)
     else:
-        heard_from_person(turn)
-        WHILE_OPEN[order.verb](turn, order)
+        heard_from_person(draft)
+        WHILE_OPEN[order.verb](draft, order)
 
 
-def _not_run(turn: Turn, order: Order, speaker: people.Speaker) -> None:
+def _not_run(draft: DecisionBuilder, order: UserCommand, speaker: people.Speaker) -> None:
     """An edit that runs nothing may still say something new."""
-    if order.verb == "changes" and not turn.item.ended:
-        _pass_on(turn, order.said, speaker, reading.text_of(order.said))
+    if order.verb == "changes" and not draft.item.ended:
+        _pass_on(draft, order.said, speaker, reading.text_of(order.said))
     else:
-        _refuse_if(order.verb != "approve", turn, order.origin, "edited-command", words.EDIT_RUNS_NOTHING)
+        _refuse_if(order.verb != "approve", draft, order.origin, "edited-command", for_people.EDIT_RUNS_NOTHING)
 
 
-def _pass_on(turn: Turn, said: Said, speaker: people.Speaker, text: str) -> None:
-    item, origin = turn.item, said.origin
-    if turn.session.queued - turn.session.read >= MOST_UNREAD:
-        return turn.refuse(origin, "too-many-unread", words.TOO_MANY_UNREAD.format(limit=MOST_UNREAD))
+def _pass_on(draft: DecisionBuilder, said: CommentReceived, speaker: people.Speaker, text: str) -> None:
+    item, origin = draft.item, said.origin
+    if draft.session.queued - draft.session.read >= MOST_UNREAD:
+        return draft.refuse(origin, "too-many-unread", for_people.TOO_MANY_UNREAD.format(limit=MOST_UNREAD))
     if speaker.role == "bot":
-        item.spending.bot_turns += item.spending.spoke
-        item.spending.spoke = False
+        item.run.spending.bot_turns += item.run.spending.spoke
+        item.run.spending.spoke = False
     else:
-        heard_from_person(turn)
-        item.question = ""
+        heard_from_person(draft)
+        item.run.question = ""
     if origin.kind == "inline":
-        item.threads[origin.thread or origin.id] = origin.place
+        item.conversation.threads[origin.thread or origin.id] = origin.place
     sender = speaker.name if speaker.role == "authorised" else f"{speaker.name}, a {speaker.role}"
-    number = turn.tell(briefs.feedback(said, text, item.ref), sender, origin.url)
-    turn.log("message.queued", message=number, by=speaker.name, channel=origin.surface, url=origin.url)
-    turn.because("for-the-agent")
+    number = draft.tell(for_agents.feedback(said, text, item.ref), sender, origin.url)
+    draft.log("message.queued", message=number, by=speaker.name, channel=origin.surface, url=origin.url)
+    draft.because("for-the-agent")
     if origin.surface == "operator":
-        turn.accept(origin, "for-the-agent", words.message_queued(number, item))
+        draft.accept(origin, "for-the-agent", for_people.message_queued(number, item))
 
 
-def _hint(turn: Turn, origin: Origin, meaning: Instruction | NearMiss | None) -> None:
-    gate = turn.item.gate
+def _hint(draft: DecisionBuilder, origin: Origin, meaning: Instruction | NearMiss | None) -> None:
+    gate = draft.item.gate
     if isinstance(meaning, NearMiss) and meaning.kind == "command":
-        turn.say(origin, words.UNKNOWN_COMMAND.format(suggestion=meaning.suggestion or "help"))
-    elif turn.item.prompts and turn.session.queued == turn.session.sent + 1 and origin.surface != "operator":
-        turn.say(origin, words.PERMISSION_HINT)  # For the first message that has to wait.
-    elif isinstance(meaning, NearMiss) and gate and not gate.hinted and not turn.item.landing:
+        draft.say(origin, for_people.UNKNOWN_COMMAND.format(suggestion=meaning.suggestion or "help"))
+    elif draft.item.agent.prompts and draft.session.queued == draft.session.sent + 1 and origin.surface != "operator":
+        draft.say(origin, for_people.PERMISSION_HINT)  # For the first message that has to wait.
+    elif isinstance(meaning, NearMiss) and gate and not gate.hinted and not draft.item.landing:
         gate.hinted = True
-        turn.say(origin, words.APPROVAL_HINT)
-    elif isinstance(meaning, Instruction) and meaning.verb == "approve" and turn.session.state != "idle":
-        turn.say(origin, words.NO_GATE.format(standing=turn.item.standing.reason))
+        draft.say(origin, for_people.APPROVAL_HINT)
+    elif isinstance(meaning, Instruction) and meaning.verb == "approve" and draft.session.state != "idle":
+        draft.say(origin, for_people.NO_GATE.format(standing=draft.item.status.reason))
 
 
-def on_ticket_edited(turn: Turn, edit: TicketEdited) -> None:
+def on_ticket_edited(draft: DecisionBuilder, edit: TicketEdited) -> None:
     """The ticket is an instruction only as an authorised person left it."""
-    ticket, editor = turn.item.ticket, people.identify(turn.settings, edit.editor)
+    ticket, editor = draft.item.ticket, people.identify(draft.settings, edit.editor)
     if ticket is None or (edit.title, edit.body) == (ticket.title, ticket.body):
-        return turn.because("nothing-new")
+        return draft.because("nothing-new")
     if editor.role != "authorised":
-        return turn.drop(Origin("github", url=ticket.url), "edited-by-outsider", by=editor.name)
-    turn.item.ticket = replace(ticket, title=edit.title, body=edit.body)
-    turn.log("ticket.edited", by=editor.name)
-    if turn.session.launch:
-        turn.tell(briefs.TICKET_EDITED.format(ticket=briefs.ticket(turn.item)), editor.name, ticket.url)
+        return draft.drop(Origin("github", url=ticket.url), "edited-by-outsider", by=editor.name)
+    draft.item.ticket = replace(ticket, title=edit.title, body=edit.body)
+    draft.log("ticket.edited", by=editor.name)
+    if draft.session.launch:
+        draft.tell(for_agents.TICKET_EDITED.format(ticket=for_agents.ticket(draft.item)), editor.name, ticket.url)
 
 
-def on_posted(turn: Turn, posted: Posted) -> None:
+def on_posted(draft: DecisionBuilder, posted: Posted) -> None:
     """An answer counts only if it is no older than its request."""
-    gates.on_posted(turn, posted)
-    permissions.on_posted(turn, posted)
+    gates.on_posted(draft, posted)
+    permissions.on_posted(draft, posted)
 
 
-def on_ignored(turn: Turn, ignored: Ignored) -> None:
-    turn.because(ignored.reason)
+def on_ignored(draft: DecisionBuilder, ignored: Ignored) -> None:
+    draft.because(ignored.reason)
     if ignored.reason == "deleted-comment":
-        gates.take_back(turn, ignored.origin.url)
+        gates.take_back(draft, ignored.origin.url)
 
 
-def without_item(reply: Reply, event: Event) -> None:
+def without_item(responder: Responder, event: Event) -> None:
     """Only a start makes an item. Anything else is answered, if it was meant for us, and let go."""
-    if isinstance(event, Said):
-        _said_without_item(reply, event)
+    if isinstance(event, CommentReceived):
+        _said_without_item(responder, event)
     elif isinstance(event, Ignored):
-        reply.because(event.reason)
+        responder.because(event.reason)
     elif isinstance(event, TicketOpened):
-        start.on_ticket_opened(reply, event)
+        start.on_ticket_opened(responder, event)
     elif isinstance(event, EffectFailed):
-        start.on_opening_failed(reply, event)
+        start.on_opening_failed(responder, event)
     else:
-        _turn_away(reply, event, "no-item", words.NO_ITEM)
+        _turn_away(responder, event, "no-item", for_people.NO_ITEM)
 
 
-def after_the_end(turn: Turn, event: Event) -> None:
-    _turn_away(turn, event, "item-ended", words.ENDED)
+def after_the_end(draft: DecisionBuilder, event: Event) -> None:
+    _turn_away(draft, event, "item-ended", for_people.ENDED)
 
 
-def _turn_away(reply: Reply, event: Event, reason: str, text: str) -> None:
+def _turn_away(responder: Responder, event: Event, reason: str, text: str) -> None:
     if isinstance(event, Verb):
-        reply.answer(event, text, ok=False)
+        responder.answer(event, text, ok=False)
     elif origin := getattr(getattr(event, "said", event), "origin", None):  # A result carries who asked for it.
-        reply.refuse(origin, reason, text)
-    reply.because(reason)
+        responder.refuse(origin, reason, text)
+    responder.because(reason)
 
 
-def _said_without_item(reply: Reply, said: Said) -> None:
-    origin, speaker = said.origin, people.speaker_of(reply.settings, said)
+def _said_without_item(responder: Responder, said: CommentReceived) -> None:
+    origin, speaker = said.origin, people.speaker_of(responder.settings, said)
     if speaker.role != "authorised":
-        return _drop_stranger(reply, said)
+        return _drop_stranger(responder, said)
     meaning = reading.meaning_of(said, reading.text_of(said)) if len(said.text) <= reading.LONGEST_TEXT else None
     verb = meaning.verb if isinstance(meaning, Instruction) else ""
     if said.editor or said.verdict:
-        reply.because("no-item")
+        responder.because("no-item")
     elif verb == "help":
-        reply.notice(origin)
-        _help(reply, origin)
+        responder.notice(origin)
+        _help(responder, origin)
     elif isinstance(meaning, Instruction) and verb in start.VERBS and origin.surface == "slack":
-        start.from_chat(reply, Order(said, speaker.name, verb, meaning.argument))
+        start.from_chat(responder, UserCommand(said, speaker.name, verb, meaning.argument))
     elif isinstance(meaning, NearMiss) and meaning.kind == "command":
-        reply.refuse(origin, "unknown-command", words.NOT_A_COMMAND.format(suggestion=meaning.suggestion or "help"))
+        responder.refuse(
+            origin, "unknown-command", for_people.NOT_A_COMMAND.format(suggestion=meaning.suggestion or "help")
+        )
     elif said.addressed or said.literal or (isinstance(meaning, Instruction) and meaning.explicit):
-        reply.refuse(origin, "no-item", words.NO_ITEM_IN_CHAT if origin.surface == "slack" else words.NO_ITEM)
+        responder.refuse(
+            origin, "no-item", for_people.NO_ITEM_IN_CHAT if origin.surface == "slack" else for_people.NO_ITEM
+        )
     else:
-        reply.because("no-item")
+        responder.because("no-item")
 
 
-def _drop_stranger(reply: Reply, said: Said) -> None:
+def _drop_stranger(responder: Responder, said: CommentReceived) -> None:
     edited = said.editor is not None and said.editor.id.lower() != said.actor.id.lower()
     reason = "edited-by-outsider" if edited else "unlisted-bot" if said.actor.bot else "not-authorised"
     by = said.editor.id if said.editor else said.actor.id
     if said.addressed and not said.actor.bot and said.origin.surface == "slack":
-        reply.refuse(said.origin, reason, words.NOT_AUTHORISED.format(member=by), by=by)
-    elif reply.decision.item:
-        reply.drop(said.origin, reason, by=by)
+        responder.refuse(said.origin, reason, for_people.NOT_AUTHORISED.format(member=by), by=by)
+    elif responder.decision.item:
+        responder.drop(said.origin, reason, by=by)
     else:
-        reply.because(reason)
+        responder.because(reason)
 
 
-def _refuse_if(addressed: bool, reply: Reply, origin: Origin, reason: str, text: str) -> None:
+def _refuse_if(addressed: bool, responder: Responder, origin: Origin, reason: str, text: str) -> None:
     if addressed:
-        reply.refuse(origin, reason, text)
+        responder.refuse(origin, reason, text)
     else:
-        reply.drop(origin, reason)
+        responder.drop(origin, reason)
 
 
-def _help(reply: Reply, origin: Origin) -> None:
-    reply.say(origin, words.HELP)
-    reply.accept(origin, "answered", words.HELP)
+def _help(responder: Responder, origin: Origin) -> None:
+    responder.say(origin, for_people.HELP)
+    responder.accept(origin, "answered", for_people.HELP)

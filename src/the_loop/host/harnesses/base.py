@@ -13,10 +13,10 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from the_loop.core.events import Signal
-from the_loop.core.ports import Refused
-from the_loop.core.values import Usage
-from the_loop.host import beneath
+from the_loop.core.model.events import Signal
+from the_loop.core.model.ports import Refused
+from the_loop.core.model.values import Usage
+from the_loop.host import safe_fs
 
 Json = dict[str, Any]
 ASK_INSTEAD = "Nobody watches this terminal. To ask a person something, run `the-loop ask QUESTION` and end your turn."
@@ -53,7 +53,7 @@ class Context:
         return self.home / "outside", f"{ASK_INSTEAD} {where}"
 
     def write(self, relative: str, content: str | Json) -> None:
-        beneath.write(self.home, relative, (content if isinstance(content, str) else json.dumps(content)).encode())
+        safe_fs.write(self.home, relative, (content if isinstance(content, str) else json.dumps(content)).encode())
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ def failed(generation: int, error: str) -> Signal:
 
 def files(home: Path, folder: str, suffix: str = ".jsonl") -> Iterator[str]:
     """The files under a folder of an item's home, by their path in it. Open them only through `beneath`."""
-    with suppress(OSError, RecursionError), beneath.folder(home, PurePath(folder)) as top:
+    with suppress(OSError, RecursionError), safe_fs.folder(home, PurePath(folder)) as top:
         for parent, _, names, _ in os.fwalk(dir_fd=top):
             yield from (str(PurePath(folder, parent, name)) for name in names if name.endswith(suffix))
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
 
-from the_loop.core.values import Usage
-from the_loop.host import beneath
+from the_loop.core.model.values import Usage
+from the_loop.host import safe_fs
 from the_loop.host.harnesses import base
 from the_loop.host.harnesses.base import Context, Harness, Json, Plan
 
@@ -49,7 +49,7 @@ class Claude(Harness):
             "skipDangerousModePermissionPrompt": True,
             "permissions": {"allow": ["Bash(the-loop *)", "Bash(git *)"]},
         }
-        beneath.write(context.launch, "claude.json", json.dumps(settings).encode())
+        safe_fs.write(context.launch, "claude.json", json.dumps(settings).encode())
         arguments = [
             f"--settings={context.launch / 'claude.json'}",
             f"--permission-mode={'bypassPermissions' if context.confined else 'acceptEdits'}",
@@ -110,7 +110,7 @@ class Claude(Harness):
 
     def waiting(self, home: Path) -> bool:
         sessions = islice(base.files(home, _SESSIONS, ".json"), 50)
-        return any(base.record(beneath.read(home, name, 65536)).get("status") == "waiting" for name in sessions)
+        return any(base.record(safe_fs.read(home, name, 65536)).get("status") == "waiting" for name in sessions)
 
     def logins(self, environ: Mapping[str, str]) -> dict[str, Path]:
         return {".claude/.credentials.json": _folder(environ) / ".credentials.json"}

@@ -5,8 +5,8 @@ import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 
-from the_loop.core.ports import Refused
-from the_loop.core.values import Usage
+from the_loop.core.model.ports import Refused
+from the_loop.core.model.values import Usage
 from the_loop.host.harnesses import base
 from the_loop.host.harnesses.base import Context, Harness, Json, Plan
 

@@ -1,8 +1,8 @@
 """One checkout, and how the daemon runs git there without trusting anything in it.
 
-git takes its config, hooks and attributes from the ledger (GIT_COMMON_DIR), which links to the checkout's objects and
-refs. So nothing that the agent configured applies. It also runs inside the sandbox, and only with commands that do
-not descend into submodules, whose config is the agent's.
+git takes its config, hooks and attributes from a private git directory (GIT_COMMON_DIR), which links to the checkout's
+objects and refs. So nothing that the agent configured applies. It also runs inside the sandbox, and only with commands
+that do not descend into submodules, whose config is the agent's.
 """
 
 import os
@@ -16,18 +16,18 @@ from functools import cached_property
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from the_loop.core import refs
-from the_loop.core.ports import Refused
-from the_loop.core.values import Checkout, Site
+from the_loop.core.model import refs
+from the_loop.core.model.ports import Refused
+from the_loop.core.model.values import Checkout, Site
 from the_loop.gitcli import NO_USER_CONFIG, UNDER_WAY, Git, failure, nul_separated
-from the_loop.host import beneath
+from the_loop.host import safe_fs
 from the_loop.host.layout import Layout
-from the_loop.host.sandbox import Sandbox
+from the_loop.host.sandbox.confinement import Sandbox
 from the_loop.host.workspace.mirror import FETCH, HEADS, STALE_LOCK_SECONDS, Mirror, locks_in
 from the_loop.host.workspace.notes import Notebook
 from the_loop.process.state import LOG_FILE, STATE_FILE
 
-SHARED_WITH_LEDGER = ("objects", "refs", "packed-refs", "logs")
+SHARED_WITH_PRIVATE_GIT_DIR = ("objects", "refs", "packed-refs", "logs")
 _EXCLUDED_LEFTOVERS = 1000
 
 
@@ -57,26 +57,26 @@ class Clone:
         self.site, self.checkout, self.repo, self.mirror, self.sandbox = site, checkout, checkout.repo, mirror, sandbox
         self.item_dir = layout.item_dir(site.item)
         self.path = layout.checkout(site.item, self.repo.name)
-        self.ledger = layout.ledger(site.item, self.repo.name)
+        self.private_git_dir = layout.private_git_dir(site.item, self.repo.name)
         self.owner = layout.session_name(site.item)  # Names the item in the mirror's refs.
-        self.notes = Notebook(self.ledger)
+        self.notes = Notebook(self.private_git_dir)
 
     @cached_property
     def git(self) -> Git:
         """Works on the agent's own HEAD, refs and index."""
         self._vet()
         env = Git.at(self.path, self.sandbox.environment(self.site) | NO_USER_CONFIG).env
-        prefix = self.sandbox.wrap(self.site, [], writable=[self.ledger])
-        places = {"GIT_DIR": self.path / ".git", "GIT_WORK_TREE": self.path, "GIT_COMMON_DIR": self.ledger}
+        prefix = self.sandbox.wrap(self.site, [], writable=[self.private_git_dir])
+        places = {"GIT_DIR": self.path / ".git", "GIT_WORK_TREE": self.path, "GIT_COMMON_DIR": self.private_git_dir}
         git = Git(self.path, env, prefix).using(**{name: str(path) for name, path in places.items()})
         # Neither the agent's home nor a folder of the checkout is a place to find git or its settings.
         search = os.pathsep.join(folder for folder in env["PATH"].split(os.pathsep) if folder.startswith("/"))
-        return git.using(HOME=str(self.ledger), PATH=search, GIT_LITERAL_PATHSPECS="1")
+        return git.using(HOME=str(self.private_git_dir), PATH=search, GIT_LITERAL_PATHSPECS="1")
 
     def with_index(self, name: str) -> Git:
         """Works on an index of the daemon's, in which the agent cannot mark a file as unchanged."""
-        (self.ledger / f"{name}.lock").unlink(missing_ok=True)
-        return self.git.using(GIT_INDEX_FILE=str(self.ledger / name))
+        (self.private_git_dir / f"{name}.lock").unlink(missing_ok=True)
+        return self.git.using(GIT_INDEX_FILE=str(self.private_git_dir / name))
 
     def for_saving(self, index: str) -> Git:
         """Its commits have a fixed date, which makes the same work the same commit."""
@@ -87,12 +87,12 @@ class Clone:
         if not self.path.is_dir():
             raise Refused(f"The checkout of {self.repo.name} is gone. Stop the item and start it again.")
         dot_git = self.path / ".git"
-        redirected = any((dot_git / name).is_symlink() for name in (".", "HEAD", "index", *SHARED_WITH_LEDGER))
+        redirected = any((dot_git / name).is_symlink() for name in (".", "HEAD", "index", *SHARED_WITH_PRIVATE_GIT_DIR))
         if redirected or not dot_git.is_dir() or os.path.lexists(dot_git / "commondir"):
             raise Refused(f"{dot_git} is missing or leads elsewhere, so the-loop leaves it alone. Put it back.")
         borrowed = os.fsencode(f"{self.mirror.path / 'objects'}\n")
         if self.read(".git/objects/info/alternates") != borrowed:
-            beneath.write(self.path, ".git/objects/info/alternates", borrowed)
+            safe_fs.write(self.path, ".git/objects/info/alternates", borrowed)
         # A commit holds the index's lock for as long as its hooks or its editor run.
         self._clear_stale(lock for lock in locks_in(dot_git) if lock.parent != dot_git or "index" not in lock.name)
 
@@ -102,12 +102,12 @@ class Clone:
 
     def _clear_stale(self, locks: Iterable[Path]) -> None:
         for lock in (path.relative_to(self.path) for path in locks):
-            with suppress(OSError), beneath.folder(self.path, lock.parent) as fd:
+            with suppress(OSError), safe_fs.folder(self.path, lock.parent) as fd:
                 if time.time() - os.lstat(lock.name, dir_fd=fd).st_mtime > STALE_LOCK_SECONDS:
                     os.unlink(lock.name, dir_fd=fd)
 
     def read(self, relative: str, limit: int = 1 << 20) -> bytes:
-        return beneath.read(self.path, relative, limit) or b""
+        return safe_fs.read(self.path, relative, limit) or b""
 
     async def tips(self) -> Tips:
         found = await self.git.refs("--head")
@@ -131,9 +131,9 @@ class Clone:
     async def changes(self, head: str, *, private_excludes: bool = True) -> Changes:
         """The exports aside. `.git/info/exclude` counts only with `private_excludes`."""
         git = self.with_index("index")
-        (self.ledger / "agents-excludes").write_bytes(self.read(".git/info/exclude"))
+        (self.private_git_dir / "agents-excludes").write_bytes(self.read(".git/info/exclude"))
         if private_excludes:
-            git = git.configured({"core.excludesFile": str(self.ledger / "agents-excludes")})
+            git = git.configured({"core.excludesFile": str(self.private_git_dir / "agents-excludes")})
         return await status(git, head, self.exports())
 
     def exports(self) -> frozenset[str]:
@@ -147,24 +147,24 @@ class Clone:
             self.notes.update(exports=self.exports().union(files))
             self.hide_from_agent(files)
         for path, text in files.items():
-            beneath.write(self.path, path, text.encode())
+            safe_fs.write(self.path, path, text.encode())
 
     def placeable(self, files: Mapping[str, str]) -> dict[str, str]:
         """An export is left out rather than written through a link, or over a folder."""
         return {
             path: text
             for path, text in files.items()
-            if not beneath.blocked(self.path, PurePath(path).parent)
+            if not safe_fs.blocked(self.path, PurePath(path).parent)
             and ((self.path / path).is_symlink() or not (self.path / path).is_dir())
         }
 
     def hide_from_agent(self, paths: Iterable[str]) -> None:
         """Keep the daemon's files out of the agent's `git status` and `git add -A`."""
         plain = [path for path in paths if path.isprintable()][:_EXCLUDED_LEFTOVERS]
-        if plain and not beneath.blocked(self.path, PurePath(".git/info")):
+        if plain and not safe_fs.blocked(self.path, PurePath(".git/info")):
             patterns = "".join("\n/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in plain)
             earlier = self.read(".git/info/exclude").rstrip(b"\n")
-            beneath.write(self.path, ".git/info/exclude", earlier + os.fsencode(f"{patterns}\n"))
+            safe_fs.write(self.path, ".git/info/exclude", earlier + os.fsencode(f"{patterns}\n"))
 
     async def refresh_origin(self) -> None:
         await self.git(*FETCH, "--prune", str(self.mirror.path), "+refs/heads/*:refs/remotes/origin/*")
@@ -172,8 +172,8 @@ class Clone:
     def point(self, ref: str, commit: str) -> None:
         """Set a remote-tracking ref, which is only a convenience for the agent, without a process."""
         with suppress(OSError):
-            if not beneath.blocked(self.path, PurePath(".git", ref).parent):
-                beneath.write(self.path, f".git/{ref}", f"{commit}\n".encode())
+            if not safe_fs.blocked(self.path, PurePath(".git", ref).parent):
+                safe_fs.write(self.path, f".git/{ref}", f"{commit}\n".encode())
 
     def mid_operation(self) -> bool:
         return any(os.path.lexists(self.path / ".git" / mark) for mark in UNDER_WAY)
@@ -186,12 +186,12 @@ async def status(git: Git, head: str, leave_out: Collection[str] = ()) -> Change
     done = await git.attempt("status", *options)
     if done.code:
         raise failure("git status failed", done)
-    letters = {record[3:]: record[1] for record in os.fsdecode(done.stdout).split("\0")[:-1]}
-    paths = [path for path in letters if path not in leave_out]
+    messages = {record[3:]: record[1] for record in os.fsdecode(done.stdout).split("\0")[:-1]}
+    paths = [path for path in messages if path not in leave_out]
     return Changes(
-        edited=[path for path in paths if letters[path] != "?"],
-        deleted=[path for path in paths if letters[path] == "D"],
-        untracked=[path for path in paths if letters[path] == "?"],
+        edited=[path for path in paths if messages[path] != "?"],
+        deleted=[path for path in paths if messages[path] == "D"],
+        untracked=[path for path in paths if messages[path] == "?"],
         unreadable=re.findall(r"could not open directory '(.*)'", done.err),
     )
 

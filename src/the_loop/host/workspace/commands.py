@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 
 from the_loop import programs
-from the_loop.core.values import Command, CommandRun
+from the_loop.core.model.values import Command, CommandRun
 from the_loop.host.workspace.clone import Changes, Clone
 
 _TIMEOUT_MINUTES = 60
@@ -30,13 +30,13 @@ async def run_command(clone: Clone, command: Command, commit: str, before: Chang
         return await _run(clone, command, commit, [command.line])
     finally:
         pulse.cancel()
-        (clone.ledger / "pulse").touch()
+        (clone.private_git_dir / "pulse").touch()
 
 
 async def _beat(clone: Clone) -> None:
     """A command dies with the daemon, and the agent works on. This tells a restarted daemon when that was."""
     while True:
-        (clone.ledger / "pulse").touch()
+        (clone.private_git_dir / "pulse").touch()
         await asyncio.sleep(_PULSE_SECONDS)
 
 
@@ -59,7 +59,7 @@ async def _run(clone: Clone, command: Command, commit: str, script: list[str]) -
 
 
 def note_leftovers(clone: Clone, after: Changes) -> None:
-    notes, pulse = clone.notes.read(), clone.ledger / "pulse"
+    notes, pulse = clone.notes.read(), clone.private_git_dir / "pulse"
     over_by = pulse.stat().st_mtime + 2 * _PULSE_SECONDS if pulse.exists() else time.time()
     appeared, made = set(map(os.fsencode, after.untracked)) - notes.untracked_before, set()
     for path in appeared | notes.leftovers.keys():

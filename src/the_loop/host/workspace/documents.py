@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import PurePath
 
 from the_loop.gitcli import Git
-from the_loop.host import beneath
+from the_loop.host import safe_fs
 from the_loop.host.workspace.clone import Clone
 
 FILE_BYTES, TOTAL_BYTES, FILES = 256 * 1024, 1024 * 1024, 200
@@ -59,10 +59,10 @@ async def committed(
 
 
 def _files(clone: Clone, folder: str) -> list[str]:
-    if beneath.blocked(clone.path, PurePath(folder)):
+    if safe_fs.blocked(clone.path, PurePath(folder)):
         return []
     with suppress(FileNotFoundError):
-        return [path for path, found in beneath.walk(clone.path, folder, _WALK_ENTRIES) if stat.S_ISREG(found.st_mode)]
+        return [path for path, found in safe_fs.walk(clone.path, folder, _WALK_ENTRIES) if stat.S_ISREG(found.st_mode)]
     return []
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from the_loop.core.effects import Inspect
-from the_loop.core.events import Inspected
-from the_loop.core.ports import Refused, Retry
-from the_loop.core.values import Branch, CheckoutState, CommandRun
-from the_loop.host import beneath
+from the_loop.core.model.effects import Inspect
+from the_loop.core.model.events import Inspected
+from the_loop.core.model.ports import Refused, Retry
+from the_loop.core.model.values import Branch, CheckoutState, CommandRun
+from the_loop.host import safe_fs
 from the_loop.host.workspace import documents
 from the_loop.host.workspace.clone import Changes, Clone, Tips, clone_of, stage
 from the_loop.host.workspace.commands import agents_own, note_leftovers, run_command, run_in_copy
@@ -29,7 +29,7 @@ async def inspect(clones: Sequence[Clone], effect: Inspect, key: str) -> Inspect
     if spec_dir:
         head, exports = states[first].head, first.exports()
         files, problems = await documents.committed(first.mirror.git, head, spec_dir, documents.MARKDOWN, exports)
-        if beneath.blocked(first.path, PurePath(spec_dir)) and (first.path / spec_dir).exists():
+        if safe_fs.blocked(first.path, PurePath(spec_dir)) and (first.path / spec_dir).exists():
             problems.append(f"{spec_dir} is a file or lies behind a link. Make it a plain folder.")
     runs: list[CommandRun] = []
     settled = all(state.head in effect.settled for state in states.values())
@@ -88,7 +88,7 @@ async def _commit_documents(clone: Clone, tips: Tips, changes: Changes, spec_dir
     """Commit the spec folder alone, whatever else is staged."""
     edited = [path for path in agents_own(clone, changes) if path.startswith(f"{spec_dir}/") and path[-1] != "/"]
     paths = sorted({*edited, *documents.on_disk(clone, spec_dir)})
-    if not paths or clone.mid_operation() or beneath.blocked(clone.path, PurePath(spec_dir)):
+    if not paths or clone.mid_operation() or safe_fs.blocked(clone.path, PurePath(spec_dir)):
         return False
     git = clone.with_index("index")
     await stage(git, paths)

@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from the_loop.core.ports import Keys, Refused, Retry
-from the_loop.core.values import Repo, Saved
+from the_loop.core.model.ports import Keys, Refused, Retry
+from the_loop.core.model.values import Repo, Saved
 from the_loop.gitcli import NO_USER_CONFIG, Git, complaint, failure, identity
 from the_loop.programs import Finished
 

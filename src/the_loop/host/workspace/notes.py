@@ -1,11 +1,11 @@
-"""What the daemon remembers about one checkout. It lies in the ledger, out of the agent's sight, and outlives it."""
+"""What the daemon remembers about one checkout. The agent cannot see it, and it outlives the checkout."""
 
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from the_loop.core.values import Saved
+from the_loop.core.model.values import Saved
 
 
 class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -28,8 +28,8 @@ class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Notebook:
-    def __init__(self, ledger: Path) -> None:
-        self._file = ledger / "notes"
+    def __init__(self, private_git_dir: Path) -> None:
+        self._file = private_git_dir / "notes"
 
     def read(self) -> Notes:
         return msgspec.msgpack.decode(self._file.read_bytes(), type=Notes) if self._file.exists() else Notes()

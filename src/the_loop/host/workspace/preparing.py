@@ -7,10 +7,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from the_loop.core.values import Command, CommandRun, Saved
+from the_loop.core.model.values import Command, CommandRun, Saved
 from the_loop.gitcli import Git, quoted
-from the_loop.host import beneath
-from the_loop.host.workspace.clone import SHARED_WITH_LEDGER, Clone
+from the_loop.host import safe_fs
+from the_loop.host.workspace.clone import SHARED_WITH_PRIVATE_GIT_DIR, Clone
 from the_loop.host.workspace.commands import note_leftovers, run_command
 from the_loop.host.workspace.mirror import HEADS, base_of, make_git_dir
 from the_loop.host.workspace.restore import revive_nested, unpack
@@ -53,20 +53,20 @@ async def make(clone: Clone, restore: Saved | None) -> None:
         else:
             start = earlier
 
-    clone.ledger.mkdir(parents=True, exist_ok=True)
-    for abandoned in clone.ledger.glob("draft-*"):
-        await asyncio.to_thread(beneath.remove_tree, abandoned)
-    draft = Path(tempfile.mkdtemp(prefix="draft-", dir=clone.ledger))
+    clone.private_git_dir.mkdir(parents=True, exist_ok=True)
+    for abandoned in clone.private_git_dir.glob("draft-*"):
+        await asyncio.to_thread(safe_fs.remove_tree, abandoned)
+    draft = Path(tempfile.mkdtemp(prefix="draft-", dir=clone.private_git_dir))
     dot_git = draft / ".git"
     make_git_dir(dot_git, _AGENTS_CONFIG.format(mirror=quoted(str(mirror.path))), f"ref: {HEADS}{branch}")
     (dot_git / "logs").mkdir()
     (dot_git / "objects/info/alternates").write_text(f"{mirror.path / 'objects'}\n")
     refs |= {} if restore else {HEADS + branch: start}
     (dot_git / "packed-refs").write_bytes(os.fsencode("".join(f"{sha} {name}\n" for name, sha in refs.items())))
-    link_ledger(clone.ledger, clone.path)
+    link_private_git_dir(clone.private_git_dir, clone.path)
     if (shallow := mirror.path / "shallow").exists():
         shutil.copy(shallow, dot_git)
-        shutil.copy(shallow, clone.ledger)
+        shutil.copy(shallow, clone.private_git_dir)
 
     git = Git(draft, {name: value for name, value in mirror.git.env.items() if name != "GIT_DIR"})
     if restore:
@@ -76,7 +76,9 @@ async def make(clone: Clone, restore: Saved | None) -> None:
             await asyncio.to_thread(revive_nested, draft)
     else:
         await git("read-tree", "--reset", "-u", start)
-    shutil.copy2(dot_git / "index", clone.ledger / "index")  # Spares the first inspection from reading every file.
+    shutil.copy2(
+        dot_git / "index", clone.private_git_dir / "index"
+    )  # Spares the first inspection from reading every file.
     fresh = {
         "set_up_at": 0,
         "used_before_setup": False,
@@ -91,11 +93,11 @@ async def make(clone: Clone, restore: Saved | None) -> None:
     draft.rename(clone.path)
 
 
-def link_ledger(ledger: Path, checkout: Path) -> None:
-    (ledger / "config").write_text(_CORE)
-    for name in SHARED_WITH_LEDGER:
-        (ledger / name).unlink(missing_ok=True)
-        (ledger / name).symlink_to(os.path.relpath(checkout / ".git" / name, ledger))
+def link_private_git_dir(private_git_dir: Path, checkout: Path) -> None:
+    (private_git_dir / "config").write_text(_CORE)
+    for name in SHARED_WITH_PRIVATE_GIT_DIR:
+        (private_git_dir / name).unlink(missing_ok=True)
+        (private_git_dir / name).symlink_to(os.path.relpath(checkout / ".git" / name, private_git_dir))
 
 
 async def set_up(clone: Clone, commands: list[Command], key: str) -> CommandRun | None:

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Mapping
 
-from the_loop.core import refs
-from the_loop.core.effects import Publish, Push, UpdateBranch
-from the_loop.core.events import BranchUpdated, Published, Pushed
-from the_loop.core.ports import Refused, Retry
-from the_loop.core.values import Branch
+from the_loop.core.model import refs
+from the_loop.core.model.effects import Publish, Push, UpdateBranch
+from the_loop.core.model.events import BranchUpdated, Published, Pushed
+from the_loop.core.model.ports import Refused, Retry
+from the_loop.core.model.values import Branch
 from the_loop.gitcli import quoted
 from the_loop.host.workspace.clone import Clone, Tips, stage
 from the_loop.host.workspace.mirror import HEADS

@@ -5,10 +5,10 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from the_loop.core.values import Saved
+from the_loop.core.model.values import Saved
 from the_loop.errors import LoopError
 from the_loop.gitcli import NO_USER_CONFIG, Git, identity, nul_separated
-from the_loop.host import beneath
+from the_loop.host import safe_fs
 from the_loop.host.layout import Layout
 from the_loop.host.workspace.mirror import FETCH, HEADS
 from the_loop.host.workspace.snapshot import SAVED_GIT, Manifest, read_manifest
@@ -66,7 +66,7 @@ def revive_nested(checkout: Path) -> None:
         elif stores := [path for path in (saved / "modules", saved / "lfs") if path.is_dir() and not path.is_symlink()]:
             for store in stores:
                 store.rename(live / store.name)
-            beneath.remove_tree(saved)
+            safe_fs.remove_tree(saved)
     for parent, folders, files in os.walk(checkout):
         if ".git" in Path(parent).relative_to(checkout).parts and "objects" in folders and "HEAD" in files:
             Path(parent, "refs").mkdir(exist_ok=True)  # git needs it, and stores no empty folder.

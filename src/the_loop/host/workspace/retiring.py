@@ -4,10 +4,10 @@ import asyncio
 import tempfile
 from collections.abc import Sequence
 
-from the_loop.core.effects import Retire
-from the_loop.core.events import Retired
-from the_loop.core.ports import Refused
-from the_loop.host import beneath
+from the_loop.core.model.effects import Retire
+from the_loop.core.model.events import Retired
+from the_loop.core.model.ports import Refused
+from the_loop.host import safe_fs
 from the_loop.host.workspace import documents
 from the_loop.host.workspace.clone import Clone
 from the_loop.host.workspace.snapshot import snapshot
@@ -19,11 +19,11 @@ async def retire(clones: Sequence[Clone], effect: Retire) -> Retired:
             await _save(clone, effect.spec_dir if clone is clones[0] else "")
     for clone in clones if effect.remove else ():
         if clone.path.exists():  # Moved first, so that a half-removed checkout is never taken for the agent's work.
-            clone.path.rename(tempfile.mkdtemp(prefix="removed-", dir=clone.ledger))
-        for removed in clone.ledger.glob("removed-*"):
-            await asyncio.to_thread(beneath.remove_tree, removed)
+            clone.path.rename(tempfile.mkdtemp(prefix="removed-", dir=clone.private_git_dir))
+        for removed in clone.private_git_dir.glob("removed-*"):
+            await asyncio.to_thread(safe_fs.remove_tree, removed)
         for index in ("index", "staged", "worktree"):
-            (clone.ledger / index).unlink(missing_ok=True)
+            (clone.private_git_dir / index).unlink(missing_ok=True)
     notes = [clone.notes.read() for clone in clones]
     saved = tuple(note.saved for note in notes if note.saved)
     return Retired(saved, notes[0].evidence if notes else None, not any(clone.path.exists() for clone in clones))

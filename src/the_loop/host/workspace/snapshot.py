@@ -12,9 +12,9 @@ from typing import Annotated
 
 import msgspec
 
-from the_loop.core.ports import Refused
+from the_loop.core.model.ports import Refused
 from the_loop.gitcli import Git, nul_separated, quoted
-from the_loop.host import beneath
+from the_loop.host import safe_fs
 from the_loop.host.workspace import documents, worktrees
 from the_loop.host.workspace.clone import Changes, Clone, Tips, stage, stage_changes
 from the_loop.host.workspace.mirror import HEADS
@@ -114,9 +114,9 @@ async def _uncommitted(
 
 
 def _entries(clone: Clone, folder: str) -> list[tuple[str, os.stat_result]]:
-    if beneath.blocked(clone.path, PurePath(folder)) or not (clone.path / folder).exists():
+    if safe_fs.blocked(clone.path, PurePath(folder)) or not (clone.path / folder).exists():
         return []
-    found = list(beneath.walk(clone.path, folder, _NESTED_ENTRIES))
+    found = list(safe_fs.walk(clone.path, folder, _NESTED_ENTRIES))
     if len(found) == _NESTED_ENTRIES:
         raise Refused(f"The nested repository {_printable(folder)} has over {_NESTED_ENTRIES:,} files.")
     return [(path, details) for path, details in found if stat.S_IFMT(details.st_mode) in (stat.S_IFREG, stat.S_IFLNK)]
@@ -146,7 +146,7 @@ async def _stage_nested(clone: Clone, git: Git, folders: list[str]) -> None:
 async def _staged_tree(clone: Clone, head: str) -> str | None:
     if not (index := clone.read(".git/index", _INDEX_BYTES)):
         return None
-    (clone.ledger / "staged").write_bytes(index)
+    (clone.private_git_dir / "staged").write_bytes(index)
     git, exports = clone.with_index("staged"), clone.exports()
     records = await git.records("diff-index", "--cached", "--name-status", "-z", head, "--")
     status = dict(zip(records[1::2], records[::2], strict=True))

@@ -1,6 +1,6 @@
 """Showing an item's work to a person or a critic. It is read from the mirror, where no setting is the agent's."""
 
-from the_loop.core.effects import View
+from the_loop.core.model.effects import View
 from the_loop.host.workspace import documents
 from the_loop.host.workspace.clone import Clone, clone_of
 from the_loop.host.workspace.inspecting import diff

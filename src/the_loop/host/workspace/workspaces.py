@@ -5,13 +5,13 @@ import time
 from collections.abc import Mapping, Sequence
 from weakref import WeakValueDictionary
 
-from the_loop.core import effects
-from the_loop.core.events import Checkpointed, Event, GraphsRead, Prepared, Shown
-from the_loop.core.ports import Attempt, Keys, Refused
-from the_loop.core.values import Saved, Site
+from the_loop.core.model import effects
+from the_loop.core.model.events import Checkpointed, Event, GraphsRead, Prepared, Shown
+from the_loop.core.model.ports import Attempt, Keys, Refused
+from the_loop.core.model.values import Saved, Site
 from the_loop.host.layout import Layout
-from the_loop.host.sandbox import Sandbox
-from the_loop.host.workspace import carrying, documents, inspecting, preparing, pushing, retiring, viewing
+from the_loop.host.sandbox.confinement import Sandbox
+from the_loop.host.workspace import bundles, documents, inspecting, preparing, pushing, retiring, viewing
 from the_loop.host.workspace.clone import Clone, clone_of
 from the_loop.host.workspace.mirror import Mirror, base_of
 
@@ -51,7 +51,7 @@ class Workspaces:
             case effects.Retire():
                 return await retiring.retire(clones, effect)
             case effects.Checkpoint():
-                saved = [await carrying.checkpoint(clone) for clone in clones if clone.path.exists()]
+                saved = [await bundles.checkpoint(clone) for clone in clones if clone.path.exists()]
                 return Checkpointed(effect.site.worker, effect.through, tuple(saved))
             case effects.Export():
                 if clones and clones[0].path.exists():
@@ -69,11 +69,11 @@ class Workspaces:
 
     async def bundle(self, site: Site, saved: Saved) -> bytes:
         async with self._lock(site):
-            return await carrying.bundle(clone_of(self._clones(site), saved.repo), saved)
+            return await bundles.bundle(clone_of(self._clones(site), saved.repo), saved)
 
     async def adopt(self, site: Site, saved: Saved, bundle: bytes) -> None:
         async with self._lock(site):
-            await carrying.adopt(clone_of(self._clones(site), saved.repo), saved, bundle)
+            await bundles.adopt(clone_of(self._clones(site), saved.repo), saved, bundle)
 
     def _lock(self, site: Site) -> asyncio.Lock:
         return self._locks.setdefault(site.item, asyncio.Lock())

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from the_loop.core.ports import Refused
+from the_loop.core.model.ports import Refused
 from the_loop.host.workspace import documents
 from the_loop.host.workspace.clone import Clone, Tips, stage_changes, status
 from the_loop.host.workspace.mirror import HEADS
@@ -36,7 +36,7 @@ async def as_branches(clone: Clone, tips: Tips) -> dict[str, str]:
 
 
 async def _with_files(clone: Clone, folder: Path, head: str) -> str:
-    (clone.ledger / "worktree").unlink(missing_ok=True)
+    (clone.private_git_dir / "worktree").unlink(missing_ok=True)
     git = clone.for_saving("worktree").using(GIT_WORK_TREE=str(folder))
     changes = await status(git, head)
     if unsaveable := [*changes.unreadable, *(path for path in changes.untracked if path.endswith("/"))]:

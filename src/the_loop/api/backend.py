@@ -1,0 +1,42 @@
+"""What the API and the dashboard are given by the daemon."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from the_loop import wire
+from the_loop.api.tokens import Tokens
+from the_loop.core.model import refs
+from the_loop.core.model.effects import View
+from the_loop.core.model.events import Shown
+from the_loop.core.model.item import Item
+from the_loop.core.model.ports import Attempt, Host
+from the_loop.core.model.settings import Settings
+from the_loop.engine.engine import Engine
+from the_loop.errors import LoopError
+from the_loop.store.views import Views
+
+VIEW_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Backend:
+    engine: Engine  # Its `store` answers every read.
+    host: Host  # For `View` alone; all other effects go through the rules.
+    tokens: Tokens
+    settings: Callable[[], Settings]
+
+    def views(self) -> Views:
+        return Views(self.engine.store, self.settings().github_repositories())
+
+    async def shown(self, item: Item, what: wire.Viewable) -> dict[str, str]:
+        """What only the item's machine knows. At a gate, the diff is of the commits that an approval would cover."""
+        if not item.workspace.checkouts:
+            return {}
+        view = View(item.site, what, refs.spec_dir(item.ref), tuple(item.gate.branches) if item.gate else ())
+        try:
+            results = await asyncio.wait_for(self.host.perform(view, Attempt("view", item.ref)), VIEW_SECONDS)
+        except TimeoutError:
+            raise LoopError(f"The item's machine did not answer within {VIEW_SECONDS} seconds. Try again.") from None
+        hide = self.engine.redactor.known
+        return {name: hide(text) for shown in results if isinstance(shown, Shown) for name, text in shown.texts.items()}

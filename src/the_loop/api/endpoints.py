@@ -1,0 +1,272 @@
+"""The endpoints under /api/v1."""
+
+import asyncio
+import contextlib
+import operator
+import re
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+
+from the_loop import __version__, wire
+from the_loop.api import commands, openapi
+from the_loop.api.access import agent_of
+from the_loop.api.backend import Backend
+from the_loop.api.endpoint import Endpoint, Position
+from the_loop.core.model import refs
+from the_loop.core.model.events import Answer, Input, Remark, ShowTicket, Signal, Verb
+from the_loop.engine import housekeeping
+from the_loop.errors import UsageError
+from the_loop.process.graph import Graph
+from the_loop.process.report import Report
+from the_loop.store import metrics
+from the_loop.store.views import Views
+
+KEEP_ALIVE_SECONDS = 10
+
+Limit = Annotated[int, Meta(ge=1, le=wire.MAX_PAGE)]
+Word = Annotated[str, Meta(max_length=1000)]
+
+
+class Page(Struct):
+    limit: Limit = 50
+    offset: Position = 0
+
+
+class ItemPage(Page):
+    state: wire.ItemState = "open"
+
+
+class Following(Struct):
+    ref: Word = ""
+    type: Word = ""
+    after: Position | None = None
+
+
+class EventQuery(Following):
+    before: Position | None = None
+    limit: Limit = 50
+
+
+class Checking(Struct):
+    recompute: bool = False
+
+
+class Asking(Struct):
+    subject: Word
+
+
+class Waiting(Struct):
+    wait: Annotated[float, Meta(ge=0, le=wire.LONGEST_WAIT)] = wire.LONGEST_WAIT
+
+
+class VerbQuery(Waiting):
+    ref: Word = ""
+
+
+@dataclass
+class Call:
+    request: Request
+    backend: Backend
+    agent: str  # The caller's own item, or nothing for the operator.
+    query: Any
+    body: Any
+
+    @property
+    def views(self) -> Views:
+        return self.backend.views()
+
+    @property
+    def ref(self) -> str:
+        return self.permitted(self.request.path_params["ref"])
+
+    @property
+    def key(self) -> str:
+        return _key(self.request.headers.get("idempotency-key", ""), "The Idempotency-Key header")
+
+    def permitted(self, text: str) -> str:
+        """The ref that was typed. An agent can name only its own item, and gets that if it names none."""
+        if not self.agent:
+            return self.views.resolve(text)
+        with contextlib.suppress(UsageError):
+            if not text or refs.resolve(text, (), [self.agent]).lower() == self.agent.lower():
+                return self.agent
+        raise HTTPException(403, f"An agent's token opens only its own item, {refs.short(self.agent)}.")
+
+    def event_filter(self) -> str:
+        return self.permitted(self.query.ref) if self.query.ref or self.agent else ""
+
+
+def _key(text: str, name: str) -> str:
+    if not re.fullmatch(r"[!-~]{1,200}", text):
+        raise UsageError(f"{name} must be 1 to 200 ASCII characters, new for each request and the same on a repeat.")
+    return text
+
+
+async def health(call: Call) -> wire.Health:
+    """Whether the daemon is up."""
+    return wire.Health("ok", __version__)
+
+
+async def list_items(call: Call) -> wire.Board:
+    """Open items, those that need a person first; or ended ones, newest first."""
+    return call.views.board(call.query.state, call.query.limit, call.query.offset)
+
+
+async def open_local(call: Call) -> Answer | None:
+    """Open a local ticket and start it. The answer's `ref` names it."""
+    return await commands.open_local(call.backend.engine, call.body, call.key, call.query.wait)
+
+
+async def get_item(call: Call) -> wire.ItemDetail:
+    """One item: its standing, gate, pull requests, usage and saved work."""
+    return call.views.item(call.ref)
+
+
+async def get_graph(call: Call) -> Graph:
+    """The graph that the item started with."""
+    return call.views.graph(call.ref)
+
+
+async def check(call: Call) -> Report:
+    """The check report, with `archived` once the item has ended."""
+    item = call.views.stored(call.ref)
+    files = await call.backend.shown(item, "documents") if item.workspace.state == "ready" and not item.ended else {}
+    return call.views.report(item, lambda graph: files, call.query.recompute)
+
+
+def _viewer(what: wire.Viewable, summary: str) -> Endpoint:
+    async def view(call: Call) -> wire.Texts:
+        return wire.Texts(await call.backend.shown(call.views.stored(call.ref), what))
+
+    view.__name__, view.__doc__ = f"get_{what}", summary
+    return Endpoint("GET", f"/items/{{ref}}/{what}", "operator", view, wire.Texts)
+
+
+async def command(call: Call) -> Answer | None:
+    """Say something to an item in the one grammar, such as `do`, `approve` or `changes: …`."""
+    ref, configured = call.ref, call.backend.settings().github_repositories()
+    answer = await commands.command(call.backend.engine, ref, call.body, call.key, call.query.wait)
+    if answer and not (answer.ok or answer.ref or refs.is_local(ref) or refs.repo_of(ref) in configured):
+        return Answer(False, f"{refs.repo_of(ref)} is not among `repositories` in the config. Add it there first.")
+    return answer
+
+
+async def force(call: Call) -> Answer | None:
+    """Move an item to a node, on the record."""
+    ref = call.views.card(call.ref).ref
+    return await commands.force(call.backend.engine, ref, call.body, call.key, call.query.wait)
+
+
+async def list_events(call: Call) -> wire.EventPage:
+    """The log, oldest first: the newest `limit` rows, those `before` an id, or those `after` one."""
+    query = call.query
+    return wire.EventPage(call.views.events(call.event_filter(), query.type, query.limit, query.after, query.before))
+
+
+async def stream_events(call: Call) -> Response:
+    """The log as server-sent events, from now, from `after`, or from the Last-Event-ID header."""
+    ref, resumed = call.event_filter(), call.request.headers.get("last-event-id", "")
+    if not re.fullmatch(r"[0-9]{0,15}", resumed):
+        raise UsageError("Last-Event-ID must be the id of an event.")
+    after = int(resumed) if resumed else call.query.after
+    events = _stream(call, ref, call.backend.engine.store.last_event_id() if after is None else after)
+    return StreamingResponse(events, media_type="text/event-stream", headers={"Cache-Control": "no-store"})
+
+
+async def _stream(call: Call, ref: str, after: int) -> AsyncIterator[bytes]:
+    engine = call.backend.engine
+    yield b"id: %d\n\n" % after
+    while not await call.request.is_disconnected():
+        try:
+            agent_of(call.request, call.backend)
+        except HTTPException:
+            return
+        decided = engine.next_decision()
+        if events := call.views.events(ref, call.query.type, 200, after):
+            after = events[-1]["id"]
+            yield b"".join(b"id: %d\ndata: %b\n\n" % (event["id"], msgspec.json.encode(event)) for event in events)
+            await asyncio.sleep(0)
+            continue
+        try:
+            async with asyncio.timeout(KEEP_ALIVE_SECONDS):
+                await decided.wait()
+        except TimeoutError:
+            yield b":\n\n"
+
+
+async def why(call: Call) -> wire.Why:
+    """What became of a comment, by its URL, or how an item stands."""
+    return call.views.why(call.query.subject)
+
+
+async def usage(call: Call) -> wire.UsageReport:
+    """Tokens by day, newest first, and time by phase."""
+    return call.views.usage(call.query.limit, call.query.offset)
+
+
+async def gc(call: Call) -> wire.Collected:
+    """Reclaim old panes, checkouts and log rows. The archive and unsaved work always stay."""
+    done = await housekeeping.collect(call.backend.engine, call.body.older_than_days * 86_400, call.body.dry_run)
+    return wire.Collected(done.items, done.log_rows)
+
+
+async def get_metrics(call: Call) -> Response:
+    """Metrics in Prometheus's text format."""
+    return Response(metrics.exposition(call.backend.engine.store), media_type="text/plain; version=0.0.4")
+
+
+async def get_openapi(call: Call) -> dict[str, Any]:
+    """This description. A fleet's coordinator has more endpoints than one machine."""
+    return openapi.document(call.request.app.state.endpoints)
+
+
+async def signal(call: Call) -> None:
+    """Report an agent's state. Answered with 202 once it is on disk."""
+    await call.backend.engine.submit([Input(f"signal:{call.agent}:{call.key}", call.agent, call.body)])
+
+
+async def verb(call: Call) -> Answer | None:
+    """An agent's verb, for its own item. The operator can send `Remark` and `ShowTicket`, with `ref`."""
+    _key(call.body.request, "`request`")
+    if call.agent:
+        caller, ref = "agent", call.permitted(call.query.ref)
+    elif isinstance(call.body, Remark | ShowTicket):
+        caller, ref = "operator", call.views.card(call.query.ref).ref
+    else:
+        raise HTTPException(403, "Only the item's agent can do this. Tell it with `say`, or use `graph force`.")
+    return await commands.verb(call.backend.engine, caller, ref, call.body, call.query.wait)
+
+
+_asking = partial(Endpoint, "POST", reply=Answer, query=Waiting, keyed=True)
+
+# A ref may hold slashes, so `/items/{ref}` comes after the paths below it.
+ENDPOINTS: list[Endpoint] = [
+    Endpoint("POST", "/agent/signals", "agent", signal, None, body=Signal, keyed=True),
+    Endpoint("POST", "/agent/verbs", "either", verb, Answer, VerbQuery, reduce(operator.or_, Verb.__subclasses__())),
+    Endpoint("GET", "/health", "anyone", health, wire.Health),
+    Endpoint("GET", "/items", "operator", list_items, wire.Board, ItemPage),
+    _asking("/items", "operator", open_local, body=wire.LocalTicket),
+    _asking("/items/{ref}/commands", "operator", command, body=wire.Command),
+    _asking("/items/{ref}/force", "operator", force, body=wire.Force),
+    Endpoint("GET", "/items/{ref}/check", "either", check, Report, Checking),
+    Endpoint("GET", "/items/{ref}/graph", "either", get_graph, Graph),
+    _viewer("diff", "Each repository's changes against its base."),
+    _viewer("screen", "The agent's pane, or its transcript."),
+    _viewer("documents", "The spec folder, by path."),
+    Endpoint("GET", "/items/{ref}", "either", get_item, wire.ItemDetail),
+    Endpoint("GET", "/events", "either", list_events, wire.EventPage, EventQuery),
+    Endpoint("GET", "/events/stream", "either", stream_events, str, Following, media_type="text/event-stream"),
+    Endpoint("GET", "/why", "operator", why, wire.Why, Asking),
+    Endpoint("GET", "/usage", "operator", usage, wire.UsageReport, Page),
+    Endpoint("POST", "/gc", "operator", gc, wire.Collected, body=wire.Collect),
+    Endpoint("GET", "/metrics", "operator", get_metrics, str, media_type="text/plain"),
+    Endpoint("GET", "/openapi.json", "operator", get_openapi, dict[str, Any]),
+]

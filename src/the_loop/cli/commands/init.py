@@ -1,0 +1,149 @@
+"""`the-loop init`."""
+
+import asyncio
+import itertools
+import json
+import re
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from the_loop import config
+from the_loop.cli.commands import doctor
+from the_loop.cli.context import Context, pass_context
+from the_loop.cli.setup import checks, consent, discovery
+from the_loop.cli.setup.files import write_privately
+from the_loop.cli.terminal.screen import Screen
+from the_loop.core.model.settings import Agent, GitHub, Settings
+from the_loop.errors import LoopError, UsageError
+from the_loop.integrations.github import diagnose
+from the_loop.process.yaml_file import parse
+
+_LOGIN_SECONDS = 20
+
+
+@click.command()
+@click.option("--yes", "-y", is_flag=True, help="Ask nothing.")
+@click.option("--force", is_flag=True, help="Replace a config that exists. The old one is kept beside it.")
+@click.option("--repository", default="", metavar="OWNER/REPO", help="Else this checkout's origin.")
+@click.option("--user", default="", metavar="LOGIN", help="Who may command and approve; else the token's owner.")
+@click.option("--api-url", default="", envvar="GITHUB_API_URL", metavar="URL", help="For an Enterprise Server.")
+@pass_context
+def init(context: Context, yes: bool, force: bool, repository: str, user: str, api_url: str) -> None:
+    """Write a config for this checkout's GitHub repository, asking only what cannot be found, and run `doctor`."""
+    environ, screen = context.environ, Screen()
+    screen.interactive &= not yes
+    named = context.config_option or environ.get("THE_LOOP_CONFIG")
+    path = Path(named).expanduser().absolute() if named else context.config_path
+    waived = _is_only_consent(path)
+    if path.exists() and not (force or waived or (screen.interactive and screen.confirm(f"Replace {path}?"))):
+        raise LoopError(f"{path} exists, and was left alone. Edit it, or replace it with `the-loop init --force`.")
+    checks.require(check for check in checks.tools(environ) if check.name == "git")
+
+    root, remote = discovery.top_level(), discovery.remote()
+    if remote and not repository:
+        api_url = api_url or _api_of(screen, remote.host, environ)
+        repository = remote.name if api_url else ""
+    chosen = bool(repository)
+    instead = ", or Enter for local tickets only" if root else ""
+    repository = repository or _ask(screen, f"Which GitHub repository (owner/repo{instead})?")
+    if pasted := discovery.parse_remote(repository.removeprefix("github:")):  # A URL also says which server is meant.
+        if not (api_url := api_url or _api_of(screen, pasted.host, environ)):
+            raise UsageError("Nothing was written.")
+        repository = pasted.name
+    here = not chosen or (remote is not None and remote.name.lower() == repository.lower())
+    if not (repository or root):
+        raise UsageError("This is not a git checkout. Run `init` in one, or add `--repository owner/repo`.")
+    github = GitHub(api_url=api_url.rstrip("/")) if api_url else GitHub()
+    if repository and not user:
+        user = _token_owner(github, environ) or _ask(screen, "Your GitHub login?")
+    setup, test = discovery.commands(root) if root and here else ("", "")
+    test = test or _ask(screen, "Which command runs the tests (Enter for none)?")
+
+    entry = {"name": repository or str(root), "setupCommand": setup, "testCommand": test}
+    text = _written(entry, user, github, environ)
+    settings = _checked(text, environ)
+    if screen.interactive and not waived:
+        with suppress(LoopError):  # Doctor says what is left to do.
+            waived = consent.waived(screen, settings, environ, "Run agents without a sandbox?")
+    text = consent.without_sandbox(text, path) if waived else text
+    if path.exists():
+        spare = next(one for n in itertools.count(1) if not (one := path.with_name(f"{path.name}.{n}")).exists())
+        write_privately(spare, path.read_bytes())
+        screen.say(f"The earlier config is kept as {spare}.")
+    write_privately(path, text.encode())
+    screen.say(f"Wrote **{path}**\n")
+    screen.verbatim(text, "    ")
+    screen.say()
+    doctor.examine(path, environ)
+    start = "restart" if context.daemon_pid() else "start"  # One that runs has an older shell's tokens.
+    on_github = f"`the-loop daemon {start}`, then comment `the-loop do` on an issue of {repository}."
+    screen.say(f"Next: {on_github}" if repository else 'Next: `the-loop run "a task"`.')
+
+
+def _is_only_consent(path: Path) -> bool:
+    """Whether it holds just what `run` records, which is carried over."""
+    with suppress(UsageError):
+        return parse(config.read_text(path), Settings, "") == Settings(agent=Agent(sandbox="none"))
+    return False
+
+
+def _ask(screen: Screen, question: str) -> str:
+    try:
+        return screen.ask(question) if screen.interactive else ""
+    except EOFError:
+        raise LoopError("Nothing was written.") from None
+
+
+def _api_of(screen: Screen, host: str, environ: Mapping[str, str]) -> str:
+    """The token goes wherever this points, so a host is never taken for GitHub on a guess."""
+    if host == "github.com":
+        return GitHub().api_url
+    if host == environ.get("GH_HOST") or (screen.interactive and screen.confirm(f"Is {host} GitHub Enterprise?")):
+        return f"https://api.{host}" if host.endswith(".ghe.com") else f"https://{host}/api/v3"
+    screen.say(f"The repository is on {host}, not github.com. If that is GitHub Enterprise, name it with `--api-url`.")
+    return ""
+
+
+def _token_owner(github: GitHub, environ: Mapping[str, str]) -> str:
+    _checked(f"github: {{apiUrl: {_scalar(github.api_url)}}}", environ)
+    with suppress(LoopError, TimeoutError):  # Doctor names the cause.
+        return asyncio.run(asyncio.wait_for(diagnose.login(Settings(github=github), environ), _LOGIN_SECONDS))
+    return ""
+
+
+def _written(entry: Mapping[str, str], user: str, github: GitHub, environ: Mapping[str, str]) -> str:
+    fields = "\n    ".join(f"{key}: {_scalar(value)}" for key, value in entry.items() if value)
+    lines = ["# `the-loop config schema` describes every key.", "repositories:", f"  - {fields}"]
+    if not entry["name"].startswith("/"):
+        lines += ["routing:", f"  authorizedUsers: [{user and _scalar(user)}]  # who may command and approve"]
+    if github != GitHub():
+        lines += ["github:", f"  apiUrl: {_scalar(github.api_url)}"]
+    if harness := _best_agent(environ):
+        lines += ["agent:", f"  harness: {harness}"]
+    return "\n".join([*lines, ""])
+
+
+def _best_agent(environ: Mapping[str, str]) -> str:
+    """The first with a login. Without one, the config leaves the choice to PATH."""
+    for name in config.HARNESSES:
+        if all(check.status == "ok" for check in checks.agents(Settings(agent=Agent(harness=name)), environ)):
+            return name
+    return ""
+
+
+def _checked(text: str, environ: Mapping[str, str]) -> Settings:
+    with tempfile.TemporaryDirectory() as folder:
+        draft = Path(folder, "config.yaml")
+        draft.write_text(text, encoding="utf-8")
+        try:
+            return config.load(draft, environ)
+        except UsageError as error:
+            raise UsageError(str(error).replace(str(draft), "Nothing was written")) from None
+
+
+def _scalar(text: str) -> str:
+    return text if re.fullmatch(r"[\w./][\w ./-]*(?<! )", text) else json.dumps(text, ensure_ascii=False)

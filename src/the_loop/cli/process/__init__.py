@@ -1,0 +1,1 @@
+"""The daemon as a process in the background."""

@@ -1,0 +1,1 @@
+"""Finding, checking and writing the user's set-up."""

@@ -1,0 +1,1 @@
+"""What people type, and who they are to us."""

@@ -1,0 +1,438 @@
+"""Everything that the rules can ask for. Each effect is safe to repeat, and names the event that it yields."""
+
+from typing import ClassVar, Literal
+
+from msgspec import Struct
+
+from the_loop.core.model.events import CommentReceived, CreatePull, PushPull
+from the_loop.core.model.values import (
+    Actor,
+    Branch,
+    Change,
+    Command,
+    CommandRun,
+    Launch,
+    MergeMethod,
+    Origin,
+    Repo,
+    Room,
+    Saved,
+    Site,
+)
+from the_loop.process.selection import Row
+
+Lane = Literal["agent", "workspace", "queue", "tracker", "status", "reactions", "chat"]
+Mark = Literal["seen", "done", "refused"]
+MERGE_SLOT = "merge"
+
+
+class Effect(Struct, frozen=True, omit_defaults=True, tag=True):
+    """One item's effects run in order within a lane, and lanes never wait for each other."""
+
+    lane: ClassVar[Lane]
+
+    @property
+    def slot(self) -> str | None:
+        """A queued effect is dropped when a later one of its item has the same slot."""
+        return None
+
+
+# The host.
+
+
+class HostEffect(Effect, frozen=True):
+    lane: ClassVar[Lane] = "workspace"
+    site: Site
+
+
+class ReadGraphs(HostEffect, frozen=True):
+    """Fetch the first repository and read `.the-loop/graphs/` on its base branch. Yields `GraphsRead`."""
+
+
+class Prepare(HostEffect, frozen=True):
+    """Make each missing checkout, from `restore` where that holds its work, and set it up. Yields `Prepared`."""
+
+    setup: tuple[Command, ...] = ()
+    restore: tuple[Saved, ...] = ()
+
+
+class Inspect(HostEffect, frozen=True):
+    """Judge the checkouts as they stand. Yields `Inspected`.
+
+    In order: fast-forward each of `catch_up` to its remote branch, commit the agent's edits under `spec_dir`,
+    read the state, and run the commands. They are left out if a checkout is dirty, or if every checkout's HEAD
+    is among `settled`.
+    """
+
+    round: int
+    spec_dir: str = ""
+    commands: tuple[Command, ...] = ()
+    catch_up: tuple[Branch, ...] = ()
+    settled: tuple[str, ...] = ()
+    tested: tuple[str, ...] = ()  # Commits that need no run in a copy.
+    passed: tuple[CommandRun, ...] = ()  # A test that has passed on a tree is reported again, and not run again.
+
+
+class Export(HostEffect, frozen=True):
+    """Write the daemon's files, by path, into the first checkout. They never count as the agent's work."""
+
+    files: dict[str, str]
+
+    @property
+    def slot(self) -> str:
+        return "export"
+
+
+class Publish(HostEffect, frozen=True):
+    """Push exactly the commits given, with `exports` committed on top of the first. Yields `Published`."""
+
+    round: int
+    branches: tuple[Branch, ...]
+    exports: dict[str, str] = {}
+
+
+class Push(HostEffect, frozen=True):
+    """Push the agent's branch to `refs.remote_branch`, never over a commit of someone else's. Yields `Pushed`."""
+
+    verb: CreatePull | PushPull
+
+
+class UpdateBranch(HostEffect, frozen=True):
+    """Merge the base into the branch's `head` in the mirror, and push that. Yields `BranchUpdated`."""
+
+    ref: str
+    branch: Branch
+
+
+class QueueEffect(HostEffect, frozen=True):
+    """Work for the merge queue of `repo.base`. It needs none of the item's checkouts, and waits for none."""
+
+    lane: ClassVar[Lane] = "queue"
+    repo: Repo
+    changes: tuple[Change, ...]
+
+
+class CombineChanges(QueueEffect, frozen=True):
+    """Fetch, and merge the changes into the base in order, moving no branch. Yields `Combined`.
+
+    The item's checkout, if it has one, then has this base as its `origin/`, for the agent to merge from.
+    """
+
+    shown_base: str = ""  # The base's commit when people were asked about the first change.
+
+
+class TestCombined(QueueEffect, frozen=True):
+    """Run the command on `base` with the changes merged in. Yields `CombinedTested`."""
+
+    base: str  # The base branch as it is now, if empty.
+    command: Command
+
+
+class FetchRemote(HostEffect, frozen=True):
+    """Bring `origin/*` of each checkout up to date, so that the agent can merge from it."""
+
+
+class RunCritic(HostEffect, frozen=True):
+    """Run a read-only, one-shot agent in the first checkout. Yields `CriticReported`."""
+
+    node: str
+    harness: str
+    model: str
+    prompt: str
+
+
+class Retire(HostEffect, frozen=True):
+    """Save each checkout's work to a ref, list the evidence, and only then remove what is asked. Yields `Retired`."""
+
+    spec_dir: str
+    remove: bool
+
+
+class Checkpoint(HostEffect, frozen=True):
+    """Save the work as it stands, answering messages up to `through`, and disturb nothing. Yields `Checkpointed`."""
+
+    through: int = 0
+
+    @property
+    def slot(self) -> str:
+        return "checkpoint"
+
+
+class Evict(HostEffect, frozen=True):
+    """On a worker that the item has left: stop the agent, save the work, remove the rest. Yields `Evicted`."""
+
+    spec_dir: str
+    launch: Launch | None
+
+    @property
+    def lane(self) -> str:  # type: ignore[override]
+        """A worker that never returns must hold up nothing else."""
+        return f"evict {self.site.worker}"
+
+
+class AgentEffect(HostEffect, frozen=True):
+    lane: ClassVar[Lane] = "agent"
+    launch: Launch
+
+
+class Handover(AgentEffect, frozen=True):
+    """Carries messages `first` to `through`. The engine fills in `text`, and lowers `through` if they are long."""
+
+    first: int
+    through: int
+    text: str = ""
+
+
+class StartAgent(Handover, frozen=True):
+    """Start the agent, or adopt this generation if it runs. Yields `AgentStarted`.
+
+    `preamble` goes before the text when the conversation is a new one.
+    """
+
+    preamble: str = ""
+
+
+class Deliver(Handover, frozen=True):
+    """Submit the text whole and once; with `again`, even though it was sent before. Yields `Delivered`."""
+
+    again: int = 0
+
+
+class StopAgent(AgentEffect, frozen=True):
+    """SIGTERM, then SIGKILL for its whole process group. The dead pane stays. Yields `AgentStopped`."""
+
+
+class Probe(AgentEffect, frozen=True):
+    """Yields `Probed`."""
+
+    @property
+    def slot(self) -> str:
+        return "probe"
+
+
+class Sweep(AgentEffect, frozen=True):
+    """Remove a stopped agent's pane, caches and temporary files. Its transcript and conversation stay."""
+
+
+class View(HostEffect, frozen=True):
+    """Asked directly by a viewer. Yields `Shown`.
+
+    `screen` gives the pane, or its saved transcript, under that name; `documents` gives the spec folder by path;
+    `diff` gives each repository's changes against its base, at `commits` where they are given.
+    """
+
+    what: Literal["screen", "documents", "diff"]
+    spec_dir: str = ""
+    commits: tuple[Branch, ...] = ()
+
+
+# The tracker.
+
+
+class TrackerEffect(Effect, frozen=True):
+    lane: ClassVar[Lane] = "tracker"
+    ref: str  # The issue or pull request that it acts on.
+
+
+class ReadTicket(TrackerEffect, frozen=True):
+    """Read the ticket as it stood at `as_of`, when a person vouched for it. Yields `TicketRead`."""
+
+    as_of: float
+
+
+class ReadRepos(TrackerEffect, frozen=True):
+    """Yields `ReposRead`."""
+
+    names: tuple[str, ...]
+
+
+class OpenTicket(TrackerEffect, frozen=True):
+    """`ref` is `github:owner/repo`. Yields `TicketOpened`."""
+
+    title: str
+    body: str
+    said: CommentReceived
+
+
+class PostComment(TrackerEffect, frozen=True):
+    """With a `tag`, a later comment of that tag edits this one, and the first yields `Posted`."""
+
+    text: str
+    tag: str = ""
+    thread: str = ""  # Replies in this inline thread.
+
+
+class ReadChecklist(TrackerEffect, frozen=True):
+    """Read the edit history of the comment with this tag. Yields `ChecklistRead`."""
+
+    tag: str
+
+
+class OpenPull(TrackerEffect, frozen=True):
+    """Open a pull request for the ticket, or update the open one of this branch. Yields `PullOpened`.
+
+    The ticket's closing keyword is in the title or body only if `closes` is set, whatever the agent wrote.
+    """
+
+    request: str
+    repo: Repo
+    branch: Branch
+    title: str
+    body: str
+    closes: bool
+    draft: bool = False
+
+
+class SetClosing(TrackerEffect, frozen=True):
+    """Make the pull request's body close the ticket, or only mention it. The latter may yield `ClosesEarly`."""
+
+    ticket: str
+    closes: bool
+
+
+class ReadPull(TrackerEffect, frozen=True):
+    """Read the pull request and its checks. Yields `PullSeen`; with `proposed_by`, `PullProposed`."""
+
+    proposed_by: CommentReceived | None = None
+    enqueued: bool = False  # Also yield `MergeAnswered` if it has left the merge queue unmerged.
+
+    @property
+    def slot(self) -> str | None:
+        return None if self.proposed_by else f"read {self.ref}"
+
+
+class ReadReview(TrackerEffect, frozen=True):
+    """Yields `ReviewRead`, with the review's `inline_texts` filled in."""
+
+    said: CommentReceived
+
+
+class ReadAccess(TrackerEffect, frozen=True):
+    """Whether someone may write to the repository. Yields `AccessRead`; where the service will not say, they may."""
+
+    actor: Actor
+
+
+class SetGateStatus(TrackerEffect, frozen=True):
+    """Set the `the-loop/gates` status of a commit."""
+
+    commit: str
+    passed: bool
+    description: str
+
+
+class Merge(TrackerEffect, frozen=True):
+    """Merge exactly `branch.head`. Yields `MergeAnswered`, and for a local ticket that it closes, `Closed`."""
+
+    repo: Repo
+    branch: Branch
+    title: str
+    ticket: str
+    closes: bool
+    method: MergeMethod | None = None  # The first that the repository allows, if unset.
+    base: str = ""  # If the base branch is at any other commit, nothing is merged and the answer is `base-moved`.
+
+    @property
+    def slot(self) -> str:
+        return MERGE_SLOT
+
+
+class LeaveQueue(TrackerEffect, frozen=True):
+    """Take the pull request out of the merge queue, if it is there."""
+
+
+class FindMerge(TrackerEffect, frozen=True):
+    """For a local branch, of which nothing sends news. Yields `Closed` if a person has merged or deleted it."""
+
+    repo: Repo
+    branch: Branch
+
+
+class CloseTicket(TrackerEffect, frozen=True):
+    """Close as completed. Yields `Closed`."""
+
+
+class ConfirmState(TrackerEffect, frozen=True):
+    """Yields a confirmed `Closed` or `Reopened`, whichever is true now."""
+
+
+class ShowStatus(TrackerEffect, frozen=True):
+    """Keep the one status comment, and `label` as the only `loop:` label of the ticket and its pull requests."""
+
+    lane: ClassVar[Lane] = "status"
+    text: str
+    label: str
+    pulls: tuple[str, ...] = ()
+
+    @property
+    def slot(self) -> str:
+        return "status"
+
+
+class React(TrackerEffect, frozen=True):
+    lane: ClassVar[Lane] = "reactions"
+    origin: Origin
+    mark: Mark
+
+
+# Chat.
+
+
+class ChatEffect(Effect, frozen=True):
+    lane: ClassVar[Lane] = "chat"
+
+
+class Button(Struct, frozen=True):
+    """Pressing it says `says`, addressed to the-loop, for version `gate`. With `asks`, it collects a note first."""
+
+    label: str
+    says: str
+    gate: int
+    asks: str = ""
+
+
+class ChatPost(ChatEffect, frozen=True):
+    """Post Markdown in the item's room, or else in its thread.
+
+    With a `tag`, a later post of that tag replaces this one, buttons and all, and the first yields `Posted`.
+    """
+
+    item: str
+    text: str
+    room: Room | None = None
+    tag: str = ""
+    buttons: tuple[Button, ...] = ()
+    checklist: tuple[Row, ...] = ()
+    move: bool = False  # The tag's earlier post is taken down, and this one is made afresh where the item now lives.
+
+
+class ChatStatus(ChatEffect, frozen=True):
+    """Keep the item's one status message, which is also the root of its thread."""
+
+    item: str
+    text: str
+    room: Room | None = None
+
+
+class ChatReply(ChatEffect, frozen=True):
+    origin: Origin
+    text: str
+
+
+class ChatReact(ChatEffect, frozen=True):
+    origin: Origin
+    mark: Mark
+
+
+class ChatAdopt(ChatEffect, frozen=True):
+    """The thread where the item was asked for becomes the item's thread."""
+
+    item: str
+    origin: Origin
+
+
+class JoinRoom(ChatEffect, frozen=True):
+    """Find the channel by id or name and make sure that the bot is in it. Yields `RoomJoined`."""
+
+    room: Room
+    said: CommentReceived

@@ -1,0 +1,33 @@
+"""What the store indexes about an item: what leads to it, and its claim on a place for an agent."""
+
+from typing import Literal
+
+from the_loop.core.model import refs
+from the_loop.core.model.item import Item
+from the_loop.process.graph import COMPLETE
+
+Place = Literal["wanted", "held", "spare", "leaving"]
+
+
+def links(item: Item) -> dict[str, bool]:
+    """The subjects that lead to the item, and whether each is a pull request that awaits reviews or checks."""
+    subjects = {f"slack:{item.conversation.room.channel}": False} if item.conversation.room else {}
+    for linked in item.pulls:
+        pull = linked.pull
+        live = pull.state == "open" and not item.ended and not refs.is_local(pull.ref)
+        subjects[pull.ref] = live and (item.gate is not None or pull.checks != "green")
+        if live:
+            subjects[f"commit:{pull.head}"] = False
+    return subjects
+
+
+def place(item: Item) -> tuple[Place | None, float]:
+    """The item's claim, and its rank among like claims. An agent that owes only its summary goes first."""
+    session = item.agent
+    if session.state == "off":
+        return None, 0
+    if session.state == "queued":
+        return "wanted", -1 / session.since if item.landing or item.node == COMPLETE else session.since
+    if session.state == "stopping":
+        return "leaving", 0
+    return ("spare", session.since) if "park" in item.deadlines else ("held", 0)

@@ -1,0 +1,386 @@
+"""A work item: all that the daemon knows of one ticket."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from the_loop.core.model.events import Claim, Closed, CommentReceived
+from the_loop.core.model.values import (
+    Branch,
+    Checkout,
+    CommandRun,
+    Finding,
+    Launch,
+    Moment,
+    Origin,
+    Pull,
+    Room,
+    Saved,
+    Site,
+    Surface,
+    Ticket,
+    Usage,
+)
+from the_loop.process.selection import Options
+from the_loop.process.state import Approval, Ended, Selections, Transition
+
+# A `placed` agent has its place, and starts once its checkout is ready and there is something to tell it.
+AgentState = Literal["off", "queued", "placed", "starting", "idle", "busy", "blocked", "stopping"]
+Teardown = Literal["stop", "save", "remove", "sweep"]
+WaitsFor = Literal["person", "agent", "checks", "place", "daemon", "nobody"]
+
+
+class Part(Struct, omit_defaults=True):
+    pass
+
+
+class AgentSession(Part):
+    """The agent and its mail. Messages up to `read` have arrived, up to `sent` are on their way, the rest wait."""
+
+    state: AgentState = "off"
+    since: float = 0
+    launch: Launch | None = None
+    started: float = 0
+    hooks: bool = True
+    queued: int = 0
+    sent: int = 0
+    read: int = 0
+    dropped: list[tuple[int, int]] = []  # The first and last of the messages that an earlier run ended without.
+    handing: bool = False  # The host has not yet answered for the last handover.
+    resends: int = 0
+    held: str = ""  # Why mail cannot go in, or what the agent is blocked on.
+    crashes: int = 0
+    errors: int = 0
+    reminders: int = 0
+    stalls: int = 0
+    trouble: str = ""  # What the agent is backing off from.
+    silent: bool = False  # It has no hooks and has long shown nothing new, so it may have given up.
+    launched: bool = False  # The host has confirmed that this generation started.
+    epoch: int = 1  # Raising it kills the agent's token.
+    prompts: "dict[int, Prompt]" = {}
+    granted: "list[Prompt]" = []  # Allowed after their agent was parked; each passes once.
+
+    @property
+    def live(self) -> bool:
+        """It has been told to start, and not yet to stop."""
+        return self.state in ("starting", "idle", "busy", "blocked")
+
+    @property
+    def running(self) -> bool:
+        return self.launched and self.live
+
+    @property
+    def has_unread(self) -> bool:
+        return self.read < self.queued
+
+
+class Spending(Part):
+    agent: Usage = Usage()  # As its harness last reported.
+    by_node: dict[str, Usage] = {}
+    forgiven: int = 0  # Tokens that a person has let pass.
+    day_waived: int = 0  # The day on which a person let this item pass the daily ceiling.
+    turns_alone: int = 0
+    remarks: int = 0
+    bot_turns: int = 0
+    spoke: bool = False  # Whether we have posted or pushed since a bot last did.
+
+    @property
+    def total(self) -> Usage:
+        return sum(self.by_node.values(), Usage())
+
+
+class LinkedPull(Part):
+    pull: Pull
+    linked_by: Literal["created", "keyword", "link-pr", "self"]
+    local_branch: str = ""  # Empty for someone else's branch.
+    pushed: str = ""  # The last commit that the checkout and the remote agreed on.
+    former_heads: list[str] = []  # A late read may still show one of these.
+    head_since: float = 0
+    doubted: bool = False  # The last read showed a former head, and another has been asked for.
+    closed_at: float = 0
+    reopened_at: float = 0
+    briefed: bool = False
+    reported: str = ""  # The last trouble that was passed on, so that it is passed on once.
+    closing_commit: str = ""  # The last commit that was found to close the ticket too early.
+    had_checks: bool = False
+    failed_commits: int = 0
+    delegated: Literal["", "working", "done"] = ""
+
+
+class PendingCheck(Part):
+    """A claim, or the daemon's own second look, on its way to a verdict."""
+
+    round: int
+    began: float
+    claims: list[Claim] = []
+    summary: str = ""
+    destination: str = ""  # Set once the work has passed, while it is being published.
+    documents: dict[str, str] = {}
+    digests: dict[str, str] = {}
+    branches: list[Branch] = []
+    stat: str = ""
+
+
+class Gate(Part):
+    """What people are being asked to approve."""
+
+    node: str
+    version: int
+    opened: float
+    branches: list[Branch] = []  # The checkouts' branches as they were judged and pushed.
+    commits: dict[str, str] = {}  # By pull request.
+    documents: dict[str, str] = {}  # Hashes by path.
+    text: str = ""
+    first: bool = False  # No earlier request of this item exists that an approval could have been meant for.
+    shown: dict[str, Moment] = {}  # By surface.
+    ahead: dict[str, float] = {}  # By surface: its clock is at least this far ahead of ours.
+    early: list[CommentReceived] = []  # Approvals that wait to be compared with `shown`.
+    votes: list[Approval] = []
+    ballots: dict[str, CommentReceived] = {}  # By person: what cast their latest vote.
+    hinted: bool = False
+
+    @property
+    def tag(self) -> str:
+        return f"gate-{self.version}"
+
+
+class Landing(Part):
+    """Approved commits on their way to being merged."""
+
+    approver: str
+    step: Literal["checking", "updating", "waking", "merging", "enqueued", "waiting", "refused", "manual"] = "checking"
+    refused_in: str = ""
+    detail: str = ""
+
+
+class Critique(Part):
+    node: str
+    rounds: int = 0
+    running: bool = True
+    findings: tuple[Finding, ...] = ()
+
+
+class Prompt(Part):
+    """The agent's request to use a tool. `request` is empty once the agent that asked is gone."""
+
+    request: str
+    tool: str
+    detail: str
+    asked: float
+    shown: dict[str, float] = {}  # By surface, and by its clock.
+
+
+class Selecting(Part):
+    version: int
+    options: Options  # As they were offered, whatever the config says later.
+    ticks: dict[str, bool] = {}  # Changes made in chat.
+    execute: Origin | None = None  # Waits, with `by` and `clause`, for the checklist to be read.
+    by: str = ""
+    clause: str = ""
+
+    @property
+    def tag(self) -> str:
+        return f"checklist-{self.version}"
+
+
+class Escalation(Part):
+    node: str
+    cause: str
+    over_findings: bool = False
+
+
+class ResumePrompt(Part):
+    """The message that offers to resume a paused or escalated item."""
+
+    version: int
+    text: str
+
+    @property
+    def tag(self) -> str:
+        return f"halt-{self.version}"
+
+
+class Closing(Part):
+    """A close that waits for the agent's summary."""
+
+    event: Closed
+    since: float
+    asking: list[str] = []  # Pull requests whose merge the close may have overtaken.
+    held: bool = False
+
+
+class WorkerAssignment(Part):
+    """The item's time on fleet workers."""
+
+    unreachable: bool = False
+    finished: int = 0  # The last message whose turn has ended.
+    covered: int = 0  # The last one whose turn is in a checkpoint.
+    checkpointed_at: float = 0
+    last: str = ""  # The worker that it left, until another takes it.
+    awaited: bool = False  # It goes on only once `last` has handed its work over.
+    generation: int = 0  # Of the last agent that was left behind.
+    # Workers that have yet to let it go, and the commits that it left with; None if it had no checkout there.
+    fenced: dict[str, list[str] | None] = {}
+    # Work that the item went on without, by the worker that handed it in late, or by commit if a new run left it.
+    late: dict[str, tuple[Saved, ...]] = {}
+
+
+class Status(Part):
+    """Whom the item waits for, in the words of every board."""
+
+    waits_for: WaitsFor = "daemon"
+    reason: str = ""
+    next_command: str = ""
+    since: float = 0
+
+
+class Run(Part):
+    """One walk through a graph. The rest of an item, its work and its numbering above all, outlives a run."""
+
+    verb: str = ""
+    goal: str = ""
+    started_by: str = ""
+    parent: str = ""
+    graph: str = ""  # The digest of the graph that it started with.
+    loop: str = ""
+    node: str = ""
+    node_since: float = 0
+    selecting: Selecting | None = None
+    selections: Selections = field(default_factory=Selections)
+    transitions: list[Transition] = []
+    approvals: list[Approval] = []
+    approval_notes: list[str] = []  # For the agent, with its next assignment.
+    test_runs: tuple[CommandRun, ...] = ()
+    summary: str = ""
+    return_to: dict[str, str] = {}  # By gate: where the item was when that gate's approval became void.
+    blocks: int = 0
+    pending_check: PendingCheck | None = None
+    critique: Critique | None = None
+    critic_reports: dict[str, str] = {}
+    escalation: Escalation | None = None
+    question: str = ""
+    summarised: bool = False
+    completed_at: float = 0
+    pulls: list[LinkedPull] = []
+    awaits_delegates: bool = False
+    spending: Spending = field(default_factory=Spending)
+
+
+class Workspace(Part):
+    """The item's checkouts, where they are, and what has been saved of them."""
+
+    state: Literal["none", "preparing", "ready", "kept"] = "none"
+    checkouts: tuple[Checkout, ...] = ()
+    paths: tuple[str, ...] = ()
+    starts_afresh: bool = False  # The next checkout is not made from `saved`.
+    pushes: list[str] = []  # The agent's requests that wait for the host.
+    worker: str = ""
+    assignment: WorkerAssignment = field(default_factory=WorkerAssignment)
+    teardown: list[Teardown] = []
+    tearing: bool = False  # The first step of `teardown` is under way.
+    saved: tuple[Saved, ...] = ()
+    unsaved: str = ""  # Why a checkout could not be saved, and so is still there.
+    swept: bool = True
+
+
+class ReviewHistory(Part):
+    """What earlier requests leave behind, so that a late answer to one is not taken for an answer to the next."""
+
+    gates_opened: int = 0
+    shown: dict[str, str] = {}  # By gate: the commit that its latest request showed.
+    gate_closed_at: float = 0
+    dismissed: list[str] = []  # The latest dismissed reviews, by URL, since one's approval may still be on its way.
+
+
+class Conversation(Part):
+    commands_run: list[str] = []
+    threads: dict[str, str] = {}  # The pull request of each inline thread that the agent has heard from.
+    room: Room | None = None
+    in_chat: bool = False
+    roster: list[str] = []
+
+
+class TicketState(Part):
+    """Times are by the tracker's clock."""
+
+    is_closed: bool = False
+    closed_at: float = 0
+    reopened_at: float = 0
+
+
+class Item(Part):
+    ref: str
+    created: float
+    ticket: Ticket | None = None
+    ticket_state: TicketState = field(default_factory=TicketState)
+    starting: CommentReceived | None = None  # The command that is answered once a graph has been entered.
+    before: "Item | None" = None  # How the last run ended, until a new one has entered its graph.
+    closing: Closing | None = None
+    ended: Ended | None = None
+    ended_at: float = 0
+    paused: str = ""  # The reason.
+    resume_prompt: ResumePrompt | None = None
+    run: Run = field(default_factory=Run)
+    workspace: Workspace = field(default_factory=Workspace)
+    agent: AgentSession = field(default_factory=AgentSession)
+    gate: Gate | None = None
+    review: ReviewHistory = field(default_factory=ReviewHistory)
+    landing: Landing | None = None
+    conversation: Conversation = field(default_factory=Conversation)
+    status: Status = field(default_factory=Status)
+    status_shown: str = ""
+    deadlines: dict[str, float] = {}
+    counter: int = 0  # Numbers gates, prompts and checks, so that no two share a version.
+
+    @property
+    def node(self) -> str:
+        return self.run.node
+
+    @property
+    def pulls(self) -> list[LinkedPull]:
+        return self.run.pulls
+
+    @property
+    def title(self) -> str:
+        return self.ticket.title if self.ticket else self.run.goal
+
+    @property
+    def is_pull(self) -> bool:
+        """Whether the ticket is itself a pull request."""
+        return self.ticket is not None and self.ticket.pull is not None
+
+    @property
+    def site(self) -> Site:
+        return Site(self.ref, self.workspace.checkouts, self.workspace.worker)
+
+    @property
+    def open_pulls(self) -> list[LinkedPull]:
+        return [linked for linked in self.pulls if linked.pull.state == "open"]
+
+    @property
+    def merged(self) -> bool:
+        return any(linked.pull.state == "merged" for linked in self.pulls)
+
+    def linked(self, ref: str) -> LinkedPull | None:
+        return next((linked for linked in self.pulls if linked.pull.ref.lower() == ref.lower()), None)
+
+    def approving(self, surface: Surface) -> list[CommentReceived]:
+        """The gate's approvals that their authors could delete there, as they cannot a review or a press."""
+        gate = self.gate
+        cast = [gate.ballots[vote.by] for vote in gate.votes if vote.by in gate.ballots] if gate else []
+        return [said for said in cast if said.origin.surface == surface and said.origin.kind in ("comment", "inline")]
+
+    def fate_of(self, message: int) -> str:
+        session = self.agent
+        dropped = any(first <= message <= last for first, last in session.dropped)
+        if message <= session.read and not dropped:
+            return "read" if session.hooks else "sent"
+        if self.ended or dropped:
+            return "not delivered: the item ended first"
+        if message <= session.sent:
+            return "sent, not yet confirmed"
+        return f"waiting: {self.paused or session.held or self.status.reason}"
+
+    def next_version(self) -> int:
+        self.counter += 1
+        return self.counter

@@ -1,0 +1,172 @@
+"""What an operator can configure. `the_loop.config` reads it from a file."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+HarnessName = Literal["claude", "codex", "gemini", "opencode", "command"]
+Seconds = Annotated[float, Meta(ge=0, le=31_536_000)]
+Port = Annotated[int, Meta(ge=0, le=65535)]
+Ceiling = Annotated[int, Meta(ge=0)]
+
+
+class Section(Struct, frozen=True, kw_only=True, rename="camel", forbid_unknown_fields=True):
+    pass
+
+
+class Repository(Section, frozen=True):
+    name: Annotated[str, Meta(description="`owner/repo`, or the absolute path of a repository with local tickets.")]
+    setup_command: Annotated[str, Meta(description="Shell command that prepares a new checkout.")] = ""
+    test_command: Annotated[str, Meta(description="Shell command that must pass before work is accepted.")] = ""
+    test_timeout_seconds: Annotated[float, Meta(gt=0, le=86_400, description="How long a test run may take.")] = 3600
+    merge_method: Annotated[
+        Literal["squash", "merge", "rebase"] | None, Meta(description="How to merge; the first one allowed if unset.")
+    ] = None
+    start_graph: Annotated[str, Meta(description="The graph that `start` runs.")] = "pdlc-work-item-loop"
+    do_graph: Annotated[str, Meta(description="The graph that `do` runs.")] = "pdlc-adhoc-loop"
+    worker_labels: Annotated[tuple[str, ...], Meta(description="Labels that a fleet worker must have.")] = ()
+
+
+class Person(Section, frozen=True):
+    github: Annotated[str, Meta(description="GitHub login.")] = ""
+    slack: Annotated[str, Meta(description="Slack member id, such as U012AB3CD.")] = ""
+
+
+class GateRule(Section, frozen=True):
+    approvers: Annotated[tuple[str, ...], Meta(description="Logins that may approve; empty means all.")] = ()
+    required: Annotated[int, Meta(ge=1, description="How many different people must approve.")] = 1
+
+
+class Tmux(Section, frozen=True):
+    finish_grace_seconds: Annotated[Seconds, Meta(description="How long a close waits for the summary.")] = 300
+    kill_harness_on_close: Annotated[bool, Meta(description="Stop the agent when its item ends.")] = True
+    park_after_seconds: Annotated[Seconds, Meta(description="Stop an agent that has only waited this long.")] = 600
+
+
+class Workspace(Section, frozen=True):
+    keep_checkout_on_close: Annotated[bool, Meta(description="Leave the checkout when its item ends.")] = False
+
+
+class Routing(Section, frozen=True):
+    authorized_users: Annotated[tuple[str | Person, ...], Meta(description="Who may command and approve.")] = ()
+    allowed_bots: Annotated[tuple[str, ...], Meta(description="Review bots whose comments are feedback.")] = ()
+    merge_on_approval: Annotated[bool, Meta(description="Merge what was approved; otherwise a person does.")] = True
+    max_sessions: Annotated[int, Meta(ge=1, description="How many agents may run at once.")] = 8
+    gates: Annotated[dict[str, GateRule], Meta(description="Approvers and counts, by gate id.")] = {}
+    tmux: Tmux = Tmux()
+    workspace: Workspace = Workspace()
+
+
+class Critic(Section, frozen=True):
+    harness: Annotated[HarnessName | None, Meta(description="The critic's CLI; the item's own if unset.")] = None
+    model: Annotated[str, Meta(description="The critic's model.")] = ""
+    command: Annotated[tuple[str, ...], Meta(description="For `command`: prompt on stdin, JSON on stdout.")] = ()
+
+
+class Agent(Section, frozen=True):
+    harness: Annotated[HarnessName | None, Meta(description="The agent CLI; the first on PATH if unset.")] = None
+    model: Annotated[str, Meta(description="The model; the CLI's own default if unset.")] = ""
+    effort: Annotated[str, Meta(description="The reasoning effort, where the CLI has one.")] = ""
+    command: Annotated[tuple[str, ...], Meta(description="The program to run, or the CLI's own path.")] = ()
+    harnesses: Annotated[tuple[HarnessName, ...], Meta(description="More CLIs to offer at phase selection.")] = ()
+    models: Annotated[tuple[str, ...], Meta(description="More models to offer at phase selection.")] = ()
+    efforts: Annotated[tuple[str, ...], Meta(description="More efforts to offer at phase selection.")] = ()
+    sandbox: Annotated[Literal["bubblewrap", "none"], Meta(description="What confines agents.")] = "bubblewrap"
+    read_paths: Annotated[tuple[str, ...], Meta(description="More paths that the sandbox can read.")] = ()
+    write_paths: Annotated[tuple[str, ...], Meta(description="More paths that the sandbox can write.")] = ()
+    pass_env: Annotated[tuple[str, ...], Meta(description="More variables that agents inherit.")] = ()
+    critic: Critic = Critic()
+
+
+class Budgets(Section, frozen=True):
+    tokens_per_item: Annotated[Ceiling, Meta(description="Pause an item past this; 0 is no limit.")] = 5_000_000
+    tokens_per_day: Annotated[Ceiling, Meta(description="Pause work past this in a UTC day.")] = 50_000_000
+    turns_without_person: Annotated[Ceiling, Meta(description="Pause after this many unprompted turns.")] = 60
+
+
+class GitHubApp(Section, frozen=True):
+    id: Annotated[int, Meta(description="The App's id.")]
+    private_key_path: Annotated[str, Meta(description="The App's private key, as a PEM file.")]
+
+
+class GitHub(Section, frozen=True):
+    api_url: Annotated[str, Meta(description="Every GitHub request goes here.")] = "https://api.github.com"
+    app: Annotated[GitHubApp | None, Meta(description="Act as a GitHub App instead of with GH_TOKEN.")] = None
+
+
+class Polling(Section, frozen=True):
+    interval_seconds: Annotated[float, Meta(gt=0, le=3600, description="How often a busy repository is read.")] = 5
+
+
+class GhWebhook(Section, frozen=True):
+    enabled: Annotated[bool, Meta(description="Accept POST /gh-webhook; needs THE_LOOP_GH_WEBHOOK_SECRET.")] = False
+    host: Annotated[str, Meta(description="The address to listen on.")] = "127.0.0.1"
+    port: Annotated[Port, Meta(description="The port to listen on.")] = 8787
+    events: Annotated[tuple[str, ...], Meta(description="The event types to act on; empty means all.")] = ()
+
+
+class Webhooks(Section, frozen=True):
+    gh_webhook: GhWebhook = GhWebhook()
+
+
+class Slack(Section, frozen=True):
+    channel: Annotated[str, Meta(description="The channel, by id or #name, where each item gets a thread.")] = ""
+    api_url: Annotated[str, Meta(description="Every Slack request goes here.")] = "https://slack.com/api/"
+
+
+class Service(Section, frozen=True):
+    port: Annotated[Port, Meta(description="The API's and dashboard's port; 0 picks a free one.")] = 4114
+
+
+class Temporal(Section, frozen=True):
+    address: Annotated[str, Meta(description="The Temporal server, as host:port.")] = "127.0.0.1:7233"
+    namespace: Annotated[str, Meta(description="A namespace that no other coordinator uses.")] = "default"
+    tls: Annotated[bool, Meta(description="Use TLS; TEMPORAL_API_KEY and the paths below imply it.")] = False
+    ca_path: Annotated[str, Meta(description="The authority that signed the server's certificate.")] = ""
+    cert_path: Annotated[str, Meta(description="A client certificate, for mutual TLS.")] = ""
+    key_path: Annotated[str, Meta(description="The client certificate's private key.")] = ""
+
+
+class Fleet(Section, frozen=True):
+    temporal: Temporal = Temporal()
+    host: Annotated[str, Meta(description="The address where workers and their agents reach the API.")] = "127.0.0.1"
+    port: Annotated[int, Meta(ge=1, le=65535, description="Its port.")] = 4115
+    cert_path: Annotated[str, Meta(description="Its TLS certificate chain, as a PEM file.")] = ""
+    key_path: Annotated[str, Meta(description="That certificate's private key.")] = ""
+    behind_tls_proxy: Annotated[bool, Meta(description="A proxy in front of it provides TLS.")] = False
+    unreachable_after_seconds: Annotated[
+        float, Meta(ge=2, le=3600, description="How long a worker may be silent before its items say so.")
+    ] = 40
+
+
+class State(Section, frozen=True):
+    root: Annotated[str, Meta(description="Where the database, mirrors and checkouts live.")] = "~/.the-loop/state"
+
+
+class Settings(Section, frozen=True):
+    repositories: Annotated[tuple[str | Repository, ...], Meta(description="The repositories to work in.")] = ()
+    graphs: Annotated[tuple[str, ...], Meta(description="Files that hold custom graphs.")] = ()
+    routing: Routing = Routing()
+    agent: Agent = Agent()
+    budgets: Budgets = Budgets()
+    github: GitHub = GitHub()
+    polling: Polling = Polling()
+    webhooks: Webhooks = Webhooks()
+    slack: Slack | None = None
+    fleet: Fleet | None = None
+    service: Service = Service()
+    state: State = State()
+
+    def all_repositories(self) -> list[Repository]:
+        return [Repository(name=entry) if isinstance(entry, str) else entry for entry in self.repositories]
+
+    def github_repositories(self) -> list[str]:
+        return [entry.name for entry in self.all_repositories() if not entry.name.startswith("/")]
+
+    def repository(self, name: str) -> Repository:
+        """The entry for a repository, or its defaults."""
+        matches = (entry for entry in self.all_repositories() if entry.name.lower() == name.lower())
+        return next(matches, None) or Repository(name=name)
+
+    def people(self) -> list[Person]:
+        return [Person(github=entry) if isinstance(entry, str) else entry for entry in self.routing.authorized_users]

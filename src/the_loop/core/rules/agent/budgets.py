@@ -1,0 +1,53 @@
+"""What agents spend, and the ceilings that pause them."""
+
+from the_loop.core.builder import DecisionBuilder
+from the_loop.core.decision import day_of
+from the_loop.core.model.values import Usage
+from the_loop.core.rules.agent import sessions
+from the_loop.core.rules.lifecycle import transitions
+from the_loop.core.text import for_people
+from the_loop.process.graph import COMPLETE
+
+MOST_BOT_TURNS = 5
+
+
+def spend(draft: DecisionBuilder, usage: Usage) -> None:
+    if usage != Usage():
+        by_node = draft.item.run.spending.by_node
+        by_node[draft.item.node] = by_node.get(draft.item.node, Usage()) + usage
+        draft.decision.spent.append(usage)
+
+
+def converge(draft: DecisionBuilder) -> None:
+    """A ceiling stops work that is under way or about to be. It never holds up a merge or a summary."""
+    item = draft.item
+    if item.paused or item.ended or item.run.escalation or item.node in ("", COMPLETE):
+        return
+    spends = draft.session.state == "busy" or draft.session.has_unread or sessions.owes_work(draft)
+    if spends and (cause := _ceiling_reached(draft)):
+        item.paused = cause
+        draft.log("item.paused", cause=cause)
+        transitions.halt(draft, for_people.PAUSED_BECAUSE.format(cause=cause))
+        sessions.stop(draft, "budget")
+
+
+def forgive(draft: DecisionBuilder) -> None:
+    """Resuming past a ceiling grants the same allowance again."""
+    spending, budgets = draft.item.run.spending, draft.settings.budgets
+    if spending.total.tokens - spending.forgiven >= budgets.tokens_per_item:
+        spending.forgiven = spending.total.tokens
+    if draft.facts.tokens_today >= budgets.tokens_per_day:
+        spending.day_waived = day_of(draft.now)
+
+
+def _ceiling_reached(draft: DecisionBuilder) -> str:
+    spending, budgets = draft.item.run.spending, draft.settings.budgets
+    if 0 < budgets.tokens_per_item <= spending.total.tokens - spending.forgiven:
+        return for_people.ITEM_CEILING.format(tokens=spending.total.tokens)
+    if 0 < budgets.tokens_per_day <= draft.facts.tokens_today and spending.day_waived != day_of(draft.now):
+        return for_people.DAY_CEILING.format(tokens=draft.facts.tokens_today)
+    if 0 < budgets.turns_without_person <= spending.turns_alone:
+        return for_people.TURNS_CEILING.format(turns=spending.turns_alone)
+    if spending.bot_turns > MOST_BOT_TURNS:
+        return for_people.BOT_CEILING.format(turns=MOST_BOT_TURNS)
+    return ""

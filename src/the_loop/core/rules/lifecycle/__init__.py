@@ -1,0 +1,1 @@
+"""How an item starts, moves through its graph, pauses and ends."""

@@ -1,0 +1,103 @@
+"""When an effect cannot be carried out, whoever waits for it is told why."""
+
+from the_loop.core.builder import DecisionBuilder
+from the_loop.core.model import codec
+from the_loop.core.model import effects as f
+from the_loop.core.model.events import EffectFailed, MergeAnswered, RuleFailed, Verb
+from the_loop.core.model.item import Status
+from the_loop.core.rules import fleet
+from the_loop.core.rules.agent import sessions
+from the_loop.core.rules.lifecycle import ending, start, transitions
+from the_loop.core.rules.merge import merging
+from the_loop.core.rules.review import claims, critics
+from the_loop.core.text import for_people
+from the_loop.process.clause import items_read
+
+
+def on_effect_failed(draft: DecisionBuilder, failure: EffectFailed) -> None:
+    item, effect, reason = draft.item, codec.decode_effect(failure.effect), failure.reason
+    draft.log("effect.failed", effect=type(effect).__name__, reason=reason)
+    draft.because("effect-failed")
+    if isinstance(effect, f.Retire | f.StopAgent) and item.workspace.tearing:
+        ending.on_teardown_failed(draft, reason)
+    elif isinstance(effect, f.Evict):
+        fleet.on_eviction_failed(draft, effect.site.worker, reason)
+    elif not _tell_who_asked(draft, effect, reason) and not item.ended:
+        _while_open(draft, effect, reason)
+
+
+def _tell_who_asked(draft: DecisionBuilder, effect: f.Effect, reason: str) -> bool:
+    match effect:
+        case f.Push():
+            draft.item.workspace.pushes = [
+                request for request in draft.item.workspace.pushes if request != effect.verb.request
+            ]
+            draft.answer(effect.verb, reason, ok=False)
+        case f.OpenPull() if effect.request:
+            draft.answer(Verb(effect.request), reason, ok=False)
+        case f.LeaveQueue():
+            draft.announce(reason)
+        case f.JoinRoom():
+            draft.refuse(effect.said.origin, "room-unreachable", reason)
+        case f.ReadPull() if effect.proposed_by:
+            draft.refuse(effect.proposed_by.origin, "unlinkable-pull", reason)
+        case _:
+            return False
+    return True
+
+
+def _while_open(draft: DecisionBuilder, effect: f.Effect, reason: str) -> None:
+    item = draft.item
+    match effect:
+        case f.ReadTicket() | f.ReadGraphs() if not item.node:
+            start.give_up(draft, reason)
+        case f.Prepare():
+            item.workspace.state = "kept"
+            transitions.escalate(draft, for_people.NO_CHECKOUT, reason)
+        case f.StartAgent() if sessions.is_current(draft, effect.launch.generation):
+            sessions.stop(draft, "failed-start")  # An earlier attempt may have started it.
+            transitions.escalate(draft, for_people.CANNOT_LAUNCH, reason)
+        case f.Deliver() if sessions.is_current(draft, effect.launch.generation):
+            sessions.stop(draft, "unreachable")
+        case f.StopAgent():
+            sessions.gone(draft)
+            transitions.escalate(draft, for_people.CANNOT_STOP, reason)
+        case f.Inspect() | f.Publish() if item.run.pending_check and effect.round == item.run.pending_check.round:
+            if isinstance(effect, f.Inspect) or not claims.judges_again(draft, item.run.pending_check):
+                _cannot_judge(draft, reason)
+        case f.OpenPull() if item.run.pending_check:
+            _cannot_judge(draft, reason)
+        case f.RunCritic():
+            critics.on_failed(draft, reason)
+        case f.Merge() | f.UpdateBranch():
+            merging.on_merge_answered(draft, MergeAnswered(effect.ref, "refused", reason))
+        case f.ReadChecklist() | f.ReadRepos() if item.run.selecting and item.run.selecting.execute:
+            draft.refuse(
+                item.run.selecting.execute, "checklist-unreadable", reason, read=items_read(item.run.selecting.clause)
+            )
+            item.run.selecting.execute = None
+        case f.PostComment() if item.gate and effect.tag == item.gate.tag:
+            transitions.escalate(draft, for_people.CANNOT_ASK, reason)
+            transitions.close_gate(draft, for_people.GATE_REPLACED)
+        case f.CloseTicket():
+            transitions.escalate(draft, for_people.CANNOT_CLOSE, reason)
+
+
+def _cannot_judge(draft: DecisionBuilder, reason: str) -> None:
+    if not draft.session.live:  # Nothing has checked lately that its checkout is still there.
+        draft.item.workspace.state = "kept"
+    transitions.escalate(draft, for_people.CANNOT_JUDGE, reason)
+
+
+def on_rule_failed(draft: DecisionBuilder, failure: RuleFailed) -> None:
+    """As little as possible happens here, since the other rules have just failed on this item."""
+    item, cause = draft.item, for_people.RULE_FAILED.format(reason=failure.reason)
+    draft.log("item.parked", reason=failure.reason)
+    draft.because("failed")
+    if item.paused != cause:
+        draft.post(for_people.PAUSED_BECAUSE.format(cause=cause))
+    item.paused, item.deadlines = cause, {}
+    transitions.hold_merge(draft)
+    item.status = Status("person", cause, for_people.command("resume", item), draft.now)
+    if draft.session.state == "queued":
+        draft.session.state = "off"

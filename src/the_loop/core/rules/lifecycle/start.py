@@ -1,0 +1,203 @@
+"""Starting an item: read the ticket, choose the graph, enter it."""
+
+import hashlib
+import re
+
+from msgspec.structs import replace
+
+from the_loop.core.builder import DecisionBuilder, Responder
+from the_loop.core.commands import people, reading
+from the_loop.core.commands.grammar import Instruction
+from the_loop.core.decision import Facts
+from the_loop.core.model import codec, refs
+from the_loop.core.model.effects import ChatAdopt, ConfirmState, OpenTicket, ReadGraphs, ReadTicket
+from the_loop.core.model.events import (
+    CommentReceived,
+    Delegated,
+    EffectFailed,
+    Event,
+    GraphsRead,
+    TicketOpened,
+    TicketRead,
+)
+from the_loop.core.model.item import Item, LinkedPull, Run
+from the_loop.core.model.values import Checkout, Ticket
+from the_loop.core.rules.lifecycle import ending, steering, transitions
+from the_loop.core.rules.user_command import UserCommand
+from the_loop.core.text import for_people
+from the_loop.errors import UsageError
+from the_loop.process import catalog
+from the_loop.process.state import Selections
+
+VERBS = ("do", "start", "review", "contribute")
+PULL_GRAPHS = {"review": "pdlc-review-loop", "contribute": "pdlc-contribute-loop", "delegate": "pdlc-pr-loop"}
+LONGEST_TITLE = 80
+_GRAPH_OPTION = re.compile(r"\Agraph=([\w.-]+)\s*", re.IGNORECASE)
+
+
+def new_item(event: Event, facts: Facts) -> Item | None:
+    """A blank item, if the event is one that starts it."""
+    if isinstance(event, Delegated):
+        return Item(facts.subject, facts.now)
+    if not isinstance(event, CommentReceived) or len(event.text) > reading.LONGEST_TEXT:
+        return None
+    if not (event.ticket or refs.repo_of(facts.subject) in facts.settings.github_repositories()):
+        return None
+    if people.speaker_of(facts.settings, event).role != "authorised":
+        return None
+    if reading.edited_late(event, facts.now):
+        return None
+    meaning = reading.meaning_of(event, reading.text_of(event))
+    return Item(facts.subject, facts.now) if isinstance(meaning, Instruction) and meaning.verb in VERBS else None
+
+
+def begin(draft: DecisionBuilder, order: UserCommand) -> None:
+    item, said = draft.item, order.said
+    if item.paused == for_people.REOPENED:
+        return steering.resume(draft, order)
+    if item.run.started_by and not item.ended:
+        return draft.refuse(order.origin, "already-running", for_people.already_running(item))
+    reset(draft, order.verb, order.argument, order.by)
+    item.starting = replace(said, ticket=None)
+    if order.origin.surface == "slack":
+        draft.do(ChatAdopt(item.ref, order.origin))
+    draft.because("starting")
+    if ticket := said.ticket or (item.ticket if draft.local else None):
+        take_up(draft, ticket)
+    else:
+        draft.do(ReadTicket(item.ref, said.written.at))
+
+
+def reset(draft: DecisionBuilder, verb: str, goal: str, by: str) -> None:
+    """A new run forgets the last one's process, and keeps its work, its open pull requests and its numbering."""
+    item = draft.item
+    item.before = replace(item, before=None) if item.ended else None
+    item.ended = None
+    item.run = Run(verb, goal, by, graph=item.run.graph, loop=item.run.loop, pulls=item.open_pulls)
+    if draft.session.has_unread:
+        draft.session.dropped.append((draft.session.read + 1, draft.session.queued))
+    draft.session.sent = draft.session.read = draft.session.queued
+    if draft.session.launch:
+        draft.session.launch = replace(draft.session.launch, conversation="")
+
+
+def on_ticket_read(draft: DecisionBuilder, read: TicketRead) -> None:
+    if draft.item.starting and not draft.item.node:
+        take_up(draft, read.ticket)
+
+
+def take_up(draft: DecisionBuilder, ticket: Ticket) -> None:
+    item = draft.item
+    item.ticket = ticket
+    if problem := _unfit(item.run.verb, ticket):
+        return give_up(draft, problem)
+    if (
+        item.ticket_state.is_closed and not draft.local
+    ):  # The reopening was missed, and a poll would miss the next close too.
+        draft.do(ConfirmState(item.ref))
+    branch, pull = transitions.branch_in(item.ref, ticket.repo.name), ticket.pull
+    checkout = Checkout(ticket.repo, branch)
+    if pull:
+        repo = replace(ticket.repo, base=pull.base or ticket.repo.base)
+        if item.run.verb == "review":
+            checkout = Checkout(repo, branch, f"refs/pull/{refs.number_of(pull.ref)}/head", untrusted=pull.fork)
+        else:
+            checkout = Checkout(repo, pull.branch, f"refs/heads/{pull.branch}")
+        own_branch = "" if item.run.verb == "review" else pull.branch
+        # Work from an earlier run may lack what has been pushed since, so it is made to catch up.
+        pushed = "" if item.workspace.checkouts else pull.head
+        item.run.pulls = [LinkedPull(pull, "self", own_branch, pushed=pushed, head_since=draft.now)]
+        if item.workspace.checkouts:
+            _leave_behind_unless_needed(item, checkout)
+    item.workspace.checkouts = (checkout, *item.workspace.checkouts[1:])
+    # A pull request's base may be anybody's branch, so graphs come from the default one.
+    draft.do(ReadGraphs(replace(item.site, checkouts=(replace(checkout, repo=ticket.repo),))))
+
+
+def _leave_behind_unless_needed(item: Item, checkout: Checkout) -> None:
+    """Only a contribution goes on from an earlier one's work. Any other run starts at the pull request's head."""
+    unpushed = item.workspace.state != "none" or any(saved.unpushed for saved in item.workspace.saved)
+    goes_on = item.run.verb != "review" and item.workspace.checkouts[0].branch == checkout.branch and unpushed
+    item.workspace.starts_afresh = item.workspace.starts_afresh or not goes_on
+    if item.workspace.starts_afresh and item.workspace.state != "none" and "remove" not in item.workspace.teardown:
+        item.workspace.teardown = [*(step for step in item.workspace.teardown if step != "sweep"), "remove"]
+
+
+def _unfit(verb: str, ticket: Ticket) -> str:
+    if not ticket.open:
+        return for_people.TICKET_CLOSED
+    if (verb in PULL_GRAPHS) != (ticket.pull is not None):
+        return for_people.NEEDS_AN_ISSUE if ticket.pull else for_people.NEEDS_A_PULL
+    if verb == "contribute" and ticket.pull and (ticket.pull.fork or ticket.pull.branch == ticket.repo.base):
+        return for_people.CANNOT_CONTRIBUTE
+    return ""
+
+
+def on_graphs_read(draft: DecisionBuilder, read: GraphsRead) -> None:
+    item = draft.item
+    if item.node or item.ticket is None:
+        return draft.because("nothing-new")
+    repository = draft.settings.repository(item.ticket.repo.name)
+    name = PULL_GRAPHS.get(item.run.verb) or (repository.do_graph if item.run.verb == "do" else repository.start_graph)
+    if item.run.verb not in PULL_GRAPHS and (option := _GRAPH_OPTION.match(item.run.goal)):
+        name, item.run.goal = option[1], item.run.goal[option.end() :]
+    try:
+        graph = catalog.load(name, {**read.files, **draft.facts.custom_graphs})
+    except UsageError as error:
+        return give_up(draft, str(error))
+    draft.adopt(graph)
+    item.run.graph, item.run.loop, item.before = hashlib.sha256(codec.encode(graph)).hexdigest(), graph.name, None
+    if not item.run.selections.harness:
+        agent = draft.settings.agent
+        item.run.selections = Selections(harness=agent.harness or "claude", model=agent.model, effort=agent.effort)
+    draft.log("item.started", loop=graph.name, by=item.run.started_by, title=item.title)
+    if item.starting:
+        draft.accept(item.starting.origin, "started", for_people.started(item))
+        item.starting = None
+    transitions.send_to(draft, draft.on_path(graph.nodes[0].id), "started", by=item.run.started_by)
+
+
+def give_up(draft: DecisionBuilder, problem: str) -> None:
+    """A start that failed says why, and leaves an earlier run's record as it was."""
+    item = draft.item
+    if item.starting:
+        draft.refuse(item.starting.origin, "cannot-start", for_people.CANNOT_START.format(problem=problem))
+    ending.abort_start(draft)
+
+
+def from_chat(responder: Responder, order: UserCommand) -> None:
+    """`do #7` starts that ticket; `do <task>` opens one, in the repository that it names or the only one."""
+    repositories = responder.settings.github_repositories()
+    first, rest = [*order.argument.split(maxsplit=1), "", ""][:2]
+    ticket = refs.qualified(first, repositories)
+    if not ticket and first.startswith("#") and len(repositories) == 1 and (number := refs.bare_number(first)):
+        ticket = refs.github(repositories[0], number)
+    if ticket and refs.repo_of(ticket) in repositories:
+        responder.decision.sent.append((ticket, replace(order.said, text=f"the-loop {order.verb} {rest}")))
+        return responder.because("passed-on")
+    named = [name for name in repositories if name.lower() == first.lower().rstrip(":,")]
+    task, candidates = (rest, named) if named else (order.argument, repositories)
+    responder.notice(order.origin)
+    if ticket or not task.strip() or order.verb in PULL_GRAPHS or len(candidates) != 1:
+        return responder.refuse(order.origin, "cannot-start", for_people.how_to_start_in_chat(order.verb, repositories))
+    line = task.strip().splitlines()[0]
+    title = line if len(line) <= LONGEST_TITLE else line[: LONGEST_TITLE - 1].rstrip() + "…"
+    said = replace(order.said, text=f"the-loop {order.verb}")
+    responder.do(
+        OpenTicket(f"github:{candidates[0]}", title, for_people.asked_in_chat(task, order.by, order.origin), said)
+    )
+    responder.because("ticket-opened")
+
+
+def on_ticket_opened(responder: Responder, opened: TicketOpened) -> None:
+    written = replace(opened.said.written, at=responder.now)
+    responder.decision.sent.append((opened.ref, replace(opened.said, written=written)))
+    responder.because("passed-on")
+
+
+def on_opening_failed(responder: Responder, failure: EffectFailed) -> None:
+    effect = codec.decode_effect(failure.effect)
+    responder.log("effect.failed", effect=type(effect).__name__, reason=failure.reason)
+    responder.because("effect-failed")
+    if isinstance(effect, OpenTicket):
+        responder.refuse(effect.said.origin, "cannot-start", for_people.CANNOT_START.format(problem=failure.reason))

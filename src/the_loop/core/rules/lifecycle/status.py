@@ -1,0 +1,164 @@
+"""Whom the item waits for, and the one status message that says so."""
+
+from the_loop.core.builder import DecisionBuilder
+from the_loop.core.model import refs
+from the_loop.core.model.effects import ShowStatus
+from the_loop.core.model.item import Status, WaitsFor
+from the_loop.core.rules import fleet
+from the_loop.core.rules.agent import permissions, sessions
+from the_loop.core.rules.lifecycle import transitions
+from the_loop.core.rules.merge import merging
+from the_loop.core.rules.user_command import UserCommand
+from the_loop.core.text import for_people
+from the_loop.core.text.quoting import one_line
+from the_loop.process.graph import COMPLETE
+
+# GitHub allows about 500 writes an hour, so changes that follow each other closely are shown as one.
+SETTLING_SECONDS = 2
+
+Wait = tuple[WaitsFor, str, str]  # For whom, why, and the verb that moves it on.
+
+
+def converge(draft: DecisionBuilder) -> None:
+    item = draft.item
+    _take_stock(draft)
+    if "status" not in item.deadlines and item.run.graph and for_people.status_key(item) != item.status_shown:
+        draft.set_deadline("status", SETTLING_SECONDS if item.status_shown else 0)
+
+
+def show(draft: DecisionBuilder) -> None:
+    item = draft.item
+    _take_stock(draft)
+    key = for_people.status_key(item)
+    if key == item.status_shown or not item.run.graph:
+        return
+    item.status_shown = key
+    _show_in_chat(draft)
+    if not draft.local and not (item.ended and item.ended.reason in ("issue-deleted", "issue-transferred")):
+        phase = item.node if not item.ended or item.node == COMPLETE else "ended"
+        pulls = tuple(one.pull.ref for one in item.pulls if one.linked_by != "self" and one.delegated != "working")
+        draft.do(ShowStatus(item.ref, _text(draft), f"loop:{phase or 'starting'}", pulls))
+
+
+def report(draft: DecisionBuilder, order: UserCommand) -> None:
+    text = _text(draft, detailed=True)
+    draft.say(order.origin, text)
+    draft.accept(order.origin, "answered", text)
+
+
+def bring_up_to_date_in_chat(draft: DecisionBuilder) -> None:
+    """The item has moved to another channel, where what it waits for must be answerable."""
+    item = draft.item
+    _show_in_chat(draft)
+    if item.run.selecting:
+        transitions.show_checklist(draft, item.run.selecting, move=True)
+    elif item.gate and not item.landing:
+        draft.chat(item.gate.text, item.gate.tag, transitions.gate_buttons(item.gate), move=True)
+    if item.resume_prompt:
+        draft.chat(
+            item.resume_prompt.text, item.resume_prompt.tag, transitions.resume_button(item.resume_prompt), move=True
+        )
+    if item.run.question:
+        draft.chat(for_people.QUESTION.format(text=item.run.question))
+    permissions.ask_again_in_chat(draft)
+
+
+def _text(draft: DecisionBuilder, detailed: bool = False) -> str:
+    return for_people.status(draft.item, draft.path if draft.item.node else [], detailed)
+
+
+def _show_in_chat(draft: DecisionBuilder) -> None:
+    draft.chat_status(f"{for_people.heading(draft.item)}\n{_text(draft)}")
+
+
+def _take_stock(draft: DecisionBuilder) -> None:
+    item, was = draft.item, draft.item.status
+    waits_for, reason, verb = fleet.wait(draft) or (
+        _after_the_end(draft) if item.ended else _needs_a_person(draft) or _under_way(draft)
+    )
+    since = was.since if was.since and (was.waits_for, was.reason) == (waits_for, reason) else draft.now
+    item.status = Status(waits_for, reason, for_people.command(verb, item) if verb else "", since)
+
+
+def _after_the_end(draft: DecisionBuilder) -> Wait:
+    item = draft.item
+    assert item.ended is not None
+    if item.workspace.unsaved:
+        return (
+            "person",
+            f"the checkout was kept, because its work could not be saved: {item.workspace.unsaved}",
+            "cleanup",
+        )
+    unpushed = any(saved.unpushed for saved in item.workspace.saved)
+    stopped = item.ended.reason == "stopped" and item.ended.outcome != "completed"
+    return "nobody", f"ended: {'stopped' if stopped else item.ended.outcome}", "restore" if unpushed else ""
+
+
+def _needs_a_person(draft: DecisionBuilder) -> Wait | None:
+    item, session = draft.item, draft.session
+    if item.paused or item.run.escalation:
+        return "person", item.run.escalation.cause if item.run.escalation else item.paused, "resume"
+    if item.agent.prompts:
+        prompt = next(iter(item.agent.prompts.values()))
+        return "person", f"the agent asks to use {one_line(f'{prompt.tool}: {prompt.detail}')}", "allow"
+    if session.held:
+        return "person", session.held, "attach"
+    if session.silent and session.state == "busy" and sessions.owes_work(draft):
+        return "person", for_people.SILENT, "say"
+    if item.run.question:
+        return "person", f"the agent asks: {one_line(item.run.question)}", "say"
+    if item.run.selecting and not item.run.selecting.execute:
+        return "person", "the phases are to be chosen", "execute"
+    if item.gate and merging.abandoned(draft):
+        return "person", "the pull request was closed without a merge", "changes"
+    if item.gate and not item.landing:
+        return "person", f"{item.node} awaits approval", "approve"
+    if item.node == COMPLETE and item.open_pulls and draft.graph.merges:
+        return "person", f"{refs.short(item.open_pulls[0].pull.ref)} is to be merged or closed", ""
+    return _merge_needs_a_person(draft) if item.landing and item.open_pulls else None
+
+
+def _merge_needs_a_person(draft: DecisionBuilder) -> Wait | None:
+    step, pull = draft.item.landing, draft.item.open_pulls[0].pull
+    assert step is not None
+    name = refs.short(pull.ref)
+    if step.step == "manual":
+        return "person", f"{name} is approved, and a person merges it", ""
+    if step.step in ("refused", "waiting") or (step.detail and draft.local):
+        return "person", f"{name} is not merged: {step.detail}", "resume" if step.step == "refused" else ""
+    if (pull.checks == "failed" or pull.mergeable == "conflicts") and not _agent_is_on_it(draft):
+        return "person", f"{name} has {'failed checks' if pull.checks == 'failed' else 'conflicts'}", "changes"
+    return None
+
+
+def _agent_is_on_it(draft: DecisionBuilder) -> bool:
+    return draft.session.has_unread or draft.session.state in ("starting", "busy")
+
+
+def _under_way(draft: DecisionBuilder) -> Wait:
+    item, session = draft.item, draft.session
+    if not item.node or item.run.selecting:
+        return "daemon", "getting ready", ""
+    if session.state == "queued":
+        return "place", f"queued behind {draft.settings.routing.max_sessions} running agents (maxSessions)", ""
+    if "backoff" in item.deadlines:
+        return "daemon", f"{session.trouble}; trying again shortly", "resume"
+    if item.workspace.state == "preparing":
+        return "daemon", "preparing the checkout", ""
+    if item.run.pending_check:
+        return "daemon", "judging the agent's work", ""
+    if item.landing and not _agent_is_on_it(draft):
+        waits = {"checking": "approved; waiting for checks", "enqueued": "approved; in the merge queue"}
+        return ("checks", waits[item.landing.step], "") if item.landing.step in waits else ("daemon", "merging", "")
+    if item.run.critique and item.run.critique.running:
+        return "daemon", "the critic is reviewing", ""
+    if session.state in ("placed", "starting"):
+        return "daemon", "the agent is starting", ""
+    if sessions.owes_work(draft) or _agent_is_on_it(draft):
+        doing = "writing its summary" if item.node == COMPLETE else "working"
+        return "agent", f"the agent is {doing}", "attach"
+    if item.run.awaits_delegates:
+        return "agent", "its pull requests' agents are working", ""
+    if draft.kind == "wait":
+        return "nobody", "open to follow-ups until the pull request closes", "say"
+    return "daemon", "closing the ticket" if item.run.completed_at else "getting ready", ""

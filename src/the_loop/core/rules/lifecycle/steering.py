@@ -1,0 +1,70 @@
+"""People take the wheel: pause, resume and force."""
+
+from the_loop.core.builder import DecisionBuilder
+from the_loop.core.model.events import Forced
+from the_loop.core.rules.agent import budgets, sessions
+from the_loop.core.rules.lifecycle import transitions
+from the_loop.core.rules.merge import merging
+from the_loop.core.rules.user_command import UserCommand
+from the_loop.core.text import for_agents, for_people
+from the_loop.process.graph import CLEANUP, ESCALATED
+
+
+def pause(draft: DecisionBuilder, order: UserCommand) -> None:
+    """The agent finishes its turn; after that nothing is delivered, judged or merged."""
+    draft.item.paused = draft.item.paused or for_people.PAUSED_BY.format(by=order.by)
+    draft.log("item.paused", by=order.by)
+    draft.decided(order.origin, "paused", order.by, for_people.PAUSED)
+
+
+def resume(draft: DecisionBuilder, order: UserCommand) -> None:
+    item, session = draft.item, draft.session
+    if order.origin.kind == "button" and order.said.gate != (
+        item.resume_prompt.version if item.resume_prompt else None
+    ):
+        return draft.refuse(order.origin, "stale-button", for_people.STALE_RESUME)
+    stuck = session.state == "blocked" or "backoff" in item.deadlines
+    refused = item.landing is not None and item.landing.step in ("refused", "waiting")
+    if not (item.paused or item.run.escalation or stuck or refused):
+        if not (session.held and session.live):
+            return draft.refuse(order.origin, "not-paused", for_people.NOT_PAUSED.format(standing=item.status.reason))
+        sessions.stop(draft, "blocked")  # No hook has told of what keeps its mail out, and not everyone can attach.
+    draft.log("item.resumed", by=order.by)
+    draft.decided(order.origin, "resumed", order.by, for_people.RESUMED)
+    if order.argument.strip():
+        draft.tell(order.argument, order.by, order.origin.url)
+    was_cut_short = session.errors > 0 or session.state == "blocked"
+    may_rest = session.state == "idle" or not session.hooks
+    _release(draft)
+    if item.run.escalation:
+        transitions.send_to(draft, draft.graph.node(item.run.escalation.node), "resumed", order.by)
+    elif item.node and not session.has_unread and (was_cut_short or (may_rest and sessions.owes_work(draft))):
+        draft.tell(for_agents.CARRY_ON.format(brief=transitions.brief(draft)))
+    if item.run.completed_at:
+        draft.set_deadline("close", 0)
+    merging.look_again(draft)
+
+
+def on_forced(draft: DecisionBuilder, forced: Forced) -> None:
+    """Forcing moves the pointer. It approves nothing, so it never leads to a merge."""
+    item = draft.item
+    nodes = [node.id for node in draft.graph.nodes if node.id not in (ESCALATED, CLEANUP)] if item.node else []
+    if forced.actor.surface != "operator" or not forced.reason.strip() or forced.node not in nodes:
+        return draft.refuse(forced.origin, "bad-argument", for_people.HOW_TO_FORCE.format(nodes=", ".join(nodes)))
+    text = for_people.FORCED.format(previous=item.node, node=forced.node, reason=forced.reason.strip())
+    draft.log("graph.forced", previous=item.node, node=forced.node, by=forced.actor.id, reason=forced.reason)
+    draft.decided(forced.origin, "forced", forced.actor.id, text)
+    _release(draft)
+    item.run.completed_at, item.run.return_to, item.run.critique = 0, {}, None
+    transitions.send_to(draft, draft.graph.node(forced.node), "forced", forced.actor.id, forced.reason)
+
+
+def _release(draft: DecisionBuilder) -> None:
+    item, session = draft.item, draft.session
+    item.paused = session.trouble = ""
+    transitions.close_halt(draft, for_people.WENT_ON)
+    session.crashes = session.errors = session.stalls = session.reminders = 0
+    draft.clear_deadlines("backoff")
+    budgets.forgive(draft)
+    if session.state == "blocked":
+        sessions.stop(draft, "blocked")

@@ -1,0 +1,226 @@
+"""Moving the pointer, and telling the agent where it now stands."""
+
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from the_loop.core.builder import DecisionBuilder
+from the_loop.core.model import record, refs
+from the_loop.core.model.effects import MERGE_SLOT, Button, Export, LeaveQueue, SetGateStatus
+from the_loop.core.model.item import Escalation, Gate, Item, ResumePrompt, Selecting
+from the_loop.core.text import for_agents, for_people
+from the_loop.process import assignment, export, selection
+from the_loop.process.graph import COMPLETE, ESCALATED, Node
+from the_loop.process.state import How, Transition
+
+# `graph complete` waits a little longer than this for its verdict; a later one goes as a message as well.
+CLAIM_PATIENCE = 80
+
+
+def enter(draft: DecisionBuilder, node: Node, how: How, by: str = "", note: str = "") -> None:
+    """Whatever was pending at the node that is left is over, but for claims, which wait for their `verdict`."""
+    item = draft.item
+    close_gate(draft, for_people.GATE_OVERTAKEN)
+    if item.node:
+        draft.decision.visits.append((item.node, draft.now - item.run.node_since))
+    draft.log("phase.entered", node=node.id, previous=item.node, how=how, by=by, note=note)
+    if item.run.critique and ESCALATED not in (item.node, node.id):
+        item.run.critique = None
+    item.run.transitions.append(Transition(node.id, record.iso(draft.now), how, by, note[:200]))
+    item.run.node, item.run.node_since, item.run.blocks, item.run.question = node.id, draft.now, 0, ""
+    close_checklist(draft, for_people.NOT_SELECTING)
+    item.run.escalation = None
+    draft.session.reminders = 0
+    if node.kind == "selection":
+        offer_phases(draft)
+    write_exports(draft)
+
+
+def send_to(draft: DecisionBuilder, node: Node, how: How, by: str = "", note: str = "", preface: str = "") -> None:
+    """Enter a node, and wake the agent if there is work for it there."""
+    enter(draft, node, how, by, note)
+    notes: list[str] = []
+    if has_work(node):
+        notes, draft.item.run.approval_notes = draft.item.run.approval_notes, []
+    text = "\n\n".join([preface, *notes, brief(draft)]).strip()
+    verdict(draft, how in ("passed", "approved"), text, wake=has_work(node))
+
+
+def has_work(node: Node) -> bool:
+    return node.kind == "work" or node.id == COMPLETE
+
+
+def verdict(draft: DecisionBuilder, ok: bool, text: str, wake: bool) -> None:
+    """Answer the claims that wait. With `wake`, an agent that may not hear that answer is sent the text."""
+    check, draft.item.run.pending_check = draft.item.run.pending_check, None
+    claims = check.claims if check else []
+    for claim in claims:
+        draft.answer_request(claim.request, ok, text)
+    heard = check and claims and draft.now - check.began < CLAIM_PATIENCE and draft.session.running
+    if wake and not heard:
+        draft.tell(text)
+
+
+def close_gate(draft: DecisionBuilder, outcome: str) -> None:
+    """Take the request down wherever it was made. An approval that has not yet been acted on goes with it."""
+    item, gate = draft.item, draft.item.gate
+    if gate is None:
+        return
+    if item.landing and item.open_pulls:
+        item.run.approvals = [approval for approval in item.run.approvals if approval.node != gate.node]
+        mark_commits(draft, gate.commits, passed=False)
+    if not item.landing:
+        draft.chat(f"{gate.text}\n\n{outcome}", gate.tag)
+    for said in gate.early:
+        draft.refuse(said.origin, "stale-approval", for_people.STALE_APPROVAL)
+    hold_merge(draft)
+    item.gate, item.landing, item.review.gate_closed_at = None, None, draft.now
+    draft.clear_deadlines("checks")
+
+
+def hold_merge(draft: DecisionBuilder) -> None:
+    """A merge that waits out an outage, or in a queue, must not go through after someone has said no."""
+    landing = draft.item.landing
+    if landing is None or not draft.item.open_pulls:
+        return
+    draft.decision.withdrawn.append(MERGE_SLOT)
+    if landing.step in ("merging", "enqueued"):
+        landing.step = "checking"
+        if not draft.local:  # A merge whose reply was lost may be in the queue, too.
+            draft.do(LeaveQueue(draft.item.open_pulls[0].pull.ref))
+
+
+def close_checklist(draft: DecisionBuilder, why: str) -> None:
+    selecting, draft.item.run.selecting = draft.item.run.selecting, None
+    if selecting and selecting.execute:
+        draft.refuse(selecting.execute, "not-selecting", why)
+
+
+def mark_commits(draft: DecisionBuilder, commits: dict[str, str], passed: bool) -> None:
+    if not draft.local and draft.graph.merges:
+        description = for_people.GATES_PASSED if passed else for_people.GATES_PENDING
+        draft.do(*(SetGateStatus(ref, commit, passed, description) for ref, commit in commits.items()))
+
+
+def escalate(draft: DecisionBuilder, cause: str, detail: str = "", over_findings: bool = False) -> None:
+    """Hand the item to a person, once. Away from the agent's own nodes a pause does that without undoing a gate."""
+    item = draft.item
+    if item.run.escalation or item.paused:
+        return verdict(draft, False, for_agents.ESCALATED.format(cause=cause), wake=False)
+    draft.log("item.escalated", node=item.node, cause=cause)
+    halt(draft, for_people.escalated(cause, detail, over_findings))
+    if draft.kind == "work":
+        left = item.node
+        enter(draft, draft.graph.node(ESCALATED), "escalated", note=cause)
+        item.run.escalation = Escalation(left, cause, over_findings)
+    else:
+        item.paused = cause
+    verdict(draft, False, f"{detail}\n\n{for_agents.ESCALATED.format(cause=cause)}".strip(), wake=False)
+
+
+def halt(draft: DecisionBuilder, text: str) -> None:
+    """Say why the item stands still, with a button that resumes it from this and nothing later."""
+    offer = draft.item.resume_prompt = ResumePrompt(draft.item.next_version(), text)
+    draft.announce(text, offer.tag, resume_button(offer))
+
+
+def resume_button(offer: ResumePrompt) -> tuple[Button, ...]:
+    return (Button("Resume", "resume", offer.version),)
+
+
+def close_halt(draft: DecisionBuilder, outcome: str) -> None:
+    if offer := draft.item.resume_prompt:
+        draft.chat(f"{offer.text}\n\n{outcome}", offer.tag)
+        draft.item.resume_prompt = None
+
+
+def context(draft: DecisionBuilder) -> assignment.Context:
+    item = draft.item
+    return assignment.Context(
+        ref=item.ref,
+        item_id=refs.item_id(item.ref),
+        spec_dir=refs.spec_dir(item.ref),
+        selections=item.run.selections,
+        test_command=test_command(draft, item.workspace.checkouts[0].repo.name),
+        local=draft.local,
+        merged=item.merged,
+        revisit=any(left.node == item.node and then.how == "passed" for left, then in pairwise(item.run.transitions)),
+        critic_reported=item.run.critique is not None and not item.run.critique.running,
+        finish_grace=draft.settings.routing.tmux.finish_grace_seconds,
+    )
+
+
+def brief(draft: DecisionBuilder) -> str:
+    node = draft.node if has_critic(draft) else replace(draft.node, critic="")
+    return assignment.brief(draft.graph, node, context(draft))
+
+
+def has_critic(draft: DecisionBuilder) -> bool:
+    critic = draft.settings.agent.critic
+    return bool(critic.command) or (critic.harness or draft.item.run.selections.harness) != "command"
+
+
+def test_command(draft: DecisionBuilder, repo: str) -> str:
+    ticket = draft.item.ticket
+    return (ticket.test_command if ticket else "") or draft.settings.repository(repo).test_command
+
+
+def exports(draft: DecisionBuilder, item: Item) -> dict[str, str]:
+    if not draft.graph.exports:
+        return {}
+    files = {**export.files(record.state_of(item, draft.graph)), **item.run.critic_reports}
+    return {f"{refs.spec_dir(item.ref)}/{name}": text for name, text in files.items()}
+
+
+def exports_at(draft: DecisionBuilder, node: Node) -> dict[str, str]:
+    """The exports as they will be once the item has entered the node."""
+    item = draft.item
+    entered = [] if item.node == node.id else [Transition(node.id, record.iso(draft.now), "passed")]
+    return exports(
+        draft, replace(item, run=replace(item.run, node=node.id, transitions=[*item.run.transitions, *entered]))
+    )
+
+
+def write_exports(draft: DecisionBuilder) -> None:
+    if draft.item.workspace.state == "ready" and (files := exports(draft, draft.item)):
+        draft.do(Export(draft.item.site, files))
+
+
+def options(draft: DecisionBuilder) -> selection.Options:
+    agent, own = draft.settings.agent, draft.item.workspace.checkouts[0].repo.name
+    others = [] if draft.local else draft.settings.github_repositories()
+    return selection.Options(
+        harnesses=tuple(dict.fromkeys([agent.harness or "claude", *agent.harnesses])),
+        models=tuple(dict.fromkeys([agent.model, *agent.models])),
+        efforts=tuple(dict.fromkeys([agent.effort, *agent.efforts])),
+        repos=tuple(dict.fromkeys([own, *others])),
+        pulls=not draft.local,
+    )
+
+
+def offer_phases(draft: DecisionBuilder) -> None:
+    selecting = draft.item.run.selecting = Selecting(draft.item.next_version(), options(draft))
+    rows = selection.rows(draft.graph, selecting.options)
+    text = selection.render(rows)
+    draft.log("comment.posted", by="the-loop", text=text)
+    draft.post(text, selecting.tag)
+    show_checklist(draft, selecting)
+
+
+def show_checklist(draft: DecisionBuilder, selecting: Selecting, move: bool = False) -> None:
+    """Chat shows a tick only to whoever made it, until the list is drawn again."""
+    offered = selection.rows(draft.graph, selecting.options)
+    rows = tuple(replace(row, ticked=selecting.ticks.get(row.key, row.ticked)) for row in offered)
+    draft.chat(for_people.CHOOSE_PHASES, selecting.tag, (Button("Execute", "execute", selecting.version),), rows, move)
+
+
+def branch_in(item: str, repo: str) -> str:
+    """Tickets of different repositories share numbers, so a branch away from home names its ticket's repository."""
+    home = refs.repo_of(item)
+    return f"loop/{refs.item_id(item)}" if home in ("", repo) else f"loop/{home}/{refs.item_id(item)}"
+
+
+def gate_buttons(gate: Gate) -> tuple[Button, ...]:
+    return Button("Approve", "approve", gate.version), Button(
+        "Request changes", "changes", gate.version, for_people.ASK
+    )

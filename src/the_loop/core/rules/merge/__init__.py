@@ -1,0 +1,1 @@
+"""An item's pull requests, from being opened to being merged."""

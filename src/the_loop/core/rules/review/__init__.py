@@ -1,0 +1,1 @@
+"""How work is judged: by the daemon, by a critic and by people."""

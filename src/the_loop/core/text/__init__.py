@@ -1,0 +1,1 @@
+"""What is said to people and to agents, and how outside text is made safe."""

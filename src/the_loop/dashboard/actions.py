@@ -1,0 +1,55 @@
+"""The buttons. Each becomes the command that a person could have typed, and the rules decide."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from the_loop import wire
+from the_loop.api import commands
+from the_loop.api.endpoint import decoded
+from the_loop.core.model.events import Answer, Input, Ticked
+from the_loop.core.model.item import Item
+from the_loop.core.model.values import Origin
+from the_loop.core.text import for_people
+from the_loop.dashboard.visit import Visit
+from the_loop.errors import UsageError
+from the_loop.process import selection
+
+STORED = "Stored. It takes effect as soon as the daemon gets to it."
+_ANSWERS = ("approve", "changes", "execute", "allow", "deny")
+
+
+class Press(Struct, forbid_unknown_fields=True):
+    verb: Literal["say", "approve", "changes", "execute", "allow", "deny", "pause", "resume", "stop", "cleanup"]
+    key: Annotated[str, Meta(min_length=8, max_length=100)]  # The same when a press is sent again.
+    text: Annotated[str, Meta(max_length=wire.LONGEST_TEXT)] = ""
+    version: Annotated[int, Meta(ge=0, le=2**31)] | None = None  # Of the gate, checklist or prompt that was shown.
+    ticked: list[str] = []
+
+
+async def perform(visit: Visit) -> Answer:
+    press, item = decoded(await visit.request.body(), Press), visit.views.stored(visit.request.path_params["ref"])
+    text = press.text.strip()
+    if press.verb in _ANSWERS and press.version is None:
+        raise UsageError(f"`{press.verb}` must name the request that it answers. Reload the page.")
+    if press.verb == "changes" and not text:
+        raise UsageError("Say what should change, so that the agent can act on it.")
+    if press.verb == "execute" and not await _tick(visit, item, press):
+        return Answer(False, for_people.NOT_SELECTING, item.ref)
+    if press.verb != "say":
+        text = f"the-loop {press.verb}: {text}" if text else f"the-loop {press.verb}"
+    command = wire.Command(text, literal=press.verb == "say", gate=press.version)
+    return await commands.command(visit.backend.engine, item.ref, command, press.key) or Answer(True, STORED, item.ref)
+
+
+async def _tick(visit: Visit, item: Item, press: Press) -> bool:
+    """Every row is sent, so that what runs is what the page showed, whatever was ticked elsewhere."""
+    engine, selecting, key = visit.backend.engine, item.run.selecting, f"operator:ticks:{item.ref}:{press.key}"
+    if engine.seen(key):
+        return True
+    if selecting is None or selecting.version != press.version:
+        return False
+    rows = selection.rows(engine.store.cached_graph(item.run.graph), selecting.options)
+    ticks = {row.key: row.key in press.ticked for row in rows if not row.locked}
+    await engine.submit([Input(key, item.ref, Ticked(commands.OPERATOR, Origin("operator"), ticks))])
+    return True

@@ -1,0 +1,1 @@
+"""What an agent, and every command that runs in its checkout, can reach."""

@@ -1,0 +1,126 @@
+"""What `doctor` and `init` ask of GitHub. Nothing here changes anything."""
+
+from collections.abc import Mapping
+from contextlib import aclosing
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from the_loop.core.model.ports import Diagnosis
+from the_loop.core.model.settings import Settings
+from the_loop.errors import LoopError
+from the_loop.integrations.github import wire
+from the_loop.integrations.github.api import Api
+from the_loop.integrations.github.deliveries import SPEECH
+from the_loop.integrations.github.webhook import PATH
+
+SECRET = "THE_LOOP_GH_WEBHOOK_SECRET"
+NEEDED_EVENTS = (*SPEECH, "issues", "pull_request")
+APP_WRITES = ("contents", "issues", "pull_requests", "statuses")
+
+
+class Response(Struct):
+    code: int | None = None
+
+
+class Hook(Struct):
+    active: bool = True
+    events: list[str] = []
+    config: dict[str, object] = {}
+    last_response: Response | None = None
+
+
+def _connect(settings: Settings, environ: Mapping[str, str]) -> aclosing[Api]:
+    return aclosing(Api(lambda: settings, environ, inbox=None))
+
+
+async def login(settings: Settings, environ: Mapping[str, str]) -> str:
+    """The login that the-loop posts as. Raises `LoopError`, with the fix, if there is none."""
+    async with _connect(settings, environ) as api:
+        return await _login(api, settings)
+
+
+async def diagnose(settings: Settings, environ: Mapping[str, str]) -> list[Diagnosis]:
+    async with _connect(settings, environ) as api:
+        try:
+            rows = [("GitHub login", True, await _login(api, settings))]
+        except LoopError as error:
+            return [("GitHub login", False, str(error)), _receiver(settings, environ)]
+        for name in settings.github_repositories():
+            try:
+                rows += await _repository(api, settings, name)
+            except LoopError as error:
+                rows.append((name, False, str(error)))
+    return [*rows, _receiver(settings, environ)]
+
+
+async def _login(api: Api, settings: Settings) -> str:
+    if app := settings.github.app:
+        return f"{(await api.as_app(app, 'GET', '/app')).read(wire.App).slug}[bot]"
+    reply = await api.follow(f"{api.base}/user", "")
+    if not reply.ok:
+        raise LoopError(f"{api.base} does not say whose the token is ({reply.message}). Check github.apiUrl.")
+    return reply.read(wire.User).login
+
+
+async def _repository(api: Api, settings: Settings, name: str) -> list[Diagnosis]:
+    reply = await api.follow(f"{api.base}/repos/{name}", name)
+    if not reply.ok:
+        return [(name, False, f"GitHub does not show it ({reply.message}). Check the name and the token's access.")]
+    repo = reply.read(wire.Repo)
+    rows = [(name, *await _rights(api, settings, name, repo)), (f"{name} checks", *await _checks(api, name, repo))]
+    if settings.webhooks.gh_webhook.enabled and not settings.github.app:
+        rows.append((f"{name} webhook", *await _hook(api, name)))
+    return rows
+
+
+async def _rights(api: Api, settings: Settings, name: str, repo: wire.Repo) -> tuple[bool, str]:
+    if repo.archived:
+        return False, "It is archived, so nothing can be written. Unarchive it or remove it from `repositories`."
+    if settings.github.app:
+        granted = (await api.grant(name)).permissions
+        if lacking := [right for right in APP_WRITES if granted.get(right) != "write"]:
+            return False, f"Give the App write permission for: {', '.join(lacking)}."
+    elif repo.permissions and not repo.permissions.get("push"):
+        return False, "The token's owner cannot push. Give them write access."
+    renamed = repo.full_name and repo.full_name.lower() != name.lower()
+    return True, f"write access; it is now called {repo.full_name}" if renamed else "write access"
+
+
+async def _checks(api: Api, name: str, repo: wire.Repo) -> tuple[bool, str]:
+    async def forbidden(path: str) -> bool:
+        return (await api.follow(f"{api.base}/repos/{name}{path}?per_page=1", name)).status == 403
+
+    commit = f"/commits/{quote(repo.default_branch)}"
+    if await forbidden(f"{commit}/status"):
+        return False, "The token cannot read commit statuses. Give it that permission, with write access."
+    if not await forbidden(f"{commit}/check-runs"):
+        return True, "check runs and statuses can be read"
+    if not await forbidden("/actions/runs"):
+        return True, "the token cannot read check runs, so only Actions runs and statuses count"
+    return False, "The token can read neither check runs nor Actions runs. Give it read permission for Actions."
+
+
+async def _hook(api: Api, name: str) -> tuple[bool, str]:
+    reply = await api.follow(f"{api.base}/repos/{name}/hooks?per_page=100", name)
+    if not reply.ok:
+        return True, "not checked, because only an admin can list webhooks"
+    ours = (hook for hook in reply.read(list[Hook]) if str(hook.config.get("url")).rstrip("/").endswith(PATH))
+    if not (hook := next((hook for hook in ours if hook.active), None)):
+        return False, f"No active webhook points at {PATH}. Add one under Settings > Webhooks."
+    if lacking := [event for event in NEEDED_EVENTS if event not in hook.events and "*" not in hook.events]:
+        return False, f"Subscribe the webhook to: {', '.join(lacking)}."
+    if (code := (hook.last_response or Response()).code) and code >= 300:
+        return False, f"Its last delivery got {code}. Check its URL, and that its secret is the one in {SECRET}."
+    return True, str(hook.config.get("url"))
+
+
+def _receiver(settings: Settings, environ: Mapping[str, str]) -> Diagnosis:
+    hook = settings.webhooks.gh_webhook
+    if not hook.enabled:
+        return "GitHub webhooks", True, "off; polling does the work"
+    if not environ.get(SECRET):
+        return "GitHub webhooks", False, f"Set {SECRET} to the webhook's secret, or turn webhooks.ghWebhook off."
+    if hook.events and "issues" not in hook.events:
+        return "GitHub webhooks", False, "Add `issues` to webhooks.ghWebhook.events, or closes wait for a poll."
+    return "GitHub webhooks", True, f"on {hook.host}:{hook.port}{PATH}"

@@ -1,0 +1,91 @@
+"""Merging a branch in the user's own repository, without disturbing what they have not committed."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from the_loop.core.model.effects import FindMerge, Merge
+from the_loop.core.model.events import Closed, MergeAnswered
+from the_loop.gitcli import UNDER_WAY, Git, complaint, identity
+
+
+async def merge(effect: Merge, environ: Mapping[str, str]) -> MergeAnswered:
+    repo, head, name = effect.repo, effect.branch.head, effect.branch.remote
+    if not Path(repo.url).is_dir():
+        return MergeAnswered(effect.ref, "refused", f"{repo.url} is gone. Put the repository back.")
+    git = Git.at(Path(repo.url), environ).using(**identity(environ, repo.url))
+    base_ref, branch_ref = f"refs/heads/{repo.base}", f"refs/heads/{name}"
+    branches = await git.refs("--heads")
+    if not (base := branches.get(base_ref)):
+        return MergeAnswered(effect.ref, "refused", f"{repo.url} has no branch named {repo.base}. Create it again.")
+    worktrees = await _worktrees(git)
+    if not await git.contains(base, head):
+        if branch_ref not in branches:
+            return MergeAnswered(effect.ref, "refused", f"{name} was deleted. Run `git branch {name} {head}`.")
+        if branches[branch_ref] != head:
+            return MergeAnswered(effect.ref, "head-moved", f"{name} is no longer at the approved commit.")
+        merged = head
+        if not await git.contains(head, base):
+            tree, conflicts = await git.merged_tree(base, head)
+            if conflicts:
+                return MergeAnswered(
+                    effect.ref, "conflicts", f"{', '.join(conflicts[:10])} changed on {repo.base} too."
+                )
+            merged = await git.commit(tree, [base, head], f"Merge {name}: {effect.title}")
+        if obstacle := await _advance(git, worktrees, base_ref, base, merged):
+            return MergeAnswered(effect.ref, "wait", obstacle)
+    if branch_ref != base_ref and branch_ref not in worktrees.values():
+        await git.attempt("update-ref", "-d", branch_ref, head)  # Stays if someone has added to it.
+    return MergeAnswered(effect.ref, "merged")
+
+
+async def find(effect: FindMerge, environ: Mapping[str, str]) -> list[Closed]:
+    git, head = Git.at(Path(effect.repo.url), environ), effect.branch.head
+    branches = await git.refs("--heads") if Path(effect.repo.url).is_dir() else {}
+    if not (base := branches.get(f"refs/heads/{effect.repo.base}")):
+        return []
+    merged = await git.has_merged(base, head)
+    if not merged and f"refs/heads/{effect.branch.remote}" in branches:
+        return []
+    return [Closed(effect.ref, "pr", time.time(), "poll", merged=merged, head=head)]
+
+
+async def _worktrees(git: Git) -> dict[Path, str]:
+    """The branch of each working tree that exists, or nothing where HEAD is detached."""
+    found: dict[Path, str] = {}
+    for record in await git.records("worktree", "list", "--porcelain", "-z"):
+        field, _, value = record.partition(" ")
+        if field == "worktree":
+            path = Path(value)
+        elif field in ("branch", "detached") and path.is_dir():
+            found[path] = value
+    return found
+
+
+async def _advance(git: Git, worktrees: dict[Path, str], ref: str, old: str, new: str) -> str | None:
+    """Move the branch forward, and its files where it is checked out. Returns what stands in the way."""
+    holder = None
+    for path, branch in worktrees.items():
+        if branch not in (ref, ""):
+            continue
+        there = Git(path, git.env)
+        state = Path(await there("rev-parse", "--absolute-git-dir"))
+        rebasing = any(file.read_text().strip() == ref for file in state.glob("rebase-*/head-name"))
+        if branch or rebasing:
+            holder = there
+            if operation := next((word for mark, word in UNDER_WAY.items() if (state / mark).exists()), None):
+                return f"A {operation} is under way in {path}. Finish or abort it."
+    if not holder:
+        done = await git.attempt("update-ref", "-m", "the-loop: merge", ref, new, old)
+        return complaint(done) if done.code else None
+    # git would bring such a file back without a word.
+    deleted = set(await holder.records("ls-files", "--deleted", "-z"))
+    changed = await git.records("diff-tree", "-r", "--name-only", "--diff-filter=d", "-z", old, new) if deleted else ()
+    if both := sorted(deleted.intersection(changed)):
+        return (
+            f"In {holder.folder} you have deleted {', '.join(both[:10])}, which the merge changes. Commit or undo that."
+        )
+    plain = holder.configured({f"branch.{ref.removeprefix('refs/heads/')}.mergeOptions": ""})
+    options = ("--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures")
+    done = await plain.attempt("merge", *options, new)
+    return f"In {holder.folder}: {complaint(done).removesuffix(' Aborting')}" if done.code else None
