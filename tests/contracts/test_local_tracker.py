@@ -28,8 +28,16 @@ class Project:
     async def do(self, effect):
         return await self.tracker.perform(effect, Attempt("key", "local:1"))
 
-    async def merge(self, closes=False):
-        return await self.do(effects.Merge("local:1@loop/1", self.repo, self.branch, "Fix it", "local:1", closes))
+    async def merge(self, closes=False, **fields):
+        branch = Branch(self.repo.name, "loop/1", "loop/1", self.head)
+        return await self.do(effects.Merge("local:1@loop/1", self.repo, branch, "Fix it", "local:1", closes, **fields))
+
+    def add_to_branch(self, files, message, author="Test <test@example.test>"):
+        self.git("switch", "loop/1")
+        commit(self.path, files, message)
+        self.git("commit", "--amend", "--no-edit", f"--author={author}")
+        self.head = self.git("rev-parse", "HEAD")
+        self.git("switch", "main")
 
     def picture(self):
         files = {path.name: path.read_text() for path in self.path.glob("*.txt")}
@@ -138,3 +146,46 @@ async def test_a_branch_that_a_person_merges_or_deletes_is_found_closed(project,
     for command in commands:
         project.git(*command.split())
     assert [closed.merged for closed in await project.do(find)] == [merged]
+
+
+@pytest.mark.parametrize("method", [None, "merge", "squash", "rebase"])
+async def test_only_the_tested_tree_lands_and_a_repeat_changes_nothing(project, method):
+    project.add_to_branch({"a.txt": "agent again\n"}, "Second")
+    stale, base = project.git("rev-parse", "main"), commit(project.path, {"c.txt": "c\n"})
+    before, tested = project.picture(), project.git("merge-tree", "--write-tree", base, project.head)
+    assert ((await project.merge(method=method, base=stale))[0].outcome, project.picture()) == ("base-moved", before)
+
+    assert (await project.merge(method=method, base=base))[0].outcome == "merged"
+    assert project.git("rev-parse", "main^{tree}") == tested and project.git("status", "--porcelain") == ""
+    added = project.git("rev-list", "--count", f"{base}..main")
+    assert added == {"squash": "1", "rebase": "2"}.get(method, "3")
+
+    commit(project.path, {"a.txt": "changed since\n"})
+    after = project.picture()
+    assert ((await project.merge(method=method, base=base))[0].outcome, project.picture()) == ("merged", after)
+
+
+async def test_a_squash_keeps_reasons_trailers_and_authors(project):
+    message = "Drop v1\n\nNobody calls it.\n\nSigned-off-by: Ada <ada@example.test>"
+    project.add_to_branch({"d.txt": "d\n"}, message, "Ada <ada@example.test>")
+    await project.merge(method="squash")
+    assert project.git("log", "-1", "--format=%s") == "Fix it" and "Nobody calls it." in project.git("log", "-1")
+    trailers = project.git("log", "-1", "--format=%(trailers)").splitlines()
+    assert {"Signed-off-by: Ada <ada@example.test>", "Co-authored-by: Ada <ada@example.test>"} <= set(trailers)
+
+
+async def test_a_rebase_keeps_authors_and_messages(project):
+    project.add_to_branch({"d.txt": "d\n"}, "Second\n\nWhy.", "Ada <ada@example.test>")
+    commit(project.path, {"c.txt": "c\n"})
+    await project.merge(method="rebase")
+    assert project.git("log", "-1", "--format=%an %B") == "Ada Second\n\nWhy."
+
+
+async def test_a_rebase_that_would_lose_a_resolved_conflict_is_squashed(project):
+    base = commit(project.path, {"a.txt": "user\n"})
+    project.git("switch", "loop/1")
+    project.git("merge", "-X", "ours", "main")
+    project.head = project.git("rev-parse", "HEAD")
+    project.git("switch", "main")
+    assert (await project.merge(method="rebase"))[0].outcome == "merged"
+    assert project.git("rev-parse", "main^@") == base and project.git("diff", "main", project.head) == ""

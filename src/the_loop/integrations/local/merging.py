@@ -7,6 +7,7 @@ from pathlib import Path
 from the_loop.core.model.effects import FindMerge, Merge
 from the_loop.core.model.events import Closed, MergeAnswered
 from the_loop.gitcli import UNDER_WAY, Git, complaint, identity
+from the_loop.integrations.local import methods
 
 
 async def merge(effect: Merge, environ: Mapping[str, str]) -> MergeAnswered:
@@ -19,19 +20,18 @@ async def merge(effect: Merge, environ: Mapping[str, str]) -> MergeAnswered:
     if not (base := branches.get(base_ref)):
         return MergeAnswered(effect.ref, "refused", f"{repo.url} has no branch named {repo.base}. Create it again.")
     worktrees = await _worktrees(git)
-    if not await git.contains(base, head):
+    rewritten = effect.method in ("squash", "rebase")
+    if not (await git.contains(base, head) or (rewritten and await methods.went_through(git, base, head))):
         if branch_ref not in branches:
             return MergeAnswered(effect.ref, "refused", f"{name} was deleted. Run `git branch {name} {head}`.")
         if branches[branch_ref] != head:
             return MergeAnswered(effect.ref, "head-moved", f"{name} is no longer at the approved commit.")
-        merged = head
-        if not await git.contains(head, base):
-            tree, conflicts = await git.merged_tree(base, head)
-            if conflicts:
-                return MergeAnswered(
-                    effect.ref, "conflicts", f"{', '.join(conflicts[:10])} changed on {repo.base} too."
-                )
-            merged = await git.commit(tree, [base, head], f"Merge {name}: {effect.title}")
+        if effect.base not in ("", base):
+            return MergeAnswered(effect.ref, "base-moved", f"{repo.base} has moved since this was tested.")
+        tree, conflicts = await git.merged_tree(base, head)
+        if conflicts:
+            return MergeAnswered(effect.ref, "conflicts", f"{', '.join(conflicts[:10])} changed on {repo.base} too.")
+        merged = await methods.result(git, effect, base, tree)
         if obstacle := await _advance(git, worktrees, base_ref, base, merged):
             return MergeAnswered(effect.ref, "wait", obstacle)
     if branch_ref != base_ref and branch_ref not in worktrees.values():
