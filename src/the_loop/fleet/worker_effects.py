@@ -10,7 +10,17 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from the_loop.core.model import codec, refs
-from the_loop.core.model.effects import Checkpoint, Evict, HostEffect, Prepare, Retire, StopAgent, Sweep, View
+from the_loop.core.model.effects import (
+    Checkpoint,
+    Evict,
+    HostEffect,
+    Prepare,
+    QueueEffect,
+    Retire,
+    StopAgent,
+    Sweep,
+    View,
+)
 from the_loop.core.model.events import Checkpointed, Event, Evicted, Probed, Retired
 from the_loop.core.model.ports import Attempt, Refused, Retry
 from the_loop.core.model.values import Saved, Site
@@ -79,6 +89,8 @@ class WorkerEffects:
         item = effect.site.item
         checkouts = tuple(replace(one, repo=self._uplink.relayed(item, one.repo)) for one in effect.site.checkouts)
         effect = replace(effect, site=replace(effect.site, checkouts=checkouts))
+        if isinstance(effect, QueueEffect):
+            effect = replace(effect, repo=self._uplink.relayed(item, effect.repo))
         if isinstance(effect, View):
             return await self._host.perform(effect, attempt)
         async with self._lane(item, "agent" if isinstance(effect, Evict) else effect.lane):

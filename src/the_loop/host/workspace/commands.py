@@ -9,7 +9,6 @@ from the_loop import programs
 from the_loop.core.model.values import Command, CommandRun
 from the_loop.host.workspace.clone import Changes, Clone
 
-_TIMEOUT_MINUTES = 60
 _TAIL_BYTES = 8000
 _CLOCK_TICK = 0.01  # Files are stamped from a coarser clock.
 _PULSE_SECONDS = 1
@@ -27,7 +26,7 @@ async def run_command(clone: Clone, command: Command, commit: str, before: Chang
         clone.notes.update(running=key, running_since=time.time(), untracked_before=untracked)
     pulse = asyncio.create_task(_beat(clone))
     try:
-        return await _run(clone, command, commit, [command.line])
+        return await run_line(clone, command, commit, command.line)
     finally:
         pulse.cancel()
         (clone.private_git_dir / "pulse").touch()
@@ -42,19 +41,20 @@ async def _beat(clone: Clone) -> None:
 
 async def run_in_copy(clone: Clone, command: Command, commit: str) -> CommandRun:
     """The agent's checkout stays on its own branch."""
-    return await _run(clone, command, commit, [_IN_COPY, "sh", commit, command.setup, command.line])
+    return await run_line(clone, command, commit, _IN_COPY, "sh", commit, command.setup, command.line)
 
 
-async def _run(clone: Clone, command: Command, commit: str, script: list[str]) -> CommandRun:
+async def run_line(clone: Clone, command: Command, commit: str, *script: str) -> CommandRun:
     done = await programs.run(
         clone.sandbox.wrap(clone.site, ["/bin/sh", "-c", *script]),
         env=clone.sandbox.environment(clone.site),
         cwd=clone.path,
-        timeout=_TIMEOUT_MINUTES * 60,
+        timeout=command.timeout,
         limit=_TAIL_BYTES,
         merge_stderr=True,
     )
-    ending = f"\n(Stopped after {_TIMEOUT_MINUTES} minutes.)" if done.timed_out else ""
+    limit = f"{command.timeout / 60:g} minutes" if command.timeout >= 120 else f"{command.timeout:g} seconds"
+    ending = f"\n(Stopped at its time limit of {limit}.)" if done.timed_out else ""
     return CommandRun(command, commit, done.code if done.code >= 0 else 128 - done.code, done.out + ending)
 
 

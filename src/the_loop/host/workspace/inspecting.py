@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from pathlib import PurePath
 
+from msgspec.structs import replace
+
 from the_loop.core.model.effects import Inspect
 from the_loop.core.model.events import Inspected
 from the_loop.core.model.ports import Refused, Retry
-from the_loop.core.model.values import Branch, CheckoutState, CommandRun
+from the_loop.core.model.values import Branch, CheckoutState, Command, CommandRun
 from the_loop.host import safe_fs
 from the_loop.host.workspace import documents
 from the_loop.host.workspace.clone import Changes, Clone, Tips, clone_of, stage
@@ -38,10 +40,17 @@ async def inspect(clones: Sequence[Clone], effect: Inspect, key: str) -> Inspect
         head = states[clone].head
         tip = states[clone].branches.get(command.branch, head)
         if tip not in (head, *effect.settled, *effect.tested):
-            runs.append(await run_in_copy(clone, command, tip))
+            tree = await _tree_of(clone, tip)
+            runs.append(
+                _passed(effect, command, tip, tree) or replace(await run_in_copy(clone, command, tip), tree=tree)
+            )
         if settled or command.branch:
             continue
-        runs.append(await run_command(clone, command, head, changes[clone], key))
+        tree = await _tree_of(clone, head)
+        if earlier := _passed(effect, command, head, tree):
+            runs.append(earlier)
+            continue
+        runs.append(replace(await run_command(clone, command, head, changes[clone], key), tree=tree))
         after = changes[clone] = await clone.changes(head)
         note_leftovers(clone, after)
         if (await clone.tips()).head != head:
@@ -52,6 +61,17 @@ async def inspect(clones: Sequence[Clone], effect: Inspect, key: str) -> Inspect
             problems.append(f"{names} changed while `{command.line}` ran. Commit or undo that, then claim again.")
             break
     return Inspected(effect.round, tuple(states.values()), files, tuple(runs), tuple(problems))
+
+
+async def _tree_of(clone: Clone, commit: str) -> str:
+    return await clone.mirror.git("rev-parse", f"{commit}^{{tree}}")
+
+
+def _passed(effect: Inspect, command: Command, commit: str, tree: str) -> CommandRun | None:
+    for run in effect.passed:
+        if (run.command.repo, run.command.line, run.tree, run.exit_code) == (command.repo, command.line, tree, 0):
+            return replace(run, command=command, commit=commit)
+    return None
 
 
 async def _judge(clone: Clone, behind: list[Branch], spec_dir: str, key: str) -> tuple[CheckoutState, Changes]:
@@ -71,9 +91,9 @@ async def _judge(clone: Clone, behind: list[Branch], spec_dir: str, key: str) ->
         dirty = ["(an unfinished merge or rebase)"]
     branches = {name: sha for name, sha in tips.branches.items() if name.isprintable()}
     branch = documents.shown(tips.branch)
-    return CheckoutState(
-        clone.repo.name, branch, tips.head, branches, bool(stat), tuple(dirty), diverged, stat
-    ), changes
+    base = (await clone.mirror.branches()).get(clone.repo.base, "")
+    state = CheckoutState(clone.repo.name, branch, tips.head, branches, bool(stat), tuple(dirty), diverged, stat, base)
+    return replace(state, up_to_date=bool(base) and await clone.mirror.git.contains(tips.head, base)), changes
 
 
 async def diff(clone: Clone, commit: str, *options: str) -> str:

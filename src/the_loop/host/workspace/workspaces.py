@@ -6,12 +6,22 @@ from collections.abc import Mapping, Sequence
 from weakref import WeakValueDictionary
 
 from the_loop.core.model import effects
-from the_loop.core.model.events import Checkpointed, Event, GraphsRead, Prepared, Shown
+from the_loop.core.model.events import Checkpointed, Combined, Event, GraphsRead, Prepared, Shown
 from the_loop.core.model.ports import Attempt, Keys, Refused
-from the_loop.core.model.values import Saved, Site
+from the_loop.core.model.values import Checkout, Saved, Site
 from the_loop.host.layout import Layout
 from the_loop.host.sandbox.confinement import Sandbox
-from the_loop.host.workspace import bundles, documents, inspecting, preparing, pushing, retiring, viewing
+from the_loop.host.workspace import (
+    bundles,
+    combining,
+    documents,
+    inspecting,
+    preparing,
+    pushing,
+    retiring,
+    testing,
+    viewing,
+)
 from the_loop.host.workspace.clone import Clone, clone_of
 from the_loop.host.workspace.mirror import Mirror, base_of
 
@@ -27,6 +37,12 @@ class Workspaces:
         self._fresh_until: dict[str, float] = {}  # By item: the fetch for its graphs serves its checkout too.
 
     async def perform(self, effect: effects.HostEffect, attempt: Attempt) -> Sequence[Event]:
+        if isinstance(effect, effects.CombineChanges):
+            return [await self._combine(effect)]
+        if isinstance(effect, effects.TestCombined):
+            site = testing.queue_site(effect)
+            async with self._lock(site):
+                return [await testing.test_combined(self._clones(site)[0], effect)]
         clones = self._clones(effect.site)
         if isinstance(effect, effects.View):  # A viewer never waits for a test run.
             return [Shown(await viewing.view(clones, effect))]
@@ -83,6 +99,12 @@ class Workspaces:
             if repo.name not in self._mirrors:
                 self._mirrors[repo.name] = Mirror(self._layout.mirror(repo.name), repo, self._keys, self._environ)
         return [Clone(site, one, self._mirrors[one.repo.name], self._layout, self._sandbox) for one in site.checkouts]
+
+    async def _combine(self, effect: effects.CombineChanges) -> Combined:
+        (clone,) = self._clones(Site(effect.site.item, (Checkout(effect.repo, ""),)))
+        combined = await combining.combine(clone.mirror, effect, clone.owner)
+        clone.point(f"refs/remotes/origin/{effect.repo.base}", combined.base)
+        return combined
 
     async def _read_graphs(self, clone: Clone) -> GraphsRead:
         mirror = clone.mirror
