@@ -12,6 +12,22 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.fixture(scope="session")
+def gitea_server():
+    from tests.gitea import Server
+
+    with contextlib.closing(Server()) as server:
+        yield server.start()
+
+
+@pytest.fixture
+async def gitea(gitea_server, tmp_path):
+    from tests.gitea import Gitea
+
+    async with Gitea(gitea_server, tmp_path / "gitea") as site:
+        yield site
+
+
 @pytest.fixture
 async def make_world(tmp_path):
     """Builds a `World` from settings that differ from its defaults."""

@@ -1,0 +1,141 @@
+"""The Gitea process and its accounts. Starting takes seconds, so the tests of one process share it."""
+
+import os
+import shutil
+import sqlite3
+import subprocess
+import tempfile
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests import scratch
+
+ADMIN, OWNER, DAEMON = "site-admin", "octocat", "loop-bot"
+PASSWORD = "made-up-pass-1"
+SCOPES = ["write:repository", "write:issue", "read:user"]  # What the manual asks for.
+NOBODY = 65534
+UNITS = ["repo.code", "repo.issues", "repo.pulls", "repo.actions"]
+
+SETTINGS = """\
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = {port}
+ROOT_URL = http://127.0.0.1:{port}/
+DISABLE_SSH = true
+OFFLINE_MODE = true
+LFS_START_SERVER = true
+[database]
+DB_TYPE = sqlite3
+SQLITE_JOURNAL_MODE = WAL
+SQLITE_TIMEOUT = 20000
+[security]
+INSTALL_LOCK = true
+PASSWORD_HASH_ALGO = pbkdf2_v1
+[cron.update_checker]
+ENABLED = false
+[webhook]
+ALLOWED_HOST_LIST = loopback
+[queue]
+TYPE = channel
+[indexer]
+ISSUE_INDEXER_TYPE = db
+[log]
+LEVEL = Warn
+"""
+
+
+class Server:
+    """`octocat` owns every organisation. A login that begins with `stranger` can only read, and all others write."""
+
+    def __init__(self):
+        program = shutil.which("gitea", path=f"{scratch.PROJECT}/.tools/gitea/bin{os.pathsep}{os.environ['PATH']}")
+        if not program:
+            pytest.skip("Gitea is not installed: micromamba create -p .tools/gitea -c conda-forge gitea")
+        # Gitea refuses root, and another user can reach neither pytest's folders nor, perhaps, the project's.
+        self.root = Path(tempfile.mkdtemp(prefix="gitea-"))
+        self._program = shutil.copy(program, self.root)
+        self.port = scratch.free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.http = httpx.Client(base_url=f"{self.url}/api/v1", trust_env=False, timeout=60)
+        self._tokens, self._teams, self._process = {}, {}, None
+
+    def start(self):
+        for name, text in {"conf/app.ini": SETTINGS.format(port=self.port), "options/readme/Hello": "hello\n"}.items():
+            (self.root / "custom" / name).parent.mkdir(parents=True)
+            (self.root / "custom" / name).write_text(text)
+        env = {"PATH": os.defpath, "HOME": str(self.root), "GITEA_WORK_DIR": str(self.root), "USER": "gitea"}
+        how = {"env": env, "cwd": self.root, "stdin": subprocess.DEVNULL}
+        if os.geteuid() == 0:
+            how |= {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+            for path in [self.root, *self.root.rglob("*")]:
+                os.chown(path, NOBODY, NOBODY)
+        subprocess.run([self._program, "migrate"], check=True, capture_output=True, **how)
+        create = f"admin user create --admin --username {ADMIN} --password {PASSWORD} --email admin@example.test"
+        subprocess.run([self._program, *create.split()], check=True, capture_output=True, **how)
+        with (self.root / "web.log").open("w") as log:
+            self._process = subprocess.Popen([self._program, "web"], stdout=log, stderr=log, **how)
+        while not self._answers():
+            assert self._process.poll() is None, (self.root / "web.log").read_text()
+            time.sleep(0.1)
+        self._tokens[ADMIN] = self.new_token(ADMIN, ["all"])
+        return self
+
+    def close(self):
+        self.http.close()
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+        shutil.rmtree(self.root, ignore_errors=True)
+
+    def call(self, method, path, body=None, by=ADMIN, allow=(), **more):
+        """The JSON of the reply, or None if it has none or its status is in `allow`."""
+        headers = {"authorization": f"token {self.token(by)}"}
+        reply = self.http.request(method, path, json=body, headers=headers, **more)
+        if reply.status_code in allow:
+            return None
+        assert reply.is_success, f"{by}: {method} {path}: {reply.status_code} {reply.text}"
+        return reply.json() if reply.content else None
+
+    def token(self, login):
+        """The account is made when it is first needed."""
+        if login not in self._tokens:
+            account = {"username": login, "email": f"{login}@example.test", "password": PASSWORD}
+            self.call("POST", "/admin/users", {**account, "must_change_password": False})
+            self._tokens[login] = self.new_token(login, SCOPES if login == DAEMON else ["all"])
+            for organisation in self._teams:
+                self._enrol(login, organisation)
+        return self._tokens[login]
+
+    def new_token(self, login, scopes):
+        wanted = {"name": os.urandom(8).hex(), "scopes": scopes}
+        reply = self.http.post(f"/users/{login}/tokens", json=wanted, auth=(login, PASSWORD))
+        return reply.raise_for_status().json()["sha1"]
+
+    def organisation(self, name):
+        if name not in self._teams:
+            self.call("POST", "/orgs", {"username": name}, OWNER)
+            teams = {}
+            for right in ("read", "write"):
+                team = {"name": right, "includes_all_repositories": True, "units_map": dict.fromkeys(UNITS, right)}
+                teams[right] = self.call("POST", f"/orgs/{name}/teams", {**team, "permission": right})["id"]
+            self._teams[name] = teams
+            for login in list(self._tokens):
+                self._enrol(login, name)
+
+    def query(self, sql, *values):
+        """For what the API does not show, such as webhooks that are yet to be sent."""
+        with closing(sqlite3.connect(f"file:{self.root}/data/gitea.db?mode=ro", uri=True, timeout=20)) as database:
+            return database.execute(sql, values).fetchall()
+
+    def _enrol(self, login, organisation):
+        if login not in (ADMIN, OWNER):
+            team = self._teams[organisation]["read" if login.startswith("stranger") else "write"]
+            self.call("PUT", f"/teams/{team}/members/{login}")
+
+    def _answers(self):
+        with suppress(httpx.TransportError):
+            return self.http.get(f"{self.url}/api/healthz").is_success
