@@ -24,6 +24,10 @@ class Layout:
     def mirror(self, repo_name: str) -> Path:
         return self.root / "mirrors" / f"{_slug(repo_name)}.git"
 
+    def borrowed(self, item: str, repo_name: str) -> Path:
+        """The repository whose objects a checkout borrows. The agent can only read it."""
+        return self.mirror(repo_name)
+
     def item_dir(self, item: str) -> Path:
         """The daemon's own. An agent sees only the folders below that are named here."""
         return self.root / "items" / _slug(item)
