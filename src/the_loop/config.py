@@ -9,12 +9,13 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from the_loop.core.model.settings import Fleet, HarnessName, Person, Repository, Routing, Settings, State
+from the_loop import config_names
+from the_loop.core.model.services import DEFAULT, HOSTED
+from the_loop.core.model.settings import Fleet, HarnessName, Repository, Routing, Settings, State
 from the_loop.errors import UsageError
 from the_loop.paths import StateDir
 
 HARNESSES: tuple[HarnessName, ...] = ("claude", "codex", "gemini", "opencode")
-_REPOSITORY = re.compile(r"(?:https?://[^/]+/|git@[^:]+:|github:)?([\w-]+/(?!\.+$)[\w.-]+?)(?:\.git)?/?", re.ASCII)
 _HOME = re.compile(r"(?:~|\$HOME|\$\{HOME\})(?:/+|$)")
 
 
@@ -34,7 +35,7 @@ def locate(option: str | None, environ: Mapping[str, str]) -> Path:
 
 
 def load(path: Path, environ: Mapping[str, str]) -> Settings:
-    """Paths come back absolute, and names as GitHub and Slack spell them."""
+    """Paths come back absolute, and names as their services spell them."""
     settings = Settings()
     if path.exists():
         from the_loop.process.yaml_file import parse
@@ -48,6 +49,9 @@ def load(path: Path, environ: Mapping[str, str]) -> Settings:
     if agent.harness == "command" and not agent.command:
         raise UsageError(f"{path}: agent.harness is `command`, so agent.command must name the program to run.")
     _check_url(github.api_url, "github.apiUrl", path)
+    for kind in HOSTED:
+        if kind is not DEFAULT and getattr(settings, kind.name):
+            _check_url(settings.url_of(kind.name), f"{kind.name}.url", path)
     if settings.slack:
         _check_url(settings.slack.api_url, "slack.apiUrl", path)
     app = github.app and replace(github.app, private_key_path=absolute(github.app.private_key_path))
@@ -113,19 +117,23 @@ def _first_on_path(environ: Mapping[str, str]) -> HarnessName:
 def _repositories(settings: Settings, config: Path, environ: Mapping[str, str]) -> tuple[Repository, ...]:
     found: dict[str, Repository] = {}
     for written in settings.all_repositories():
-        entry = _repository(written, config, environ)
+        entry = _repository(written, settings, config, environ)
         if found.setdefault(entry.name.lower(), entry) != entry:
             raise UsageError(f"{config}: the repository {entry.name} is listed twice. Keep one entry.")
     return tuple(found.values())
 
 
-def _repository(entry: Repository, config: Path, environ: Mapping[str, str]) -> Repository:
+def _repository(entry: Repository, settings: Settings, config: Path, environ: Mapping[str, str]) -> Repository:
     name = entry.name.strip()
     if re.match(r"/|\.\.?(/|$)", name) or _HOME.match(name):
+        if entry.tickets:
+            raise UsageError(f"{config}: {name} is a local repository, so it takes no `tickets`. Name it on its forge.")
         return replace(entry, name=str(_path(name, config.parent, environ)))
-    if found := _REPOSITORY.fullmatch(name):
-        return replace(entry, name=found[1])
-    raise UsageError(f"{config}: the repository {name!r} must be `owner/repo`, or the path of a local one.")
+    try:
+        tickets = tuple(config_names.ticket_project(text, settings) for text in entry.tickets)
+        return replace(entry, name=config_names.repository(name, settings), tickets=tickets)
+    except UsageError as error:
+        raise UsageError(f"{config}: {error}") from None
 
 
 def is_loopback(host: str) -> bool:
@@ -152,11 +160,17 @@ def _fleet(fleet: Fleet, absolute: Callable[[str], str], config: Path) -> Fleet:
 
 def _routing(settings: Settings, config: Path) -> Routing:
     routing = settings.routing
+    try:
+        everyone = tuple(map(config_names.person, settings.people()))
+    except UsageError as error:
+        raise UsageError(f"{config}: {error}") from None
     return replace(
         routing,
-        authorized_users=tuple(_person(person, config) for person in settings.people()),
+        authorized_users=everyone,
         allowed_bots=tuple(name.strip().removeprefix("@") for name in routing.allowed_bots),
-        gates={_gate(name, config): rule for name, rule in routing.gates.items()},
+        gates={
+            _gate(name, config): config_names.with_approvers(rule, everyone) for name, rule in routing.gates.items()
+        },
     )
 
 
@@ -175,16 +189,3 @@ def _gate(name: str, config: Path) -> str:
                 "If it is a gate of your own, give it a less similar id."
             )
     return gate
-
-
-def _person(person: Person, config: Path) -> Person:
-    login, member = person.github.strip().removeprefix("@"), person.slack.strip().upper()
-    if member and not re.fullmatch(r"[UW][A-Z0-9]+", member):
-        raise UsageError(
-            f"{config}: {person.slack!r} is not a Slack member id. Copy one like U012AB3CD from a profile."
-        )
-    if not re.fullmatch(r"[\w-]+(\[bot\])?", login or member, re.ASCII):
-        raise UsageError(
-            f"{config}: {login!r} in routing.authorizedUsers is not one GitHub login. List each by itself."
-        )
-    return Person(github=login, slack=member)

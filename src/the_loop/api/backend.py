@@ -27,7 +27,7 @@ class Backend:
     settings: Callable[[], Settings]
 
     def views(self) -> Views:
-        return Views(self.engine.store, self.settings().github_repositories())
+        return Views(self.engine.store, self.settings().projects(), self.settings().sites())
 
     async def shown(self, item: Item, what: wire.Viewable) -> dict[str, str]:
         """What only the item's machine knows. At a gate, the diff is of the commits that an approval would cover."""

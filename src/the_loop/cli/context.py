@@ -82,7 +82,7 @@ class Context:
     def views(self) -> "Views":
         from the_loop.store.views import Views
 
-        return Views(self.reader, self.lenient_settings.github_repositories())
+        return Views(self.reader, self.lenient_settings.projects(), self.lenient_settings.sites())
 
     @cached_property
     def client(self) -> "Client":

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from the_loop import config
 from the_loop.cli.setup.files import write_privately
 from the_loop.core.model.ports import Refused
+from the_loop.core.model.services import SECRET_NAMES
 from the_loop.core.model.settings import Settings
 from the_loop.host.harnesses import HARNESSES
 from the_loop.host.sandbox import toolchains
@@ -18,8 +19,9 @@ from the_loop.paths import StateDir
 
 _NAMES = (
     *("PATH", "LANG", "TZ", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"),
-    *("GH_TOKEN", "THE_LOOP_GH_WEBHOOK_SECRET", "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN"),
-    *("GH_CONFIG_DIR", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),  # For `gh auth token`.
+    *SECRET_NAMES,
+    *("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN"),
+    "GH_CONFIG_DIR",  # For `gh auth token`.
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "TEMPORAL_API_KEY"),
     *toolchains.LOCATIONS,
 )

@@ -5,13 +5,15 @@ from typing import Literal
 
 from msgspec import Struct
 
+from the_loop.core.model import refs
 from the_loop.core.model.events import CommentReceived
-from the_loop.core.model.settings import Settings
+from the_loop.core.model.services import DEFAULT
+from the_loop.core.model.settings import Person, Settings
 from the_loop.core.model.values import Actor
 
 
 class Speaker(Struct, frozen=True):
-    """`name` is the GitHub login wherever one is known, so that one person is one person on every surface."""
+    """An authorised person has the same `name` on every surface."""
 
     name: str
     role: Literal["authorised", "collaborator", "bot", "stranger"]
@@ -25,17 +27,33 @@ def identify(settings: Settings, actor: Actor, roster: Collection[str] = ()) -> 
     if actor.surface == "operator":
         return Speaker(actor.id, "authorised")
     wanted = actor.id.lower()
+    bots = {_bot_name(name) for name in settings.routing.allowed_bots}
+    listed = _bot_name(f"{actor.surface}:{wanted}") in bots
     if actor.bot:
-        bots = (name.lower().removesuffix("[bot]") for name in settings.routing.allowed_bots)
-        return Speaker(actor.id, "bot" if wanted.removesuffix("[bot]") in bots else "stranger")
+        return Speaker(actor.id, "bot" if listed else "stranger")
     for person in settings.people():
-        if wanted and wanted == (person.github if actor.surface == "github" else person.slack).lower():
-            return Speaker(person.github or person.slack, "authorised")
+        if wanted and wanted == person.accounts().get(actor.surface, "").lower():
+            return Speaker(name_of(person, settings.people()), "authorised")
+    if listed and actor.surface != DEFAULT.name:  # Only there is a bot's account told from a person's.
+        return Speaker(actor.id, "bot")
     return Speaker(actor.id, "collaborator" if roster_entry(actor) in roster else "stranger")
 
 
-def is_authorised(settings: Settings, login: str) -> bool:
-    return identify(settings, Actor("github", login)).role == "authorised"
+def _bot_name(name: str) -> str:
+    return refs.short(name.lower()).removesuffix("[bot]")
+
+
+def name_of(person: Person, everyone: Collection[Person]) -> str:
+    """Their first login. Two people who have one login, each on another service, are told apart by the service."""
+    surface, login = next(iter(person.accounts().items()))
+    others = (other.accounts() for other in everyone if other.accounts().get(surface, "").lower() != login.lower())
+    shared = any(login.lower() == theirs.lower() for accounts in others for theirs in accounts.values())
+    return refs.project(surface, login) if shared else login
+
+
+def is_authorised(settings: Settings, login: str, on: str = "") -> bool:
+    """`on` is any ref of the service that the login belongs to."""
+    return identify(settings, Actor(refs.service_of(on), login)).role == "authorised"
 
 
 def speaker_of(settings: Settings, said: CommentReceived, roster: Collection[str] = ()) -> Speaker:

@@ -4,6 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from the_loop.core.model import refs
+from the_loop.core.model.services import DEFAULT, HOSTED, SERVICES
+
 HarnessName = Literal["claude", "codex", "gemini", "opencode", "command"]
 Seconds = Annotated[float, Meta(ge=0, le=31_536_000)]
 Port = Annotated[int, Meta(ge=0, le=65535)]
@@ -15,7 +18,8 @@ class Section(Struct, frozen=True, kw_only=True, rename="camel", forbid_unknown_
 
 
 class Repository(Section, frozen=True):
-    name: Annotated[str, Meta(description="`owner/repo`, or the absolute path of a repository with local tickets.")]
+    name: Annotated[str, Meta(description="`owner/repo` on GitHub, `gitea:owner/repo`, a URL, or a local path.")]
+    tickets: Annotated[tuple[str, ...], Meta(description="Projects whose tickets are worked here: `jira:PROJ`.")] = ()
     setup_command: Annotated[str, Meta(description="Shell command that prepares a new checkout.")] = ""
     test_command: Annotated[str, Meta(description="Shell command that must pass before work is accepted.")] = ""
     test_timeout_seconds: Annotated[float, Meta(gt=0, le=86_400, description="How long a test run may take.")] = 3600
@@ -29,7 +33,15 @@ class Repository(Section, frozen=True):
 
 class Person(Section, frozen=True):
     github: Annotated[str, Meta(description="GitHub login.")] = ""
+    gitea: Annotated[str, Meta(description="Gitea or Forgejo user name.")] = ""
+    gitlab: Annotated[str, Meta(description="GitLab user name.")] = ""
+    jira: Annotated[str, Meta(description="Jira account id.")] = ""
+    linear: Annotated[str, Meta(description="Linear user name or id.")] = ""
     slack: Annotated[str, Meta(description="Slack member id, such as U012AB3CD.")] = ""
+
+    def accounts(self) -> dict[str, str]:
+        """By service, or `slack`."""
+        return {surface: login for surface in self.__struct_fields__ if (login := getattr(self, surface))}
 
 
 class GateRule(Section, frozen=True):
@@ -93,20 +105,49 @@ class GitHub(Section, frozen=True):
     api_url: Annotated[str, Meta(description="Every GitHub request goes here.")] = "https://api.github.com"
     app: Annotated[GitHubApp | None, Meta(description="Act as a GitHub App instead of with GH_TOKEN.")] = None
 
+    @property
+    def url(self) -> str:
+        return self.api_url
+
+
+class Gitea(Section, frozen=True):
+    url: Annotated[str, Meta(description="The Gitea or Forgejo server. Every request goes here, with GITEA_TOKEN.")]
+
+
+class GitLab(Section, frozen=True):
+    url: Annotated[str, Meta(description="Every GitLab request goes here, with GITLAB_TOKEN.")] = "https://gitlab.com"
+
+
+class Jira(Section, frozen=True):
+    url: Annotated[str, Meta(description="Every Jira request goes here, with JIRA_EMAIL and JIRA_TOKEN.")]
+
+
+class Linear(Section, frozen=True):
+    url: Annotated[str, Meta(description="Every request goes here, with LINEAR_API_KEY.")] = "https://api.linear.app"
+
 
 class Polling(Section, frozen=True):
     interval_seconds: Annotated[float, Meta(gt=0, le=3600, description="How often a busy repository is read.")] = 5
 
 
-class GhWebhook(Section, frozen=True):
-    enabled: Annotated[bool, Meta(description="Accept POST /gh-webhook; needs THE_LOOP_GH_WEBHOOK_SECRET.")] = False
+class Webhook(Section, frozen=True):
+    enabled: Annotated[
+        bool, Meta(description="For `xWebhook`, accept POST /x-webhook; needs THE_LOOP_X_WEBHOOK_SECRET.")
+    ] = False
     host: Annotated[str, Meta(description="The address to listen on.")] = "127.0.0.1"
-    port: Annotated[Port, Meta(description="The port to listen on.")] = 8787
+    port: Annotated[Port, Meta(description="The port to listen on; services may share one.")] = 8787
+
+
+class GhWebhook(Webhook, frozen=True):
     events: Annotated[tuple[str, ...], Meta(description="The event types to act on; empty means all.")] = ()
 
 
 class Webhooks(Section, frozen=True):
     gh_webhook: GhWebhook = GhWebhook()
+    gitea_webhook: Webhook = Webhook()
+    gitlab_webhook: Webhook = Webhook()
+    jira_webhook: Webhook = Webhook()
+    linear_webhook: Webhook = Webhook()
 
 
 class Slack(Section, frozen=True):
@@ -150,6 +191,10 @@ class Settings(Section, frozen=True):
     agent: Agent = Agent()
     budgets: Budgets = Budgets()
     github: GitHub = GitHub()
+    gitea: Gitea | None = None
+    gitlab: GitLab | None = None
+    jira: Jira | None = None
+    linear: Linear | None = None
     polling: Polling = Polling()
     webhooks: Webhooks = Webhooks()
     slack: Slack | None = None
@@ -161,7 +206,41 @@ class Settings(Section, frozen=True):
         return [Repository(name=entry) if isinstance(entry, str) else entry for entry in self.repositories]
 
     def github_repositories(self) -> list[str]:
-        return [entry.name for entry in self.all_repositories() if not entry.name.startswith("/")]
+        return self.projects(DEFAULT.name)
+
+    def hosted_repositories(self) -> list[str]:
+        return [entry.name for entry in self.all_repositories() if refs.can(entry.name).hosted]
+
+    def projects(self, service: str = "") -> list[str]:
+        """All that is watched for tickets, on one service or on any."""
+        names = [*self.hosted_repositories(), *(name for entry in self.all_repositories() for name in entry.tickets)]
+        return [name for name in dict.fromkeys(names) if service in ("", refs.service_of(name))]
+
+    def repositories_for(self, project: str) -> list[str]:
+        """Where a project's tickets are worked."""
+        return [entry.name for entry in self.all_repositories() if project in (entry.name, *entry.tickets)]
+
+    def services(self) -> list[str]:
+        """Those that have a project. No other is ever called."""
+        return list(dict.fromkeys(map(refs.service_of, self.projects())))
+
+    def url_of(self, service: str) -> str:
+        """Nothing if the service has no section."""
+        section = getattr(self, service, None)
+        return section.url.rstrip("/") if section else ""
+
+    def webhook(self, service: str) -> Webhook:
+        found: Webhook = getattr(self.webhooks, f"{SERVICES[service].webhook}_webhook")
+        return found
+
+    def sites(self) -> refs.Sites:
+        """An API at `api.HOST` or `HOST/api/...` belongs to the pages at HOST."""
+        found: dict[str, str] = {}
+        for kind in HOSTED:
+            if site := refs.site_of(self.url_of(kind.name)):
+                site = site.partition("/api/")[0].removeprefix("api.") if kind.public_site else site
+                found |= dict.fromkeys(filter(None, [kind.public_site, site]), kind.name)
+        return found
 
     def repository(self, name: str) -> Repository:
         """The entry for a repository, or its defaults."""

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-Surface = Literal["github", "slack", "operator"]
+Surface = str  # The name of a hosted service, `slack` or `operator`.
 Liveness = Literal["alive", "dead", "unknown"]
 Listen = Literal["mentions", "all"]
 MergeMethod = Literal["squash", "merge", "rebase"]
@@ -17,7 +17,7 @@ class Value(Struct, frozen=True, omit_defaults=True):
 
 
 class Actor(Value, frozen=True):
-    """Who did something: a GitHub login, a Slack member id, or whoever holds the operator's token."""
+    """Who did something: a login on a service, a Slack member id, or whoever holds the operator's token."""
 
     surface: Surface
     id: str
@@ -34,9 +34,14 @@ class Origin(Value, frozen=True):
     thread: str = ""  # The Slack `thread_ts`, or the id of an inline thread's first comment.
     url: str = ""
 
+    @property
+    def on_service(self) -> bool:
+        """Typed on the page of a ticket or a pull request, in Markdown."""
+        return self.surface not in ("slack", "operator")
+
 
 class Moment(Value, frozen=True, order=True):
-    """When a surface says that something was written. GitHub's comment ids order one second's comments."""
+    """When a surface says that something was written. Comment ids order one second's comments."""
 
     at: float
     order: int = 0
@@ -49,10 +54,10 @@ class Inline(Value, frozen=True):
 
 
 class Repo(Value, frozen=True):
-    name: str  # `owner/repo` as configured, or a local repository's absolute path.
-    url: str  # What git clones: GitHub's `clone_url`, or that path. Never holds a credential.
+    name: str  # As configured, with its service: `owner/repo`, `gitea:owner/repo`, or a local absolute path.
+    url: str  # What git clones. Never holds a credential.
     base: str  # The branch that pull requests target.
-    web: str = ""  # GitHub's `html_url`.
+    web: str = ""  # Its page.
 
 
 class FailedCheck(Value, frozen=True):
@@ -223,7 +228,7 @@ class Finding(Value, frozen=True):
 
 
 class Revision(Value, frozen=True):
-    editor: str  # Empty if GitHub does not say.
+    editor: str  # Empty if the service does not say.
     text: str
 
 
