@@ -37,7 +37,8 @@ async def perform(visit: Visit) -> Answer:
     if press.verb == "execute" and not await _tick(visit, item, press):
         return Answer(False, for_people.NOT_SELECTING, item.ref)
     if press.verb != "say":
-        text = f"the-loop {press.verb}: {text}" if text else f"the-loop {press.verb}"
+        joint = " note:" if press.verb in ("approve", "allow") else ":"
+        text = f"the-loop {press.verb}{joint} {text}" if text else f"the-loop {press.verb}"
     command = wire.Command(text, literal=press.verb == "say", gate=press.version)
     return await commands.command(visit.backend.engine, item.ref, command, press.key) or Answer(True, STORED, item.ref)
 

@@ -14,9 +14,12 @@ from the_loop.errors import LoopError, UsageError
 _SLOW_SECONDS = 3
 
 
-def _tell(context: Context, ref: str, verb: str, argument: str = "", commit: str = "") -> None:
+def _tell(context: Context, ref: str, verb: str, argument: str = "") -> None:
     """The keyword and the colon make it a command, whatever the argument's first words are."""
-    text = f"the-loop {verb}: {argument}" if argument.strip() else f"the-loop {verb}"
+    _send(context, ref, f"the-loop {verb}: {argument}" if argument.strip() else f"the-loop {verb}")
+
+
+def _send(context: Context, ref: str, text: str, commit: str = "") -> None:
     slow = threading.Timer(_SLOW_SECONDS, _explain_wait, (context.client, ref))
     slow.daemon = True
     slow.start()
@@ -63,14 +66,19 @@ remove_collaborator = _verb("remove-collaborator", "Take someone off the item's 
 
 @click.command(cls=TakesText)
 @click.argument("ref")
-@click.argument("note", nargs=-1, metavar="[NOTE]")
+@click.argument("note", nargs=-1, metavar="[anyway] [NOTE]")
+@click.option("--anyway", is_flag=True, help="Also waive what holds this commit's merge, where that can be waived.")
 @click.option("--commit", metavar="SHA", help="Approve only if this is the commit at the gate.")
 @pass_context
-def approve(context: Context, ref: str, note: tuple[str, ...], commit: str | None) -> None:
+def approve(context: Context, ref: str, note: tuple[str, ...], anyway: bool, commit: str | None) -> None:
     """Approve the documents or commits that the item's gate shows."""
     if commit is not None and not re.fullmatch(r"[0-9a-fA-F]{7,64}", commit.strip()):
         raise UsageError("--commit needs at least the first 7 hexadecimal digits of the commit.")
-    _tell(context, ref, "approve", text_of(note), (commit or "").strip())
+    if note and note[0].lower() == "anyway":
+        anyway, note = True, note[1:]
+    text = re.sub(r"(?i)\Anote:", "", text_of(note)).strip()
+    words = "the-loop approve" + " anyway" * anyway + (f" note: {text}" if text else "")
+    _send(context, ref, words, (commit or "").strip())
 
 
 @click.command("add-channel")

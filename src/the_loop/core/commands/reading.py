@@ -1,6 +1,6 @@
 """What a person's words ask for."""
 
-from the_loop.core.commands import grammar
+from the_loop.core.commands import assent, grammar
 from the_loop.core.commands.grammar import Instruction, NearMiss
 from the_loop.core.model.events import CommentReceived
 from the_loop.core.text.visible import printable, visible, without_invisible
@@ -10,7 +10,11 @@ EDIT_WINDOW = 600  # A typo in a command can be mended for this long; after that
 
 
 def text_of(said: CommentReceived) -> str:
-    return (visible(said.text) if said.origin.surface == "github" else without_invisible(printable(said.text))).strip()
+    return _as_shown(said, said.text)
+
+
+def _as_shown(said: CommentReceived, text: str) -> str:
+    return (visible(text) if said.origin.surface == "github" else without_invisible(printable(text))).strip()
 
 
 def edited_late(said: CommentReceived, now: float) -> bool:
@@ -19,17 +23,34 @@ def edited_late(said: CommentReceived, now: float) -> bool:
 
 
 def meaning_of(said: CommentReceived, text: str) -> Instruction | NearMiss | None:
-    """None is feedback. A review's state outranks its words, and `lgtm` on one line approves only that line."""
-    if said.verdict in ("approved", "changes_requested"):
-        return Instruction("approve" if said.verdict == "approved" else "changes", text, True)
+    """None is feedback. `lgtm` on one line approves only that line."""
+    if said.verdict == "approved":
+        return _approving_review(said, text)
+    if said.verdict == "changes_requested":
+        return _review_asking_for_changes(text)
     if said.literal:
         return None
     if said.origin.kind == "button":  # The button is the command, whatever its note says.
         verb, _, note = text.partition(" ")
-        return Instruction(verb, note)
+        return Instruction(verb, anyway=True) if text == "approve anyway" else Instruction(verb, note)
     if said.origin.surface == "operator" and (given := grammar.given(text)):
         return given
     meaning = grammar.read(text, said.addressed)
-    if said.origin.kind == "inline" and not (isinstance(meaning, Instruction) and meaning.explicit):
-        return None
-    return meaning
+    has_keyword = meaning.explicit if isinstance(meaning, Instruction) else meaning and meaning.kind == "command"
+    return meaning if has_keyword or said.origin.kind != "inline" else None
+
+
+def _approving_review(said: CommentReceived, text: str) -> Instruction | NearMiss:
+    if all(assent.is_courtesy(_as_shown(said, inline)) for inline in said.inline_texts or ()):
+        if assent.is_courtesy(text):
+            return Instruction("approve")
+        typed = grammar.read(text, addressed=False)
+        if isinstance(typed, Instruction) and typed.verb == "approve":
+            return Instruction("approve", typed.argument, anyway=typed.anyway)
+    return NearMiss("command", "approve")
+
+
+def _review_asking_for_changes(text: str) -> Instruction | NearMiss:
+    """Sending the work back would set the agent going, which a `pause` or a `stop` in the review does not want."""
+    verb = grammar.verb_of(grammar.read(text, addressed=False))
+    return NearMiss("command", verb) if verb in ("pause", "stop") else Instruction("changes", text)
