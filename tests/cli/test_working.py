@@ -35,10 +35,9 @@ def test_an_item_goes_from_claim_to_merge_to_archive_to_gc(machine):
 
     assert "Only people can" in agent.run("approve", agent.ref, code=1)
     machine.run("approve", agent.ref, "--commit", "0123456789", code=1)
-    machine.run("approve", agent.ref, "once the tests pass", code=1)
     assert not (agent.repository / "hello.txt").exists()
 
-    machine.run("approve", agent.ref, "--commit", agent.commit[:7].upper(), "reads", "well")
+    machine.run("approve", agent.ref, "--commit", agent.commit[:7].upper(), "anyway", "reads", "well?")
     wait(lambda: machine.client.item(agent.ref).card.ended_at)
     assert (agent.repository / "hello.txt").read_text() == "hello, world\n"
     assert "ARCHIVED" in machine.run("check", agent.ref, "--fail-on", "block")

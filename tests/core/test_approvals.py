@@ -117,7 +117,7 @@ def test_a_fault_in_the_rules_holds_a_waiting_merge_since_the_event_may_have_bee
 
 def test_the_note_of_a_second_approval_reaches_the_agent():
     desk = merging()
-    assert desk.say("the-loop approve: mention the migration") == "already-approved"
+    assert desk.say("the-loop approve note: mention the migration") == "already-approved"
     desk.give(events.MergeAnswered(PULL.ref, "merged"))
     assert "mention the migration" in desk.told[-1]
 
@@ -125,7 +125,7 @@ def test_the_note_of_a_second_approval_reaches_the_agent():
 def test_an_approvals_note_waits_for_the_agent_through_a_gate_that_follows():
     desk = at_the_gate()
     desk.item.run.return_to = {"review": "review"}
-    desk.say("the-loop approve: mention the migration")
+    desk.say("the-loop approve note: mention the migration")
     inspected(desk)
     desk.say("the-loop changes: rename it")
     assert "mention the migration" in desk.told[-1]

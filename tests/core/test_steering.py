@@ -75,20 +75,11 @@ def test_a_stopped_item_says_so_though_its_outcome_is_one_of_the_archives_four()
     assert "ended: stopped" in desk.done(effects.ShowStatus)[-1].text
 
 
-@pytest.mark.parametrize(
-    ("note", "approves"),
-    [
-        ("no problems at all", True),
-        ("it wasn't easy, was it?", True),
-        ("first rate", True),
-        ("once the tests pass", False),
-        ("fine, but do not merge yet", False),
-    ],
-)
-def test_an_operators_approval_takes_any_note_but_one_that_withholds_it(note, approves):
+@pytest.mark.parametrize("note", ["no problems at all", "it wasn't easy, was it?", "fine, but do not merge yet"])
+def test_an_operators_approval_takes_any_note(note):
     desk = at_the_gate()
-    operator(desk, f"the-loop approve: {note}")
-    assert bool(desk.item.landing) == approves
+    operator(desk, f"the-loop approve note: {note}")
+    assert desk.item.landing
 
 
 def test_an_operators_comment_is_neither_the_agents_nor_its_summary():

@@ -17,7 +17,7 @@ HELP = """Say `the-loop` and then one of these. Anything else that you write goe
 - `do`: work on this issue, then ask for review. `start`: the same, through specs and reviews.
 - `review`, `contribute <goal>`: on a pull request.
 - `execute [without <phases>]`: confirm the phases.
-- `approve [note]`, `changes <what>`: answer a request for review.
+- `approve`, `approve note: <text>`, `changes <what>`: answer a request for review.
 - `allow`, `deny [why]`: answer a request for permission.
 - `pause`, `resume`, `stop`, `cleanup`, `status`
 - `link-pr <pull request>`, `add-collaborator <who>`, `add-channel <channel> [--listen all]`, and `remove-…`"""
@@ -32,7 +32,7 @@ TOO_LONG = "That is over {limit:,} characters, so it was not read. Send it in pa
 TOO_MANY_UNREAD = "The agent has {limit:,} unread messages, so this one was not added. See `the-loop status`."
 NOT_A_COMMAND = "That is not a command. Did you mean `the-loop {suggestion}`?"
 UNKNOWN_COMMAND = "That went to the agent as a message. If it was a command, say `the-loop {suggestion}` by itself."
-UNCLEAR_COMMAND = "That note reads as a condition or a question, so nothing was done. Give `{verb}` without it."
+UNCLEAR_COMMAND = "Nothing was done. Give `{verb}` by itself, or use `the-loop say` to send the words to the agent."
 APPROVAL_HINT = "That went to the agent as feedback. To approve, reply with just `approve`."
 PERMISSION_HINT = "The agent gets that once its request is answered. Say `the-loop allow` or `the-loop deny [why]`."
 NO_GATE = "Nothing awaits approval, so nothing was approved ({standing})."
