@@ -9,8 +9,17 @@ from the_loop.core.model import effects
 from the_loop.core.model.item import Item, LinkedPull
 from the_loop.core.model.ports import Attempt
 from the_loop.core.model.settings import Settings
-from the_loop.core.model.values import Repo, Ticket
+from the_loop.core.model.values import Branch, Repo, Ticket
 from the_loop.integrations.github.tracker import GitHubTracker
+
+
+def merging(issue, pull, closes=True, title="Greet", **more):
+    branch = Branch("octo/hello", "work", pull.branch, pull.head)
+    return effects.Merge(pull.ref, Repo("octo/hello", "", "main"), branch, title, issue.ref, closes, **more)
+
+
+async def read(rig, pull):
+    return (await rig.perform(effects.ReadPull(pull.ref)))[0].pull
 
 
 class MemoryInbox:

@@ -185,7 +185,8 @@ async def test_a_watched_pull_is_reported_on_each_change_even_back_to_an_earlier
     for conclusion, checks in [("success", "green"), (None, "pending"), ("success", "green")]:
         pull.set_check(conclusion=conclusion)
         (seen,) = await rig.poll()
-        assert seen == PullSeen(replace(linked.pull, checks=checks))
+        assert seen == PullSeen(replace(linked.pull, checks=checks, unfinished=seen.pull.unfinished))
+        assert len(seen.pull.unfinished) == (checks == "pending")
         linked.pull = seen.pull
     used = github.used
     assert (await rig.poll(), github.used) == ([], used)

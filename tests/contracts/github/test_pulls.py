@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.contracts.github.rig import merging, read
 from the_loop.core.model import effects
 from the_loop.core.model.events import Closed, PullTouched
 from the_loop.core.model.ports import Refused, Retry
@@ -13,15 +14,6 @@ def opening(issue, repo=None, title="Greet", body="Done.", closes=True, draft=Fa
     return effects.OpenPull(
         issue.ref, "r", Repo(name, "", "main"), Branch(name, "work", "loop/1"), title, body, closes, draft
     )
-
-
-def merging(issue, pull, closes=True, title="Greet"):
-    branch = Branch("octo/hello", "work", pull.branch, pull.head)
-    return effects.Merge(pull.ref, Repo("octo/hello", "", "main"), branch, title, issue.ref, closes)
-
-
-async def read(rig, pull):
-    return (await rig.perform(effects.ReadPull(pull.ref)))[0].pull
 
 
 async def test_opening_twice_updates_our_pull_request_and_never_a_forks(rig, repo, issue):
@@ -166,7 +158,7 @@ async def test_an_owners_token_does_not_bypass_the_branchs_rules(rig, github, re
     repo.push("main", {"other": "x"})
     setattr(repo, rule, "1 review is required")
     (answer,) = await rig.perform(merging(issue, pull))
-    assert (answer.outcome, pull.merged) == ("refused", False)
+    assert (answer.outcome, pull.merged) == ("refused" if rule == "merge_refusal" else "behind", False)
     assert ("does not bypass" in answer.detail) != has_async
 
 

@@ -8,6 +8,7 @@ from tests.scratch import until
 from the_loop.core.model.effects import ChatPost
 from the_loop.core.model.events import Ignored
 from the_loop.core.model.item import Gate
+from the_loop.core.model.ports import Retry
 from the_loop.core.model.values import Room
 from the_loop.integrations.slack import listener
 from the_loop.process.state import Approval
@@ -207,8 +208,23 @@ async def test_an_edited_approval_is_told_once_at_once_or_found_before_the_merge
 
 async def test_an_approval_that_the_bot_may_not_read_is_not_deleted(live, slack, approval):
     slack.fail("conversations.replies", "not_allowed_token_type")
-    await live.chat.catch_up(live.ref)
+    with pytest.raises(Retry, match=r"Slack could not be read.*read threads"):
+        await live.chat.catch_up(live.ref)
     assert not deleted(live)
+
+
+@pytest.mark.parametrize("method", ["conversations.history", "conversations.replies"])
+@pytest.mark.parametrize("error", ["service_unavailable", "not_in_channel", "missing_scope"])
+async def test_the_read_before_a_merge_fails_until_it_has_heard_what_was_said(live, slack, method, error):
+    root = await live.thread()
+    await live.settled()
+    await live.stop()
+    slack.say(live.mona, root, "stop")
+    slack.fail(method, error)
+    with pytest.raises(Retry, match="Slack could not be read"):
+        await live.chat.catch_up(live.ref)
+    await live.chat.catch_up(live.ref)
+    assert [new.event.text for new in live.inbox.inputs] == ["stop"]
 
 
 async def test_an_approval_that_leaves_a_tombstone_is_deleted(live, slack, approval):

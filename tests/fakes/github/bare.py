@@ -17,6 +17,7 @@ class Bare:
     def __init__(self, path, branch):
         self.path = path
         self.merged_tree = cache(self._merged_tree)
+        self.described = cache(self._described)
         path.mkdir(parents=True)
         self.run("init", "--quiet", "--bare", "--template=", f"--initial-branch={branch}")
 
@@ -36,13 +37,13 @@ class Bare:
             return loose.read_text().strip()
         return self.attempt("rev-parse", "--quiet", "--verify", f"refs/heads/{branch}").stdout.strip() or None
 
-    def commit(self, branch, parent, files, message):
+    def commit(self, branch, parent, files, message, author="Test <test@example.test>"):
         """A file whose text is None is removed."""
 
         def data(text):
             return f"data {len(text.encode())}\n{text}\n"
 
-        script = f"commit refs/heads/{branch}\ncommitter Test <test@example.test> now\n{data(message)}"
+        script = f"commit refs/heads/{branch}\ncommitter {author} now\n{data(message)}"
         script += f"from {parent}\n" if parent else ""
         for name, text in files.items():
             mode = "100755" if text and text.startswith("#!") else "100644"
@@ -70,6 +71,10 @@ class Bare:
 
     def messages(self, base, head):
         return self.run("log", "--format=%B", f"refs/heads/{base}..{head}")
+
+    def _described(self, commit):
+        """Its parents, its author's name and address, and its message."""
+        return self.run("log", "-1", "--format=%P%x00%an%x00%ae%x00%B", commit).split("\0")
 
     def _merged_tree(self, base, head):
         done = self.attempt("merge-tree", "--write-tree", base, head)

@@ -23,6 +23,7 @@ type PullRequestReviewComment implements Node & Comment { WRITTEN }
 type Issue implements Node & Comment { WRITTEN timelineItems(last: Int, itemTypes: [ItemType!]): Timeline }
 type PullRequest implements Node & Comment {
   WRITTEN timelineItems(last: Int, itemTypes: [ItemType!]): Timeline closed: Boolean! isInMergeQueue: Boolean!
+  isMergeQueueEnabled: Boolean!
 }
 input Dequeue { id: ID! }
 input Ready { pullRequestId: ID! }
@@ -69,6 +70,7 @@ def node(thing):
         "body": thing.body or "",
         "closed": bool(getattr(thing, "closed", False)),
         "isInMergeQueue": bool(getattr(thing, "queued", False)),
+        "isMergeQueueEnabled": thing.repo.merge_queue,
         **({"lastEditedAt": edits[0]["editedAt"], "editor": edits[0]["editor"]} if edits else {}),
         "userContentEdits": {"nodes": edits},
         "timelineItems": {"nodes": [{"__typename": "RenamedTitleEvent", **rename} for rename in renames]},

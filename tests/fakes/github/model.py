@@ -252,8 +252,8 @@ class Pull(Issue):
             if before:
                 self.announce("synchronize", self.author, before=before, after=tip)
 
-    def push(self, files, message="Change files"):
-        self.source.push(self.branch, files, message)
+    def push(self, files, message="Change files", **more):
+        self.source.push(self.branch, files, message, **more)
         return self.head
 
     def review(self, state="approved", body="", by=PERSON):

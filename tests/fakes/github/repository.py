@@ -21,11 +21,14 @@ class Repository:
 
         self.merge_methods = {"merge", "squash", "rebase"}
         self.required_checks = []
+        self.rulesets = False  # Whether required checks and the merge queue come from a ruleset, or branch protection.
+        self.access = {PERSON: "admin"}  # By login: admin, write or read. Everyone else has none.
+        self.commit_settings = {}  # Such as `squash_merge_commit_message`.
         self.require_up_to_date = False
         self.merge_queue = False
         self.merge_refusal = ""  # Stands for any other rule, such as a required review.
         self.may_bypass = False  # Whether the token's owner is exempt from the branch's rules, as admins often are.
-        self.jobless_workflows = []  # From `set_workflow`.
+        self.suites = {}
         self.auto_close = True
         self.drafts = True
         self.visible = True  # To the token, as is `writable`.
@@ -56,8 +59,10 @@ class Repository:
             (fork or self).push(branch, {f"{branch.replace('/', '-')}.txt": f"{title}\n"})
         return Pull(self, title, body, by, branch, base or self.default_branch, draft, fork).announce("opened", by)
 
-    def push(self, branch, files, message="Change files"):
-        commit = self.git.commit(branch, self.git.tip(branch) or self.git.tip(self.default_branch), files, message)
+    def push(self, branch, files, message="Change files", **more):
+        commit = self.git.commit(
+            branch, self.git.tip(branch) or self.git.tip(self.default_branch), files, message, **more
+        )
         self.sync()
         return commit
 
@@ -78,23 +83,47 @@ class Repository:
         self.emit("repository", "renamed", by, lambda: {"changes": {"repository": {"name": {"from": former}}}})
 
     def set_check(
-        self, sha, name="test", conclusion="success", log="", summary="", workflow="CI", app="github-actions"
+        self,
+        sha,
+        name="test",
+        conclusion="success",
+        log="",
+        summary="",
+        workflow="CI",
+        app="github-actions",
+        event="pull_request",
     ):
-        """A conclusion of None leaves it running. A later call finishes that run, or else is a new attempt."""
-        same = (run for run in self.check_runs if (run.sha, run.name, run.workflow) == (sha, name, workflow))
-        if not (run := next((run for run in same if run.conclusion is None), None)):
-            run = SimpleNamespace(id=self.github.next_id(), repo=self, sha=sha, name=name, workflow=workflow, app=app)
+        """A conclusion of None or `waiting` leaves it open. A later call finishes that run, or else is a rerun."""
+        suite = self.suite(sha, workflow, event, app)
+        same = (run for run in self.check_runs if (run.suite, run.name) == (suite, name))
+        if not (run := next((run for run in same if run.conclusion in (None, "waiting")), None)):
+            run = SimpleNamespace(id=self.github.next_id(), repo=self, sha=sha, name=name, app=app, suite=suite)
             self.check_runs.append(run)
         run.conclusion, run.log, run.summary, run.at = conclusion, log, summary, self.github.second()
         action = "completed" if conclusion else "created"
         self.emit("check_run", action, f"{app}[bot]", lambda: {"check_run": shapes.check_run(run)})
         return run
 
-    def set_workflow(self, sha, conclusion, workflow="CI"):
+    def set_workflow(self, sha, conclusion, workflow="CI", event="pull_request"):
         """The state of a workflow run that its check runs do not show, as between two jobs."""
-        run = SimpleNamespace(id=self.github.next_id(), repo=self, sha=sha, workflow=workflow, conclusion=conclusion)
-        run.name, run.at = workflow, self.github.second()
-        self.jobless_workflows.append(run)
+        self.suite(sha, workflow, event, "github-actions").stated = [conclusion]
+
+    def suite(self, sha, workflow, event, app):
+        """A workflow has one run, and one suite, for each event on a commit. Its reruns stay in them."""
+        if (key := (sha, workflow, event, app)) not in self.suites:
+            facts = {"sha": sha, "name": workflow, "event": event, "app": app, "at": self.github.second()}
+            self.suites[key] = SimpleNamespace(id=self.github.next_id(), repo=self, stated=[], **facts)
+        return self.suites[key]
+
+    def jobs(self, suite):
+        return list({run.name: run for run in self.check_runs if run.suite is suite}.values())
+
+    def workflow_runs(self):
+        for suite in (suite for suite in self.suites.values() if suite.app == "github-actions"):
+            results = suite.stated or [job.conclusion for job in self.jobs(suite)]
+            worst = [result for result in ("waiting", None) if result in results]
+            worst += [result for result in results if result not in ("success", "neutral", "skipped")]
+            yield SimpleNamespace(**vars(suite), conclusion=[*worst, "success"][0])
 
     def set_status(self, sha, context="ci", state="success", description="", by=PERSON):
         status = SimpleNamespace(repo=self, sha=sha, context=context, state=state, description=description, by=by)

@@ -12,11 +12,13 @@ REPO = "/repos/{owner}/{repo}"
 LONGEST_BODY = 65_536
 
 
+def parameter(name):
+    return r"(\d+)" if name.endswith(("number", "_id")) else "(.+)" if name == "branch" else "([^/]+)"
+
+
 def route(method, template):
     def register(handler):
-        pattern = re.sub(
-            r"\{(\w+)\}", lambda name: r"(\d+)" if name[1].endswith(("number", "_id")) else "([^/]+)", template
-        )
+        pattern = re.sub(r"\{(\w+)\}", lambda name: parameter(name[1]), template)
         ROUTES.append((method, template, re.compile(pattern), handler))
         return handler
 
@@ -151,6 +153,31 @@ def get_repository(call):
     return shapes.repository(call.repo)
 
 
+@route("GET", REPO + "/collaborators/{username}/permission")
+def get_permission(call, login):
+    if login.endswith("[bot]"):
+        raise Refusal(404, f"{login} is not a user")
+    permission = call.repo.access.get(login, "none")
+    return {"permission": permission, "role_name": permission, "user": {**shapes.user(login), "role_name": permission}}
+
+
+@route("GET", REPO + "/branches/{branch}")
+def get_branch(call, name):
+    found(call.repo.git.tip(name))
+    return shapes.branch(call.repo, name)
+
+
+@route("GET", REPO + "/rules/branches/{branch}")
+def list_rules(call, _):
+    return call.page(shapes.rules(call.repo), dict)
+
+
+@route("GET", REPO + "/commits")
+def list_branch_commits(call):
+    commits = call.repo.git.run("rev-list", found(call.repo.git.tip(call.query["sha"]))).split()
+    return call.page(commits, lambda sha: shapes.commit(call.repo, sha))
+
+
 @route("GET", REPO + "/hooks")
 def list_hooks(call):
     return [shapes.hook(call.repo)] if call.github.webhooks.url else []
@@ -248,7 +275,11 @@ def remove_label(call, number, name):
 @route("GET", REPO + "/pulls")
 def list_pulls(call):
     states, head = call.query.get("state", "open").replace("all", "open closed"), call.query.get("head")
-    pulls = [pull for pull in reversed(call.repo.pulls) if pull.state in states]
+    pulls = [
+        pull
+        for pull in reversed(call.repo.pulls)
+        if pull.state in states and call.query.get("base") in (None, pull.base)
+    ]
     wanted = [pull for pull in pulls if head in (None, f"{pull.source.name.partition('/')[0]}:{pull.branch}")]
     return call.page(wanted, shapes.listed_pull)
 
@@ -389,23 +420,21 @@ def create_status(call, sha):
     return call.created(shapes.status(call.repo.set_status(sha, context, state, description, call.login)))
 
 
-def actions_runs(call, run_id=None):
-    return [run for run in call.repo.check_runs if run.app == "github-actions" and run_id in (None, str(run.id))]
-
-
 @route("GET", REPO + "/actions/runs")
 def list_workflow_runs(call):
-    runs = [*actions_runs(call), *call.repo.jobless_workflows]
-    runs = [run for run in runs if call.query.get("head_sha") in (None, run.sha)]
+    runs = [run for run in call.repo.workflow_runs() if call.query.get("head_sha") in (None, run.sha)]
     return counted(call, "workflow_runs", runs, shapes.workflow_run)
 
 
 @route("GET", REPO + "/actions/runs/{run_id}/jobs")
 def list_jobs(call, run_id):
-    return counted(call, "jobs", actions_runs(call, run_id), shapes.job)
+    suite = found(next((suite for suite in call.repo.suites.values() if suite.id == int(run_id)), None))
+    return counted(call, "jobs", call.repo.jobs(suite), shapes.job)
 
 
 @route("GET", REPO + "/actions/jobs/{job_id}/logs")
 def get_log(call, job_id):
-    run = found(next(iter(actions_runs(call, job_id)), None))
+    run = found(
+        next((run for run in call.repo.check_runs if (run.id, run.app) == (int(job_id), "github-actions")), None)
+    )
     call.status, call.headers["Location"] = 302, f"{call.github.origin}/logs/{call.repo.id}/{run.id}"

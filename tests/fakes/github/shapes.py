@@ -96,6 +96,7 @@ def repository(repo):
         "allow_merge_commit": "merge" in repo.merge_methods,
         "allow_squash_merge": "squash" in repo.merge_methods,
         "allow_rebase_merge": "rebase" in repo.merge_methods,
+        **repo.commit_settings,
     }
 
 
@@ -216,7 +217,7 @@ def issue_event(repo, event_id, at, by, event):
 
 
 def progress(run):
-    """Here every check run has a suite, a workflow run and a job to itself, all with its id."""
+    waiting = run.conclusion == "waiting"
     return {
         "id": run.id,
         "node_id": f"CR_{run.id}",
@@ -224,8 +225,8 @@ def progress(run):
         "head_sha": run.sha,
         "url": f"{run.repo.api}/check-runs/{run.id}",
         "html_url": f"{run.repo.web}/runs/{run.id}",
-        "status": "completed" if run.conclusion else "in_progress",
-        "conclusion": run.conclusion,
+        "status": "waiting" if waiting else "completed" if run.conclusion else "in_progress",
+        "conclusion": None if waiting else run.conclusion,
     }
 
 
@@ -242,7 +243,7 @@ def check_run(run):
         "external_id": None,
         "pull_requests": [],
         "app": app(run.app),
-        "check_suite": {"id": run.id},
+        "check_suite": {"id": run.suite.id},
         "output": {**output, "annotations_url": run.repo.api},
     }
 
@@ -252,12 +253,11 @@ def workflow_run(run):
         **progress(run),
         **times(run.at),
         **links(run.repo.api, "jobs logs check_suite artifacts cancel rerun workflow"),
-        "name": run.workflow,
-        "display_title": run.workflow,
-        "workflow_id": number_for(run.workflow),
+        "display_title": run.name,
+        "workflow_id": number_for(run.name),
         "check_suite_id": run.id,
         "run_number": 1,
-        "event": "pull_request",
+        "event": run.event,
         "path": ".github/workflows/ci.yml",
         "repository": repository(run.repo),
         "head_repository": repository(run.repo),
@@ -268,7 +268,7 @@ def workflow_run(run):
 
 def job(run):
     unset = dict.fromkeys(["head_branch", "runner_id", "runner_name", "runner_group_id", "runner_group_name"])
-    more = {"run_id": run.id, "workflow_name": run.workflow, "labels": [], "created_at": stamp(run.at)}
+    more = {"run_id": run.suite.id, "workflow_name": run.suite.name, "labels": [], "created_at": stamp(run.at)}
     return {**progress(run), **span(run), **links(run.repo.api, "run check_run"), **unset, **more}
 
 
@@ -305,7 +305,35 @@ def hook(repo):
 
 def commit(repo, sha):
     url = f"{repo.github.url}/repos/{repo.name}/commits/{sha}"
-    message, tree = repo.git.run("log", "-1", "--format=%B", sha), {"sha": sha, "url": url}
+    parents, name, email, message = repo.git.described(sha)
     nobody = {"url": url, "author": None, "committer": None}
-    inner = {**nobody, "message": message, "comment_count": 0, "tree": tree}
-    return {**nobody, "sha": sha, "node_id": sha, "html_url": url, "comments_url": url, "commit": inner, "parents": []}
+    author = {"name": name, "email": email, "date": stamp(1)}
+    inner = {**nobody, "author": author, "message": message, "comment_count": 0, "tree": {"sha": sha, "url": url}}
+    outer = {"sha": sha, "node_id": sha, "html_url": url, "comments_url": url, "commit": inner}
+    return {**nobody, **outer, "parents": [{"sha": parent, "url": url} for parent in parents.split()]}
+
+
+def branch(repo, name):
+    contexts = [] if repo.rulesets else list(repo.required_checks)
+    required = {
+        "enforcement_level": "non_admins" if contexts else "off",
+        "contexts": contexts,
+        "checks": [{"context": context, "app_id": None} for context in contexts],
+    }
+    return {
+        "name": name,
+        "commit": commit(repo, repo.git.tip(name)),
+        "_links": {"html": repo.web, "self": repo.api},
+        "protected": bool(repo.required_checks or repo.merge_queue),
+        "protection": {"enabled": bool(contexts), "required_status_checks": required},
+        "protection_url": repo.api,
+    }
+
+
+def rules(repo):
+    checks = {
+        "required_status_checks": [{"context": context} for context in repo.required_checks],
+        "strict_required_status_checks_policy": repo.require_up_to_date,
+    }
+    required = [{"type": "required_status_checks", "parameters": checks}] if repo.required_checks else []
+    return [*required, *([{"type": "merge_queue"}] if repo.merge_queue else [])] if repo.rulesets else []

@@ -25,7 +25,7 @@ async def find(repos: Repositories, item: Item, webhooks: bool) -> list[Input]:
 async def _is_missing(repo: Repository, origin: Origin) -> bool:
     """A 404 alone may be a token that lost its access, so the listing, which can be long, must then agree."""
     section = "pulls" if origin.kind == "inline" else "issues"
-    if await repo.has(f"/{section}/comments/{origin.id}"):
+    if await repo.find(f"/{section}/comments/{origin.id}", wire.Comment, (404, 410)):
         return False
     try:
         listed = await repo.entries(f"/{section}/{refs.number_of(origin.place)}/comments", list[wire.Comment])

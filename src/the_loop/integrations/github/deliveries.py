@@ -14,9 +14,9 @@ from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Origin
 from the_loop.core.text.visible import plain, visible
 from the_loop.integrations.github import history, inputs, markup, wire
-from the_loop.integrations.github.checks import GATES
 from the_loop.integrations.github.repos import Repositories, Repository
 from the_loop.integrations.github.webhook import Unreadable
+from the_loop.integrations.shared.checks import GATES
 
 SPEECH: dict[str, inputs.Kind] = {
     "issue_comment": "comment",

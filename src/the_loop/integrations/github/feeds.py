@@ -26,7 +26,11 @@ class Cursor(Struct, frozen=True):
 
 
 class Feed(Generic[E]):
-    def __init__(self, repo: Repository, inbox: Inbox, path: str, shape: type[list[E]], query: str = "") -> None:
+    def __init__(
+        self, repo: Repository, inbox: Inbox, path: str, shape: type[list[E]], query: str = "", complete: bool = False
+    ) -> None:
+        """Unless it must be `complete`, a feed that the server lacks is empty."""
+        self._absent = (410,) if complete else (404, 410)  # 410 says that issues are switched off.
         self._repo = repo
         self._inbox = inbox
         self._path = path
@@ -47,7 +51,7 @@ class Feed(Generic[E]):
     async def _changes(self, held: Cursor, is_news: Callable[[E], bool]) -> tuple[list[E], Cursor]:
         query = f"{self._query}sort=updated&direction=desc&since={wire.stamp(held.since)}&per_page={PAGE}"
         conditional = {"if-none-match": held.etag} if held.etag else None
-        reply = await self._repo.call("GET", f"{self._path}?{query}", allow=(404, 410), headers=conditional)
+        reply = await self._repo.call("GET", f"{self._path}?{query}", allow=self._absent, headers=conditional)
         if reply.status == 404:
             await self._repo.identify()
         if self._path == "/issues/comments":

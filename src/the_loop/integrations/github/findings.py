@@ -8,7 +8,7 @@ from the_loop.core.model.item import Item
 from the_loop.core.model.ports import Inbox
 from the_loop.core.model.values import Actor, Ticket
 from the_loop.core.text.visible import plain, visible
-from the_loop.integrations.github import history, inputs, markup, tickets, wire
+from the_loop.integrations.github import history, inputs, markup, reviews, tickets, wire
 from the_loop.integrations.github.notes import as_note, recall
 from the_loop.integrations.github.repos import UNAVAILABLE, Repositories, Repository
 
@@ -31,7 +31,8 @@ class Rank(IntEnum):
 class Findings:
     """Gathers one poll's inputs and notes, which are then committed together."""
 
-    def __init__(self, repos: Repositories, inbox: Inbox, repo: Repository) -> None:
+    def __init__(self, repos: Repositories, inbox: Inbox, repo: Repository, complete: bool = False) -> None:
+        self.complete = complete  # A listing that GitHub withholds is then an error, and not an empty one.
         self.notes: dict[str, str] = {}
         self.stirred: UpdatedPulls | None = None
         self._repos = repos
@@ -98,28 +99,30 @@ class Findings:
             key = f"github:closed:poll:{ref}:{closed.at}:{item.ticket_state.reopened_at}:{closed.merged}"
             self.add(closed.at, Rank.PULL_CLOSED if closed.kind == "pr" else Rank.ISSUE_CLOSED, Input(key, ref, closed))
 
-    async def reviews(self, number: int) -> None:
+    async def reviews(self, number: int) -> list[wire.Review]:
         """Reviews have no feed and no time of editing, so the versions that were read are noted."""
         repo, ref = self._repo, self._repo.ref(number)
         if (item := self._inbox.item(ref)) and item.closing:
-            return
-        listed = await repo.entries(f"/pulls/{number}/reviews", list[wire.Review], UNAVAILABLE)
-        reviews = [entry for entry in listed if wire.seconds(entry.submitted_at) >= repo.identity.start]
+            return []
+        listed = await reviews.listed(repo, number, self.complete)
+        recent = [entry for entry in listed if wire.seconds(entry.submitted_at) >= repo.identity.start]
         note = f"github/reviews/{ref}"
         read = recall(self._inbox, note, dict[int, str]) or {}
-        fresh = {entry.id: entry for entry in reviews if read.get(entry.id) != inputs.key("review", entry)}
+        fresh = {entry.id: entry for entry in recent if read.get(entry.id) != inputs.key("review", entry)}
         if not fresh:
-            return
+            return listed
         for entry in fresh.values():
             if inputs.says_something(entry) and not self._known(inputs.key("review", entry)):
                 self._repos.accounts.vet(entry.user)
                 editor = await self._review_editor(entry, changed=entry.id in read)
                 self.add(wire.seconds(entry.submitted_at), Rank.REVIEW, inputs.review(ref, entry, editor), entry.id)
         # A comment that was drafted in a review keeps the draft's time, which the feed may have passed.
-        for comment in await repo.entries(f"/pulls/{number}/comments", list[wire.Comment], UNAVAILABLE):
+        withheld = () if self.complete else UNAVAILABLE
+        for comment in await repo.entries(f"/pulls/{number}/comments", list[wire.Comment], withheld):
             if comment.pull_request_review_id in fresh and comment.pull_request_review_id not in read:
                 await self.comment("inline", comment)
-        self.notes[note] = as_note({entry.id: inputs.key("review", entry) for entry in reviews})
+        self.notes[note] = as_note({entry.id: inputs.key("review", entry) for entry in recent})
+        return listed
 
     async def _review_editor(self, entry: wire.Review, changed: bool) -> Actor | None:
         if not entry.body:

@@ -21,6 +21,7 @@ LAST_EDIT = f"... on Comment {{ {_EDITOR} }}"
 ALL_EDITS = f"... on Comment {{ {_EDITOR} {_EDITS} }}"
 EDITS_AND_TITLES = f"{ALL_EDITS} ... on Issue {{ {_RENAMES} }} ... on PullRequest {{ {_RENAMES} }}"
 QUEUE = "... on PullRequest { closed isInMergeQueue }"
+HAS_QUEUE = "... on PullRequest { isMergeQueueEnabled }"
 
 MOST_EDITS = 100
 
@@ -76,6 +77,7 @@ class History(Node):
     timeline_items: Renames | None = None
     closed: bool = False
     is_in_merge_queue: bool | None = None
+    is_merge_queue_enabled: bool = False
 
     @property
     def edits(self) -> list[Edit]:

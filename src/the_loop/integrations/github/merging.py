@@ -11,7 +11,7 @@ from the_loop.core.model import refs
 from the_loop.core.model.effects import LeaveQueue, Merge
 from the_loop.core.model.events import Event, MergeAnswered
 from the_loop.core.model.ports import Attempt, Refused, Retry
-from the_loop.integrations.github import history, inputs, tickets, wire
+from the_loop.integrations.github import branches, history, inputs, tickets, wire
 from the_loop.integrations.github.pace import Priority
 from the_loop.integrations.github.pulls import TicketLink
 from the_loop.integrations.github.repos import Repositories, Repository
@@ -28,6 +28,7 @@ STACKED = "It is stacked on other pull requests, which GitHub would merge with i
 DEQUEUED = "It has left the merge queue unmerged. Its page on GitHub says why."
 _DEQUEUE = "mutation($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }"
 _METHOD_REFUSED = re.compile(r"(merges|merge commits|merge method).{0,40} not allowed|can't be rebased", re.I)
+_BEHIND = re.compile(r"not up.to.date|out.of.date", re.I)
 _PASSES = re.compile(r"try the merge again|in progress|(is|are) (pending|queued)", re.I)
 
 
@@ -75,6 +76,8 @@ async def _ask(repos: Repositories, repo: Repository, effect: Merge) -> MergeAns
         "commit_message": link.body("", effect.closes),
     }
     methods = [name for name, on in allowed.items() if on is not False] or ["merge"]
+    if await _base_moved(repo, effect, pull):
+        return MergeAnswered(effect.ref, "base-moved")
     if _needs_async(pull):
         request["merge_method"] = methods[0]
         return await _ask_async(repo, effect, link, request) or await _explain(repo, effect, PROTECTED)
@@ -92,6 +95,15 @@ async def _ask(repos: Repositories, repo: Repository, effect: Merge) -> MergeAns
     elsewhere = reply.status in (404, 501) or "merge queue" in reply.message.lower()
     answer = await _ask_async(repo, effect, link, request) if elsewhere else None
     return answer or await _explain(repo, effect, reply.message, head_moved=reply.status == 409)
+
+
+async def _base_moved(repo: Repository, effect: Merge, pull: wire.Pull) -> bool:
+    """A pull request's own `base.sha` lags, so it serves only where the server shows no branches."""
+    if not effect.base or pull.state != "open" or (pull.head and pull.head.sha != effect.branch.head):
+        return False
+    base = pull.base or wire.End(effect.repo.base)
+    branch = await branches.read_branch(repo, base.ref, allow=(404, 405, 501))
+    return (branch.commit.sha if branch else base.sha) != effect.base
 
 
 def _needs_async(pull: wire.Pull) -> bool:
@@ -164,6 +176,10 @@ async def _explain(
         return MergeAnswered(effect.ref, "merged")
     if pull.state == "open" and (pull.mergeable == "conflicts" or "conflict" in words.lower()):
         return MergeAnswered(effect.ref, "conflicts", words)
+    if pull.state == "open" and "base branch was modified" in words.lower():
+        return MergeAnswered(effect.ref, "base-moved", words)
+    if pull.state == "open" and (pull.mergeable == "behind" or _BEHIND.search(words)):
+        return MergeAnswered(effect.ref, "behind", words)
     computing = pull.mergeable == "unknown" and "not mergeable" in words.lower()
     passes = pull.state == "open" and (head_moved or computing or _PASSES.search(words))
     return MergeAnswered(effect.ref, "wait" if passes else "refused", words)

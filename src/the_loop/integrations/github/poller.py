@@ -15,7 +15,7 @@ from the_loop.core.model.item import Item
 from the_loop.core.model.ports import Inbox, Refused, Retry
 from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Pull
-from the_loop.integrations.github import deletions, inputs, wire
+from the_loop.integrations.github import deletions, inputs, tickets, wire
 from the_loop.integrations.github.api import Api
 from the_loop.integrations.github.checks import Checks
 from the_loop.integrations.github.feeds import Feed
@@ -29,6 +29,7 @@ PULLS_PER_POLL = 5  # At five requests each, well inside GitHub's 900 a minute.
 URGENCY = 5  # How much more often a pull request is read while its checks run or its merge waits.
 POLLS_PER_DELETION_CHECK = 12
 SETTLES_AFTER = 3  # Seconds until nothing more can be dated to a given second.
+CATCH_UP_SECONDS = 30
 _OPEN = "github/open/"
 
 log = logging.getLogger(__name__)
@@ -94,14 +95,33 @@ class Poller:
             await self._repos.accounts.learn(configured[0].identity.name)
 
     async def catch_up(self, ticket: str) -> None:
-        """Read, out of turn, all that could call off the merge of the item's next pull request."""
-        item = self._inbox.item(ticket)
-        pulls = [linked.pull.ref for linked in item.open_pulls] if item else []
-        for repo in dict.fromkeys(map(self._repos.of, [ticket, *pulls])):
-            await self._poll(repo)
-        if pulls:
-            await self._watch(pulls[0])
+        """Read, out of turn, all that could call off one of the item's merges. Raises `Retry` if any is unread."""
+        try:
+            async with asyncio.timeout(CATCH_UP_SECONDS):
+                await self._read_everything(ticket)
+        except TimeoutError:
+            raise Retry(f"GitHub could not be read within {CATCH_UP_SECONDS} s.") from None
+        except (Retry, Refused) as error:
+            raise Retry(f"GitHub could not be read: {error}", getattr(error, "after", None)) from error
+
+    async def _read_everything(self, ticket: str) -> None:
+        for repo in dict.fromkeys(map(self._repos.of, [ticket, *self._open_pulls(ticket)])):
+            await self._poll(repo, complete=True)
+        repo = self._repos.of(ticket)
+        found = Findings(self._repos, self._inbox, repo, complete=True)
+        try:
+            await found.topic(await tickets.issue(repo, refs.number_of(ticket)))
+        except Gone as gone:
+            await self._inbox.submit([_gone(ticket, gone)])
+            return
+        await found.submit()
+        for ref in self._open_pulls(ticket):
+            await self._watch(ref, complete=True)
         await self._look_for_deletions(ticket)
+
+    def _open_pulls(self, ticket: str) -> list[str]:
+        item = self._inbox.item(ticket)
+        return [linked.pull.ref for linked in item.open_pulls] if item else []
 
     async def find_deleted(self) -> None:
         """No feed shows that an issue was deleted or transferred, so one open ticket is asked for in turn."""
@@ -111,7 +131,7 @@ class Poller:
             try:
                 await self._repos.of(item.ref).call("GET", path, allow=(404,), headers=unchanged)
             except Gone as gone:
-                await self._inbox.submit([Input(f"github:gone:{item.ref}", item.ref, TicketGone(gone.moved_to))])
+                await self._inbox.submit([_gone(item.ref, gone)])
 
     async def _next_open(self) -> Item | None:
         """It goes to the back of the line, and the ended ones ahead of it are forgotten."""
@@ -156,15 +176,19 @@ class Poller:
         else:
             self._api.report(component, None)
 
-    async def _poll(self, repo: Repository) -> None:
+    async def _poll(self, repo: Repository, complete: bool = False) -> None:
         """Issues are read before comments, so that what was said before a close is in the same batch."""
         if not repo.verified:
             await repo.identify()
-        found, name = Findings(self._repos, self._inbox, repo), repo.name
+        found, name = Findings(self._repos, self._inbox, repo, complete), repo.name
         async with self._polling[name]:
-            # Trouble with the lesser feeds does not hold up comments.
-            await self._attempt(f"github {name} issues", self._read_topics(repo, found))
-            await self._attempt(f"github {name} reviews", self._read_comments(repo, found, "inline", "/pulls/comments"))
+            lesser = {
+                "issues": partial(self._read_topics, repo, found),
+                "reviews": partial(self._read_comments, repo, found, "inline", "/pulls/comments"),
+            }
+            for feed, read in lesser.items():
+                # In an ordinary poll, trouble with these does not hold up comments.
+                await (read() if complete else self._attempt(f"github {name} {feed}", read()))
             await self._read_comments(repo, found, "comment", "/issues/comments")
             if await found.submit():
                 self._quiet[name] = 0
@@ -173,7 +197,7 @@ class Poller:
 
     async def _read_topics(self, repo: Repository, found: Findings) -> None:
         """A review has no feed, but it puts its pull request into this one."""
-        topics, cursor = await Feed(repo, self._inbox, "/issues", list[wire.Issue], "state=all&").read()
+        topics, cursor = await Feed(repo, self._inbox, "/issues", list[wire.Issue], "state=all&", found.complete).read()
         before = self._stirred.get(repo.name, {})
         stirred = {version: settled for version, settled in before.items() if not (topics and settled)}
         for topic in topics:
@@ -182,6 +206,8 @@ class Poller:
         unsettled = [version for version, settled in stirred.items() if not settled]
         now = self._api.pace.now()
         done = [await _isolated(found.topic(topic)) for topic in topics]
+        if found.complete and not all(done):
+            raise Retry(f"An issue or pull request that changed in {repo.name} is still unread.")
         done += [await _isolated(found.reviews(number)) for number in {number for number, _ in unsettled}]
         if all(done):
             found.notes |= cursor
@@ -189,7 +215,9 @@ class Poller:
             found.stirred = stirred | {version: now > version[1] + SETTLES_AFTER for version in unsettled}
 
     async def _read_comments(self, repo: Repository, found: Findings, kind: inputs.Kind, path: str) -> None:
-        comments, cursor = await Feed(repo, self._inbox, path, list[wire.Comment]).read(partial(found.is_news, kind))
+        comments, cursor = await Feed(repo, self._inbox, path, list[wire.Comment], complete=found.complete).read(
+            partial(found.is_news, kind)
+        )
         for comment in comments:
             await found.comment(kind, comment)
         found.notes |= cursor
@@ -205,27 +233,31 @@ class Poller:
         urgent = item and linked and (item.landing or linked.pull.checks in ("unread", "pending"))
         return (now - self._pull_read[ref]) * (URGENCY if urgent else 1)
 
-    async def _watch(self, ref: str) -> None:
+    async def _watch(self, ref: str, complete: bool = False) -> None:
         if not (item := self._inbox.item(ref)) or item.closing:
             return
         repo, number = self._repos.of(ref), refs.number_of(ref)
-        found = Findings(self._repos, self._inbox, repo)
-        pull = inputs.pull(repo, await repo.get(f"/pulls/{number}", wire.Pull))
+        found = Findings(self._repos, self._inbox, repo, complete)
+        entry = await repo.get(f"/pulls/{number}", wire.Pull)
+        pull = inputs.pull(repo, entry)
         if pull.state == "open":
-            await found.reviews(number)
-            pull = await self._checks.judge(repo, pull)
+            pull = await self._checks.judge(repo, entry, await found.reviews(number), fresh=complete)
         linked = (self._inbox.item(ref) or item).linked(ref)
         told = pull, linked.pull if linked else None
         repeated = told == self._pull_told.get(ref)
-        if pull.state != "open" and repeated:
+        if pull.state != "open" and (repeated or complete):
             # The feed had the first chance, as it puts a close in order with what was said before it.
             await found.state(item, number, is_open=False)
-        news = pull.state == "open" and pull != told[1] and not repeated
+        news = pull.state == "open" and pull != told[1] and (complete or not repeated)
         await found.submit([Input(f"github:pull:{ref}:{time.time_ns()}", ref, PullSeen(pull))] if news else [])
         self._pull_told[ref] = told
 
 
-async def _isolated(job: Awaitable[None]) -> bool:
+def _gone(ticket: str, gone: Gone) -> Input:
+    return Input(f"github:gone:{ticket}", ticket, TicketGone(gone.moved_to))
+
+
+async def _isolated(job: Awaitable[object]) -> bool:
     """Whether it is done with. Trouble with one issue must not hold up the others."""
     try:
         await job

@@ -8,10 +8,10 @@ from the_loop.core.model.effects import OpenPull, SetClosing, SetGateStatus
 from the_loop.core.model.events import ClosesEarly, Event, PullOpened
 from the_loop.core.model.ports import Refused
 from the_loop.integrations.github import inputs, markup, wire
-from the_loop.integrations.github.checks import GATES
 from the_loop.integrations.github.pace import Priority
 from the_loop.integrations.github.repos import UNAVAILABLE, Repositories, Repository
 from the_loop.integrations.github.tickets import TITLE_LIMIT
+from the_loop.integrations.shared.checks import GATES
 
 _READY = "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId } }"
 

@@ -135,8 +135,10 @@ class Repository:
         assert not isinstance(page, int), "no failure is allowed"
         return page.value
 
-    async def has(self, path: str) -> bool:
-        return not isinstance(await self._conditional(path, wire.Wire, (404, 410)), int)
+    async def find(self, path: str, shape: type[T], allow: Collection[int]) -> T | None:
+        """None if a status in `allow` came instead."""
+        page = await self._conditional(path, shape, allow)
+        return None if isinstance(page, int) else page.value
 
     async def pages(self, path: str, shape: type[T], allow: Collection[int] = ()) -> list[T] | int:
         """Every page, or the status in `allow` that came instead."""

@@ -6,7 +6,7 @@ from the_loop.core.model import effects, refs
 from the_loop.core.model.events import Event, PullProposed, PullSeen, ReposRead, TicketGone
 from the_loop.core.model.ports import Attempt, Inbox
 from the_loop.core.model.settings import Settings
-from the_loop.integrations.github import inputs, merging, pulls, tickets, wire
+from the_loop.integrations.github import merging, pulls, reviews, tickets, wire
 from the_loop.integrations.github.api import Api
 from the_loop.integrations.github.checks import Checks
 from the_loop.integrations.github.comments import Comments
@@ -82,6 +82,10 @@ class GitHubTracker:
                 return await pulls.set_gate_status(repos.of(effect.ref), effect)
             case effects.ReadPull():
                 return await self._read_pull(effect)
+            case effects.ReadReview():
+                return await reviews.read_review(repos.of(effect.ref), effect)
+            case effects.ReadAccess():
+                return await reviews.read_access(repos.of(effect.ref), effect)
             case effects.Merge():
                 return await merging.merge(repos, effect, attempt)
             case effects.LeaveQueue():
@@ -91,7 +95,7 @@ class GitHubTracker:
     async def _read_pull(self, effect: effects.ReadPull) -> Sequence[Event]:
         repo = self._repos.of(effect.ref)
         found = await repo.get(f"/pulls/{refs.number_of(effect.ref)}", wire.Pull)
-        pull = await self._checks.judge(repo, inputs.pull(repo, found))
+        pull = await self._checks.judge(repo, found, await reviews.listed(repo, refs.number_of(effect.ref)))
         if said := effect.proposed_by:
             return [PullProposed(said.editor or said.actor, pull, said)]
         return [PullSeen(pull), *(await merging.fell_from_queue(repo, effect.ref, found) if effect.enqueued else ())]

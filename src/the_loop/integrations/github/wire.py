@@ -6,6 +6,8 @@ from msgspec import Struct, field
 
 from the_loop.core.model.values import Actor
 
+Time = datetime | None
+
 
 def seconds(*times: datetime | None) -> float:
     """The first of the times that is known, or 0."""
@@ -181,7 +183,15 @@ class Run(Wire):
     check_suite: Numbered | None = None
     check_suite_id: int = 0
     workflow_id: int = 0
+    event: str = ""
+    head_branch: str | None = None
+    started_at: datetime | None = None
+    run_started_at: datetime | None = None
     pull_requests: list[Numbered | None] | None = None
+
+    @property
+    def suite(self) -> int:
+        return self.check_suite.id if self.check_suite else self.check_suite_id
 
 
 class Status(Wire):

@@ -40,10 +40,10 @@ class Backfill:
         return failures
 
     async def item(self, ref: str) -> None:
-        """The channels that hold the item's thread and room, and whether its approvals still stand as written."""
+        """The home channel, the item's thread and room, and whether its approvals still stand as written."""
         home, watched = await self._places.home(), await self._places.watched()
-        for channel in {place.channel for place in watched if place.item == ref}:
-            await self._channel(channel, [place for place in watched if place.channel == channel], channel == home)
+        for channel in {home, *(place.channel for place in watched if place.item == ref)} - {""}:
+            await self._channel(channel, [place for place in watched if place.channel == channel], channel == home, ref)
         item, batch = self._inbox.item(ref), await self._batch()
         for said in item.approving("slack") if item else ():
             await self._reread(batch, ref, said)
@@ -55,8 +55,12 @@ class Backfill:
             batch.add_message(thread.channel, message)
         await batch.store()
 
-    async def _channel(self, channel: str, watched: list[Thread], is_home: bool) -> None:
-        """History says when each thread was last answered, so only threads with news cost a call."""
+    async def _channel(self, channel: str, watched: list[Thread], is_home: bool, item: str = "") -> None:
+        """History says when each thread was last answered, so only threads with news cost a call.
+
+        No thread of `item` may stay unread. The cursor passes those that Slack withholds, so its own is read again.
+        """
+        own = {place.root for place in watched if place.item == item}  # Its room has no root.
         key = f"slack:cursor:{channel}"
         note = self._inbox.note(key)
         if is_home and note is None:
@@ -71,8 +75,10 @@ class Backfill:
             read_through = read_through or max([cursor, *(float(seen.latest_reply or seen.ts) for seen in page)])
             news += [message for message in page if float(message.ts) > cursor]
             for message in page:
-                if float(message.latest_reply or 0) > cursor and self._is_open(channel, message):
-                    news += await self._replies(channel, message.ts, cursor)
+                after = max(0, cursor - LOOK_BACK_SECONDS) if message.ts in own else cursor
+                if float(message.latest_reply or 0) > after and self._is_open(channel, message):
+                    replies = await self._replies(channel, message.ts, after, complete=bool(own & {"", message.ts}))
+                    news += [one for one in replies if float(one.ts) > cursor or self._is_owned(channel, one)]
         batch = await self._batch()
         for message in sorted(news, key=lambda message: float(message.ts)):
             batch.add_message(channel, message)
@@ -88,25 +94,28 @@ class Backfill:
             found = [message async for page in pages for message in page if message.ts == origin.id]
         except Failure as failure:
             if failure.code != "thread_not_found":
-                return
+                raise
             found = []
         if found and found[0].subtype != "tombstone":
             batch.add_edit(item, approval, found[0])
         else:
             batch.add_deletion(item, approval)
 
+    def _is_owned(self, channel: str, reply: Message) -> bool:
+        return bool(self._places.owner(channel, reply.root, reply.ts))
+
     def _is_open(self, channel: str, root: Message) -> bool:
         item = self._places.owner(channel, root.ts, root.latest_reply or root.ts)
         return not (item and self._places.has_ended(item))
 
-    async def _replies(self, channel: str, root: str, after: float) -> list[Message]:
+    async def _replies(self, channel: str, root: str, after: float, complete: bool = False) -> list[Message]:
         try:
             pages = self._api.messages(channel, root, after)
             replies = [message async for page in pages for message in page if float(message.ts) > after]
         except Failure as failure:
             if failure.code == NO_THREADS:
                 self._inbox.report("slack threads", str(failure))
-            elif failure.code not in LOST_MESSAGE:
+            if failure.code not in LOST_MESSAGE and (complete or failure.code != NO_THREADS):
                 raise
             return []
         self._inbox.report("slack threads", None)

@@ -1,7 +1,6 @@
 """Slack as a place to run work items from. It only translates; the rules decide."""
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Callable, Mapping, Sequence
 
@@ -48,10 +47,14 @@ class SlackChat:
         await Listener(self._api, self._backfill, self._batch, self._troubles).run(self._names.learn)
 
     async def catch_up(self, item: str) -> None:
-        """Read what the socket may have missed for one item. A Slack that is down or slow holds nothing up."""
-        with contextlib.suppress(Failure, TimeoutError):
+        """Read what the socket may have missed for one item. Raises `Retry` if any of it is unread."""
+        try:
             async with asyncio.timeout(CATCH_UP_SECONDS):
                 await self._backfill.item(item)
+        except TimeoutError:
+            raise Retry(f"Slack could not be read within {CATCH_UP_SECONDS} s.") from None
+        except Failure as failure:
+            raise Retry(f"Slack could not be read: {failure}", failure.after) from None
 
     async def aclose(self) -> None:
         await self._api.aclose()

@@ -2,6 +2,7 @@
 
 import re
 import time
+import zlib
 from typing import Any
 
 import msgspec
@@ -80,7 +81,8 @@ class Batch:
         """Only its author can edit a message. The rules judge whether it still approves."""
         text, origin = readable(message, self._me.user_id, self._names.get), approval.origin
         if message.edited and text != approval.text:
-            key = f"slack:edited:{origin.place}:{origin.id}:{message.edited.get('ts')}"
+            # Slack dates an edit only to the second.
+            key = f"slack:edited:{origin.place}:{origin.id}:{message.edited.get('ts')}:{zlib.crc32(text.encode())}"
             self._add(Input(key, item, replace(approval, text=text, editor=approval.actor)))
 
     def _add(self, new: Input) -> None:
