@@ -27,6 +27,14 @@ async def test_any_part_that_cannot_be_read_fails_it(rig, github, issue, second,
         await rig.tracker.poller.catch_up(issue.ref)
 
 
+async def test_a_server_that_has_never_had_feeds_is_read_without_them(rig, github, issue, pull):
+    github.fail("/issues$|/issues/comments$|/pulls/comments$", 404)
+    issue.comment("stop")
+    pull.comment("wait")
+    await rig.tracker.poller.catch_up(issue.ref)
+    assert [said.text for said in rig.news()] == ["stop", "wait"]
+
+
 async def test_a_server_that_hangs_fails_it(rig, github, issue, monkeypatch):
     monkeypatch.setattr(poller, "CATCH_UP_SECONDS", 0.05)
     hang = github.hold_reply("/issues/comments")

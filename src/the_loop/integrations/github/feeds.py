@@ -29,8 +29,8 @@ class Feed(Generic[E]):
     def __init__(
         self, repo: Repository, inbox: Inbox, path: str, shape: type[list[E]], query: str = "", complete: bool = False
     ) -> None:
-        """Unless it must be `complete`, a feed that the server lacks is empty."""
-        self._absent = (410,) if complete else (404, 410)  # 410 says that issues are switched off.
+        """A feed that the server withholds is empty, unless the reading must be `complete`."""
+        self._complete = complete
         self._repo = repo
         self._inbox = inbox
         self._path = path
@@ -51,12 +51,16 @@ class Feed(Generic[E]):
     async def _changes(self, held: Cursor, is_news: Callable[[E], bool]) -> tuple[list[E], Cursor]:
         query = f"{self._query}sort=updated&direction=desc&since={wire.stamp(held.since)}&per_page={PAGE}"
         conditional = {"if-none-match": held.etag} if held.etag else None
-        reply = await self._repo.call("GET", f"{self._path}?{query}", allow=self._absent, headers=conditional)
+        lacking = self._repo.if_lacking(self._path) if self._complete else (404,)
+        # 410 says that the repository has issues switched off.
+        reply = await self._repo.call("GET", f"{self._path}?{query}", allow=(*lacking, 410), headers=conditional)
         if reply.status == 404:
             await self._repo.identify()
         if self._path == "/issues/comments":
             deaf = f"GitHub does not list the comments of {self._repo.name}, so only webhooks can bring them in."
             self._repo.api.report(f"github {self._repo.name} comments", deaf if reply.status == 404 else None)
+        if reply.ok or reply.status == 304:
+            await self._repo.note_offered(self._path)
         if not reply.ok:
             return [], held
         page, horizon = reply.read(self._shape), held.newest - OVERLAP

@@ -9,6 +9,7 @@ from the_loop.core.model.ports import Inbox
 from the_loop.core.model.values import Actor, Ticket
 from the_loop.core.text.visible import plain, visible
 from the_loop.integrations.github import history, inputs, markup, reviews, tickets, wire
+from the_loop.integrations.github.feeds import DAY
 from the_loop.integrations.github.notes import as_note, recall
 from the_loop.integrations.github.repos import UNAVAILABLE, Repositories, Repository
 
@@ -66,6 +67,12 @@ class Findings:
         found = inputs.comment(self._repo.ref(entry.number), kind, entry, editor)
         self.add(entry.created, Rank.INLINE if kind == "inline" else Rank.COMMENT, found, entry.id)
 
+    async def conversation(self, number: int) -> None:
+        """For a server with no feed of comments."""
+        for entry in await self._repo.entries(f"/issues/{number}/comments", list[wire.Comment]):
+            if entry.updated > self._repo.api.pace.now() - DAY:  # The inbox forgets old keys.
+                await self.comment("comment", entry)
+
     async def topic(self, entry: wire.Issue) -> None:
         ref = self._repo.ref(entry.number)
         item = self._inbox.item(ref)
@@ -117,7 +124,7 @@ class Findings:
                 editor = await self._review_editor(entry, changed=entry.id in read)
                 self.add(wire.seconds(entry.submitted_at), Rank.REVIEW, inputs.review(ref, entry, editor), entry.id)
         # A comment that was drafted in a review keeps the draft's time, which the feed may have passed.
-        withheld = () if self.complete else UNAVAILABLE
+        withheld = repo.if_lacking("/pulls/comments") if self.complete else UNAVAILABLE
         for comment in await repo.entries(f"/pulls/{number}/comments", list[wire.Comment], withheld):
             if comment.pull_request_review_id in fresh and comment.pull_request_review_id not in read:
                 await self.comment("inline", comment)

@@ -14,7 +14,7 @@ from the_loop.core.model.ports import Attempt, Refused, Retry
 from the_loop.integrations.github import branches, history, inputs, tickets, wire
 from the_loop.integrations.github.pace import Priority
 from the_loop.integrations.github.pulls import TicketLink
-from the_loop.integrations.github.repos import Repositories, Repository
+from the_loop.integrations.github.repos import LACKING, Repositories, Repository
 from the_loop.integrations.github.response import Response
 
 REFUSALS = (400, 403, 404, 405, 409, 422, 501)
@@ -102,7 +102,7 @@ async def _base_moved(repo: Repository, effect: Merge, pull: wire.Pull) -> bool:
     if not effect.base or pull.state != "open" or (pull.head and pull.head.sha != effect.branch.head):
         return False
     base = pull.base or wire.End(effect.repo.base)
-    branch = await branches.read_branch(repo, base.ref, allow=(404, 405, 501))
+    branch = await branches.read_branch(repo, base.ref, allow=LACKING)
     return (branch.commit.sha if branch else base.sha) != effect.base
 
 
@@ -124,7 +124,7 @@ async def _ask_async(
     if reply.status == 422:  # A method and a message are only for a direct merge.
         queued = await repo.call("PUT", path, {"sha": request["sha"], "merge_action": "merge_queue"}, allow=REFUSALS)
         reply = queued if queued.ok else reply
-    return None if reply.status in (404, 405, 501) else await _await_result(repo, effect, reply)
+    return None if reply.status in LACKING else await _await_result(repo, effect, reply)
 
 
 async def fell_from_queue(repo: Repository, ref: str, pull: wire.Pull) -> Sequence[Event]:

@@ -114,6 +114,8 @@ class Poller:
         except Gone as gone:
             await self._inbox.submit([_gone(ticket, gone)])
             return
+        if repo.if_lacking("/issues/comments"):
+            await found.conversation(refs.number_of(ticket))
         await found.submit()
         for ref in self._open_pulls(ticket):
             await self._watch(ref, complete=True)
@@ -240,6 +242,8 @@ class Poller:
         found = Findings(self._repos, self._inbox, repo, complete)
         entry = await repo.get(f"/pulls/{number}", wire.Pull)
         pull = inputs.pull(repo, entry)
+        if complete and repo.if_lacking("/issues/comments"):
+            await found.conversation(number)
         if pull.state == "open":
             pull = await self._checks.judge(repo, entry, await found.reviews(number), fresh=complete)
         linked = (self._inbox.item(ref) or item).linked(ref)

@@ -24,7 +24,8 @@ T = TypeVar("T")
 
 PAGE = 100
 CACHE_BYTES = 6 << 20  # For all repositories: the replies of several hundred watched pull requests.
-UNAVAILABLE = (403, 404, 405, 501)  # What a server or a token answers that lacks a feature.
+LACKING = (404, 405, 501)
+UNAVAILABLE = (403, *LACKING)  # What a server or a token answers that lacks a feature.
 _ISSUE = re.compile(r"/issues/(\d+)")
 _ISSUE_URL = re.compile(r"/(?:repos/([^/]+/[^/]+)|repositories/(\d+))/issues/(\d+)")
 
@@ -40,6 +41,7 @@ class Identity(Struct):
     start: float  # Comments older than this are never run. By our clock until `id` is known, then by GitHub's.
     id: int = 0
     name: str = ""  # What GitHub calls it now.
+    offers: tuple[str, ...] = ()  # The listings that the server has ever given.
 
 
 class _Page(Struct, Generic[T]):
@@ -82,10 +84,19 @@ class Repository:
         self.api.report(f"github {self.name}", None)
         found = reply.read(wire.Repo)
         start = self.identity.start if self.identity.id else int(self.identity.start + self.api.pace.skew)
-        self.identity = Identity(start, found.id or -1, found.full_name or known.name)
+        self.identity = Identity(start, found.id or -1, found.full_name or known.name, self.identity.offers)
         await self.remember()
         self.verified = True
         return found
+
+    def if_lacking(self, listing: str) -> tuple[int, ...]:
+        """The statuses that mean a server without this feature. From one that has had it, they are failures."""
+        return () if listing in self.identity.offers else LACKING
+
+    async def note_offered(self, listing: str) -> None:
+        if listing not in self.identity.offers:
+            self.identity.offers += (listing,)
+            await self.remember()
 
     async def describe(self) -> Repo:
         found = await self.identify()

@@ -19,7 +19,12 @@ class Access(wire.Wire):
 
 
 async def listed(repo: Repository, number: int, complete: bool = False) -> list[wire.Review]:
-    return await repo.entries(f"/pulls/{number}/reviews", list[wire.Review], () if complete else UNAVAILABLE)
+    allow = repo.if_lacking("reviews") if complete else UNAVAILABLE
+    pages = await repo.pages(f"/pulls/{number}/reviews", list[wire.Review], allow)
+    if isinstance(pages, int):
+        return []
+    await repo.note_offered("reviews")
+    return [review for page in pages for review in page]
 
 
 def objections(repo: Repository, reviews: Sequence[wire.Review]) -> tuple[Objection, ...]:
