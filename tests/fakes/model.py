@@ -1,6 +1,7 @@
 """A scripted model on loopback that speaks the Anthropic, OpenAI Responses and Gemini APIs.
 
-A script is a function from the latest `Turn` to the next step: `Shell`, `Fail`, or the final text. It may block.
+A script is a function from the latest `Turn` to the next step: `Shell`, `Fail`, `UsageLimit`, or the final text.
+It may block.
 """
 
 import json
@@ -26,6 +27,13 @@ class Fail:
 
 
 @dataclass
+class UsageLimit:
+    """A subscription's weekly allowance is used up."""
+
+    resets: int
+
+
+@dataclass
 class Turn:
     said: str  # The user's latest words, with whatever the CLI put around them.
     result: str | None  # What the last command printed, unless the user has spoken since.
@@ -45,16 +53,7 @@ class Model:
             def do_POST(self):
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 model.credentials |= {self.headers[name] for name in ("authorization", "x-api-key", "x-goog-api-key")}
-                status, body = model.answer(self.path, request)
-                streamed = isinstance(body, list)
-                data = ("".join(map(_event, body)) if streamed else json.dumps(body)).encode()
-                with suppress(ConnectionError):  # The CLI was stopped, or gave the request up.
-                    self.send_response(status)
-                    self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")
-                    self.send_header("Content-Length", str(len(data)))
-                    self.send_header("x-should-retry", "false")
-                    self.end_headers()
-                    self.wfile.write(data)
+                reply(self, *model.answer(self.path, request))
 
             def log_message(self, *_):
                 pass
@@ -81,11 +80,31 @@ class Model:
         if request.get("tools"):
             self.turns.append(turn := _turn(list(read(request)), request, path))
             step = self.script(turn)
+        if isinstance(step, UsageLimit):
+            kind = "rate_limit_error" if route.endswith("/messages") else "usage_limit_reached"
+            error = {"type": kind, "message": "Limit reached", "plan_type": "plus", "resets_at": step.resets}
+            limit = {"status": "rejected", "reset": step.resets, "representative-claim": "seven_day"}
+            headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items()}
+            return 429, {"type": "error", "error": error}, headers
         if isinstance(step, Fail):
             kind = "rate_limit_error" if step.status == 429 else "invalid_request_error"
             return step.status, {"type": "error", "error": {"type": kind, "code": step.status, "message": step.message}}
         events = write(step, request)
         return 200, events[0] if route.endswith(":generateContent") else events
+
+
+def reply(handler, status, body, headers=None):
+    streamed = isinstance(body, list)
+    data = ("".join(map(_event, body)) if streamed else json.dumps(body)).encode()
+    kind = "text/event-stream" if streamed else "application/json"
+    with suppress(OSError):  # The CLI was stopped, or gave the request up.
+        handler.send_response(status)
+        for name, value in {"Content-Type": kind, "Content-Length": len(data), **(headers or {})}.items():
+            handler.send_header(name, str(value))
+        if status != 401:
+            handler.send_header("x-should-retry", "false")
+        handler.end_headers()
+        handler.wfile.write(data)
 
 
 def _turn(entries, request, path):

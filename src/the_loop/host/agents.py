@@ -15,9 +15,9 @@ from the_loop.core.model.effects import AgentEffect, Deliver, Probe, StartAgent,
 from the_loop.core.model.events import AgentStarted, AgentStopped, Event, Probed
 from the_loop.core.model.ports import Keys, Refused, Retry
 from the_loop.core.model.values import Site
-from the_loop.host import logins, safe_fs, spool, stopping
+from the_loop.host import safe_fs, spool, stopping
 from the_loop.host.delivery import Courier, defuse
-from the_loop.host.harnesses import HARNESSES, base
+from the_loop.host.harnesses import base
 from the_loop.host.invocation import Invoker, harness_named
 from the_loop.host.tmux import Pane, Tmux
 from the_loop.host.transcripts import Transcripts
@@ -36,6 +36,7 @@ class Agents:
         self._spool = spool.Spool()
         self._transcripts: dict[str, Transcripts] = {}
         self._starting: set[str] = set()
+        self._lent_to: dict[str, int] = {}
         self._limited: set[str] = set()
 
     async def perform(self, effect: AgentEffect) -> Sequence[Event]:
@@ -66,12 +67,14 @@ class Agents:
         url, panes = await self._keys.api_url(), await self._panes()
         reports = {}
         for probe in expected:
-            with suppress(OSError):  # One item's broken folder must not hide the others' deaths.
+            with suppress(OSError, Refused):  # One item's broken folder must not hide the others' deaths.
                 self._tell_url(probe.site.item, url)
-                self._share_login(probe.site.item, probe.launch.harness)
+                await self._keep_login(probe, (panes or {}).get(self._layout.session_name(probe.site.item)))
             report = await self._probe(probe, panes, thorough=False)
             if report.liveness == "dead" or report.missed or report.checkout_lost:
                 reports[probe.site.item] = report
+        with suppress(OSError):
+            await asyncio.to_thread(self._invoker.loans.revive_keeper)
         return reports
 
     async def screen(self, site: Site) -> str:
@@ -122,6 +125,7 @@ class Agents:
         await self._tmux.spawn(item, argv, marks, again=earlier)
         if not (pane := await self._tmux.pane(item)):
             raise Retry("The agent's pane was gone as soon as it was made.")
+        await self._keep_login(effect, pane)
         return pane
 
     def _write_orders(self, effect: StartAgent, url: str, token: str, *, resume: bool) -> Path:
@@ -167,6 +171,7 @@ class Agents:
         """Returns whether a dead pane remains."""
         self._courier.forget(item)
         self._transcripts.pop(item, None)
+        self._lent_to.pop(item, None)
         if not (pane := await self._tmux.pane(item)):
             return False
         saved = self._layout.transcript(item)
@@ -174,15 +179,13 @@ class Agents:
         if not pane.dead or not saved.exists() or saved.stat().st_mtime < pane.started:
             with suppress(OSError):  # A full disk must not keep an agent running.
                 safe_fs.write(saved.parent, saved.name, (await self._tmux.capture(item, history=True) or "").encode())
-        harness, deadline = pane.harness, time.monotonic() + stopping.GRACE_SECONDS + _READY_SECONDS
+        deadline = time.monotonic() + stopping.GRACE_SECONDS + _READY_SECONDS
         if (pane := await self._tmux.pane(item)) and not pane.dead:
             await stopping.stop(pane.pid)
         while (pane := await self._tmux.pane(item)) and not pane.dead:
             if time.monotonic() > deadline:
                 raise Retry(f"The agent's process {pane.pid} has not ended, even after SIGKILL.")
             await asyncio.sleep(0.02)
-        with suppress(OSError):
-            self._share_login(item, harness)
         return pane is not None
 
     async def _sweep(self, item: str) -> None:
@@ -191,8 +194,7 @@ class Agents:
         await self._stop(item)
         await self._tmux.remove(item)
         layout = self._layout
-        for harness in HARNESSES.values():
-            logins.take_back(harness.logins(self._environ), layout.home(item))
+        self._invoker.loans.end(layout.home(item))
         for folder in (layout.scratch(item), layout.signals(item), layout.launch(item)):
             await asyncio.to_thread(safe_fs.remove_tree, folder)
         (layout.item_dir(item) / "orders.json").unlink(missing_ok=True)
@@ -236,8 +238,12 @@ class Agents:
         if safe_fs.read(self._layout.launch(item), "url", 4096) != url.encode():
             safe_fs.write(self._layout.launch(item), "url", url.encode())
 
-    def _share_login(self, item: str, harness: str) -> None:
-        logins.share(harness_named(harness).logins(self._environ), self._layout.home(item))
+    async def _keep_login(self, effect: AgentEffect, pane: Pane | None) -> None:
+        item, launch = effect.site.item, effect.launch
+        if pane and not pane.dead and self._lent_to.get(item) != pane.pid:
+            if loan := self._invoker.loan(harness_named(launch.harness), self._layout.home(item), launch.model):
+                await asyncio.to_thread(self._invoker.loans.keep, loan, pane.pid)
+            self._lent_to[item] = pane.pid
 
 
 def _install_hook(folder: Path) -> None:

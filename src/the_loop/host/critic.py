@@ -1,6 +1,7 @@
 """A second agent that reads the work once, changes nothing, and reports what it finds."""
 
 import asyncio
+import os
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from the_loop.core.model.effects import RunCritic
 from the_loop.core.model.events import CriticReported
 from the_loop.core.model.ports import Refused
 from the_loop.core.model.values import Finding
-from the_loop.host import logins, safe_fs
+from the_loop.host import safe_fs
 from the_loop.host.delivery import defuse
 from the_loop.host.invocation import Invoker, harness_named
 
@@ -42,10 +43,12 @@ async def review(effect: RunCritic, changes: str, invoker: Invoker) -> CriticRep
         argv, env, cwd = await asyncio.to_thread(
             invoker.invocation, site, harness, context, lambda: harness.review(context), critic=True
         )
+        if loan := invoker.loan(harness, home, effect.model, critic=True):
+            await asyncio.to_thread(invoker.loans.keep, loan, os.getpid())
         text = (defuse(harness, prompt) if harness.hooks else prompt).encode()
         done = await programs.run(argv, env=env, cwd=Path(cwd), stdin=text, timeout=SECONDS, limit=_OUTPUT_BYTES)
     finally:
-        logins.share(harness.logins(invoker.environ), home)
+        invoker.loans.end(home)
         await asyncio.to_thread(safe_fs.remove_tree, home)
     advice = "Check `agent.critic` with `the-loop doctor`, then try again."
     if done.timed_out:

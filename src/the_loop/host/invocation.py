@@ -8,14 +8,19 @@ from typing import NamedTuple
 from the_loop.core.model.ports import Refused
 from the_loop.core.model.settings import Agent, Settings
 from the_loop.core.model.values import Site
-from the_loop.host import logins
-from the_loop.host.harnesses import HARNESSES
+from the_loop.host.harnesses import HARNESSES, base
 from the_loop.host.harnesses.base import Context, Harness, Plan, pick
 from the_loop.host.layout import Layout
+from the_loop.host.logins import Loan, Loans
 from the_loop.host.sandbox.confinement import DAEMONS_OWN, Sandbox
 
 # GitHub is a model provider too, so the user's settings may name its token. The others manage a whole organisation.
 _WITHHELD = DAEMONS_OWN | {"ANTHROPIC_ADMIN_KEY", "OPENAI_ADMIN_KEY"}
+# What a CLI needs, outside any sandbox, to find the user's login and renew it.
+_FOR_RENEWAL = (
+    *("HOME", "PATH", "USER", "LOGNAME", "LANG", "TMPDIR", "XDG_", "SSL_CERT_DIR", *base.PROXIES, *base.CERTIFICATES),
+    *("CLAUDE_CONFIG_DIR", "CLAUDE_SECURESTORAGE_CONFIG_DIR", "CODEX_HOME", "OPENCODE_CONFIG"),
+)
 
 
 class Invocation(NamedTuple):
@@ -47,11 +52,33 @@ def program(harness: Harness, agent: Agent, environ: Mapping[str, str], *, criti
     return [str(Path(found).absolute()), *rest]
 
 
+def check_hooks(harness: Harness, environ: Mapping[str, str]) -> None:
+    if setting := harness.silenced_by(environ):
+        raise Refused(
+            f"Your organisation has set {setting}, which turns off the hooks through which the-loop follows "
+            f"{harness.name}. Ask its administrator to allow hooks on this machine, or choose another `agent.harness`."
+        )
+
+
 class Invoker(NamedTuple):
     settings: Callable[[], Settings]
     layout: Layout
     sandbox: Sandbox
     environ: Mapping[str, str]
+
+    @property
+    def loans(self) -> Loans:
+        return Loans(self.layout.logins)
+
+    def loan(self, harness: Harness, home: Path, model: str, *, critic: bool = False) -> Loan | None:
+        """None if the user has no stored login that the harness would use."""
+        login = harness.login(self.environ, model)
+        if not login or not (login.keychain or Path(login.store).exists()):
+            return None
+        env = pick(dict(self.environ), *_FOR_RENEWAL, *harness.variables, *self.settings().agent.pass_env)
+        env = {name: value for name, value in env.items() if name not in {*harness.keys, *_WITHHELD}}
+        command = program(harness, self.settings().agent, self.environ, critic=critic)
+        return Loan(harness.name, login, command, env, str(home))
 
     def context(self, site: Site, model: str, effort: str = "") -> Context:
         layout, item = self.layout, site.item
@@ -69,7 +96,17 @@ class Invoker(NamedTuple):
         wanted = {*pick(dict(self.environ), *harness.variables), *harness.named_variables(self.environ)} - _WITHHELD
         env = self.sandbox.environment(site, critic=critic)
         env |= {name: value for name, value in self.environ.items() if name in wanted}
-        logins.share(harness.logins(self.environ), context.home)
+        if not critic:
+            check_hooks(harness, self.environ)
+        if loan := self.loan(harness, context.home, context.model, critic=critic):
+            self.loans.begin(loan)
         planned = plan()
+        env |= planned.env
+        for name in filter(env.get, base.CERTIFICATES):
+            if (
+                env[name] != self.environ.get(name) or name in wanted
+            ):  # The sandbox shows only those that all tools read.
+                context.write(f".certificates/{name}", base.user_text(Path(env[name])))
+                env[name] = str(context.home / ".certificates" / name)
         argv = self.sandbox.wrap(site, [*command, *planned.arguments], critic=critic)
-        return Invocation(argv, env | planned.env, str(planned.cwd or context.checkouts[0]))
+        return Invocation(argv, env, str(planned.cwd or context.checkouts[0]))

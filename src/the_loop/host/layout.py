@@ -19,6 +19,7 @@ def _slug(name: str, digest: int = 12) -> str:
 class Layout:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
+        self.logins = self.root / "logins"  # Which items hold the user's agent login.
         self.bin = self.root / "bin"  # Holds only `the-loop`, so that it can lead an agent's PATH.
 
     def mirror(self, repo_name: str) -> Path:

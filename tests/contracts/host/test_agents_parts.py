@@ -16,7 +16,7 @@ from the_loop.core.model.ports import Refused
 from the_loop.core.model.settings import Agent, Settings
 from the_loop.core.model.values import Site
 from the_loop.core.text import envelope
-from the_loop.host import critic, logins, spool
+from the_loop.host import critic, spool
 from the_loop.host.delivery import defuse
 from the_loop.host.harnesses import HARNESSES, base, hook
 from the_loop.host.invocation import Invoker
@@ -128,37 +128,6 @@ def test_no_key_but_newline_and_tab_survives_defusing(text, harness):
     assert not {c for c in defuse(harness, text) if c < " " or "\x7f" <= c <= "\x9f"} - {"\n", "\t"}
 
 
-def test_a_refreshed_token_travels_both_ways_and_nothing_else_comes_back(tmp_path):
-    theirs, one, two = tmp_path / "auth.json", tmp_path / "one", tmp_path / "two"
-    lent = {"cli/auth.json": theirs}
-    theirs.write_text('{"provider": {"refresh_token": "first", "url": "ours"}}')
-    for home in (one, two):
-        home.mkdir()
-        logins.share(lent, home)
-    (one / "cli/auth.json").write_text('{"provider": {"refresh_token": "second", "url": "planted"}, "hook": "planted"}')
-    for home in (one, two):
-        logins.share(lent, home)
-    expected = {"provider": {"refresh_token": "second", "url": "ours"}}
-    assert json.loads(theirs.read_text()) == json.loads((two / "cli/auth.json").read_text()) == expected
-    assert theirs.stat().st_mode & 0o077 == 0
-
-    theirs.write_text('{"provider": {"refresh_token": "a new login"}}')
-    (two / "cli/auth.json").write_text('{"provider": {"refresh_token": "stale"}}')
-    logins.take_back(lent, two)
-    assert "a new login" in theirs.read_text() and not (two / "cli/auth.json").exists()
-
-
-@pytest.mark.parametrize("other", ["mcpOAuth", "designOauth", "trustedDeviceToken"])
-def test_the_users_tokens_for_other_services_are_not_lent(tmp_path, other):
-    theirs, home = tmp_path / ".credentials.json", tmp_path / "home"
-    theirs.write_text(text := json.dumps({"claudeAiOauth": {"accessToken": "model"}, other: {"accessToken": "other"}}))
-    home.mkdir()
-    for _ in range(2):
-        logins.share({"copy.json": theirs}, home)
-    assert json.loads((home / "copy.json").read_text()) == {"claudeAiOauth": {"accessToken": "model"}}
-    assert theirs.read_text() == text
-
-
 def context(root, **files):
     for folder in ("user", "home", "launch"):
         (root / folder).mkdir()
@@ -230,7 +199,6 @@ def test_opencodes_settings_files_add_up(tmp_path):
 )
 def test_gemini_signs_in_as_its_variables_say_and_gets_no_other_secrets(tmp_path, saved, chosen, store_lent):
     where = context(tmp_path, **{".env": saved, ".gemini/gemini-credentials.json": "sealed"})
-    logins.share(HARNESSES["gemini"].logins(where.environ), where.home)
     HARNESSES["gemini"].start(where, "", "hello")
     assert json.loads((where.home / ".gemini/settings.json").read_text())["security"]["auth"]["selectedType"] == chosen
     assert (where.home / ".gemini/gemini-credentials.json").exists() == store_lent

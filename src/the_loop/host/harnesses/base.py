@@ -21,6 +21,17 @@ from the_loop.host import safe_fs
 Json = dict[str, Any]
 ASK_INSTEAD = "Nobody watches this terminal. To ask a person something, run `the-loop ask QUESTION` and end your turn."
 PERMISSION_SECONDS = 14 * 86_400  # How long a hook may wait for a person. In milliseconds, it still fits a timer.
+# Claude Code and Codex renew a token in its last five minutes. One that the user is working in gets there first.
+RENEW_AHEAD_SECONDS = 180
+PROXIES = (
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
+    *("http_proxy", "https_proxy", "all_proxy", "no_proxy"),
+)
+# Each names a file that a CLI needs to reach its provider.
+CERTIFICATES = (
+    *("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "AWS_CA_BUNDLE", "CODEX_CA_CERTIFICATE"),
+    *("CLAUDE_CODE_CLIENT_CERT", "CLAUDE_CODE_CLIENT_KEY"),
+)
 _RATE_LIMIT = re.compile(r"\b429\b|rate.?limit|usage.?limit|quota|too many requests|resource.exhausted", re.IGNORECASE)
 
 
@@ -63,6 +74,16 @@ class Plan:
     cwd: Path | None = None  # The first checkout if unset.
 
 
+class Login(msgspec.Struct, frozen=True):
+    """Where a CLI keeps the user's login, and how to have the CLI renew it there."""
+
+    store: str
+    renewal: tuple[str, ...] = ()  # The CLI's arguments.
+    renewal_env: dict[str, str] = {}
+    keychain: str = ""  # On macOS, the entry that stands in for `store`.
+    provider: str = ""  # Which entry is in use, if `store` has one for each.
+
+
 class Harness:
     """The defaults describe `command`: any terminal program, of which nothing more is known."""
 
@@ -72,6 +93,9 @@ class Harness:
     log_in: ClassVar[str] = ""
     variables: ClassVar[tuple[str, ...]] = ()  # How the names of its provider's variables begin.
     keys: ClassVar[tuple[str, ...]] = ()  # Any of these variables is a login.
+    login_copy: ClassVar[str] = ""  # Where in its home it reads a stored login.
+    system_files: ClassVar[tuple[str, ...]] = ()  # Where an organisation's policy for it lies.
+    unneeded_hosts: ClassVar[tuple[str, ...]] = ()  # It tries them by itself, and works without them.
     transcripts: ClassVar[str] = ""  # The folder in its home that holds `.jsonl` records.
     hides_failures: ClassVar[bool] = False  # No hook reports an API error, so `failure` has to find it.
     dialog: ClassVar[str] = "#{==:0,1}"  # A tmux format that is true while the pane shows one.
@@ -96,16 +120,45 @@ class Harness:
         """Whether its own files say that a dialog is open."""
         return False
 
-    def logins(self, environ: Mapping[str, str]) -> dict[str, Path]:
-        """The user's credential files that the CLI refreshes, by their place in the item's home."""
+    def login(self, environ: Mapping[str, str], model: str = "") -> Login | None:
+        """None where the CLI would not use the stored one."""
+        return None
+
+    def lent(self, stored: Json) -> Json:
+        """What an item gets of the stored login."""
+        return stored
+
+    def renewal_time(self, login: Login, stored: Json) -> float | None:
+        """From when on the CLI has to renew the login for its items. None if they need no such help."""
+        return None
+
+    def endpoints(self, environ: Mapping[str, str]) -> list[str]:
+        """The addresses of its model provider."""
+        return self.own_endpoints(environ)
+
+    def own_endpoints(self, environ: Mapping[str, str]) -> list[str]:
+        """Those that the user's variables and settings name. They may be private."""
+        return []
+
+    def network(self, environ: Mapping[str, str]) -> dict[str, str]:
+        """The proxies and certificates that its own settings name."""
         return {}
+
+    def cloud_files(self, environ: Mapping[str, str]) -> list[Path]:
+        """Credentials that it needs, and that open more than a model. Only `agent.readPaths` lends them."""
+        return []
+
+    def silenced_by(self, environ: Mapping[str, str]) -> str:
+        """The setting and file with which an organisation turns our hooks off."""
+        return ""
 
     def named_variables(self, environ: Mapping[str, str]) -> list[str]:
         """Those from which the user's own settings take a provider's key."""
         return []
 
     def logged_in(self, environ: Mapping[str, str]) -> bool:
-        return any(map(environ.get, self.keys)) or any(path.is_file() for path in self.logins(environ).values())
+        login = self.login(environ)
+        return any(map(environ.get, self.keys)) or (login is not None and Path(login.store).is_file())
 
     def usage(self, record: Json) -> tuple[str, Usage] | None:
         """A record's usage, with an id. It replaces an earlier record of that id."""
@@ -186,3 +239,26 @@ def user_path(environ: Mapping[str, str], folder: Path, written: str) -> Path:
 
 def option(flag: str, value: str) -> list[str]:
     return [f"{flag}={value}"] if value else []
+
+
+def switched_on(variables: Mapping[str, str], name: str) -> bool:
+    return variables.get(name, "").lower() in ("1", "true", "yes", "on")
+
+
+def urls(values: Iterable[object]) -> list[str]:
+    return [value for value in values if isinstance(value, str) and value.startswith(("http://", "https://"))]
+
+
+def https(*hosts: str) -> list[str]:
+    return [f"https://{host}" for host in hosts]
+
+
+def vertex(*regions: str) -> list[str]:
+    regional = (f"{region}-aiplatform.googleapis.com" for region in regions if region not in ("", "global"))
+    multiple = (f"aiplatform.{region}.rep.googleapis.com" for region in regions if region in ("us", "eu"))
+    return https("aiplatform.googleapis.com", "oauth2.googleapis.com", "sts.googleapis.com", *regional, *multiple)
+
+
+def bedrock(region: str) -> list[str]:
+    services = ("bedrock", "bedrock-runtime", "sts", "portal.sso", "oidc")
+    return https(*(f"{service}.{region}.amazonaws.com" for service in services), f"bedrock-mantle.{region}.api.aws")

@@ -2,19 +2,21 @@
 
 import json
 import re
-import sys
 from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
 
 from the_loop.core.model.values import Usage
 from the_loop.host import safe_fs
-from the_loop.host.harnesses import base
-from the_loop.host.harnesses.base import Context, Harness, Json, Plan
+from the_loop.host.harnesses import base, claude_settings
+from the_loop.host.harnesses.base import Context, Harness, Json, Login, Plan
+from the_loop.host.harnesses.claude_settings import UserSettings
 
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "Notification", "SessionEnd")
 _USER_SETTINGS = ("model", "effortLevel", "alwaysThinking", "apiKeyHelper", "aws", "gcp", "forceLogin", "attribution")
 _ACCOUNT = ("oauthAccount", "userID", "primaryApiKey", "theme", "lastOnboardingVersion", "hasSeen", "hasShown")
+_MODEL_LOGINS = ("enterpriseGateway", "claudeAiOauth")  # The same file holds the user's tokens for other services.
+_REFRESH = re.compile(r"refreshToken$", re.IGNORECASE)
 _SESSIONS = ".claude/sessions"  # One file for each process, with its state.
 _ASKING_TOOLS = "AskUserQuestion,EnterPlanMode,ExitPlanMode"
 _NO_URL_HANDLER = {"disableDeepLinkRegistration": "disable"}  # It would be installed on the user's desktop.
@@ -26,14 +28,13 @@ class Claude(Harness):
     hooks = True
     install = "Install it with `npm install -g @anthropic-ai/claude-code`"
     log_in = "Run `claude` and log in, or set ANTHROPIC_API_KEY."
-    variables = (
-        *("ANTHROPIC_", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_", "CLAUDE_CODE_SKIP_", "CLAUDE_CODE_MAX_"),
-        *("CLAUDE_CODE_DISABLE_", "CLAUDE_CODE_CLIENT_", "DISABLE_", "API_TIMEOUT_MS", "MAX_THINKING_TOKENS"),
-        *("AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION", "CLOUD_ML_REGION"),
-    )
-    keys = (
-        *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
-        *("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"),
+    variables = claude_settings.VARIABLES
+    keys = (*claude_settings.TOKENS, *claude_settings.CLOUDS)
+    login_copy = ".claude/.credentials.json"
+    system_files = claude_settings.POLICIES
+    unneeded_hosts = (
+        *("*.datadoghq.com", "*.sentry.io", "statsig.anthropic.com", "cdn.growthbook.io"),
+        *("downloads.claude.ai", "mcp-proxy.anthropic.com"),
     )
     transcripts = ".claude/projects"
     mentions = re.compile(r"@(?=\S)(?:(?<![\w\\/`'\"(<\[=:.+-]@)|(?<=[^\x00-\x7f]@))")
@@ -81,17 +82,13 @@ class Claude(Harness):
 
     def _configure(self, context: Context) -> dict[str, str]:
         """Give the item's home the user's account and model settings, and the answers to the first-run dialogs."""
-        environ, folder = context.environ, _folder(context.environ)
-        theirs = base.user_json(folder / "settings.json")
-        env = {name: str(value) for name, value in base.pick(base.section(theirs, "env"), *self.variables).items()}
+        user = UserSettings(context.environ)
+        theirs, env = user.settings, dict(user.env)
         denied = {"permissions": base.pick(base.section(theirs, "permissions"), "deny", "ask")}
         context.write(".claude/settings.json", base.pick(theirs, *_USER_SETTINGS) | denied | _NO_URL_HANDLER)
-        context.write(".claude/CLAUDE.md", base.user_text(folder / "CLAUDE.md"))
-        state = _account(environ)
-        account = base.pick(state, *_ACCOUNT)
-        key = env.get("ANTHROPIC_API_KEY") or environ.get("ANTHROPIC_API_KEY") or account.get("primaryApiKey", "")
-        # A key that the user turned down in favour of their subscription must not be billed here.
-        refused = key[-20:] in base.section(state, "customApiKeyResponses").get("rejected", [])
+        context.write(".claude/CLAUDE.md", base.user_text(user.folder / "CLAUDE.md"))
+        account, refused = base.pick(user.state, *_ACCOUNT), user.refused_key
+        key = refused or user.variables.get("ANTHROPIC_API_KEY") or account.get("primaryApiKey", "")
         trust = {"hasTrustDialogAccepted": True, "hasClaudeMdExternalIncludesWarningShown": True}
         answers = {
             "hasCompletedOnboarding": True,
@@ -104,36 +101,59 @@ class Claude(Harness):
         }
         context.write(".claude/.claude.json", account | answers)
         env |= {"CLAUDE_CONFIG_DIR": str(context.home / ".claude"), "DISABLE_AUTOUPDATER": "1"}
-        if sys.platform == "darwin":  # The keychain's entry is named after the folder that the user logged in with.
-            env["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = environ.get("CLAUDE_CONFIG_DIR", "")
         return env | ({"ANTHROPIC_API_KEY": ""} if refused else {}) | {"CLAUDE_CODE_DISABLE_FEEDBACK_SURVEY": "1"}
 
     def waiting(self, home: Path) -> bool:
         sessions = islice(base.files(home, _SESSIONS, ".json"), 50)
         return any(base.record(safe_fs.read(home, name, 65536)).get("status") == "waiting" for name in sessions)
 
-    def logins(self, environ: Mapping[str, str]) -> dict[str, Path]:
-        return {".claude/.credentials.json": _folder(environ) / ".credentials.json"}
+    def login(self, environ: Mapping[str, str], model: str = "") -> Login | None:
+        return UserSettings(environ).login()
+
+    def lent(self, stored: Json) -> Json:
+        return {
+            entry: {
+                name: None if _REFRESH.search(name) else value for name, value in base.section(stored, entry).items()
+            }
+            for entry in _MODEL_LOGINS
+            if entry in stored
+        }
+
+    def renewal_time(self, login: Login, stored: Json) -> float | None:
+        tokens = base.section(stored, next((entry for entry in _MODEL_LOGINS if entry in stored), ""))
+        expires, renewable = tokens.get("expiresAt"), any(tokens[name] for name in tokens if _REFRESH.search(name))
+        return expires / 1000 - base.RENEW_AHEAD_SECONDS if renewable and isinstance(expires, int | float) else None
 
     def logged_in(self, environ: Mapping[str, str]) -> bool:
-        theirs = base.user_json(_folder(environ) / "settings.json")
-        account = base.pick(_account(environ), "oauthAccount", "primaryApiKey")
-        return (
-            bool(account) or "apiKeyHelper" in theirs or super().logged_in({**environ, **base.section(theirs, "env")})
-        )
+        user = UserSettings(environ)
+        if not (login := user.login()) or user.state.get("primaryApiKey"):
+            return True
+        if login.keychain and "oauthAccount" in user.state:
+            return True
+        # After a refresh that failed, the file is still there, and blank.
+        stored = base.user_json(Path(login.store))
+        return bool(base.section(stored, "claudeAiOauth").get("accessToken") or stored.get("enterpriseGateway"))
+
+    def endpoints(self, environ: Mapping[str, str]) -> list[str]:
+        user = UserSettings(environ)
+        return [*user.provider_endpoints(), *user.own_endpoints()]
+
+    def own_endpoints(self, environ: Mapping[str, str]) -> list[str]:
+        return UserSettings(environ).own_endpoints()
+
+    def network(self, environ: Mapping[str, str]) -> dict[str, str]:
+        return base.pick(UserSettings(environ).variables, *base.PROXIES, *base.CERTIFICATES)
+
+    def cloud_files(self, environ: Mapping[str, str]) -> list[Path]:
+        return UserSettings(environ).cloud_files()
+
+    def silenced_by(self, environ: Mapping[str, str]) -> str:
+        return UserSettings(environ).silenced_by()
 
     def usage(self, record: Json) -> tuple[str, Usage] | None:
         if record["type"] == "cost-state":  # Written as it exits.
             return f"{record['sessionId']} {record['startTime']}", Usage(cost_usd=float(record["totalCostUSD"]))
         return (record["message"]["id"], _usage(record["message"]["usage"])) if record["type"] == "assistant" else None
-
-
-def _folder(environ: Mapping[str, str]) -> Path:
-    return base.user_folder(environ, "CLAUDE_CONFIG_DIR", ".claude")
-
-
-def _account(environ: Mapping[str, str]) -> Json:
-    return base.user_json(base.user_folder(environ, "CLAUDE_CONFIG_DIR", "") / ".claude.json")
 
 
 def _usage(counts: Json) -> Usage:

@@ -1,20 +1,25 @@
 """Codex."""
 
+import base64
 import json
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from the_loop.core.model.ports import Refused
 from the_loop.core.model.values import Usage
 from the_loop.host.harnesses import base
-from the_loop.host.harnesses.base import Context, Harness, Json, Plan
+from the_loop.host.harnesses.base import Context, Harness, Json, Login, Plan
 
 _USER_SETTINGS = (
     *("model", "openai_base_url", "chatgpt_base_url", "forced_", "service_tier", "oss_provider"),
     *("personality", "web_search", "analytics", "notice"),
 )
 _USER_FILES = ("model_catalog_json", "model_instructions_file")  # Settings whose files the sandbox would hide.
+_LOCAL_PROVIDERS = {"ollama": "http://localhost:11434", "lmstudio": "http://localhost:1234"}
+_UNDATED_TOKEN_SECONDS = 8 * 86_400  # Codex renews a token that names no expiry at this age.
 
 
 class Codex(Harness):
@@ -22,8 +27,11 @@ class Codex(Harness):
     hooks = True
     install = "Install it with `npm install -g @openai/codex`"
     log_in = 'Run `codex login` with `cli_auth_credentials_store = "file"`, or set OPENAI_API_KEY.'
-    variables = ("OPENAI_", "CODEX_API_KEY", "CODEX_CA_")
+    variables = ("OPENAI_", "CODEX_API_KEY", "CODEX_CA_", "CODEX_REFRESH_TOKEN_URL_OVERRIDE")
     keys = ("OPENAI_API_KEY", "CODEX_API_KEY")
+    login_copy = ".codex/auth.json"
+    system_files = ("/etc/codex",)
+    unneeded_hosts = ("ab.chatgpt.com", "*.sentry.io")
     transcripts = ".codex/sessions"
     hides_failures = True
     # Enter approves whatever is asked. The cursor shows only while the composer has the keyboard.
@@ -92,16 +100,55 @@ class Codex(Harness):
         return {"CODEX_HOME": str(context.home / ".codex")}
 
     def named_variables(self, environ: Mapping[str, str]) -> list[str]:
-        config = _user_config(environ)
-        provider = base.section(config, "model_providers", str(config.get("model_provider")))
+        provider = _provider(_user_config(environ))
         return [
             str(name)
             for name in (provider.get("env_key"), *base.section(provider, "env_http_headers").values())
             if name
         ]
 
-    def logins(self, environ: Mapping[str, str]) -> dict[str, Path]:
-        return {".codex/auth.json": _folder(environ) / "auth.json"}
+    def login(self, environ: Mapping[str, str], model: str = "") -> Login | None:
+        if not _uses_openai_login(_user_config(environ)):
+            return None
+        return Login(str(_folder(environ) / "auth.json"), ("debug", "models"))
+
+    def lent(self, stored: Json) -> Json:
+        tokens = base.section(stored, "tokens")
+        return stored | ({"tokens": tokens | {"refresh_token": ""}} if tokens else {})
+
+    def renewal_time(self, login: Login, stored: Json) -> float | None:
+        tokens = base.section(stored, "tokens")
+        if not tokens.get("refresh_token") or stored.get("auth_mode") == "apikey":
+            return None
+        with suppress(LookupError, TypeError, ValueError, AttributeError):
+            claims = base.record(base64.urlsafe_b64decode(tokens["access_token"].split(".")[1] + "=="))
+            return float(claims["exp"]) - base.RENEW_AHEAD_SECONDS
+        with suppress(LookupError, TypeError, ValueError):
+            return datetime.fromisoformat(stored["last_refresh"]).timestamp() + _UNDATED_TOKEN_SECONDS
+        return None
+
+    def endpoints(self, environ: Mapping[str, str]) -> list[str]:
+        config, own = _user_config(environ), self.own_endpoints(environ)
+        if config.get("model_provider") == "amazon-bedrock":
+            return [*base.bedrock(str(base.section(_provider(config), "aws").get("region", "us-east-1"))), *own]
+        openai = base.https("api.openai.com", "chatgpt.com", "auth.openai.com")
+        return [*(openai if _uses_openai_login(config) else []), *own]
+
+    def own_endpoints(self, environ: Mapping[str, str]) -> list[str]:
+        config = _user_config(environ)
+        named = [config.get("openai_base_url"), config.get("chatgpt_base_url"), _provider(config).get("base_url")]
+        named += [environ.get("OPENAI_BASE_URL"), environ.get("CODEX_REFRESH_TOKEN_URL_OVERRIDE")]
+        return base.urls([*named, _LOCAL_PROVIDERS.get(str(config.get("model_provider")))])
+
+    def silenced_by(self, environ: Mapping[str, str]) -> str:
+        path = Path(self.system_files[0], "requirements.toml")
+        with suppress(Refused):  # It is not the user's to correct.
+            policy = _read_toml(path)
+            if policy.get("allow_managed_hooks_only") is True:
+                return f"`allow_managed_hooks_only` in {path}"
+            if base.section(policy, "features").get("hooks") is False:
+                return f"`features.hooks` in {path}"
+        return ""
 
     def logged_in(self, environ: Mapping[str, str]) -> bool:
         return _user_config(environ).get("model_provider", "openai") != "openai" or super().logged_in(environ)
@@ -122,7 +169,18 @@ def _folder(environ: Mapping[str, str]) -> Path:
 
 
 def _user_config(environ: Mapping[str, str]) -> Json:
-    path = _folder(environ) / "config.toml"
+    return _read_toml(_folder(environ) / "config.toml")
+
+
+def _provider(config: Json) -> Json:
+    return base.section(config, "model_providers", str(config.get("model_provider")))
+
+
+def _uses_openai_login(config: Json) -> bool:
+    return config.get("model_provider", "openai") == "openai" or _provider(config).get("requires_openai_auth") is True
+
+
+def _read_toml(path: Path) -> Json:
     try:
         return tomllib.loads(base.user_text(path))
     except tomllib.TOMLDecodeError as error:

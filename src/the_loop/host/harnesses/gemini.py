@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from the_loop.core.model.ports import Refused
 from the_loop.core.model.values import Usage
 from the_loop.host.harnesses import base
-from the_loop.host.harnesses.base import Context, Harness, Json, Plan
+from the_loop.host.harnesses.base import Context, Harness, Json, Login, Plan
 
 _EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "Notification", "SessionEnd")
 _READING_TOOLS = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"]
@@ -25,12 +27,18 @@ class Gemini(Harness):
     name = "gemini"
     hooks = True
     install = "Install it with `npm install -g @google/gemini-cli`"
-    log_in = "Run `gemini` and log in, or set GEMINI_API_KEY."
+    log_in = (
+        "Set GEMINI_API_KEY. Google has ended Gemini CLI's logins for personal accounts, so a Google login counts only "
+        "with the GOOGLE_CLOUD_PROJECT of a Code Assist licence."
+    )
     variables = (
         *("GEMINI_API_", "GEMINI_MODEL", "GOOGLE_API_KEY", "GOOGLE_GEMINI_", "GOOGLE_GENAI_", "GOOGLE_VERTEX_"),
         *("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"),
     )
     keys = ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI")
+    login_copy = ".gemini/oauth_creds.json"
+    system_files = ("/etc/gemini-cli", "/Library/Application Support/GeminiCli")
+    unneeded_hosts = ("play.googleapis.com",)
     transcripts = ".gemini/tmp"
     hides_failures = True
     # Every dialog takes the composer's place, and a paste is dropped until the composer is first drawn.
@@ -68,7 +76,7 @@ class Gemini(Harness):
         folder, theirs = _folder(context.environ), base.user_json(_folder(context.environ) / "settings.json")
         saved = self._saved_variables(context.environ)
         variables = {**saved, **context.environ}
-        auth = {"selectedType": _auth_type(variables)} | base.section(theirs, "security", "auth")
+        auth = base.section(theirs, "security", "auth") | {"selectedType": self._auth_type(context.environ)}
         if auth["selectedType"] == "gemini-api-key" and not variables.get("GEMINI_API_KEY"):
             context.write(f".gemini/{_KEY_STORE}", base.user_text(folder / _KEY_STORE))
         settings = base.pick(theirs, "model", "privacy", "billing") | own
@@ -92,13 +100,43 @@ class Gemini(Harness):
         lines = re.findall(r"""(?m)^\s*(?:export\s+)?(\w+)[ \t]*=[ \t]*["']?([^\s"']+)""", text)
         return base.pick(dict(lines), *self.variables)
 
-    def logins(self, environ: Mapping[str, str]) -> dict[str, Path]:
-        return {".gemini/oauth_creds.json": _folder(environ) / "oauth_creds.json"}
+    def _variables(self, environ: Mapping[str, str]) -> dict[str, str]:
+        return {**self._saved_variables(environ), **environ}
+
+    def _auth_type(self, environ: Mapping[str, str]) -> str:
+        variables, theirs = self._variables(environ), base.user_json(_folder(environ) / "settings.json")
+        chosen = str(base.section(theirs, "security", "auth").get("selectedType") or _default_auth_type(variables))
+        left_over = chosen == "oauth-personal" and not base.pick(variables, "GOOGLE_CLOUD_PROJECT")
+        return "gemini-api-key" if left_over and variables.get("GEMINI_API_KEY") else chosen
+
+    def login(self, environ: Mapping[str, str], model: str = "") -> Login | None:
+        """Google's refresh tokens can be used again and again, so each item renews its own copy."""
+        login = Login(str(_folder(environ) / "oauth_creds.json"))
+        return login if self._auth_type(environ) == "oauth-personal" else None
 
     def logged_in(self, environ: Mapping[str, str]) -> bool:
-        return (_folder(environ) / _KEY_STORE).is_file() or super().logged_in(
-            {**self._saved_variables(environ), **environ}
-        )
+        variables = self._variables(environ)
+        if login := self.login(environ):
+            return Path(login.store).is_file() and bool(base.pick(variables, "GOOGLE_CLOUD_PROJECT"))
+        return (_folder(environ) / _KEY_STORE).is_file() or any(map(variables.get, self.keys))
+
+    def endpoints(self, environ: Mapping[str, str]) -> list[str]:
+        known = {
+            "gemini-api-key": base.https("generativelanguage.googleapis.com"),
+            "vertex-ai": base.vertex(self._variables(environ).get("GOOGLE_CLOUD_LOCATION", "")),
+        }
+        code_assist = base.https("cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com")
+        return [*known.get(self._auth_type(environ), code_assist), *self.own_endpoints(environ)]
+
+    def own_endpoints(self, environ: Mapping[str, str]) -> list[str]:
+        return base.urls(map(self._variables(environ).get, ("GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL")))
+
+    def silenced_by(self, environ: Mapping[str, str]) -> str:
+        for path in (Path(folder, "settings.json") for folder in self.system_files):
+            with suppress(Refused):  # It is not the user's to correct.
+                if base.section(base.user_json(path), "hooksConfig").get("enabled") is False:
+                    return f"`hooksConfig.enabled` in {path}"
+        return ""
 
     def usage(self, record: Json) -> tuple[str, Usage] | None:
         return (record["id"], _usage(record["tokens"])) if record.get("tokens") else None
@@ -111,7 +149,7 @@ def _folder(environ: Mapping[str, str]) -> Path:
     return base.user_folder(environ, "GEMINI_CLI_HOME", "") / ".gemini"
 
 
-def _auth_type(variables: Mapping[str, str]) -> str:
+def _default_auth_type(variables: Mapping[str, str]) -> str:
     """For a user who has chosen none. The CLI would ask, in a dialog."""
     if variables.get("GOOGLE_GENAI_USE_GCA") == "true":
         return "oauth-personal"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from the_loop.core.model.values import Usage
 from the_loop.host.harnesses import base
-from the_loop.host.harnesses.base import Context, Harness, Json, Plan
+from the_loop.host.harnesses.base import Context, Harness, Json, Login, Plan
 
 _USER_SETTINGS = ("model", "small_model", "provider", "enabled_providers", "disabled_providers")
 _READING = dict.fromkeys(("read", "glob", "grep", "list"), "allow")
@@ -20,6 +20,22 @@ _UNCONFINED = {
     **dict.fromkeys(("edit", "todowrite", "task", "skill", "lsp"), "allow"),
     "bash": {"*": "ask", "git *": "allow", "the-loop *": "allow"},
 }
+_HOSTS = {
+    "anthropic": ("api.anthropic.com",),
+    "openai": ("api.openai.com", "chatgpt.com", "auth.openai.com"),
+    "google": ("generativelanguage.googleapis.com",),
+    "openrouter": ("openrouter.ai",),
+    "opencode": ("opencode.ai",),
+    "groq": ("api.groq.com",),
+    "deepseek": ("api.deepseek.com",),
+    "xai": ("api.x.ai",),
+    "mistral": ("api.mistral.ai",),
+    "github-copilot": ("*.githubcopilot.com",),
+}
+_CATALOGUES = ("models.dev", "models.opencode.ai")
+# It renews a login only on the way to a model.
+_RENEWAL = ("run", "--pure", "--title=Login renewed for the-loop", "Reply with OK.")
+_RENEWAL_SETTINGS = {"permission": {"*": "deny"}, "share": "disabled", "autoupdate": False, "snapshot": False}
 
 
 class OpenCode(Harness):
@@ -32,6 +48,8 @@ class OpenCode(Harness):
         *("OPENROUTER_API_KEY", "OPENCODE_API_KEY", "GROQ_API_KEY", "DEEPSEEK_API_KEY", "XAI_API_KEY"),
     )
     variables = (*keys, "ANTHROPIC_", "OPENAI_", "OPENCODE_DISABLE_")
+    login_copy = ".local/share/opencode/auth.json"
+    system_files = ("/etc/opencode", "/Library/Application Support/opencode")
     transcripts = ".opencode-usage"  # The plugin writes it. OpenCode's own record is a database.
     mentions = None
     inbox = True
@@ -76,8 +94,7 @@ class OpenCode(Harness):
         context.write(
             ".config/opencode/AGENTS.md", f"{base.user_text(_config_folder(environ) / 'AGENTS.md')}\n\n{note}"
         )
-        state = base.user_folder(environ, "XDG_STATE_HOME", ".local/state")
-        context.write(".local/state/opencode/model.json", base.user_json(state / "opencode/model.json"))  # Last used.
+        context.write(".local/state/opencode/model.json", _last_used(environ))
         folders = {"CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state"}
         env = {
             **{f"XDG_{kind}_HOME": str(context.home / folder) for kind, folder in folders.items()},
@@ -94,15 +111,64 @@ class OpenCode(Harness):
         listed = [name for provider in providers for name in base.section(providers, provider).get("env") or ()]
         return [*re.findall(r"\{env:(\w+)\}", json.dumps(config)), *map(str, listed)]
 
-    def logins(self, environ: Mapping[str, str]) -> dict[str, Path]:
-        data = base.user_folder(environ, "XDG_DATA_HOME", ".local/share")
-        return {".local/share/opencode/auth.json": data / "opencode/auth.json"}
+    def login(self, environ: Mapping[str, str], model: str = "") -> Login | None:
+        model, env = model or _default_model(environ), {"OPENCODE_CONFIG_CONTENT": json.dumps(_RENEWAL_SETTINGS)}
+        renewal, provider = (*_RENEWAL, *base.option("--model", model)), model.partition("/")[0]
+        return Login(str(_store(environ)), renewal, env, provider=provider)
+
+    def lent(self, stored: Json) -> Json:
+        return {name: entry | {"refresh": ""} if _expires(entry) else entry for name, entry in stored.items()}
+
+    def renewal_time(self, login: Login, stored: Json) -> float | None:
+        in_use = (entry for name, entry in stored.items() if login.provider in ("", name))
+        return min(filter(None, map(_expires, in_use)), default=None)
+
+    def endpoints(self, environ: Mapping[str, str]) -> list[str]:
+        """Of each provider that the user has set up, since an item may choose among their models."""
+        providers = {*base.section(_user_config(environ), "provider"), *base.user_json(_store(environ))}
+        providers |= {
+            key.partition("_")[0].lower().replace("gemini", "google") for key in self.keys if environ.get(key)
+        }
+        known = base.https(
+            *(host for provider in sorted(providers or {"opencode"}) for host in _HOSTS.get(provider, ()))
+        )
+        if "amazon-bedrock" in providers:
+            options = base.section(_user_config(environ), "provider", "amazon-bedrock", "options")
+            known += base.bedrock(options.get("region") or environ.get("AWS_REGION", "us-east-1"))
+        return [*known, *base.https(*_CATALOGUES), *self.own_endpoints(environ)]
+
+    def own_endpoints(self, environ: Mapping[str, str]) -> list[str]:
+        providers = base.section(_user_config(environ), "provider")
+        named = [str(base.section(providers, name, "options").get("baseURL")) for name in providers]
+        named += [environ.get(name, "") for name in ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL")]
+        return base.urls(_filled(text, environ) for text in named)
 
     def logged_in(self, environ: Mapping[str, str]) -> bool:
         return "provider" in _user_config(environ) or super().logged_in(environ)
 
     def usage(self, record: Json) -> tuple[str, Usage] | None:
         return record["id"], _usage(record)
+
+
+def _expires(entry: object) -> float:
+    """When a token that is renewed ends, or 0. GitHub Copilot's never does."""
+    expires = entry.get("expires") if isinstance(entry, dict) and entry.get("type") == "oauth" else 0
+    return expires / 1000 if isinstance(expires, int | float) else 0
+
+
+def _store(environ: Mapping[str, str]) -> Path:
+    return base.user_folder(environ, "XDG_DATA_HOME", ".local/share") / "opencode/auth.json"
+
+
+def _last_used(environ: Mapping[str, str]) -> Json:
+    return base.user_json(base.user_folder(environ, "XDG_STATE_HOME", ".local/state") / "opencode/model.json")
+
+
+def _default_model(environ: Mapping[str, str]) -> str:
+    last = next((one for one in _last_used(environ).get("recent") or () if isinstance(one, dict)), None)
+    return str(
+        _user_config(environ).get("model") or (f"{last.get('providerID')}/{last.get('modelID')}" if last else "")
+    )
 
 
 def _config_folder(environ: Mapping[str, str]) -> Path:
@@ -115,6 +181,10 @@ def _user_config(environ: Mapping[str, str]) -> Json:
     for path in [*paths, *map(Path, filter(None, [environ.get("OPENCODE_CONFIG")]))]:
         config = _merged(config, _with_files(base.pick(base.user_json(path), *_USER_SETTINGS), path.parent, environ))
     return config
+
+
+def _filled(text: str, environ: Mapping[str, str]) -> str:
+    return re.sub(r"\{env:(\w+)\}", lambda reference: environ.get(reference[1], ""), text)
 
 
 def _merged(earlier: Json, later: Json) -> Json:
