@@ -10,10 +10,11 @@ STORES = {
     "codex": ".codex/auth.json",
     "opencode": ".local/share/opencode/auth.json",
 }
+WORDS = "This is the user at their own terminal."
 ONE_TURN = {
-    "claude": ["-p", "Hello"],
-    "codex": ["exec", "--skip-git-repo-check", "Hello"],
-    "opencode": ["run", "Hello"],
+    "claude": ["-p", WORDS],
+    "codex": ["exec", "--skip-git-repo-check", WORDS],
+    "opencode": ["run", WORDS],
 }
 _CODEX_CONFIG = """\
 model = "scripted"
@@ -43,6 +44,7 @@ def setup(harness, provider):
         env = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
     elif harness == "codex":
         files[".codex/config.toml"] = _CODEX_CONFIG
+        plain.agent["command"] += ["--disable", "enable_request_compression"]
     else:
         files[".config/opencode/opencode.json"] = json.dumps({"model": "openai/gpt-5.5"})
         env |= plain.env | {"NO_PROXY": "127.0.0.1,localhost"}

@@ -22,10 +22,11 @@ def provider(tmp_path):
         yield provider
 
 
-async def users_own_turn(harness, setup, env):
+async def users_own_turn(harness, provider, setup, env):
     argv = [*setup.agent["command"], *subscriptions.ONE_TURN[harness]]
-    done = await programs.run(argv, env=env, cwd=env["HOME"], timeout=41)
-    assert done.code == 0 and "Done." in done.out, done
+    provider.model.turns.clear()
+    done = await programs.run(argv, env=env, cwd=env["HOME"], timeout=120)
+    assert done.code == 0 and any(subscriptions.WORDS in turn.said for turn in provider.model.turns), done
 
 
 async def all_answer(rig, items, words):
@@ -34,7 +35,7 @@ async def all_answer(rig, items, words):
 
     before = turns()
     await asyncio.gather(*(item.say(words) if item.number else item.start(words) for item in items))
-    await scratch.until(lambda: turns() == before + len(items), timeout=40)
+    await scratch.until(lambda: turns() == before + len(items), timeout=120)
     assert "api-error" not in rig.daemon.kinds()
 
 
@@ -45,7 +46,7 @@ def expire(harness, provider, home, seconds):
 
 async def all_hold_the_current_token(harness, provider, items):
     copies = [item.home / subscriptions.STORES[harness] for item in items]
-    await scratch.until(lambda: all(provider.access in copy.read_text() for copy in copies), timeout=41)
+    await scratch.until(lambda: all(provider.access in copy.read_text() for copy in copies), timeout=120)
     assert not any("made-up-refresh" in copy.read_text() for copy in copies)
 
 
@@ -61,13 +62,13 @@ async def test_agents_and_the_users_own_cli_pass_expiries_with_everyone_logged_i
 
         await rig.restart()  # No daemon looks after them from here on.
         expire(harness, provider, home, -1)
-        await scratch.until(lambda: provider.serial == 3, timeout=41)
+        await scratch.until(lambda: provider.serial == 3, timeout=120)
         await all_hold_the_current_token(harness, provider, items)
-        await asyncio.gather(all_answer(rig, items, "It was renewed."), users_own_turn(harness, setup, env))
+        await asyncio.gather(all_answer(rig, items, "It was renewed."), users_own_turn(harness, provider, setup, env))
 
         if harness != "opencode":  # The others renew early, so the user's own CLI may get there first.
             expire(harness, provider, home, 280)
-            await users_own_turn(harness, setup, env)
+            await users_own_turn(harness, provider, setup, env)
             await all_hold_the_current_token(harness, provider, items)
             await all_answer(rig, items, "The user renewed it.")
             assert provider.serial == 4

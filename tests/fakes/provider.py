@@ -32,7 +32,10 @@ class Provider:
         provider, tls = self, _certify(self.authority)
 
         class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+
             def do_CONNECT(self):
+                self.close_connection = True
                 self.send_response(200)
                 self.end_headers()
                 with suppress(OSError), tls.wrap_socket(self.connection, server_side=True) as inner:

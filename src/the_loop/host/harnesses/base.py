@@ -168,6 +168,10 @@ class Harness:
         """The error that ended a turn; empty where a turn begins or ends well; None for other records."""
         return None
 
+    def resets_at(self, record: Json) -> float:
+        """When the login's allowance returns, if the record says that it is used up."""
+        return 0
+
     def review(self, context: Context) -> Plan:
         """How to run once and read-only, with the prompt on standard input."""
         return Plan([])

@@ -150,6 +150,10 @@ class Claude(Harness):
     def silenced_by(self, environ: Mapping[str, str]) -> str:
         return UserSettings(environ).silenced_by()
 
+    def resets_at(self, record: Json) -> float:
+        limits = base.section(record, "quotaLimits")
+        return float(limits["resetsAt"]) if record.get("error") == "rate_limit" and limits else 0
+
     def usage(self, record: Json) -> tuple[str, Usage] | None:
         if record["type"] == "cost-state":  # Written as it exits.
             return f"{record['sessionId']} {record['startTime']}", Usage(cost_usd=float(record["totalCostUSD"]))

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
@@ -18,6 +19,7 @@ _USER_SETTINGS = (
     *("personality", "web_search", "analytics", "notice"),
 )
 _USER_FILES = ("model_catalog_json", "model_instructions_file")  # Settings whose files the sandbox would hide.
+_RESET = re.compile(r"[Tt]ry again at (?:(\w{3}) (\d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)")
 _LOCAL_PROVIDERS = {"ollama": "http://localhost:11434", "lmstudio": "http://localhost:1234"}
 _UNDATED_TOKEN_SECONDS = 8 * 86_400  # Codex renews a token that names no expiry at this age.
 
@@ -156,6 +158,14 @@ class Codex(Harness):
     def usage(self, record: Json) -> tuple[str, Usage] | None:
         payload = record["payload"]
         return ("", _usage(payload["info"]["total_token_usage"])) if payload["type"] == "token_count" else None
+
+    def resets_at(self, record: Json) -> float:
+        """It is given in local time, without its seconds, and without its date if that is today's."""
+        if not (stated := _RESET.search(self.failure(record) or "")):
+            return 0
+        today = datetime.fromisoformat(record["timestamp"]).astimezone()
+        day = " ".join(stated.groups()[:3]) if stated[1] else f"{today:%b %d %Y}"
+        return datetime.strptime(f"{day} {stated[4]}", "%b %d %Y %I:%M %p").astimezone().timestamp() + 60
 
     def failure(self, record: Json) -> str | None:
         payload = record["payload"]
