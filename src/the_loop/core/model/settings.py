@@ -137,9 +137,17 @@ class Webhook(Section, frozen=True):
     host: Annotated[str, Meta(description="The address to listen on.")] = "127.0.0.1"
     port: Annotated[Port, Meta(description="The port to listen on; services may share one.")] = 8787
 
+    @property
+    def misses_closes(self) -> bool:
+        return False
+
 
 class GhWebhook(Webhook, frozen=True):
     events: Annotated[tuple[str, ...], Meta(description="The event types to act on; empty means all.")] = ()
+
+    @property
+    def misses_closes(self) -> bool:
+        return self.enabled and bool(self.events) and "issues" not in self.events
 
 
 class Webhooks(Section, frozen=True):

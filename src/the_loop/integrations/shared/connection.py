@@ -1,0 +1,49 @@
+"""One service's adapter, with what the shared machinery needs beside it."""
+
+from typing import cast
+
+from the_loop.core.model import refs
+from the_loop.core.model.ports import Inbox, Refused
+from the_loop.integrations.shared.closing import TicketLink
+from the_loop.integrations.shared.context import Context
+from the_loop.integrations.shared.projects import Project
+from the_loop.integrations.shared.service import Forge, Service, Tickets
+
+
+class Connection:
+    def __init__(self, context: Context, service: Service, inbox: Inbox) -> None:
+        self.context, self.service, self.inbox = context, service, inbox
+        self.name, self.title, self.can = context.name, context.kind.title, context.kind.can
+        self.projects, self.pace = context.projects, context.pace
+
+    @property
+    def tickets(self) -> Tickets:
+        return cast(Tickets, self.service)
+
+    @property
+    def forge(self) -> Forge:
+        if not self.can.code:
+            raise Refused(f"{self.title} holds no code, so it has no pull requests.")
+        return cast(Forge, self.service)
+
+    @property
+    def has_webhooks(self) -> bool:
+        return self.context.settings().webhook(self.name).enabled
+
+    def holds(self, ref: str) -> bool:
+        return refs.service_of(ref) == self.name
+
+    async def identify(self, project: Project) -> None:
+        """Raises `Retry` if it is out of sight, so that lost access never reads as a deletion."""
+        await project.seen_as(*await self.service.identify(project))
+
+    async def verified(self, project: Project) -> Project:
+        if not project.verified:
+            await self.identify(project)
+        return project
+
+    def link(self, repo: Project, ticket: str) -> TicketLink:
+        item = self.inbox.item(ticket)
+        return TicketLink(
+            self.forge.keywords, self.projects, repo, ticket, item.ticket.url if item and item.ticket else ""
+        )

@@ -1,0 +1,88 @@
+"""A webhook's news as inputs. Nothing here calls the service, so a delivery is answered as soon as it is stored."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterator
+
+from the_loop.core.model.events import Input, PullProposed, PullTouched, Reopened
+from the_loop.core.model.values import Actor
+from the_loop.core.text.visible import plain, visible
+from the_loop.integrations.shared import edits, inputs
+from the_loop.integrations.shared.connection import Connection
+from the_loop.integrations.shared.entries import Changed, Checked, Deleted, Nudge, Removed, Spoken, Topic, Unusable
+from the_loop.integrations.shared.service import Headers
+
+
+class Deliveries:
+    def __init__(self, to: Connection, nudge: Callable[[str], None]) -> None:
+        self._to, self._inbox, self._nudge = to, to.inbox, nudge
+
+    async def receive(self, headers: Headers, body: bytes) -> None:
+        """Store what a verified delivery says."""
+        found: list[Input] = []
+        notes: dict[str, str] = {}
+        for news in self._to.service.webhook(headers, body):
+            match news:
+                case Spoken():
+                    found += self._spoken(news, notes)
+                case Changed():
+                    found += self._changed(news, body)
+                case Deleted(comment):
+                    name = f"deleted:{comment.kind}:{comment.id}"
+                    found.append(inputs.ignored(name, inputs.origin(comment), "deleted-comment"))
+                case Removed(ref, moved_to):
+                    found.append(inputs.gone(ref, moved_to))
+                case Checked(commit, pulls):
+                    subjects = reversed([f"commit:{commit}", *pulls])
+                    by_item = {item.ref: subject for subject in subjects if (item := self._inbox.item(subject))}
+                    found += [self._touched(subject, body) for subject in by_item.values()]
+                case Nudge(ref):
+                    self._nudge(ref)
+                case Unusable(origin, reason):
+                    found.append(inputs.ignored(_fingerprint(body), origin, reason))
+        if found:
+            await self._inbox.submit(found, notes)
+
+    def _spoken(self, news: Spoken, notes: dict[str, str]) -> list[Input]:
+        entry = news.comment
+        if entry.editor and entry.kind != "review":
+            item = self._inbox.item(entry.ref)
+            if item and item.run.selecting and "- [" in entry.text and inputs.is_ours(entry, edited=True):
+                notes |= edits.announce(self._inbox, entry, news.before)
+            if not item and 0 < entry.created < int(self._to.projects.of(entry.ref).identity.start):
+                return [inputs.ignored(f"old:{entry.kind}:{entry.id}", inputs.origin(entry), "old-comment")]
+        return [inputs.spoken(entry, entry.editor)] if inputs.says_something(entry) else []
+
+    def _changed(self, news: Changed, body: bytes) -> Iterator[Input]:
+        topic, ref, action = news.topic, news.topic.ref, news.action
+        if action == "closed":
+            yield from self._proposed(topic, topic.author)  # Its opening may have been missed, or be yet to come.
+            closed = inputs.closed(topic, "webhook")
+            yield Input(inputs.named(ref, "closed:webhook", ref, closed.at, closed.merged), ref, closed)
+            return
+        if action == "reopened":
+            at = topic.updated or int(time.time())
+            yield Input(inputs.named(ref, "reopened:webhook", ref, at), ref, Reopened(ref, at, news.sender.id))
+        item = self._inbox.item(ref)
+        if action == "edited" and (held := inputs.ticket_held(item, ref)):
+            # The sender vouches only for the part that they changed.
+            title = plain(topic.title) if news.title_edited else held.title
+            text = visible(topic.text) if news.text_edited else held.body
+            if (title, text) != (held.title, held.body):
+                yield inputs.edited(ref, held, news.sender, title, text)
+        if action == "opened" or (action == "edited" and news.text_edited):
+            yield from self._proposed(topic, topic.author if action == "opened" else news.sender)
+        if item and topic.is_pull and action != "labelled":
+            yield self._touched(ref, body)
+
+    def _proposed(self, topic: Topic, author: Actor) -> Iterator[Input]:
+        if pull := topic.pull:
+            for key, ticket in inputs.proposals(self._to.forge.keywords, self._to.projects, self._inbox, topic):
+                yield Input(key, ticket, PullProposed(author, pull))
+
+    def _touched(self, subject: str, body: bytes) -> Input:
+        return Input(f"{self._to.name}:touched:{subject}:{_fingerprint(body)}", subject, PullTouched())
+
+
+def _fingerprint(body: bytes) -> str:
+    return hashlib.sha256(body).hexdigest()[:20]

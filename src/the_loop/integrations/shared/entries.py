@@ -1,0 +1,140 @@
+"""What adapters translate a service's objects into. Texts are Markdown, and times are seconds by its clock."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from the_loop.core.model.events import Verdict
+from the_loop.core.model.values import Actor, Inline, Origin, Pull
+
+OVERLAP = 120  # Replicas and search indexes lag, so an entry can appear after newer ones.
+
+Kind = Literal["comment", "review", "inline"]
+
+
+class Entry(Struct, kw_only=True, gc=False):
+    ref: str  # The ticket or pull request that it is, or is on.
+    author: Actor
+    text: str = ""
+    url: str = ""
+    created: float = 0
+    updated: float = 0  # A comment counts as edited if this is not `created`.
+    marker: str = ""  # Ours, where the service keeps it outside the text.
+    editor: Actor | None = None  # Set on an edit whose editor comes with it.
+    handle: str = ""  # For the adapter's own use.
+
+
+class Comment(Entry, kw_only=True):
+    """Or a submitted review."""
+
+    id: str
+    kind: Kind = "comment"
+    order: int = 0  # Orders one second's comments.
+    thread: str = ""  # Where a reply to an inline comment goes.
+    inline: Inline | None = None
+    review: str = ""  # The id of the review that an inline comment is part of.
+    verdict: Verdict = ""
+    commit: str = ""  # What a review was of.
+    replies: int = 0  # How many inline comments a review has, where they come in no feed.
+
+
+class Topic(Entry, kw_only=True):
+    """A ticket or a pull request."""
+
+    title: str = ""
+    open: bool = True
+    is_pull: bool = False
+    pull: Pull | None = None  # With its checks unread. Only `Forge` methods and webhooks must set it.
+    closed_at: float = 0
+    closed_by: str = ""  # Or who merged it.
+    state_reason: str = ""  # `completed`, `not_planned` or `duplicate`, where the service tells.
+
+    @property
+    def as_pull(self) -> Pull:
+        assert self.pull, "the adapter left the pull request out"
+        return self.pull
+
+
+class Cursor(Struct, frozen=True):
+    since: float  # Held still for as long as there is an ETag, because a new query has a new one and so costs quota.
+    newest: float
+    etag: str = ""
+
+    @property
+    def horizon(self) -> float:
+        """A listing that is newest first need not be read beyond it."""
+        return self.newest - OVERLAP
+
+
+class Page(Struct):
+    entries: Sequence[Comment | Topic]
+    etag: str = ""  # On the first page, if that stays the same only while the whole listing does.
+
+
+class Edit(Struct):
+    at: float
+    editor: Actor
+    text: str | None  # After the edit. None if that version was deleted.
+
+
+class Rename(Struct):
+    at: float
+    editor: Actor
+    before: str
+    after: str
+
+
+class History(Struct):
+    last: Edit | None = None  # None if it was never edited. Here a text of None is one that was not told.
+    edits: Sequence[Edit] = ()  # Oldest first, beginning with the text as it was posted.
+    renames: Sequence[Rename] = ()
+
+
+class Commit(Struct):
+    sha: str
+    message: str
+
+
+# What a webhook can say.
+
+
+class Spoken(Struct):
+    comment: Comment  # An edit has its `editor`, whose id is empty if the delivery does not say.
+    before: str | None = None  # What an edited comment said.
+
+
+class Deleted(Struct):
+    comment: Comment
+
+
+class Changed(Struct):
+    topic: Topic
+    action: Literal["opened", "edited", "closed", "reopened", "labelled", "other"]
+    sender: Actor
+    title_edited: bool = False
+    text_edited: bool = False
+
+
+class Removed(Struct):
+    ref: str
+    moved_to: str = ""
+
+
+class Checked(Struct):
+    commit: str
+    pulls: Sequence[str] = ()
+
+
+class Nudge(Struct):
+    """Something happened here, and the delivery does not say enough. It is polled at once."""
+
+    ref: str
+
+
+class Unusable(Struct):
+    origin: Origin
+    reason: str = "malformed-payload"
+
+
+News = Spoken | Deleted | Changed | Removed | Checked | Nudge | Unusable

@@ -1,0 +1,47 @@
+"""Values kept in the inbox's notes, as JSON."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol, TypeVar
+
+import msgspec
+
+from the_loop.core.model.events import Input
+
+T = TypeVar("T")
+
+
+class Notes(Protocol):
+    """The part of the `Inbox` that an adapter's context has. It shows no item."""
+
+    async def submit(self, inputs: Sequence[Input], notes: Mapping[str, str | None] | None = None) -> None: ...
+
+    def note(self, key: str) -> str | None: ...
+
+    def notes(self, prefix: str) -> dict[str, str]: ...
+
+    def report(self, component: str, problem: str | None) -> None: ...
+
+
+class Forgetful:
+    """For `doctor` and `init`, which change nothing."""
+
+    async def submit(self, inputs: Sequence[Input], notes: Mapping[str, str | None] | None = None) -> None:
+        pass
+
+    def note(self, key: str) -> str | None:
+        return None
+
+    def notes(self, prefix: str) -> dict[str, str]:
+        return {}
+
+    def report(self, component: str, problem: str | None) -> None:
+        pass
+
+
+def recall(notes: Notes, key: str, shape: type[T]) -> T | None:
+    note = notes.note(key)
+    return msgspec.json.decode(note, type=shape) if note else None
+
+
+def as_note(value: object) -> str:
+    return msgspec.json.encode(value).decode()
