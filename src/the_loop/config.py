@@ -35,12 +35,16 @@ def locate(option: str | None, environ: Mapping[str, str]) -> Path:
 
 
 def load(path: Path, environ: Mapping[str, str]) -> Settings:
+    return from_text(read_text(path) if path.exists() else "", path, environ)
+
+
+def from_text(text: str, path: Path, environ: Mapping[str, str]) -> Settings:
     """Paths come back absolute, and names as their services spell them."""
     settings = Settings()
-    if path.exists():
+    if text:
         from the_loop.process.yaml_file import parse
 
-        settings = parse(read_text(path), Settings, str(path))
+        settings = parse(text, Settings, str(path))
 
     def absolute(text: str) -> str:
         return str(_path(text, path.parent, environ))
@@ -72,11 +76,12 @@ def load(path: Path, environ: Mapping[str, str]) -> Settings:
     )
 
 
-def running_on(path: Path, environ: Mapping[str, str]) -> StateDir | None:
+def running_on(path: Path, environ: Mapping[str, str], last_good: str) -> StateDir | None:
     """The state directory of a daemon that started with this config, found even if the file no longer parses."""
-    roots = [State().root]
-    with suppress(OSError):
-        roots += re.findall(r"""root["']?\s*:\s*["']?([^\n"'#,}\0]+)""", path.read_text("utf-8", "replace"))
+    text = ""
+    with suppress(UsageError):
+        text = read_text(path)
+    roots = [State().root, *re.findall(r"""root["']?\s*:\s*["']?([^\n"'#,}\0]+)""", f"{text}\n{last_good}")]
     for root in roots:
         with suppress(OSError):
             state = StateDir(_path(root.strip(), path.parent, environ))
@@ -90,12 +95,18 @@ def custom_graphs(settings: Settings) -> dict[str, str]:
 
 
 def read_text(path: Path) -> str:
+    from the_loop.process.yaml_file import MAX_CHARACTERS
+
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_CHARACTERS + 1)
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}. Check the path and its permissions.") from None
+    if len(text) > MAX_CHARACTERS:
+        raise UsageError(f"{path} is longer than {MAX_CHARACTERS:,} characters. Shorten it.")
+    return text
 
 
 def _path(text: str, base: Path, environ: Mapping[str, str]) -> Path:

@@ -48,20 +48,24 @@ class Context:
 
     @cached_property
     def settings(self) -> "Settings":
-        from the_loop import config
+        from the_loop import last_good_config
 
-        return config.load(self.config_path, self.environ)
+        standing = last_good_config.standing(self.config_path, self.environ)
+        if standing.doubt:
+            warn(f"the-loop: {standing.doubt}")
+        return standing.settings
 
     @cached_property
     def lenient_settings(self) -> "Settings":
         """A daemon outlives a bad edit of its config, so it must still be possible to reach it and to stop it."""
-        from the_loop import config
+        from the_loop import config, last_good_config
         from the_loop.core.model.settings import Settings, State
 
         try:
             return self.settings
         except UsageError as error:
-            if not (state := config.running_on(self.config_path, self.environ)):
+            last_good = last_good_config.recall(self.config_path, self.environ)
+            if not (state := config.running_on(self.config_path, self.environ, last_good)):
                 raise
             warn(f"the-loop: {error}")
             return Settings(state=State(root=str(state.root)))

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from the_loop import config
+from the_loop import config, last_good_config
 from the_loop.core.model.settings import Settings
+from the_loop.engine.doubt import Doubt
 from the_loop.engine.engine import Engine
 from the_loop.errors import UsageError
 from the_loop.process import catalog
@@ -30,10 +31,12 @@ FIXED: dict[str, Callable[[Settings], object]] = {
 class LiveConfig:
     def __init__(self, path: Path, environ: Mapping[str, str]) -> None:
         self.path, self._environ = path, environ
-        self._settings = self._at_start = config.load(path, environ)
+        stamp, standing = _stamp(path), last_good_config.standing(path, environ)
+        self._settings = self._at_start = standing.settings
+        self._text, self._doubt = standing.text, _doubt_in(standing)
         self._graphs = _checked_graphs(self._settings)
         self._named = self._settings.graphs  # Also those of a refused edit, since mending one mends the config.
-        self._seen = self._stamps()
+        self._seen = [stamp, *self._stamps()[1:]]
 
     def settings(self) -> Settings:
         return self._settings
@@ -41,7 +44,12 @@ class LiveConfig:
     def graphs(self) -> Mapping[str, str]:
         return self._graphs
 
+    def doubt(self) -> Doubt | None:
+        return self._doubt
+
     async def watch(self, engine: Engine) -> None:
+        engine.report("config", self._doubt and self._doubt.reason)
+        self._remember()
         self._warn(engine)
         previous = self._seen
         while True:
@@ -51,16 +59,24 @@ class LiveConfig:
             if previous == before != self._seen:
                 self._seen = previous
                 engine.report("config", self._reload())
+                self._remember()
                 self._warn(engine)
+                await engine.submit([])  # What was held for the config is decided now.
 
     def _reload(self) -> str | None:
         try:
-            config.read_text(self.path)  # `load` would take a missing file for an empty one.
-            fresh = config.load(self.path, self._environ)
+            standing = last_good_config.standing_of(config.read_text(self.path), self.path, self._environ, self._text)
+            if doubt := _doubt_in(standing):
+                self._doubt = doubt
+                return doubt.reason
+            fresh = standing.settings
             self._named = fresh.graphs
             self._graphs = _checked_graphs(fresh)
         except UsageError as error:
-            return f"{error} The last good config stays in use."
+            # Whoever the file lacked when it could last be read is no nearer to being back.
+            self._doubt = Doubt(f"{error} The last good config stays in use.", self._doubt and self._doubt.cut_short)
+            return self._doubt.reason
+        self._text, self._doubt = standing.text, None
         old = self._at_start
         waiting = [name for name, value in FIXED.items() if value(fresh) != value(old)]
         if "github" in waiting:  # The new repositories may be another server's, with the same names as others here.
@@ -71,6 +87,12 @@ class LiveConfig:
         )
         log.info("Reloaded %s.", self.path)
         return f"The change to {' and '.join(waiting)} needs a restart: `the-loop daemon restart`." if waiting else None
+
+    def _remember(self) -> None:
+        try:
+            last_good_config.remember(self._text, self.path, self._environ)
+        except OSError as error:
+            log.warning("No copy of the config could be kept (%s), so a restart would take a half-saved one.", error)
 
     def _warn(self, engine: Engine) -> None:
         settings, hook = self._settings, self._settings.webhooks.gh_webhook
@@ -83,6 +105,10 @@ class LiveConfig:
 
     def _stamps(self) -> list[tuple[int, int] | None]:
         return [_stamp(file) for file in (self.path, *map(Path, self._named))]
+
+
+def _doubt_in(standing: last_good_config.Standing) -> Doubt | None:
+    return Doubt(standing.doubt, standing.cut_short) if standing.doubt else None
 
 
 def _stamp(file: Path) -> tuple[int, int] | None:

@@ -15,6 +15,7 @@ from the_loop.core.model.ports import Retry
 from the_loop.core.model.settings import Settings
 from the_loop.core.text.visible import printable
 from the_loop.engine.clock import Clock
+from the_loop.engine.doubt import Doubt, DoubtfulInputs
 from the_loop.engine.redaction import Redactor
 from the_loop.engine.step import Step
 from the_loop.store.reader import PROBLEM
@@ -44,7 +45,10 @@ class Engine:
         self.store, self.clock, self.redactor = store, clock, Redactor()
         self.on_decided: Callable[[str, Decision], None] = lambda owner, decision: None
         self.allot: Callable[[], list[tuple[str, Event]]] | None = None  # A fleet shares places by machine.
+        self.doubt: Callable[[], Doubt | None] = lambda: None  # About the config.
         self._settings, self._custom_graphs = settings, custom_graphs
+        self._doubtful = DoubtfulInputs(store)
+        self._considered: tuple[Settings, Doubt | None] | None = None
         self._changes: list[tuple[Callable[[], object], asyncio.Future[None]]] = []
         self._wake = asyncio.Event()
         self._committed = asyncio.Event()
@@ -98,14 +102,17 @@ class Engine:
     def step(self) -> None:
         """One transaction. Nobody is answered, and no effect starts, until it is on disk."""
         changes, self._changes = self._changes, []
-        settings = self._settings()
+        settings, doubt = self._settings(), self.doubt()
         step = Step(self.store, settings, self._custom_graphs(), self.clock.now())
         self._note_crowd(step.now, len(changes))
         try:
             with self.store.transaction():
                 for change, waiter in changes:
                     self._make(change, waiter)
-                step.decide_waiting(self._step_size(step.now))
+                if self._considered != (settings, doubt):
+                    self._doubtful.reconsider(settings, doubt)
+                with self._doubtful.screening(settings, doubt, size := self._step_size(step.now)):
+                    step.decide_waiting(size)
                 step.pass_deadlines(LONG_STEP)
                 if step.slots_changed or self._slots_shared_for != settings.routing.max_sessions:
                     step.share_slots(self.allot)
@@ -114,13 +121,13 @@ class Engine:
                 if not waiter.done():
                     waiter.set_exception(Retry(f"The store cannot be written ({error}). Free some disk space."))
             raise
-        self._slots_shared_for = settings.routing.max_sessions
+        self._slots_shared_for, self._considered = settings.routing.max_sessions, (settings, doubt)
         for owner, decision in step.decisions:
             self._follow_up(owner, decision)
         for _, waiter in changes:
             if not waiter.done():
                 waiter.set_result(None)
-        if step.decisions:
+        if step.decisions or doubt:
             self._committed.set()
             self._committed = asyncio.Event()
 
@@ -169,6 +176,11 @@ class Engine:
     def next_decision(self) -> asyncio.Event:
         """Set by the next commit that decides anything. Take it before reading, so that nothing slips between."""
         return self._committed
+
+    def config_doubt(self, item: str, since: float = 0) -> str:
+        """Why the item's merge must wait, if something that was said to it since then waits for the config."""
+        doubt = self.doubt()
+        return doubt.reason if doubt and self._doubtful.unheard(item, since) else ""
 
     def new_local_ref(self) -> str:
         self._last_local += 1
