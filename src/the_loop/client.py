@@ -65,9 +65,10 @@ class Client:
         """With `THE_LOOP_TOKEN` and its URL, as agents have them, or else as the operator of the configured daemon."""
         file, url, token = (environ.get(f"THE_LOOP_{name}", "").strip() for name in ("URL_FILE", "URL", "TOKEN"))
         if not (file or url or token):
-            from the_loop import config
+            from the_loop import config, last_good_config
 
-            return Client.for_state(StateDir(config.load(config.locate(None, environ), environ).state.root))
+            settings = last_good_config.standing(config.locate(None, environ), environ).settings
+            return Client.for_state(StateDir(settings.state.root))
         if not (token and (file or url)):
             raise UsageError("THE_LOOP_URL and THE_LOOP_TOKEN go together. Set both, or neither.")
         return Client(lambda: (file and _read(Path(file))) or url, token, patient="THE_LOOP_WORK_ITEM" in environ)

@@ -56,11 +56,11 @@ def _values(text: str) -> list[_Value]:
 def _walk(node: yaml.Node, path: tuple[str, ...]) -> Iterator[_Value]:
     if isinstance(node, yaml.ScalarNode):
         yield from [] if node.tag.endswith(":null") else [_Value(path, node.value)]
-    elif isinstance(node, yaml.CollectionNode) and node.flow_style:
-        yield _Value(path, "")  # Its closing bracket shows that it is whole.
     elif isinstance(node, yaml.MappingNode):
         for key, value in node.value:
             yield from _walk(value, (*path, str(key.value)))
     else:
         for item in node.value:
             yield from _walk(item, (*path, _ITEM + next(_walk(item, ()), _Value((), "")).text))
+    if isinstance(node, yaml.CollectionNode) and node.flow_style:
+        yield _Value(path, "")  # Its closing bracket shows that it is whole.

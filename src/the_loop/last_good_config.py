@@ -13,7 +13,7 @@ from the_loop import config
 from the_loop.core.model.settings import Settings
 from the_loop.errors import UsageError
 
-_IF_MEANT = "The last good config stays in use. Restore the file, or if it is as you want it, end it with a line `...`."
+_STANDS_IN = "The last good config stays in use. Restore the file, or if this is what you want,"
 
 
 class Standing(NamedTuple):
@@ -37,8 +37,10 @@ def standing_of(text: str, path: Path, environ: Mapping[str, str], last_good: st
         settings = config.from_text(last_good, path, environ)
         if settings != found.settings and (key := lost_key(last_good, text)):
             if found.settings == config.from_text("", path, environ):
-                return Standing(last_good, settings, f"{path} is empty or missing. {_IF_MEANT}")
-            doubt = f"{path} looks half saved: it stops short of what `{key}` held. {_IF_MEANT}"
+                return Standing(last_good, settings, f"{path} is empty or missing. {_STANDS_IN} write `{{}}` in it.")
+            doubt = (
+                f"{path} looks half saved: it stops short of what `{key}` held. {_STANDS_IN} end it with a line `...`."
+            )
             return Standing(last_good, settings, doubt, found.settings)
     return found
 

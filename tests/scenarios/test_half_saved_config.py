@@ -32,18 +32,19 @@ async def save(world, text, problem=""):
 
 
 @pytest.mark.parametrize(
-    ("world", "cut"),
+    ("ingress", "cut"),
     [
-        ({"ingress": "webhook"}, before("repositories")),
-        ({"ingress": "poll"}, before("lo\nrouting")),
-        ({"ingress": "poll"}, before("bot")),
+        ("webhook", before("repositories")),
+        pytest.param("poll", before("lo\nrouting"), marks=pytest.mark.slow),
+        pytest.param("poll", before("bot"), marks=pytest.mark.slow),
     ],
-    indirect=["world"],
     ids=["before the repositories", "inside a repository", "inside a login"],
 )
-async def test_words_wait_for_a_config_that_was_cut_short_even_through_a_restart(world, cut):
+async def test_words_wait_for_a_config_that_was_cut_short_even_through_a_restart(make_world, ingress, cut):
+    world = await make_world(ingress=ingress)
     ticket, text = await world.ticket(), whole(world)
     await save(world, text)
+    await until(lambda: world.store.notes("github/account/hubot"))
     accounts = world.store.notes("github/account/")
     await save(world, cut(text), "half saved")
     assert await ticket.comment("First.", by="hubot") == "config-in-doubt"

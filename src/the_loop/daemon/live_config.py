@@ -48,6 +48,7 @@ class LiveConfig:
         return self._doubt
 
     async def watch(self, engine: Engine) -> None:
+        engine.doubt = self.doubt  # The engine gathers for a few turns first, so even its first step has this.
         engine.report("config", self._doubt and self._doubt.reason)
         self._remember()
         self._warn(engine)

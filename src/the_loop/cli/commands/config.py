@@ -23,10 +23,11 @@ def check(context: Context, file: Path | None, format: str) -> None:
     """Check FILE, or the config in use, with no network. As JSON, it also gives every setting as it was read."""
     from the_loop.cli.commands import doctor
     from the_loop.cli.setup import checks
+    from the_loop.config import load
 
     if file:
         context.config_option = str(file)
-    settings = context.settings
+    settings = load(context.config_path, context.environ)  # The file itself, whatever a daemon would make of it.
     doctor.report(list(checks.of_config(context.config_path, settings)), format, 2, settings=settings)
 
 

@@ -27,15 +27,23 @@ routing:
 state:
   root: /srv/loop
 """
-ENDINGS = [WHOLE[: WHOLE.index(key)] for key in ("routing:", "  gates:", "state:")]
+WITHOUT_ROUTING = WHOLE[: WHOLE.index("routing:")]
 
 
 def standing(text, last_good):
     return last_good_config.standing_of(text, PATH, {"HOME": "/nowhere"}, last_good)
 
 
-@pytest.mark.parametrize("last_good", [WHOLE, *ENDINGS])
-@pytest.mark.parametrize("edit", ["", "budgets: {tokensPerDay: 5}\r\n"])
+@pytest.mark.parametrize(
+    ("last_good", "edit"),
+    [
+        (WHOLE, ""),
+        (WITHOUT_ROUTING, "budgets: {tokensPerDay: 5}\r\n"),
+        ("service: {port: 1}\nrouting: {mergeOnApproval: false}\n", ""),
+        ('{"repositories": ["octo/hello"]}', ""),
+    ],
+    ids=["as it was", "edited", "in brackets", "JSON"],
+)
 def test_no_cut_of_a_config_is_ever_taken_even_while_it_is_being_edited(last_good, edit):
     meant = [standing(text, "").settings for text in (last_good, edit + last_good)]
     for length in range(len(last_good)):
@@ -51,8 +59,8 @@ def test_no_cut_of_a_config_is_ever_taken_even_while_it_is_being_edited(last_goo
         (WHOLE, WHOLE.replace("    - octocat\n", "")),
         (WHOLE, WHOLE.replace("  mergeOnApproval: false\n", "")),
         (WHOLE, WHOLE.replace("/srv/loop", "/srv")),
-        (WHOLE, ENDINGS[0] + "...\n"),
-        (WHOLE, "..."),
+        (WHOLE, WITHOUT_ROUTING + "...\n"),
+        (WHOLE, "{}"),
         (WHOLE + "polling:\n  intervalSeconds: 9\n", WHOLE),
         ("routing:\n  authorizedUsers:\n  - a\n  - b\n", "routing:\n  authorizedUsers:\n  - a\n  - c\n"),
         ("routing:\n  authorizedUsers:\n  - a\n  - b\n", "routing:\n  authorizedUsers:\n  - b\n"),
