@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from the_loop import config_names
+from the_loop.core.model import hosts
 from the_loop.core.model.services import DEFAULT, HOSTED
 from the_loop.core.model.settings import Fleet, HarnessName, Repository, Routing, Settings, State
 from the_loop.errors import UsageError
@@ -69,6 +70,7 @@ def from_text(text: str, path: Path, environ: Mapping[str, str]) -> Settings:
             harness=agent.harness or _first_on_path(environ),
             read_paths=tuple(map(absolute, agent.read_paths)),
             write_paths=tuple(map(absolute, agent.write_paths)),
+            allow_hosts=_allowed_hosts(agent.allow_hosts, path),
         ),
         github=replace(github, api_url=github.api_url.rstrip("/"), app=app),
         fleet=settings.fleet and _fleet(settings.fleet, absolute, path),
@@ -135,7 +137,7 @@ def _repositories(settings: Settings, config: Path, environ: Mapping[str, str]) 
 
 
 def _repository(entry: Repository, settings: Settings, config: Path, environ: Mapping[str, str]) -> Repository:
-    name = entry.name.strip()
+    name, entry = entry.name.strip(), replace(entry, allow_hosts=_allowed_hosts(entry.allow_hosts, config))
     if re.match(r"/|\.\.?(/|$)", name) or _HOME.match(name):
         if entry.tickets:
             raise UsageError(f"{config}: {name} is a local repository, so it takes no `tickets`. Name it on its forge.")
@@ -145,6 +147,20 @@ def _repository(entry: Repository, settings: Settings, config: Path, environ: Ma
         return replace(entry, name=config_names.repository(name, settings), tickets=tickets)
     except UsageError as error:
         raise UsageError(f"{config}: {error}") from None
+
+
+def _allowed_hosts(entries: tuple[str, ...], config: Path) -> tuple[str, ...]:
+    def checked(entry: str) -> str:
+        if entry == hosts.EVERY_HOST:
+            return entry
+        if not (host := hosts.parse(entry)):
+            forms = 'docs.example.com, "*.example.com", db.example.com:5432 or "*"'
+            raise UsageError(f"{config}: {entry[:200]!r} in allowHosts is not one host. Write it like {forms}.")
+        if host == hosts.Host(hosts.LOOPBACK):
+            raise UsageError(f"{config}: {entry} in allowHosts needs a port, as in 127.0.0.1:5432.")
+        return str(host)
+
+    return tuple(checked(entry.strip()) for entry in entries)
 
 
 def is_loopback(host: str) -> bool:

@@ -28,6 +28,7 @@ class Repository(Section, frozen=True):
     ] = None
     start_graph: Annotated[str, Meta(description="The graph that `start` runs.")] = "pdlc-work-item-loop"
     do_graph: Annotated[str, Meta(description="The graph that `do` runs.")] = "pdlc-adhoc-loop"
+    allow_hosts: Annotated[tuple[str, ...], Meta(description="More hosts, beside `agent.allowHosts`.")] = ()
     worker_labels: Annotated[tuple[str, ...], Meta(description="Labels that a fleet worker must have.")] = ()
 
 
@@ -86,6 +87,9 @@ class Agent(Section, frozen=True):
     sandbox: Annotated[Literal["bubblewrap", "none"], Meta(description="What confines agents.")] = "bubblewrap"
     read_paths: Annotated[tuple[str, ...], Meta(description="More paths that the sandbox can read.")] = ()
     write_paths: Annotated[tuple[str, ...], Meta(description="More paths that the sandbox can write.")] = ()
+    allow_hosts: Annotated[
+        tuple[str, ...], Meta(description="More hosts for the sandbox: `name`, `*.name`, `name:port` or `*`.")
+    ] = ()
     pass_env: Annotated[tuple[str, ...], Meta(description="More variables that agents inherit.")] = ()
     critic: Critic = Critic()
 

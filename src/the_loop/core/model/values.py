@@ -135,6 +135,13 @@ class Site(Value, frozen=True):
     item: str
     checkouts: tuple[Checkout, ...]
     worker: str = ""
+    listed_hosts: tuple[str, ...] = ()  # The `allowHosts` of its repositories.
+    granted_hosts: tuple[str, ...] = ()  # Those that people have allowed when asked.
+
+
+class RefusedHost(Value, frozen=True):
+    host: str
+    private: bool = False  # Its address is, so only the config can allow it.
 
 
 class Launch(Value, frozen=True):
