@@ -97,6 +97,7 @@ class GateView(Reply, frozen=True):
     commits: dict[str, str]
     documents: dict[str, str]
     approved_by: list[str]
+    verdict: str = ""  # What stands between the request and its merge.
 
 
 class Spent(Reply, frozen=True):

@@ -55,14 +55,14 @@ def test_a_late_review_does_not_carry_over_to_a_new_request_for_the_same_commit(
     overtake(desk)
     inspected(desk)
     assert desk.item.gate.commits == {PULL.ref: PULL.head}
-    assert desk.give(late).reason == "stale-approval" and not desk.item.landing
+    assert desk.give(late).reason == "stale-approval" and not desk.item.approved
     assert desk.give(replace(review(desk.now + 1), origin=replace(late.origin, id="78"))).reason == "approved"
 
 
 def test_a_review_approves_nothing_if_its_dismissal_came_first():
     desk = at_the_gate()
     desk.give(review(desk.now, "dismissed"))
-    assert desk.give(review(desk.now)).reason == "dismissed-review" and not desk.item.landing
+    assert desk.give(review(desk.now)).reason == "dismissed-review" and not desk.item.approved
 
 
 def test_an_approval_that_was_held_does_not_count_once_its_author_is_no_longer_authorised():
@@ -72,7 +72,7 @@ def test_an_approval_that_was_held_does_not_count_once_its_author_is_no_longer_a
     assert desk.say("approve") == "approval-held"
     desk.settings = replace(desk.settings, routing=replace(desk.settings.routing, authorized_users=("hubot",)))
     desk.give(events.Posted(desk.item.gate.tag, "github", Moment(desk.now)))
-    assert not desk.item.landing
+    assert not desk.item.approved
 
 
 def test_a_waiting_merge_is_called_off_when_its_pull_request_is_closed():
@@ -189,4 +189,4 @@ def test_an_approval_that_is_deleted_while_it_is_held_never_counts():
     assert desk.give(events.CommentReceived(OCTOCAT, origin, "approve", Moment(desk.now))).reason == "approval-held"
     desk.give(events.Ignored(origin, "deleted-comment"))
     desk.give(events.Posted(desk.item.gate.tag, "github", Moment(desk.now)))
-    assert not desk.item.landing
+    assert not desk.item.approved

@@ -357,7 +357,7 @@ def test_each_approval_that_is_not_taken_is_answered_with_what_to_type():
     desk = at_the_gate()
     for remark in REMARKS[:2]:
         assert desk.say(f"the-loop approve, {remark}") == "for-the-agent"
-    assert not desk.item.landing and sum("`the-loop approve` by itself" in text for text in desk.posted) == 2
+    assert not desk.item.approved and sum("`the-loop approve` by itself" in text for text in desk.posted) == 2
     assert desk.say("the-loop approve") == "approved"
 
 

@@ -79,7 +79,7 @@ def test_a_stopped_item_says_so_though_its_outcome_is_one_of_the_archives_four()
 def test_an_operators_approval_takes_any_note(note):
     desk = at_the_gate()
     operator(desk, f"the-loop approve note: {note}")
-    assert desk.item.landing
+    assert desk.item.approved
 
 
 def test_an_operators_comment_is_neither_the_agents_nor_its_summary():

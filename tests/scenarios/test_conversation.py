@@ -32,7 +32,7 @@ async def test_an_approval_written_before_the_request_approves_nothing(world):
 
     await world.github.webhooks.redeliver(*late)
     assert await ticket.fate(early) == await ticket.fate(review) == "stale-approval"
-    assert not ticket.item.landing and "earlier version" in ticket.said[-1]
+    assert not ticket.item.approved and "earlier version" in ticket.said[-1]
 
 
 async def test_an_approval_that_outruns_the_requests_reply_counts(world):
@@ -43,7 +43,7 @@ async def test_an_approval_that_outruns_the_requests_reply_counts(world):
     ticket.issue.comment("approve")
     await until(lambda: ticket.item.gate and ticket.item.gate.early)
     slow.end()
-    await until(lambda: ticket.item.landing)
+    await until(lambda: ticket.item.approved)
 
 
 async def test_a_dismissed_review_takes_its_approval_back(world):

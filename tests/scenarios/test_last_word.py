@@ -12,7 +12,7 @@ async def waiting_to_merge(world, approve=lambda ticket: ticket.fate(ticket.pull
     fault = world.github.fail("PUT .*/merge")
     ticket.pull.set_check("test", "success")
     await approve(ticket)
-    await until(lambda: ticket.item.landing.step == "merging")
+    await until(lambda: ticket.item.merge.request)
     await world.settle()
     return ticket, fault
 

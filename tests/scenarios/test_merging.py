@@ -161,14 +161,14 @@ async def test_an_approval_does_not_follow_a_pull_request_to_another_base(world)
     ticket.pull.set_check("test", "success")
     await world.advance(61)
     await until(lambda: len(ticket.events("gate.opened")) == 2)
-    assert not ticket.pull.merged and not ticket.item.landing
+    assert not ticket.pull.merged and not ticket.item.approved
 
 
 async def enqueued(world):
     world.repo.merge_queue = True
     ticket = await world.ticket_at("review")
     await ticket.approve()
-    await until(lambda: ticket.item.landing.step == "enqueued")
+    await until(lambda: ticket.item.merge.request and ticket.item.merge.request.kind == "enqueued")
     return ticket
 
 

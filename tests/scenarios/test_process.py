@@ -138,7 +138,7 @@ async def test_a_gate_can_need_several_named_approvers(make_world):
     assert not (await world.operator("command", ticket.ref, "approve")).ok
     await ticket.comment("approve")
     await ticket.comment("approve")
-    assert not ticket.item.landing
+    assert not ticket.item.approved
     await ticket.comment("approve", by="hubot")
     assert [approval.by for approval in ticket.item.run.approvals] == ["octocat", "hubot"]
 

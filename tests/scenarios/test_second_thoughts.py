@@ -36,10 +36,10 @@ async def test_an_approval_that_is_edited_away_or_deleted_is_taken_back(world):
     for take_back in (lambda comment: comment.edit("Sorry, wrong ticket."), lambda comment: comment.delete()):
         await ticket.fate(approval := ticket.issue.comment("approve"))
         await ticket.fate(approval.edit("Approved."))
-        assert ticket.item.landing
+        assert ticket.item.approved
         take_back(approval)
         await world.settle()
-        assert ticket.item.gate and not ticket.item.landing and not ticket.item.run.approvals
+        assert ticket.item.gate and not ticket.item.approved and not ticket.item.run.approvals
 
 
 async def test_mending_a_typo_in_someones_review_is_not_approving(make_world):
@@ -93,6 +93,6 @@ async def test_a_button_from_after_a_backup_approves_nothing_once_that_is_restor
     ticket.agent.commit()
     await ticket.agent.claim()
     await phone.press(forgotten, "Approve")
-    assert not ticket.item.landing
+    assert not ticket.item.approved
     await phone.press([post for post in phone.home.posts if post.buttons][-1], "Approve")
-    assert ticket.item.landing
+    assert ticket.item.approved

@@ -8,7 +8,7 @@ from tests.fakes.slack import FakeSlack
 from tests.scenarios.world import Ticket
 from tests.scratch import until
 from the_loop.core.model import events
-from the_loop.core.rules.merge.merging import FIRST_CHECKS_WAIT
+from the_loop.core.rules.merge.verdict import FIRST_CHECKS_WAIT
 
 DONE, REFUSED = ["eyes", "white_check_mark"], ["eyes", "warning"]
 
@@ -206,7 +206,7 @@ async def test_a_button_from_an_older_gate_approves_nothing(world, phone):
     assert ticket.item.node == "review" and not ticket.events("gate.approved")
 
     await phone.press(asking(phone.home), "Approve")
-    assert ticket.item.landing
+    assert ticket.item.approved
 
 
 async def test_an_answer_on_the_ticket_takes_the_buttons_down_wherever_they_are(world, phone):

@@ -24,7 +24,7 @@ from tests.scratch import until
 from the_loop import wire
 from the_loop.client import Client, new_key
 from the_loop.core.model import events, refs
-from the_loop.core.rules.merge.merging import FIRST_CHECKS_WAIT
+from the_loop.core.rules.merge.verdict import FIRST_CHECKS_WAIT
 from the_loop.daemon.assembly import Daemon
 from the_loop.daemon.live_config import LiveConfig
 
@@ -232,7 +232,7 @@ class Ticket:
     async def approve(self):
         """Approve, and let the wait for checks that never come run out."""
         await self.comment("approve")
-        if self.item.landing and self.issue:
+        if self.item.approved and self.issue:
             await self.world.advance(FIRST_CHECKS_WAIT)
 
     async def reaches(self, node):

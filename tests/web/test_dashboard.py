@@ -18,7 +18,7 @@ from the_loop.client import Client, new_key
 from the_loop.core.decision import Decision
 from the_loop.core.model import events
 from the_loop.core.model.effects import View
-from the_loop.core.model.item import AgentSession, Escalation, Status
+from the_loop.core.model.item import AgentSession, Escalation, Status, Workspace
 from the_loop.core.model.ports import Retry
 from the_loop.core.model.values import Message, Usage
 from the_loop.dashboard.auth import LINK_SECONDS
@@ -264,7 +264,10 @@ async def test_an_item_in_trouble_says_why_and_offers_the_way_on(world, browser)
     troubles = {
         "Go on without the critic": ("resume", {"run": {"escalation": Escalation("work", "findings stand", True)}}),
         "Restart the agent": ("attach", {}),
-        "Try to save and clean up": ("cleanup", {"ended": ended(1).ended, "unsaved": "the disk is full"}),
+        "Try to save and clean up": (
+            "cleanup",
+            {"ended": ended(1).ended, "workspace": Workspace(unsaved="the disk is full")},
+        ),
     }
     for number, (offer, (verb, fields)) in enumerate(troubles.items(), 1):
         stuck = item(number, **fields)

@@ -11,7 +11,7 @@ from tests import scratch
 from tests.scenarios.world import World
 from tests.scratch import until
 from the_loop.core.model import events
-from the_loop.core.rules.merge.merging import FIRST_CHECKS_WAIT
+from the_loop.core.rules.merge.verdict import FIRST_CHECKS_WAIT
 
 pytestmark = pytest.mark.browser
 
@@ -88,7 +88,7 @@ async def test_an_item_goes_through_its_gate_to_a_merge(world, page):
     await expect(page.locator(".diff .added")).to_contain_text("+hello, world")
     await expect(page.get_by_role("textbox")).to_be_empty()
     await press(page, "Approve")
-    await until(lambda: ticket.item.landing)
+    await until(lambda: ticket.item.approved)
     await world.advance(FIRST_CHECKS_WAIT)
 
     await expect(page.locator("#facts")).to_contain_text("Merged")

@@ -12,7 +12,7 @@ from the_loop.core.model.item import Item
 from the_loop.core.rules import conversation, fleet, rooms
 from the_loop.core.rules.agent import budgets, permissions, sessions, supervision, verbs
 from the_loop.core.rules.lifecycle import closing, ending, failures, selection, start, status, steering
-from the_loop.core.rules.merge import delegates, merging, pull_updates, pulls
+from the_loop.core.rules.merge import delegates, holds, merging, pull_updates, pulls, queue
 from the_loop.core.rules.review import claims, critics
 
 Rule = Callable[[DecisionBuilder, Any], None]
@@ -35,6 +35,8 @@ ALWAYS: dict[type[e.Event], Rule] = {
     e.Evicted: fleet.on_evicted,
     e.PullOpened: pulls.on_opened,
     e.MergeAnswered: merging.on_merge_answered,
+    e.BranchUpdated: merging.on_branch_updated,
+    e.CombinedTested: queue.on_tested,
     e.Remark: verbs.on_remark,
     e.ShowTicket: verbs.on_show_ticket,
     e.CloseOwnTicket: verbs.on_close_ticket,
@@ -46,7 +48,7 @@ WHILE_OPEN: dict[type[e.Event], Rule] = {
     e.TicketGone: closing.on_ticket_gone,
     e.Ticked: selection.on_ticked,
     e.ChecklistRead: selection.on_checklist_read,
-    e.ReposRead: selection.on_repos_read,
+    e.ReposRead: lambda draft, read: (selection if draft.item.run.selecting else queue).on_repos_read(draft, read),
     e.RoomJoined: rooms.on_room_joined,
     e.Forced: steering.on_forced,
     e.SlotOffered: sessions.on_slot_offered,
@@ -69,8 +71,11 @@ WHILE_OPEN: dict[type[e.Event], Rule] = {
     e.PullProposed: pulls.on_proposed,
     e.PullTouched: pull_updates.on_touched,
     e.PullSeen: pull_updates.on_seen,
+    e.ReviewRead: conversation.on_review_read,
+    e.AccessRead: holds.on_access_read,
+    e.QueueChanged: queue.on_changed,
+    e.Combined: queue.on_combined,
     e.ClosesEarly: pull_updates.on_closes_early,
-    e.BranchUpdated: merging.on_branch_updated,
     e.DelegateDone: delegates.on_done,
     e.ParentEnded: delegates.on_parent_ended,
 }
@@ -82,7 +87,7 @@ DEADLINES: dict[str, Callable[[DecisionBuilder], None]] = {
     "backoff": supervision.on_backoff_over,
     "park": sessions.park,
     "checkpoint": fleet.on_checkpoint_due,
-    "checks": merging.look_again,
+    "checks": merging.read_again,
     "by-hand": merging.look_for_merge,
     "close": verbs.close_ticket,
     "confirm": closing.on_confirmation_overdue,
@@ -91,15 +96,15 @@ DEADLINES: dict[str, Callable[[DecisionBuilder], None]] = {
 }
 # Each looks at the item as it now is and starts what is missing, so no rule above has to remember to.
 AT_REST = (
-    merging.converge,
+    merging.settle,
     closing.converge,
     ending.converge,
     budgets.converge,
     fleet.before_the_agent,
+    merging.converge,
     critics.converge,
     claims.converge,
     sessions.converge,
-    merging.merge_when_awake,
     fleet.converge,
     status.converge,
 )

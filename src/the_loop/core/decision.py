@@ -7,6 +7,7 @@ from msgspec import Struct
 from the_loop.core.model.effects import Effect, Lane
 from the_loop.core.model.events import Answer, Event
 from the_loop.core.model.item import Item
+from the_loop.core.model.merge import QueueEntry, QueueRecord
 from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Message, Usage
 from the_loop.process.graph import Graph
@@ -22,6 +23,8 @@ class Facts(Struct, frozen=True):
     tokens_today: int = 0
     custom_graphs: Mapping[str, str] = {}  # The operator's, by file name.
     owners: Callable[[str], list[str]] = lambda subject: []
+    queue: Callable[[str], list[QueueEntry]] = lambda name: []  # Oldest first.
+    queue_record: Callable[[str], QueueRecord] = lambda name: QueueRecord()
     more_waiting: bool = False  # Another event for the subject is decided in the same commit.
 
 
@@ -36,6 +39,7 @@ class Decision(Struct):
     sent: list[tuple[str, Event]] = []  # To other items.
     abandoned: list[Lane] = []  # Lanes whose earlier effects are no longer wanted.
     withdrawn: list[str] = []  # Slots whose effect is not to be tried again.
+    queue_records: dict[str, QueueRecord] = {}
     graph: Graph | None = None  # Newly adopted.
     spent: list[Usage] = []
     visits: list[tuple[str, float]] = []  # Nodes left, and the seconds spent there.

@@ -127,10 +127,10 @@ class Daemon:
                 raise Refused(f"It is on the worker {effect.site.worker}. Put `fleet` back in the config.")
             return self.fleet or self.host
         if isinstance(effect, Merge):
-            chat = [self.slack.catch_up] if self.slack else []
+            chat = {"slack": self.slack.catch_up} if self.slack else {}
             if refs.is_local(effect.ref):
                 return PreMergeSync(self.engine, self.local, chat)
-            return PreMergeSync(self.engine, self.github, [self.github.poller.catch_up, *chat])
+            return PreMergeSync(self.engine, self.github, {"github": self.github.poller.catch_up, **chat})
         if isinstance(effect, TrackerEffect):
             return self.local if refs.is_local(effect.ref) else self.github
         if isinstance(effect, ChatEffect) and self.slack:

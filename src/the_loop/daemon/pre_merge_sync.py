@@ -1,27 +1,35 @@
-"""A merge cannot be undone, so whatever people have said is heard before each attempt at one."""
+"""A merge cannot be undone, so all that people have said is read, and decided, before each attempt at one."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from the_loop.core.model.effects import Merge
-from the_loop.core.model.events import Event
-from the_loop.core.model.ports import Attempt, Performer
+from the_loop.core.model.events import Event, MergeAnswered
+from the_loop.core.model.ports import Attempt, Performer, Refused, Retry
 from the_loop.engine.engine import Engine
 
-CatchUp = Callable[[str], Awaitable[None]]  # Stores what a surface has for an item and has not yet passed on.
+# Stores all that a surface has for an item and has not yet passed on, or raises.
+CatchUp = Callable[[str], Awaitable[None]]
 
 
 class PreMergeSync:
-    """After an outage or a restart, a waiting merge would otherwise race the `stop` that was typed meanwhile."""
+    """The rules withdraw the merge as soon as its verdict changes, so one that is still queued afterwards is wanted."""
 
-    def __init__(self, engine: Engine, tracker: Performer[Merge], surfaces: Sequence[CatchUp]) -> None:
-        self._engine, self._tracker, self._surfaces = engine, tracker, surfaces
+    def __init__(self, engine: Engine, forge: Performer[Merge], surfaces: Mapping[str, CatchUp]) -> None:
+        self._engine, self._forge, self._surfaces = engine, forge, surfaces
 
     async def perform(self, effect: Merge, attempt: Attempt) -> Sequence[Event]:
-        for catch_up in self._surfaces:
-            await catch_up(attempt.item)
+        for surface, catch_up in self._surfaces.items():
+            try:
+                for item in (*effect.along_with, attempt.item):
+                    await catch_up(item)
+            except (Retry, Refused) as error:
+                if not (surface == "slack" and effect.without_chat):
+                    return [MergeAnswered(effect.ref, "unread", str(error), surface)]
         await self._all_decided()
+        if effect.along_with:  # One of them that has left the queue says so in a message of its own.
+            await self._all_decided()
         queued = self._engine.store.head_of(attempt.item, effect.lane)
-        return await self._tracker.perform(effect, attempt) if queued and queued.key == attempt.key else []
+        return await self._forge.perform(effect, attempt) if queued and queued.key == attempt.key else []
 
     async def _all_decided(self) -> None:
         """Only what waits now, since a busy inbox may never be empty."""

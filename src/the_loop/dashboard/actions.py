@@ -16,11 +16,13 @@ from the_loop.errors import UsageError
 from the_loop.process import selection
 
 STORED = "Stored. It takes effect as soon as the daemon gets to it."
-_ANSWERS = ("approve", "changes", "execute", "allow", "deny")
+_ANSWERS = ("approve", "approve anyway", "changes", "execute", "allow", "deny")
 
 
 class Press(Struct, forbid_unknown_fields=True):
-    verb: Literal["say", "approve", "changes", "execute", "allow", "deny", "pause", "resume", "stop", "cleanup"]
+    verb: Literal[
+        "say", "approve", "approve anyway", "changes", "execute", "allow", "deny", "pause", "resume", "stop", "cleanup"
+    ]
     key: Annotated[str, Meta(min_length=8, max_length=100)]  # The same when a press is sent again.
     text: Annotated[str, Meta(max_length=wire.LONGEST_TEXT)] = ""
     version: Annotated[int, Meta(ge=0, le=2**31)] | None = None  # Of the gate, checklist or prompt that was shown.

@@ -162,6 +162,6 @@ def _progress(visit: Visit, ref: str) -> tuple[int, int] | None:
 
 def _first_tab(item: Item) -> str:
     """At a gate, what is being approved."""
-    if item.gate is None or item.landing:
+    if item.gate is None or item.approved:
         return "timeline"
     return "diff" if item.gate.commits else "documents" if item.gate.documents else "timeline"

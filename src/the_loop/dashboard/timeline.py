@@ -52,6 +52,12 @@ _TOLD = {
     "pr.checks_failed": ("bad", "Checks failed on {pull_request}"),
     "pr.merged": ("good", "Merged {pull_request} at `{commit:.7}`"),
     "merge.requested": ("", "Merging {pull_request}, as {approved_by} approved"),
+    "merge.held": ("warn", "The merge of {pull_request} is held"),
+    "merge.waived": ("warn", "{by} approved in spite of what held the merge"),
+    "merge.wait": ("warn", "{pull_request} cannot be merged just now"),
+    "merge.refused": ("bad", "{pull_request} was not merged"),
+    "queue.failed": ("bad", "The tests fail once {pull_request} is merged with its base"),
+    "queue.tested": ("", "The merge queue tested `{base}`"),
     "ticket.edited": ("", "{by} edited the ticket"),
     "effect.failed": ("bad", "{effect} failed: {reason}"),
     "worker.assigned": ("", "The worker {worker} took it"),
@@ -70,9 +76,9 @@ _TOLD = {
 _ECHOES = {
     *("message.queued", "message.read", "message.sent", "command.received", "question.asked", "selection.ticked"),
     *("session.stopping", "session.harness_terminated", "session.kept_open", "session.autoclosed", "session.cleaned"),
-    "merge.merged",
+    *("merge.merged", "merge.base_moved"),
 }
-_DETAILS = ("cause", "detail", "screen", "unmet", "checks", "findings")
+_DETAILS = ("cause", "detail", "screen", "unmet", "checks", "findings", "waived")
 
 
 @dataclass(frozen=True)

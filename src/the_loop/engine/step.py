@@ -120,9 +120,20 @@ class Step:
 
     def _facts(self, item: Item | None, subject: str, row: Waiting | None = None) -> Facts:
         graph = self.store.cached_graph(item.run.graph) if item and item.run.graph else None
-        tokens = self.store.tokens_on(day_of(self.now))
+        store, tokens = self.store, self.store.tokens_on(day_of(self.now))
         more = row is not None and row is not self._last_rows[subject]
-        return Facts(self.now, self.settings, subject, graph, tokens, self.custom_graphs, self.store.owners, more)
+        return Facts(
+            self.now,
+            self.settings,
+            subject,
+            graph,
+            tokens,
+            self.custom_graphs,
+            store.owners,
+            store.queue,
+            store.queue_record,
+            more,
+        )
 
 
 def _url_of(event: Event) -> str:

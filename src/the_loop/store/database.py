@@ -7,7 +7,7 @@ from pathlib import Path
 from the_loop.errors import LoopError
 
 APPLICATION_ID = 0x4C4F4F50
-VERSION = 1
+VERSION = 2
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 

@@ -178,7 +178,7 @@ _NEVER_SEEN = (
 
 def _gate(gate: "Gate") -> wire.GateView:
     voters = [vote.by for vote in gate.votes]
-    return wire.GateView(gate.node, gate.version, gate.text, gate.commits, gate.documents, voters)
+    return wire.GateView(gate.node, gate.version, gate.text, gate.commits, gate.documents, voters, gate.verdict)
 
 
 def _in_words(reason: str) -> str:

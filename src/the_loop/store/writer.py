@@ -15,6 +15,7 @@ from the_loop.core.model.effects import Effect
 from the_loop.core.model.events import Answer
 from the_loop.core.model.index import Place, links, place
 from the_loop.core.model.item import Item
+from the_loop.core.model.merge import QueueEntry, QueueRecord
 from the_loop.store.database import open_for_writing
 from the_loop.store.reader import Reader, source_of
 
@@ -101,11 +102,27 @@ class Store(Reader):
         row = _board_row(item)
         if before is None or row != _board_row(before):
             self.db.execute(f"REPLACE INTO board VALUES ({', '.join('?' * len(row))})", row)
+        if item.merge.entry != (before.merge.entry if before else None):
+            self._save_queue_entry(item.ref, item.merge.entry)
         subjects = links(item)
         if subjects != (links(before) if before else {}):
             self.db.execute("DELETE FROM links WHERE item = ?", (item.ref,))
             rows = [(subject, item.ref, watched) for subject, watched in subjects.items()]
             self.db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", rows)
+
+    def _save_queue_entry(self, ref: str, entry: QueueEntry | None) -> None:
+        self.db.execute("DELETE FROM queue_entries WHERE item = ?", (ref,))
+        if entry:
+            row = ref, entry.queue, entry.since, codec.encode(entry)
+            self.db.execute("INSERT INTO queue_entries VALUES (?, ?, ?, ?)", row)
+
+    def queue(self, name: str) -> list[QueueEntry]:
+        query = "SELECT body FROM queue_entries WHERE queue = ? ORDER BY since, item"
+        return [msgspec.json.decode(body, type=QueueEntry) for (body,) in self.db.execute(query, (name,))]
+
+    def queue_record(self, name: str) -> QueueRecord:
+        row = self.db.execute("SELECT body FROM queues WHERE name = ?", (name,)).fetchone()
+        return msgspec.json.decode(row[0], type=QueueRecord) if row else QueueRecord()
 
     def record(self, owner: str, decision: Decision, now: float) -> None:
         """Store all of a decision but its item."""
@@ -125,6 +142,8 @@ class Store(Reader):
             self._queue(owner, effect)
         for subject, event in decision.sent:
             self.receive(None, subject, codec.encode(event), now)
+        for name, record in decision.queue_records.items():
+            execute("REPLACE INTO queues VALUES (?, ?)", (name, codec.encode(record)))
         if decision.graph and decision.item:
             execute(
                 "INSERT OR IGNORE INTO graphs VALUES (?, ?)", (decision.item.run.graph, codec.encode(decision.graph))

@@ -115,6 +115,16 @@ class Host:
         changed, dirty = not clone.head.work <= self.merged, tuple(sorted(clone.dirty))
         return CheckoutState(clone.repo, clone.branch, clone.head.sha, branches, changed, dirty, tuple(diverged))
 
+    def on_CombineChanges(self, effect, attempt):
+        heads = [change.head for change in effect.changes]
+        conflicts = ("a file",) if self.sim.tracker.mergeable.get(heads[0]) == "conflicts" else ()
+        trees = tuple(" ".join(heads[: count + 1]) for count in range(len(heads)))
+        return [e.Combined("base", "base", effect.changes, ("",) * len(heads) if conflicts else trees, conflicts)]
+
+    def on_TestCombined(self, effect, attempt):
+        tree = " ".join(change.head for change in effect.changes) or "base"
+        return [e.CombinedTested(effect.repo, effect.changes, CommandRun(effect.command, "base", 0, "", tree))]
+
     def on_Publish(self, effect, attempt):
         ready = []
         for branch in effect.branches:

@@ -111,7 +111,7 @@ class Invariants:
     def beginning(self, effect, attempt):
         item = self.sim.items.get(attempt.item)
         if isinstance(effect, f.Merge) and item.linked(effect.ref) in item.open_pulls:
-            self.require(item.landing and not item.paused, APPROVAL, item.ref, "a merge began after someone said no")
+            self.require(item.approved and not item.paused, APPROVAL, item.ref, "a merge began after someone said no")
             votes = item.gate.votes if item.gate else []
             standing = any((item.ref, vote.url) not in self.dismissed for vote in votes)
             self.require(standing, APPROVAL, item.ref, "a merge began on a dismissed review")
@@ -140,7 +140,7 @@ class Invariants:
 
     def merging_from_queue(self, ref, pull):
         item = self.sim.items[ref]
-        wanted = item.landing and not item.paused
+        wanted = item.approved and not item.paused
         self.require(wanted or pull in self.called_off, APPROVAL, ref, f"{pull} was left in the merge queue")
 
     def starting(self, item):

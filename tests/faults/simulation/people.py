@@ -208,7 +208,7 @@ class People:
         elif verb:
             self._fix_own_pulls(item)
             self.say(item.ref, f"the-loop {verb}")
-        elif item.open_pulls and not (item.landing and item.landing.step == "waiting"):
+        elif item.open_pulls and not (item.approved and item.approved.setback and item.approved.setback.retry_at):
             tracker.merge(tracker.topics[item.open_pulls[0].pull.ref], "octocat")
         return True
 

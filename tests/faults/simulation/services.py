@@ -211,6 +211,12 @@ class Tracker:
         said = effect.proposed_by
         return [e.PullProposed(said.actor, self.shown(pull), said) if said else e.PullSeen(self.shown(pull))]
 
+    def on_ReadReview(self, effect, attempt):
+        return [e.ReviewRead(replace(effect.said, inline_texts=()))]
+
+    def on_ReadAccess(self, effect, attempt):
+        return [e.AccessRead(effect.actor, can_write=False)]
+
     def on_Merge(self, effect, attempt):
         pull, local = self.topics[effect.ref], refs.is_local(effect.ref)
         outcome = self._obstacle(pull, effect.branch.head)

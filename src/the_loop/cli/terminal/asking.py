@@ -32,7 +32,7 @@ def _gate(ask: Ask, item: Item) -> str:
     merges = f" and merge into `{item.workspace.checkouts[0].repo.base}`" if item.gate and item.gate.commits else ""
     answer = ask(f"**Approve**{merges}? [a]pprove, [c]hanges, [l]eave:")
     if _word(answer) in ("a", "approve", "approved", "y", "yes", "lgtm"):
-        return "the-loop approve"
+        return "the-loop approve anyway" if item.status.next_command.endswith(" anyway") else "the-loop approve"
     if _word(answer) in ("c", "changes", "n", "no"):
         note = ask("What should change?")
     else:

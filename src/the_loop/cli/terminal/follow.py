@@ -54,7 +54,7 @@ def need_of(item: Item) -> Need | None:
         return None
     verb = verb_of(item.status.next_command)
     if verb == "approve" and item.gate:
-        return Need(verb, item.gate.version)
+        return Need(verb, item.gate.version, item.status.reason if item.approved else "")
     if verb == "execute" and item.run.selecting:
         return Need(verb, item.run.selecting.version)
     if verb == "allow":
@@ -134,7 +134,9 @@ class Follower:
 
     def _show(self, item: Item, need: Need) -> None:
         screen = self._screen
-        if need.verb == "approve" and item.gate:
+        if need.verb == "approve" and item.approved:
+            screen.say(f"The merge is held, because {need.text}", lead=INDENT)
+        elif need.verb == "approve" and item.gate:
             if item.gate.documents:
                 texts = self._client.view(self._ref, "documents")
                 for path in item.gate.documents:

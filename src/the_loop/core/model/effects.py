@@ -331,6 +331,8 @@ class Merge(TrackerEffect, frozen=True):
     closes: bool
     method: MergeMethod | None = None  # The first that the repository allows, if unset.
     base: str = ""  # If the base branch is at any other commit, nothing is merged and the answer is `base-moved`.
+    along_with: tuple[str, ...] = ()  # Other items, whose people must be heard first too.
+    without_chat: bool = False  # A person has waived the reading of chat.
 
     @property
     def slot(self) -> str:

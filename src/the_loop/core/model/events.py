@@ -243,9 +243,10 @@ class MergeAnswered(Event, frozen=True):
 
     ref: str
     outcome: Literal[
-        "merged", "enqueued", "dequeued", "head-moved", "base-moved", "behind", "conflicts", "wait", "refused"
+        "merged", "enqueued", "dequeued", "head-moved", "base-moved", "behind", "conflicts", "wait", "refused", "unread"
     ]
     detail: str = ""
+    surface: str = ""  # With `unread`: what could not be read, so that nothing was tried.
 
 
 class ReviewRead(Event, frozen=True):
@@ -271,6 +272,7 @@ class Combined(Event, frozen=True):
 class CombinedTested(Event, frozen=True):
     """`run.commit` is the base's commit, and `run.tree` the tree that was tested."""
 
+    repo: Repo
     changes: tuple[Change, ...]
     run: CommandRun
 
@@ -429,6 +431,10 @@ class SlotOffered(Event, frozen=True, tag="PlaceOffered"):
 
 class SlotNeeded(Event, frozen=True, tag="PlaceNeeded"):
     """Another item waits for the place that this item's idle agent holds."""
+
+
+class QueueChanged(Event, frozen=True):
+    """Another item has joined or left the merge queue that this one is in."""
 
 
 class Delegated(Event, frozen=True):

@@ -27,7 +27,7 @@ def place(item: Item) -> tuple[Place | None, float]:
     if session.state == "off":
         return None, 0
     if session.state == "queued":
-        return "wanted", -1 / session.since if item.landing or item.node == COMPLETE else session.since
+        return "wanted", -1 / session.since if item.node == COMPLETE else session.since
     if session.state == "stopping":
         return "leaving", 0
     return ("spare", session.since) if "park" in item.deadlines else ("held", 0)

@@ -5,15 +5,18 @@ from typing import Literal
 from msgspec import Struct, field
 
 from the_loop.core.model.events import Claim, Closed, CommentReceived
+from the_loop.core.model.merge import Approved, Conflict, Hold, MergeWork
 from the_loop.core.model.values import (
     Branch,
     Checkout,
+    CheckoutState,
     CommandRun,
     Finding,
     Launch,
     Moment,
     Origin,
     Pull,
+    Repo,
     Room,
     Saved,
     Site,
@@ -104,6 +107,10 @@ class LinkedPull(Part):
     closing_commit: str = ""  # The last commit that was found to close the ticket too early.
     had_checks: bool = False
     failed_commits: int = 0
+    repo: Repo | None = None  # Where the item has no checkout of it.
+    conflict: Conflict | None = None
+    broke_base: str = ""  # The commit that failed the tests once it was merged with its base.
+    restores: tuple[str, ...] = ()  # Commits that its base has dropped, for the next request to show.
     delegated: Literal["", "working", "done"] = ""
 
 
@@ -119,6 +126,7 @@ class PendingCheck(Part):
     digests: dict[str, str] = {}
     branches: list[Branch] = []
     stat: str = ""
+    states: tuple[CheckoutState, ...] = ()
 
 
 class Gate(Part):
@@ -136,21 +144,23 @@ class Gate(Part):
     ahead: dict[str, float] = {}  # By surface: its clock is at least this far ahead of ours.
     early: list[CommentReceived] = []  # Approvals that wait to be compared with `shown`.
     votes: list[Approval] = []
-    ballots: dict[str, CommentReceived] = {}  # By person: what cast their latest vote.
-    hinted: bool = False
+    ballots: dict[str, CommentReceived] = {}  # What cast each vote.
+    bases: dict[str, str] = {}  # By pull request: its base's commit when people were asked.
+    proven: list[str] = []  # Commits that hold that base, and passed their tests.
+    moved: list[str] = []  # Pull requests whose base is known to have moved since.
+    holds: dict[str, Hold] = {}  # By who spoke.
+    writers: dict[str, bool | None] = {}  # Whether those who are not listed may write; None until that is read.
+    waived: list[str] = []
+    approved: Approved | None = None
+    verdict: str = ""  # As the request shows it.
 
     @property
     def tag(self) -> str:
         return f"gate-{self.version}"
 
-
-class Landing(Part):
-    """Approved commits on their way to being merged."""
-
-    approver: str
-    step: Literal["checking", "updating", "waking", "merging", "enqueued", "waiting", "refused", "manual"] = "checking"
-    refused_in: str = ""
-    detail: str = ""
+    @property
+    def shown_text(self) -> str:
+        return f"{self.text}\n\n{self.verdict}".strip()
 
 
 class Critique(Part):
@@ -325,7 +335,7 @@ class Item(Part):
     agent: AgentSession = field(default_factory=AgentSession)
     gate: Gate | None = None
     review: ReviewHistory = field(default_factory=ReviewHistory)
-    landing: Landing | None = None
+    merge: MergeWork = field(default_factory=MergeWork)
     conversation: Conversation = field(default_factory=Conversation)
     status: Status = field(default_factory=Status)
     status_shown: str = ""
@@ -335,6 +345,14 @@ class Item(Part):
     @property
     def node(self) -> str:
         return self.run.node
+
+    @property
+    def approved(self) -> Approved | None:
+        return self.gate.approved if self.gate else None
+
+    @property
+    def landing(self) -> Approved | None:
+        return self.approved
 
     @property
     def pulls(self) -> list[LinkedPull]:
@@ -358,6 +376,11 @@ class Item(Part):
         return [linked for linked in self.pulls if linked.pull.state == "open"]
 
     @property
+    def next_pull(self) -> LinkedPull | None:
+        """Pull requests merge in the order that they were linked."""
+        return next(iter(self.open_pulls), None)
+
+    @property
     def merged(self) -> bool:
         return any(linked.pull.state == "merged" for linked in self.pulls)
 
@@ -366,8 +389,7 @@ class Item(Part):
 
     def approving(self, surface: Surface) -> list[CommentReceived]:
         """The gate's approvals that their authors could delete there, as they cannot a review or a press."""
-        gate = self.gate
-        cast = [gate.ballots[vote.by] for vote in gate.votes if vote.by in gate.ballots] if gate else []
+        cast = self.gate.ballots.values() if self.gate else ()
         return [said for said in cast if said.origin.surface == surface and said.origin.kind in ("comment", "inline")]
 
     def fate_of(self, message: int) -> str:

@@ -5,29 +5,37 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from the_loop.core.builder import DecisionBuilder, Responder
-from the_loop.core.commands import people, reading
+from the_loop.core.commands import assent, people, reading
 from the_loop.core.commands.grammar import Instruction, NearMiss
+from the_loop.core.model.effects import ReadReview
 from the_loop.core.model.events import (
     CommentReceived,
     EffectFailed,
     Event,
     Ignored,
     Posted,
+    ReviewRead,
     TicketEdited,
     TicketOpened,
     Verb,
 )
-from the_loop.core.model.values import Origin
+from the_loop.core.model.values import Moment, Origin
 from the_loop.core.rules import rooms
 from the_loop.core.rules.agent import permissions
 from the_loop.core.rules.lifecycle import ending, selection, start, status, steering
-from the_loop.core.rules.merge import pulls
+from the_loop.core.rules.merge import holds, pulls
 from the_loop.core.rules.review import gates
 from the_loop.core.rules.user_command import UserCommand, heard_from_person
-from the_loop.core.text import for_agents, for_people
+from the_loop.core.text import about_merging, for_agents, for_people
 from the_loop.process.graph import ESCALATED
 
 MOST_UNREAD = 10_000
+# What follows these verbs is their own argument, and no remark on the work.
+_SELF_CONTAINED = (
+    *("approve", "pause", "allow", "deny", "link-pr"),
+    *("add-channel", "remove-channel", "add-collaborator", "remove-collaborator"),
+)
+_REFUSED_WITH_NOTE = ("already-running", "not-paused")
 
 WHILE_OPEN: dict[str, Callable[[DecisionBuilder, UserCommand], None]] = {
     "execute": selection.execute,
@@ -55,32 +63,72 @@ ALWAYS: dict[str, Callable[[DecisionBuilder, UserCommand], None]] = {
 def on_said(draft: DecisionBuilder, said: CommentReceived) -> None:
     item, origin = draft.item, said.origin
     speaker = people.speaker_of(draft.settings, said, item.conversation.roster)
+    too_long = len(said.text) > reading.LONGEST_TEXT
+    text = "" if too_long or (speaker.role == "stranger" and not item.gate) else reading.text_of(said)
+    meaning = reading.meaning_of(said, text) if speaker.role in ("authorised", "collaborator") else None
+    unheard = _lacks_mention(draft, said)
+    if item.gate and (too_long or _could_hold(said, text, speaker, None if unheard else meaning)):
+        holds.note_words(draft, said)
+    elif said.verdict:
+        holds.forget_review(draft, said)
     if speaker.role == "stranger":
         return _drop_stranger(draft, said)
-    room = item.conversation.room
-    if room and room.listen == "mentions" and origin.place == room.channel and not (said.addressed or origin.thread):
+    if unheard:
         # Our own texts tell people to say `the-loop resume`, so one who does is told what is missing.
-        typed = said.text.lstrip("`").lower().startswith("the-loop ") and speaker.role == "authorised"
-        return _refuse_if(typed, draft, origin, "not-mentioned", for_people.MENTION_ME)
-    if len(said.text) > reading.LONGEST_TEXT:
+        return _refuse_if(_is_for_us(meaning), draft, origin, "not-mentioned", for_people.MENTION_ME)
+    if too_long:
         return draft.refuse(origin, "too-long", for_people.TOO_LONG.format(limit=reading.LONGEST_TEXT))
     if said.verdict == "dismissed":
         return gates.withdraw(draft, origin.url)
-    text = reading.text_of(said)
-    meaning = None if speaker.role == "bot" else reading.meaning_of(said, text)
-    if said.editor and not (isinstance(meaning, Instruction) and meaning.verb == "approve"):
+    approves = isinstance(meaning, Instruction) and meaning.verb == "approve"
+    if approves and said.verdict and said.inline_texts is None and item.gate and speaker.role == "authorised":
+        draft.do(ReadReview(origin.place, said))
+        return draft.because("review-held")
+    if said.editor and not approves:
         gates.take_back(draft, origin.url)
     if isinstance(meaning, Instruction) and _is_meant(draft, meaning, speaker):
-        return _obey(draft, UserCommand(said, speaker.name, meaning.verb, meaning.argument), speaker)
+        return _obey(draft, UserCommand(said, speaker.name, meaning.verb, meaning.argument, meaning.anyway), speaker)
     if isinstance(meaning, NearMiss) and origin.surface == "operator":
-        return draft.refuse(origin, "unknown-command", for_people.UNCLEAR_COMMAND.format(verb=meaning.suggestion))
+        return draft.refuse(origin, "unknown-command", for_people.NOT_A_COMMAND.format(suggestion=meaning.suggestion))
     if item.ended:
-        return _refuse_if(said.addressed, draft, origin, "item-ended", for_people.ENDED)
-    if not text:
-        return draft.drop(origin, "nothing-visible")
-    _pass_on(draft, said, speaker, text)
-    if speaker.role == "authorised" and not said.editor:
-        _hint(draft, origin, meaning)
+        return _refuse_if(said.addressed or _is_for_us(meaning), draft, origin, "item-ended", for_people.ENDED)
+    if text:
+        _pass_on(draft, said, speaker, text)
+    else:
+        draft.drop(origin, "nothing-visible")
+    if speaker.role == "authorised":
+        _hint(draft, said, meaning)
+    elif _is_for_us(meaning):
+        draft.say(origin, for_people.COLLABORATOR_COMMAND)
+
+
+def on_review_read(draft: DecisionBuilder, read: ReviewRead) -> None:
+    """An approving review counts only if its inline comments say nothing more."""
+    on_said(draft, read.said)
+
+
+def _lacks_mention(draft: DecisionBuilder, said: CommentReceived) -> bool:
+    room, origin = draft.item.conversation.room, said.origin
+    listens = room is None or room.listen != "mentions" or origin.place != room.channel
+    return not (listens or said.addressed or origin.thread)
+
+
+def _is_for_us(meaning: Instruction | NearMiss | None) -> bool:
+    return meaning.explicit if isinstance(meaning, Instruction) else bool(meaning and meaning.kind == "command")
+
+
+def _could_hold(
+    said: CommentReceived, text: str, speaker: people.Speaker, meaning: Instruction | NearMiss | None
+) -> bool:
+    """Anything but a courtesy, or a command that says all that it means."""
+    if said.verdict in ("changes_requested", "dismissed"):
+        return said.verdict == "changes_requested"
+    if isinstance(meaning, Instruction) and speaker.role == "authorised" and meaning.explicit and not said.editor:
+        if meaning.verb in _SELF_CONTAINED:
+            return "\n" in meaning.argument and meaning.verb not in ("approve", "pause")
+        return meaning.verb not in ("resume", "status", "help") or not assent.is_courtesy(meaning.argument)
+    approves = isinstance(meaning, Instruction) and meaning.verb == "approve"
+    return not (approves and speaker.role == "authorised") and not assent.is_courtesy(text)
 
 
 def _is_meant(draft: DecisionBuilder, instruction: Instruction, speaker: people.Speaker) -> bool:
@@ -98,6 +146,10 @@ def _is_meant(draft: DecisionBuilder, instruction: Instruction, speaker: people.
 def _obey(draft: DecisionBuilder, order: UserCommand, speaker: people.Speaker) -> None:
     item, said, origin = draft.item, order.said, order.origin
     if speaker.role != "authorised":
+        if said.verdict == "changes_requested" and not item.ended:
+            return _pass_on(
+                draft, said, speaker, for_agents.CHANGES.format(note=order.argument or for_agents.SEE_COMMENTS)
+            )
         return draft.refuse(origin, "collaborator-command", for_people.COLLABORATOR_COMMAND)
     if origin.surface == "github":
         comment = f"{origin.kind}:{origin.id}"
@@ -115,14 +167,23 @@ def _obey(draft: DecisionBuilder, order: UserCommand, speaker: people.Speaker) -
     else:
         heard_from_person(draft)
         WHILE_OPEN[order.verb](draft, order)
+    if (reason := draft.decision.reason) in _REFUSED_WITH_NOTE and order.argument.strip() and not item.ended:
+        _pass_on(draft, said, speaker, reading.text_of(said))  # The command did nothing, but its words still count.
+        draft.because(reason)
 
 
 def _not_run(draft: DecisionBuilder, order: UserCommand, speaker: people.Speaker) -> None:
     """An edit that runs nothing may still say something new."""
-    if order.verb == "changes" and not draft.item.ended:
+    item = draft.item
+    counted = any(
+        vote.url == order.origin.url for vote in (*item.run.approvals, *(item.gate.votes if item.gate else ()))
+    )
+    if order.verb == "changes" and not item.ended:
         _pass_on(draft, order.said, speaker, reading.text_of(order.said))
     else:
-        _refuse_if(order.verb != "approve", draft, order.origin, "edited-command", for_people.EDIT_RUNS_NOTHING)
+        _refuse_if(
+            order.verb != "approve" or not counted, draft, order.origin, "edited-command", for_people.EDIT_RUNS_NOTHING
+        )
 
 
 def _pass_on(draft: DecisionBuilder, said: CommentReceived, speaker: people.Speaker, text: str) -> None:
@@ -145,14 +206,18 @@ def _pass_on(draft: DecisionBuilder, said: CommentReceived, speaker: people.Spea
         draft.accept(origin, "for-the-agent", for_people.message_queued(number, item))
 
 
-def _hint(draft: DecisionBuilder, origin: Origin, meaning: Instruction | NearMiss | None) -> None:
-    gate = draft.item.gate
+def _hint(draft: DecisionBuilder, said: CommentReceived, meaning: Instruction | NearMiss | None) -> None:
+    gate, origin = draft.item.gate, said.origin
     if isinstance(meaning, NearMiss) and meaning.kind == "command":
-        draft.say(origin, for_people.UNKNOWN_COMMAND.format(suggestion=meaning.suggestion or "help"))
+        if done := {"approve": "approved", "allow": "allowed"}.get(meaning.suggestion):
+            draft.say(origin, about_merging.NOT_AN_APPROVAL.format(verb=meaning.suggestion, done=done))
+        else:
+            draft.say(origin, for_people.UNKNOWN_COMMAND.format(suggestion=meaning.suggestion or "help"))
+    elif said.editor:
+        return
     elif draft.item.agent.prompts and draft.session.queued == draft.session.sent + 1 and origin.surface != "operator":
         draft.say(origin, for_people.PERMISSION_HINT)  # For the first message that has to wait.
-    elif isinstance(meaning, NearMiss) and gate and not gate.hinted and not draft.item.landing:
-        gate.hinted = True
+    elif isinstance(meaning, NearMiss) and gate and not gate.approved:
         draft.say(origin, for_people.APPROVAL_HINT)
     elif isinstance(meaning, Instruction) and meaning.verb == "approve" and draft.session.state != "idle":
         draft.say(origin, for_people.NO_GATE.format(standing=draft.item.status.reason))
@@ -163,8 +228,11 @@ def on_ticket_edited(draft: DecisionBuilder, edit: TicketEdited) -> None:
     ticket, editor = draft.item.ticket, people.identify(draft.settings, edit.editor)
     if ticket is None or (edit.title, edit.body) == (ticket.title, ticket.body):
         return draft.because("nothing-new")
+    origin = Origin(edit.editor.surface, draft.item.ref, url=ticket.url)
+    if edit.editor.id:
+        holds.note(draft, edit.editor, origin, Moment(draft.now))
     if editor.role != "authorised":
-        return draft.drop(Origin("github", url=ticket.url), "edited-by-outsider", by=editor.name)
+        return draft.drop(origin, "edited-by-outsider", by=editor.name)
     draft.item.ticket = replace(ticket, title=edit.title, body=edit.body)
     draft.log("ticket.edited", by=editor.name)
     if draft.session.launch:
@@ -215,8 +283,10 @@ def _said_without_item(responder: Responder, said: CommentReceived) -> None:
         return _drop_stranger(responder, said)
     meaning = reading.meaning_of(said, reading.text_of(said)) if len(said.text) <= reading.LONGEST_TEXT else None
     verb = meaning.verb if isinstance(meaning, Instruction) else ""
-    if said.editor or said.verdict:
+    if said.verdict or (said.editor and not _is_for_us(meaning)):
         responder.because("no-item")
+    elif said.editor:
+        responder.refuse(origin, "edited-command", for_people.EDIT_RUNS_NOTHING)
     elif verb == "help":
         responder.notice(origin)
         _help(responder, origin)

@@ -21,7 +21,6 @@ from the_loop.core.model.item import WaitsFor
 from the_loop.core.model.values import Usage
 from the_loop.core.rules.agent import sessions
 from the_loop.core.rules.lifecycle import transitions
-from the_loop.core.rules.merge import merging
 from the_loop.core.text import for_agents, for_people
 from the_loop.core.text.outcomes import OUTCOMES
 
@@ -139,9 +138,6 @@ def _abandon_workspace(draft: DecisionBuilder) -> None:
     transitions.verdict(draft, False, for_agents.FENCED, wake=False)
     if item.run.critique and item.run.critique.running:
         item.run.critique = None
-    if item.landing and item.landing.step == "updating":
-        item.landing.step = "checking"
-        merging.look_again(draft)
 
 
 def on_evicted(draft: DecisionBuilder, evicted: Evicted) -> None:

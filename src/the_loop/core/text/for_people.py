@@ -32,7 +32,6 @@ TOO_LONG = "That is over {limit:,} characters, so it was not read. Send it in pa
 TOO_MANY_UNREAD = "The agent has {limit:,} unread messages, so this one was not added. See `the-loop status`."
 NOT_A_COMMAND = "That is not a command. Did you mean `the-loop {suggestion}`?"
 UNKNOWN_COMMAND = "That went to the agent as a message. If it was a command, say `the-loop {suggestion}` by itself."
-UNCLEAR_COMMAND = "Nothing was done. Give `{verb}` by itself, or use `the-loop say` to send the words to the agent."
 APPROVAL_HINT = "That went to the agent as feedback. To approve, reply with just `approve`."
 PERMISSION_HINT = "The agent gets that once its request is answered. Say `the-loop allow` or `the-loop deny [why]`."
 NO_GATE = "Nothing awaits approval, so nothing was approved ({standing})."
@@ -148,7 +147,8 @@ NOT_COLLECTED = "What this item left on {worker} could not be collected, so it s
 
 def command(verb: str, item: Item) -> str:
     words = {"say": ' "…"', "changes": ' "…"'}.get(verb, "")
-    return f"the-loop {verb} {refs.short(item.ref)}{words}"
+    verb, _, more = verb.partition(" ")
+    return f"the-loop {verb} {refs.short(item.ref)}{words} {more}".strip()
 
 
 def heading(item: Item) -> str:
@@ -192,22 +192,24 @@ def frozen(description: str, by: str, origin: Origin) -> str:
     return decided_elsewhere(description, by, origin) if origin.surface != "github" else description
 
 
-def review_request(item: Item, node: Node, gate: Gate, judging: PendingCheck, rule: GateRule) -> str:
+def review_request(
+    item: Item, node: Node, gate: Gate, check: PendingCheck, rule: GateRule, warnings: Sequence[str]
+) -> str:
     web, commit = item.workspace.checkouts[0].repo.web, gate.branches[0].head if gate.branches else ""
     earlier, ready = item.review.shown.get(node.id, ""), "This is ready for your review."
     if earlier and commit and earlier != commit:
         since = _link(f"changed since `{earlier[:7]}`", web and f"{web}/compare/{earlier}...{commit}")
         ready = f"This has {since}, and is ready for your review again."
     parts = [f"### {node.title or node.id}", ready]
-    for path, digest in judging.digests.items():
+    for path, digest in check.digests.items():
         url = f"{web}/blob/{commit}/{refs.spec_dir(item.ref)}/{quote(path)}" if web and commit else ""
         parts.append(f"**{_link(path, url)}** at `{commit[:7]}`\n\n{digest}")
     if node.approves_commits:
         lines = [_pull_at_commit(linked.pull) for linked in item.open_pulls]
-        lines += [f"- {judging.stat.strip()}"] * bool(judging.stat and lines)
+        lines += [f"- {check.stat.strip()}"] * bool(check.stat and lines)
         verdicts = (f"- `{run.command.line}` {'failed' if run.exit_code else 'passed'}" for run in item.run.test_runs)
         lines += dict.fromkeys(verdicts)
-        parts += [printable(item.run.summary).strip(), "\n".join(lines)]
+        parts += [printable(item.run.summary).strip(), "\n".join(lines), *warnings]
         if not item.pulls:
             parts.append("Nothing was changed. Approving this completes the ticket.")
     if rule != GateRule():
@@ -215,8 +217,12 @@ def review_request(item: Item, node: Node, gate: Gate, judging: PendingCheck, ru
     return "\n\n".join(part for part in parts if part)
 
 
-def approved(gate: Gate, note: str) -> str:
-    what = [f"{refs.short(ref)} at {commit[:7]}" for ref, commit in gate.commits.items()] or list(gate.documents)
+def request_on_ticket(gate: Gate) -> str:
+    return f"{gate.shown_text}\n\n{HOW_TO_ANSWER}"
+
+
+def approved(gate: Gate, commits: dict[str, str], note: str) -> str:
+    what = [f"{refs.short(ref)} at {commit[:7]}" for ref, commit in commits.items()] or list(gate.documents)
     return f"Approved {', '.join(what) or gate.node}.{_quoted(note)}"
 
 
@@ -233,11 +239,6 @@ def merge_yourself(item: Item) -> str:
         linked.pull.branch if refs.is_local(item.ref) else _pull(linked.pull) for linked in item.open_pulls
     )
     return f"Approved. `mergeOnApproval` is off, so merge {names} yourself."
-
-
-def not_merged(pull: Pull, detail: str, waiting: bool) -> str:
-    then = "It is tried again until that is settled." if waiting else "Settle that, then say `the-loop resume`."
-    return f"{_pull(pull)} is approved but not merged: {detail}\n\n{then}"
 
 
 def escalated(cause: str, detail: str, over_findings: bool) -> str:

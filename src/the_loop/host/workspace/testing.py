@@ -36,4 +36,4 @@ async def test_combined(copy: Clone, effect: TestCombined) -> CombinedTested:
     finally:
         await asyncio.to_thread(safe_fs.remove_tree, copy.item_dir)
     assert run
-    return CombinedTested(effect.changes, replace(run, tree=merges.result.tree))
+    return CombinedTested(effect.repo, effect.changes, replace(run, tree=merges.result.tree))

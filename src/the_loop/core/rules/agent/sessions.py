@@ -49,17 +49,12 @@ def converge(draft: DecisionBuilder) -> None:
 def _seek_start(draft: DecisionBuilder) -> None:
     item, session = draft.item, draft.session
     has_work = session.has_unread or owes_work(draft)
-    if item.paused or item.run.escalation or "backoff" in item.deadlines or not (has_work or _is_merging(draft)):
+    if item.paused or item.run.escalation or "backoff" in item.deadlines or not has_work:
         become(draft, "off")
     elif session.state == "off":
         become(draft, "queued")
-    elif session.state == "placed" and has_work and ensure_checkout(draft):
+    elif session.state == "placed" and ensure_checkout(draft):
         _start(draft)
-
-
-def _is_merging(draft: DecisionBuilder) -> bool:
-    """The agent keeps a place through a merge, for its summary."""
-    return draft.item.landing is not None and draft.item.landing.step in ("waking", "merging")
 
 
 def _start(draft: DecisionBuilder) -> None:
@@ -91,7 +86,7 @@ def ensure_checkout(draft: DecisionBuilder) -> bool:
     if item.workspace.state in ("none", "kept") and not item.workspace.teardown:
         item.workspace.state = "preparing"
         names = [checkout.repo.name for checkout in item.workspace.checkouts if not checkout.untrusted]
-        setup = tuple(Command(name, line) for name in names if (line := draft.settings.repository(name).setup_command))
+        setup = tuple(Command(name, line) for name in names if (line := transitions.setup_command(draft, name)))
         draft.do(Prepare(item.site, setup, () if item.workspace.starts_afresh else item.workspace.saved))
         if item.workspace.starts_afresh:
             _set_saved_work_aside(draft)
@@ -203,7 +198,7 @@ def _watch_over(draft: DecisionBuilder) -> None:
     waits = (idle and not owes and not item.run.pending_check) or (session.running and held_up)
     wanted = {
         "remind": (idle and owes and session.hooks and "backoff" not in item.deadlines, REMIND_AFTER),
-        "park": (waits and not _is_merging(draft), draft.settings.routing.tmux.park_after_seconds),
+        "park": (waits, draft.settings.routing.tmux.park_after_seconds),
         "watch": (session.state == "busy" and session.launched, WATCH_INTERVAL),
     }
     for name, (holds, seconds) in wanted.items():

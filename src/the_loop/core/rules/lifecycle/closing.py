@@ -9,7 +9,7 @@ from the_loop.core.model.effects import ConfirmState
 from the_loop.core.model.events import Closed, Reopened, TicketGone
 from the_loop.core.model.item import Closing, LinkedPull
 from the_loop.core.rules.lifecycle import ending, transitions
-from the_loop.core.rules.merge import merging
+from the_loop.core.rules.merge import merging, snapshot
 from the_loop.core.text import for_people
 from the_loop.process.graph import CLEANUP, COMPLETE
 from the_loop.process.state import Approval
@@ -67,14 +67,12 @@ def _pull_closed(draft: DecisionBuilder, linked: LinkedPull, closed: Closed) -> 
         linked.pull = replace(linked.pull, state=state)
         return None
     draft.because("kept-open")
-    if not (closed.merged and item.open_pulls[:1] == [linked]):
-        transitions.hold_merge(draft)  # Which pull request is next, or last, has changed.
     if not closed.merged:
         linked.pull = replace(linked.pull, state="closed")
         draft.log("session.kept_open", closed=closed.ref, reason="pr-closed")
-        merging.go_on(draft)
+        merging.on_pull_settled(draft, linked)
     else:
-        by_us = item.landing is not None and item.landing.step in ("merging", "enqueued")
+        by_us = item.merge.request is not None and item.merge.request.pull == linked.pull.ref
         linked.pull = replace(linked.pull, head=closed.head or linked.pull.head)
         merging.note_merged(draft, linked, by_us)
         _take_merge_as_approval(draft, closed)
@@ -83,7 +81,7 @@ def _pull_closed(draft: DecisionBuilder, linked: LinkedPull, closed: Closed) -> 
 def _take_merge_as_approval(draft: DecisionBuilder, closed: Closed) -> None:
     """An authorised person who merges at the last gate has approved that commit, and no other."""
     item = draft.item
-    if merging.at_last_gate(draft) and not item.landing and people.is_authorised(draft.settings, closed.actor):
+    if snapshot.at_last_gate(draft) and not item.approved and people.is_authorised(draft.settings, closed.actor):
         commits = {closed.ref: closed.head}
         item.run.approvals.append(Approval(item.node, closed.actor, record.iso(draft.now), commits=commits))
         draft.log("gate.approved", node=item.node, by=closed.actor, commits=commits, by_merging=True)
@@ -99,7 +97,7 @@ def converge(draft: DecisionBuilder) -> None:
     grace = draft.settings.routing.tmux.finish_grace_seconds
     cannot_finish = item.paused and not draft.session.running  # Nothing starts a paused item's agent.
     if item.node != COMPLETE or item.run.completed_at or cannot_finish or not (grace or closing.held):
-        on_grace_over(draft)
+        _end(draft)
     elif not closing.held:
         closing.held, closing.since = True, draft.now
         draft.clear_deadlines("confirm")
@@ -113,6 +111,14 @@ def on_confirmation_overdue(draft: DecisionBuilder) -> None:
 
 
 def on_grace_over(draft: DecisionBuilder) -> None:
+    """A merge waits for no slot, so its agent's time for a summary starts once it has one."""
+    if draft.item.closing and draft.item.merged and draft.session.state == "queued":
+        draft.set_deadline("finish", draft.settings.routing.tmux.finish_grace_seconds)
+    else:
+        _end(draft)
+
+
+def _end(draft: DecisionBuilder) -> None:
     if draft.item.closing:
         ending.end_by_close(draft, draft.item.closing)
 

@@ -3,14 +3,14 @@
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.model import codec
 from the_loop.core.model import effects as f
-from the_loop.core.model.events import EffectFailed, MergeAnswered, RuleFailed, Verb
+from the_loop.core.model.events import AccessRead, EffectFailed, MergeAnswered, RuleFailed, Verb
 from the_loop.core.model.item import Status
 from the_loop.core.rules import fleet
 from the_loop.core.rules.agent import sessions
 from the_loop.core.rules.lifecycle import ending, start, transitions
-from the_loop.core.rules.merge import merging
+from the_loop.core.rules.merge import holds, merging, queue
 from the_loop.core.rules.review import claims, critics
-from the_loop.core.text import for_people
+from the_loop.core.text import about_merging, for_people
 from the_loop.process.clause import items_read
 
 
@@ -69,14 +69,24 @@ def _while_open(draft: DecisionBuilder, effect: f.Effect, reason: str) -> None:
             _cannot_judge(draft, reason)
         case f.RunCritic():
             critics.on_failed(draft, reason)
-        case f.Merge() | f.UpdateBranch():
+        case f.UpdateBranch():
+            merging.on_update_failed(draft, effect.ref, reason)
+        case f.QueueEffect():
+            queue.on_failed(draft, effect.changes, reason)
+        case f.ReadAccess():
+            holds.on_access_read(draft, AccessRead(effect.actor, can_write=True))
+        case f.ReadReview():
+            draft.refuse(effect.said.origin, "unreadable-review", about_merging.REVIEW_UNREAD.format(reason=reason))
+        case f.Merge():
             merging.on_merge_answered(draft, MergeAnswered(effect.ref, "refused", reason))
         case f.ReadChecklist() | f.ReadRepos() if item.run.selecting and item.run.selecting.execute:
             draft.refuse(
                 item.run.selecting.execute, "checklist-unreadable", reason, read=items_read(item.run.selecting.clause)
             )
             item.run.selecting.execute = None
-        case f.PostComment() if item.gate and effect.tag == item.gate.tag:
+        case f.ReadRepos():
+            queue.on_failed(draft, item.merge.asked, reason)
+        case f.PostComment() if item.gate and effect.tag == item.gate.tag and not item.gate.verdict:
             transitions.escalate(draft, for_people.CANNOT_ASK, reason)
             transitions.close_gate(draft, for_people.GATE_REPLACED)
         case f.CloseTicket():
@@ -97,7 +107,8 @@ def on_rule_failed(draft: DecisionBuilder, failure: RuleFailed) -> None:
     if item.paused != cause:
         draft.post(for_people.PAUSED_BECAUSE.format(cause=cause))
     item.paused, item.deadlines = cause, {}
-    transitions.hold_merge(draft)
+    merging.call_off(draft)
+    queue.leave(draft)
     item.status = Status("person", cause, for_people.command("resume", item), draft.now)
     if draft.session.state == "queued":
         draft.session.state = "off"

@@ -7,7 +7,7 @@ from the_loop.core.model.item import Status, WaitsFor
 from the_loop.core.rules import fleet
 from the_loop.core.rules.agent import permissions, sessions
 from the_loop.core.rules.lifecycle import transitions
-from the_loop.core.rules.merge import merging
+from the_loop.core.rules.merge import approval, showing
 from the_loop.core.rules.user_command import UserCommand
 from the_loop.core.text import for_people
 from the_loop.core.text.quoting import one_line
@@ -22,13 +22,18 @@ Wait = tuple[WaitsFor, str, str]  # For whom, why, and the verb that moves it on
 def converge(draft: DecisionBuilder) -> None:
     item = draft.item
     _take_stock(draft)
-    if "status" not in item.deadlines and item.run.graph and for_people.status_key(item) != item.status_shown:
+    outdated = for_people.status_key(item) != item.status_shown or (
+        item.gate and item.gate.verdict != showing.for_request(draft)
+    )
+    if "status" not in item.deadlines and item.run.graph and outdated:
         draft.set_deadline("status", SETTLING_SECONDS if item.status_shown else 0)
 
 
 def show(draft: DecisionBuilder) -> None:
     item = draft.item
     _take_stock(draft)
+    if item.gate:
+        showing.update_request(draft, item.gate)
     key = for_people.status_key(item)
     if key == item.status_shown or not item.run.graph:
         return
@@ -52,8 +57,8 @@ def bring_up_to_date_in_chat(draft: DecisionBuilder) -> None:
     _show_in_chat(draft)
     if item.run.selecting:
         transitions.show_checklist(draft, item.run.selecting, move=True)
-    elif item.gate and not item.landing:
-        draft.chat(item.gate.text, item.gate.tag, transitions.gate_buttons(item.gate), move=True)
+    elif item.gate and not item.approved:
+        draft.chat(item.gate.shown_text, item.gate.tag, transitions.gate_buttons(item.gate), move=True)
     if item.resume_prompt:
         draft.chat(
             item.resume_prompt.text, item.resume_prompt.tag, transitions.resume_button(item.resume_prompt), move=True
@@ -74,7 +79,7 @@ def _show_in_chat(draft: DecisionBuilder) -> None:
 def _take_stock(draft: DecisionBuilder) -> None:
     item, was = draft.item, draft.item.status
     waits_for, reason, verb = fleet.wait(draft) or (
-        _after_the_end(draft) if item.ended else _needs_a_person(draft) or _under_way(draft)
+        _after_the_end(draft) if item.ended else _needs_a_person(draft) or showing.wait(draft) or _under_way(draft)
     )
     since = was.since if was.since and (was.waits_for, was.reason) == (waits_for, reason) else draft.now
     item.status = Status(waits_for, reason, for_people.command(verb, item) if verb else "", since)
@@ -105,29 +110,16 @@ def _needs_a_person(draft: DecisionBuilder) -> Wait | None:
         return "person", session.held, "attach"
     if session.silent and session.state == "busy" and sessions.owes_work(draft):
         return "person", for_people.SILENT, "say"
-    if item.run.question:
+    if item.run.question and not item.approved:
         return "person", f"the agent asks: {one_line(item.run.question)}", "say"
     if item.run.selecting and not item.run.selecting.execute:
         return "person", "the phases are to be chosen", "execute"
-    if item.gate and merging.abandoned(draft):
+    if item.gate and approval.abandoned(draft):
         return "person", "the pull request was closed without a merge", "changes"
-    if item.gate and not item.landing:
+    if item.gate and not item.approved:
         return "person", f"{item.node} awaits approval", "approve"
     if item.node == COMPLETE and item.open_pulls and draft.graph.merges:
         return "person", f"{refs.short(item.open_pulls[0].pull.ref)} is to be merged or closed", ""
-    return _merge_needs_a_person(draft) if item.landing and item.open_pulls else None
-
-
-def _merge_needs_a_person(draft: DecisionBuilder) -> Wait | None:
-    step, pull = draft.item.landing, draft.item.open_pulls[0].pull
-    assert step is not None
-    name = refs.short(pull.ref)
-    if step.step == "manual":
-        return "person", f"{name} is approved, and a person merges it", ""
-    if step.step in ("refused", "waiting") or (step.detail and draft.local):
-        return "person", f"{name} is not merged: {step.detail}", "resume" if step.step == "refused" else ""
-    if (pull.checks == "failed" or pull.mergeable == "conflicts") and not _agent_is_on_it(draft):
-        return "person", f"{name} has {'failed checks' if pull.checks == 'failed' else 'conflicts'}", "changes"
     return None
 
 
@@ -147,9 +139,6 @@ def _under_way(draft: DecisionBuilder) -> Wait:
         return "daemon", "preparing the checkout", ""
     if item.run.pending_check:
         return "daemon", "judging the agent's work", ""
-    if item.landing and not _agent_is_on_it(draft):
-        waits = {"checking": "approved; waiting for checks", "enqueued": "approved; in the merge queue"}
-        return ("checks", waits[item.landing.step], "") if item.landing.step in waits else ("daemon", "merging", "")
     if item.run.critique and item.run.critique.running:
         return "daemon", "the critic is reviewing", ""
     if session.state in ("placed", "starting"):

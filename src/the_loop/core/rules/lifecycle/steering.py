@@ -4,7 +4,7 @@ from the_loop.core.builder import DecisionBuilder
 from the_loop.core.model.events import Forced
 from the_loop.core.rules.agent import budgets, sessions
 from the_loop.core.rules.lifecycle import transitions
-from the_loop.core.rules.merge import merging
+from the_loop.core.rules.merge import approval, conflicts, queue
 from the_loop.core.rules.user_command import UserCommand
 from the_loop.core.text import for_agents, for_people
 from the_loop.process.graph import CLEANUP, ESCALATED
@@ -13,7 +13,7 @@ from the_loop.process.graph import CLEANUP, ESCALATED
 def pause(draft: DecisionBuilder, order: UserCommand) -> None:
     """The agent finishes its turn; after that nothing is delivered, judged or merged."""
     draft.item.paused = draft.item.paused or for_people.PAUSED_BY.format(by=order.by)
-    draft.log("item.paused", by=order.by)
+    draft.log("item.paused", by=order.by, detail=order.argument)
     draft.decided(order.origin, "paused", order.by, for_people.PAUSED)
 
 
@@ -24,8 +24,10 @@ def resume(draft: DecisionBuilder, order: UserCommand) -> None:
     ):
         return draft.refuse(order.origin, "stale-button", for_people.STALE_RESUME)
     stuck = session.state == "blocked" or "backoff" in item.deadlines
-    refused = item.landing is not None and item.landing.step in ("refused", "waiting")
-    if not (item.paused or item.run.escalation or stuck or refused):
+    linked = item.next_pull
+    refused = linked is not None and item.approved is not None and item.approved.setback is not None
+    in_line = linked is not None and conflicts.waits_for_turn(linked)
+    if not (item.paused or item.run.escalation or stuck or refused or in_line):
         if not (session.held and session.live):
             return draft.refuse(order.origin, "not-paused", for_people.NOT_PAUSED.format(standing=item.status.reason))
         sessions.stop(draft, "blocked")  # No hook has told of what keeps its mail out, and not everyone can attach.
@@ -33,6 +35,7 @@ def resume(draft: DecisionBuilder, order: UserCommand) -> None:
     draft.decided(order.origin, "resumed", order.by, for_people.RESUMED)
     if order.argument.strip():
         draft.tell(order.argument, order.by, order.origin.url)
+    was_paused = bool(item.paused)
     was_cut_short = session.errors > 0 or session.state == "blocked"
     may_rest = session.state == "idle" or not session.hooks
     _release(draft)
@@ -42,7 +45,11 @@ def resume(draft: DecisionBuilder, order: UserCommand) -> None:
         draft.tell(for_agents.CARRY_ON.format(brief=transitions.brief(draft)))
     if item.run.completed_at:
         draft.set_deadline("close", 0)
-    merging.look_again(draft)
+    if linked and refused:
+        queue.forget_failures(draft, linked)
+    if linked and in_line and not was_paused:
+        conflicts.report(draft, linked)
+    approval.look_again(draft)
 
 
 def on_forced(draft: DecisionBuilder, forced: Forced) -> None:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.model import record, refs
-from the_loop.core.model.effects import MERGE_SLOT, Button, Export, LeaveQueue, SetGateStatus
+from the_loop.core.model.effects import Button, Export, SetGateStatus
 from the_loop.core.model.item import Escalation, Gate, Item, ResumePrompt, Selecting
 from the_loop.core.text import for_agents, for_people
 from the_loop.process import assignment, export, selection
@@ -66,28 +66,16 @@ def close_gate(draft: DecisionBuilder, outcome: str) -> None:
     item, gate = draft.item, draft.item.gate
     if gate is None:
         return
-    if item.landing and item.open_pulls:
+    if gate.approved and item.open_pulls:
         item.run.approvals = [approval for approval in item.run.approvals if approval.node != gate.node]
         mark_commits(draft, gate.commits, passed=False)
-    if not item.landing:
+    if not gate.approved:
         draft.chat(f"{gate.text}\n\n{outcome}", gate.tag)
+    if gate.verdict:
+        draft.post(gate.text, gate.tag)
     for said in gate.early:
         draft.refuse(said.origin, "stale-approval", for_people.STALE_APPROVAL)
-    hold_merge(draft)
-    item.gate, item.landing, item.review.gate_closed_at = None, None, draft.now
-    draft.clear_deadlines("checks")
-
-
-def hold_merge(draft: DecisionBuilder) -> None:
-    """A merge that waits out an outage, or in a queue, must not go through after someone has said no."""
-    landing = draft.item.landing
-    if landing is None or not draft.item.open_pulls:
-        return
-    draft.decision.withdrawn.append(MERGE_SLOT)
-    if landing.step in ("merging", "enqueued"):
-        landing.step = "checking"
-        if not draft.local:  # A merge whose reply was lost may be in the queue, too.
-            draft.do(LeaveQueue(draft.item.open_pulls[0].pull.ref))
+    item.gate, item.review.gate_closed_at = None, draft.now
 
 
 def close_checklist(draft: DecisionBuilder, why: str) -> None:
@@ -163,6 +151,11 @@ def has_critic(draft: DecisionBuilder) -> bool:
 def test_command(draft: DecisionBuilder, repo: str) -> str:
     ticket = draft.item.ticket
     return (ticket.test_command if ticket else "") or draft.settings.repository(repo).test_command
+
+
+def setup_command(draft: DecisionBuilder, repo: str) -> str:
+    ticket = draft.item.ticket
+    return (ticket.setup_command if ticket else "") or draft.settings.repository(repo).setup_command
 
 
 def exports(draft: DecisionBuilder, item: Item) -> dict[str, str]:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.model import refs
 from the_loop.core.model.item import LinkedPull
-from the_loop.core.model.values import Branch, Checkout, CheckoutState
+from the_loop.core.model.values import Branch, Checkout, CheckoutState, Repo
 from the_loop.core.rules.lifecycle import transitions
 from the_loop.core.text import for_people
 
@@ -20,6 +20,22 @@ def repo_name(draft: DecisionBuilder, linked: LinkedPull) -> str:
 
 def checkout_of(draft: DecisionBuilder, repo: str) -> Checkout | None:
     return next((one for one in draft.item.workspace.checkouts if one.repo.name.lower() == repo.lower()), None)
+
+
+def target_of(draft: DecisionBuilder, linked: LinkedPull) -> Repo:
+    """The repository, with the branch that the pull request would be merged into as its base.
+
+    It has no address until one has been read, where the item has no checkout of it.
+    """
+    name = repo_name(draft, linked)
+    checkout = checkout_of(draft, name)
+    repo = checkout.repo if checkout else linked.repo or Repo(name, "", "")
+    return replace(repo, base=linked.pull.base or repo.base)
+
+
+def source_of(linked: LinkedPull) -> str:
+    pull = linked.pull
+    return f"refs/pull/{refs.number_of(pull.ref)}/head" if pull.fork else f"refs/heads/{pull.branch}"
 
 
 def branch_of(draft: DecisionBuilder, linked: LinkedPull) -> Branch:
@@ -83,5 +99,9 @@ def move(draft: DecisionBuilder, linked: LinkedPull, head: str) -> None:
 def advance(draft: DecisionBuilder, linked: LinkedPull, head: str) -> None:
     former = [one for one in (*linked.former_heads, linked.pull.head) if one != head]
     linked.former_heads, linked.head_since = former[-REMEMBERED_HEADS:], draft.now
-    unread = {"mergeable": "clean"} if draft.local else {"checks": "unread", "failed": (), "mergeable": "unknown"}
+    unread = (
+        {"mergeable": "clean"}
+        if draft.local
+        else {"checks": "unread", "failed": (), "unfinished": (), "mergeable": "unknown"}
+    )
     linked.pull = replace(linked.pull, head=head, **unread)

@@ -1,206 +1,224 @@
-"""Merging what was approved: in order, one commit at a time, and never any other."""
+"""Acts on the verdict: asks for a merge while it says so, and calls that off as soon as it does not."""
+
+import math
 
 from msgspec.structs import replace
 
 from the_loop.core.builder import DecisionBuilder
-from the_loop.core.model import refs
-from the_loop.core.model.effects import FetchRemote, FindMerge, LeaveQueue, Merge, ReadPull, UpdateBranch
+from the_loop.core.model.effects import MERGE_SLOT, FindMerge, LeaveQueue, Merge, ReadPull
 from the_loop.core.model.events import BranchUpdated, MergeAnswered
-from the_loop.core.model.item import Gate, Landing, LinkedPull
+from the_loop.core.model.item import LinkedPull
+from the_loop.core.model.merge import Approved, Request
 from the_loop.core.rules.lifecycle import transitions
-from the_loop.core.rules.merge import heads
-from the_loop.core.text import for_agents, for_people
+from the_loop.core.rules.merge import approval, heads, holds, queue, setbacks, snapshot, verdict
+from the_loop.core.rules.merge.verdict import Ask, Snapshot
+from the_loop.core.text import about_merging, for_people
 from the_loop.process.graph import COMPLETE
 
-# How long after a push checks may take to appear: where none has ever been seen, and where some have.
-FIRST_CHECKS_WAIT, LATER_CHECKS_WAIT = 20, 180
-RETRY_LOCAL, RETRY_REMOTE, LOOK_FOR_MERGE = 3, 60, 10
-UNTIL_RESUMED = "any situation"
+READ_AGAIN, READ_SOON, LOOK_FOR_MERGE = 60, 2, 10
 
 
-def begin(draft: DecisionBuilder, gate: Gate, approver: str) -> None:
-    item = draft.item
-    item.landing = Landing(approver)
-    transitions.mark_commits(draft, gate.commits, passed=True)
-    if draft.settings.routing.merge_on_approval:
-        return look_again(draft)
-    item.landing.step = "manual"
-    draft.announce(for_people.merge_yourself(item))
-
-
-def at_last_gate(draft: DecisionBuilder) -> bool:
-    return draft.kind == "gate" and draft.node.approves_commits and draft.after(draft.node).id == COMPLETE
-
-
-def abandoned(draft: DecisionBuilder) -> bool:
-    """Every pull request that people were asked about has been closed unmerged."""
-    item = draft.item
-    asked = [item.linked(ref) for ref in item.gate.commits] if item.gate else []
-    return bool(asked) and all(linked and linked.pull.state == "closed" for linked in asked)
-
-
-def try_again(draft: DecisionBuilder) -> None:
-    landing = draft.item.landing
-    if landing and landing.step in ("refused", "waiting"):
-        look_again(draft)
-
-
-def look_again(draft: DecisionBuilder) -> None:
-    """Nothing is merged on old news."""
-    landing, linked = draft.item.landing, _next(draft)
-    if landing is None or linked is None or landing.step in ("manual", "updating", "merging"):
+def settle(draft: DecisionBuilder) -> None:
+    """An approval is over once none of its pull requests is open."""
+    item, gate = draft.item, draft.item.gate
+    if gate is None or gate.approved is None or item.ended:
         return
-    if landing.step != "enqueued":
-        landing.step = "checking"
-    if draft.local:
-        consider(draft, linked)
+    if approval.abandoned(draft):
+        transitions.mark_commits(draft, gate.commits, passed=False)
+        item.run.approvals = [one for one in item.run.approvals if one.node != item.node]
+        gate.approved = None
+    elif not item.open_pulls:
+        transitions.send_to(draft, draft.graph.node(COMPLETE), "approved", gate.approved.by)
+
+
+def converge(draft: DecisionBuilder) -> None:
+    item, work = draft.item, draft.item.merge
+    if work.request and work.request.kind == "update" and "workspace" in draft.decision.abandoned:
+        work.request = None
+    queue.converge(draft)
+    now = snapshot.take(draft)
+    if work.request and work.request.kind != "update" and not _still_wanted(now, work.request):
+        call_off(draft)
+        queue.converge(draft)
+    if now:
+        holds.read_access(draft, now)
+    if now and now.gate.approved:
+        _act(draft, now, now.gate.approved)
     else:
-        draft.do(ReadPull(linked.pull.ref, enqueued=landing.step == "enqueued"))
-        draft.set_deadline("checks", RETRY_REMOTE)
+        draft.clear_deadlines("checks", "verdict")
+    setback = item.approved and (item.approved.setback or not draft.settings.routing.merge_on_approval)
+    if (setback or item.node == COMPLETE) and draft.local and item.open_pulls and not item.ended:
+        item.deadlines.setdefault("by-hand", draft.now + LOOK_FOR_MERGE)
 
 
-def consider(draft: DecisionBuilder, linked: LinkedPull) -> None:
-    """Called with a fresh reading of the pull request."""
-    landing, pull = draft.item.landing, linked.pull
-    if landing is None or linked is not _next(draft) or landing.step not in ("checking", "waking", "refused"):
-        return
-    if landing.step == "refused" and landing.refused_in in (_situation(linked), UNTIL_RESUMED):
-        return
-    landing.step = "checking"
-    wait = (LATER_CHECKS_WAIT if linked.had_checks else FIRST_CHECKS_WAIT) - (draft.now - linked.head_since)
-    if pull.mergeable == "behind" and not pull.fork and not draft.item.paused:
-        landing.step = "updating"
-        draft.do(UpdateBranch(draft.item.site, pull.ref, heads.branch_of(draft, linked)))
-    elif pull.checks == "none" and wait > 0 and not draft.local:
-        draft.set_deadline("checks", wait)
-    elif pull.checks in ("green", "none") and pull.mergeable != "conflicts":
-        landing.step = "waking"
+def _still_wanted(now: Snapshot | None, request: Request) -> bool:
+    if (
+        now is None
+        or not now.gate.approved
+        or (now.linked.pull.ref, now.linked.pull.head) != (request.pull, request.head)
+    ):
+        return False
+    return not verdict.obstacles(now) if request.kind == "enqueued" else verdict.verdict(now) == verdict.Merge()
 
 
-def merge_when_awake(draft: DecisionBuilder) -> None:
-    """The agent has its place before the merge, so that its summary can follow at once."""
-    item, landing, linked = draft.item, draft.item.landing, _next(draft)
-    if not (landing and linked and item.gate and landing.step == "waking") or item.paused or item.closing:
-        return None
-    if draft.session.state in ("off", "queued", "stopping"):
-        return None
-    if item.gate.commits.get(linked.pull.ref) != linked.pull.head:
+def call_off(draft: DecisionBuilder) -> None:
+    """A merge that waits out an outage, or in a forge's queue, must not go through after someone has said no."""
+    request = draft.item.merge.request
+    if request and request.kind != "update":
+        draft.item.merge.request = None
+        draft.decision.withdrawn.append(MERGE_SLOT)
+        linked = draft.item.linked(request.pull)
+        if not draft.local and linked and linked.pull.state == "open":
+            draft.do(LeaveQueue(request.pull))  # A merge whose reply was lost may be in the queue, too.
+
+
+def _act(draft: DecisionBuilder, now: Snapshot, approved: Approved) -> None:
+    item, found = draft.item, verdict.obstacles(now)
+    if now.gate.commits.get(now.linked.pull.ref) != now.linked.pull.head:
         return transitions.close_gate(draft, for_people.GATE_REPLACED)
-    landing.step = "merging"
-    draft.clear_deadlines("checks")
-    name = heads.repo_name(draft, linked)
-    checkout = heads.checkout_of(draft, name)
-    repo = checkout.repo if checkout else replace(item.workspace.checkouts[0].repo, name=name)
-    last = linked is item.open_pulls[-1]
-    draft.log("merge.requested", pull_request=linked.pull.ref, commit=linked.pull.head, approved_by=landing.approver)
-    draft.do(Merge(linked.pull.ref, repo, heads.branch_of(draft, linked), linked.pull.title, item.ref, closes=last))
+    if verdict.verdict(now) == verdict.Merge() and not item.merge.request:
+        _request(draft, now, approved)
+    for ask in (one for one in found if isinstance(one, Ask) and one.advice):
+        if (topic := ask.topic or ask.reason) not in approved.announced:
+            approved.announced.append(topic)
+            draft.log("merge.held", pull_request=now.linked.pull.ref, detail=ask.reason)
+            draft.announce(about_merging.held(ask.reason, ask.advice, ask.url), place=ask.place)
+    draft.clear_deadlines("verdict")
+    if (until := min((one.until for one in found), default=math.inf)) < math.inf:
+        item.deadlines["verdict"] = until
+    if not draft.local and draft.settings.routing.merge_on_approval:
+        item.deadlines.setdefault("checks", draft.now + READ_AGAIN)
+
+
+def _request(draft: DecisionBuilder, now: Snapshot, approved: Approved) -> None:
+    item, linked, pull = draft.item, now.linked, now.linked.pull
+    repo, clearance = heads.target_of(draft, linked), item.merge.clearance
+    assert clearance is not None
+    item.merge.request = Request("merge", pull.ref, pull.head)
+    if approved.setback is None:
+        draft.log("merge.requested", pull_request=pull.ref, commit=pull.head, approved_by=approved.by)
+    draft.do(
+        Merge(
+            pull.ref,
+            repo,
+            heads.branch_of(draft, linked),
+            pull.title,
+            item.ref,
+            closes=linked is item.open_pulls[-1],
+            method=draft.settings.repository(repo.name).merge_method,
+            base=clearance.base,
+            along_with=queue.note_request(draft),
+            without_chat=verdict.surface_waiver(now.gate, "slack") in now.gate.waived,
+        )
+    )
+
+
+def read_again(draft: DecisionBuilder) -> None:
+    """A webhook may have been lost, and nothing tells of a fall from a forge's queue."""
+    linked, request = draft.item.next_pull, draft.item.merge.request
+    if linked and draft.item.approved and not (request and request.kind != "enqueued"):
+        draft.do(ReadPull(linked.pull.ref, enqueued=request is not None))
 
 
 def on_merge_answered(draft: DecisionBuilder, answer: MergeAnswered) -> None:
-    landing, linked = draft.item.landing, draft.item.linked(answer.ref)
+    work, linked = draft.item.merge, draft.item.linked(answer.ref)
     if linked is None or linked.pull.state == "merged":
         return draft.because("nothing-new")
     if answer.outcome == "merged":
         return note_merged(draft, linked, by_us=True)
-    if landing is None or linked is not _next(draft) or (answer.outcome == "dequeued" and landing.step != "enqueued"):
-        if answer.outcome == "enqueued":
+    request, approved = work.request, draft.item.approved
+    expected = "enqueued" if answer.outcome == "dequeued" else "merge"
+    if approved is None or request is None or (request.kind, request.pull) != (expected, linked.pull.ref):
+        if answer.outcome == "enqueued" and not (request and request.kind == "enqueued"):
             draft.do(LeaveQueue(answer.ref))
         return draft.because("overtaken")
-    news, landing.detail = landing.detail != answer.detail, answer.detail
-    if news or answer.outcome != "wait":
+    work.request = None
+    if answer.outcome not in ("wait", "unread", "refused"):
         draft.log(f"merge.{answer.outcome.replace('-', '_')}", pull_request=answer.ref, detail=answer.detail)
-    if answer.outcome == "enqueued":
-        landing.step = "enqueued"
-        draft.set_deadline("checks", RETRY_REMOTE)
-    elif answer.outcome == "head-moved" and draft.local:
-        transitions.close_gate(draft, for_people.GATE_REPLACED)  # The next judging catches up with the branch.
-    elif answer.outcome == "head-moved":
-        linked.former_heads, landing.step = [], "checking"
-        draft.set_deadline("checks", 1)
-    elif answer.outcome == "conflicts":
-        landing.step, linked.pull = "checking", replace(linked.pull, mergeable="conflicts")
-        report_conflict(draft, linked)
-    else:
-        landing.step, landing.refused_in = "waiting" if answer.outcome == "wait" else "refused", _situation(linked)
-        if answer.outcome == "dequeued":  # A person may have taken it out.
-            landing.refused_in = UNTIL_RESUMED
-            draft.clear_deadlines("checks")
-        if answer.outcome == "wait":
-            draft.set_deadline("checks", RETRY_LOCAL if draft.local else RETRY_REMOTE)
-        if news:
-            draft.announce(for_people.not_merged(linked.pull, answer.detail, waiting=answer.outcome == "wait"))
+    match answer.outcome:
+        case "enqueued":
+            work.request, approved.setback = replace(request, kind="enqueued"), None
+        case "base-moved":
+            queue.on_base_moved(draft, linked)
+        case "head-moved" if draft.local:
+            transitions.close_gate(draft, for_people.GATE_REPLACED)  # The next check catches up with the branch.
+        case "head-moved":
+            linked.former_heads = []
+            _read_soon(draft, approved)
+        case "behind" if linked.pull.fork or not heads.checkout_of(draft, heads.repo_name(draft, linked)):
+            setbacks.note(draft, linked, "refused", answer.detail)
+        case "behind" | "conflicts":
+            linked.pull, work.clearance = replace(linked.pull, mergeable=answer.outcome), None
+        case "unread":
+            setbacks.note(draft, linked, "unread", answer.detail, answer.surface)
+        case "wait":
+            setbacks.note(draft, linked, "passing", answer.detail)
+        case "refused":
+            setbacks.note(draft, linked, "refused", answer.detail)
+        case "dequeued":  # A person may have taken it out.
+            setbacks.note(draft, linked, "final", answer.detail)
+
+
+def _read_soon(draft: DecisionBuilder, approved: Approved) -> None:
+    """The forge has yet to catch up with what it has just been told."""
+    approved.fresh, draft.item.merge.clearance = False, None
+    draft.set_deadline("checks", READ_SOON)
 
 
 def note_merged(draft: DecisionBuilder, linked: LinkedPull, by_us: bool) -> None:
     linked.pull = replace(linked.pull, state="merged")
     draft.log("pr.merged", pull_request=linked.pull.ref, commit=linked.pull.head, by_daemon=by_us)
     draft.log("session.kept_open", closed=linked.pull.ref, reason="pr-merged")
-    go_on(draft)
+    queue.note_merged(draft, linked)
+    on_pull_settled(draft, linked)
 
 
-def go_on(draft: DecisionBuilder) -> None:
-    """One pull request is settled, so the next one's turn has come."""
-    landing = draft.item.landing
-    if landing and landing.step != "manual":
-        landing.step, landing.detail = "checking", ""
-        look_again(draft)
-
-
-def converge(draft: DecisionBuilder) -> None:
-    item = draft.item
-    if item.paused:
-        transitions.hold_merge(draft)
-    if item.landing and item.gate and abandoned(draft):
-        transitions.mark_commits(draft, item.gate.commits, passed=False)
-        item.run.approvals = [approval for approval in item.run.approvals if approval.node != item.node]
-        item.landing = None
-    if item.landing and not item.open_pulls and not item.ended:
-        transitions.send_to(draft, draft.graph.node(COMPLETE), "approved", item.landing.approver)
-    by_hand = item.node == COMPLETE or (item.landing and item.landing.step in ("manual", "refused"))
-    if by_hand and draft.local and item.open_pulls and not item.ended:
-        item.deadlines.setdefault("by-hand", draft.now + LOOK_FOR_MERGE)
+def on_pull_settled(draft: DecisionBuilder, linked: LinkedPull) -> None:
+    """Which pull request is next, or last, has changed."""
+    work, approved = draft.item.merge, draft.item.approved
+    if work.request and work.request.pull == linked.pull.ref:
+        work.request = None
+        draft.decision.withdrawn += [MERGE_SLOT] * (linked.pull.state != "merged")
+    call_off(draft)
+    if approved:
+        approved.updated, approved.overtaken = False, 0
+        approval.look_again(draft)
 
 
 def look_for_merge(draft: DecisionBuilder) -> None:
     for linked in draft.item.open_pulls:
-        draft.do(FindMerge(linked.pull.ref, draft.item.workspace.checkouts[0].repo, heads.branch_of(draft, linked)))
+        draft.do(FindMerge(linked.pull.ref, heads.target_of(draft, linked), heads.branch_of(draft, linked)))
 
 
 def on_branch_updated(draft: DecisionBuilder, update: BranchUpdated) -> None:
     """Only our own conflict-free merge of the base keeps an approval."""
-    gate, landing, linked = draft.item.gate, draft.item.landing, draft.item.linked(update.ref)
-    if not (gate and landing and linked and gate.commits.get(update.ref) == update.previous):
+    gate, linked = draft.item.gate, draft.item.linked(update.ref)
+    _end_update(draft)
+    if not (gate and gate.approved and linked and gate.commits.get(update.ref) == update.previous):
         return draft.do(ReadPull(update.ref))
-    landing.step = "checking"
     if not update.head:
         linked.pull = replace(linked.pull, mergeable="conflicts")
-        return report_conflict(draft, linked)
-    draft.log("pr.updated", pull_request=update.ref, previous=update.previous, commit=update.head)
-    gate.commits[update.ref] = update.head
-    gate.branches = [replace(one, head=update.head) if one.head == update.previous else one for one in gate.branches]
-    heads.advance(draft, linked, update.head)
-    transitions.mark_commits(draft, {update.ref: update.head}, passed=True)
-    look_again(draft)
+    elif update.head == update.previous:
+        linked.pull = replace(linked.pull, mergeable="unknown")
+        _read_soon(draft, gate.approved)
+    else:
+        draft.log("pr.updated", pull_request=update.ref, previous=update.previous, commit=update.head)
+        gate.commits[update.ref], gate.approved.updated = update.head, True
+        gate.branches = [
+            replace(one, head=update.head) if one.head == update.previous else one for one in gate.branches
+        ]
+        heads.advance(draft, linked, update.head)
+        transitions.mark_commits(draft, {update.ref: update.head}, passed=True)
+        approval.look_again(draft)
+        draft.set_deadline("checks", READ_SOON)
 
 
-def report_conflict(draft: DecisionBuilder, linked: LinkedPull) -> None:
-    """Conflicts are the agent's to resolve, and what it makes of them needs a new approval."""
-    pull = linked.pull
-    if linked.reported == f"conflicts {pull.head}":
-        return None
-    linked.reported = f"conflicts {pull.head}"
-    draft.log("pr.conflicts", pull_request=pull.ref, commit=pull.head)
-    if not linked.local_branch:
-        return draft.announce(for_people.THEIR_CONFLICTS.format(pull=refs.short(pull.ref)))
-    base = pull.base or draft.item.workspace.checkouts[0].repo.base
-    draft.do(FetchRemote(draft.item.site))
-    draft.tell(for_agents.CONFLICTS.format(pull=refs.short(pull.ref), base=base, branch=linked.local_branch))
+def on_update_failed(draft: DecisionBuilder, ref: str, reason: str) -> None:
+    _end_update(draft)
+    if linked := draft.item.linked(ref):
+        setbacks.note(draft, linked, "refused", reason)
 
 
-def _next(draft: DecisionBuilder) -> LinkedPull | None:
-    return next(iter(draft.item.open_pulls), None)
-
-
-def _situation(linked: LinkedPull) -> str:
-    """A refused merge is tried again when this has changed."""
-    return f"{linked.pull.mergeable} {linked.pull.checks} {linked.pull.draft}"
+def _end_update(draft: DecisionBuilder) -> None:
+    work = draft.item.merge
+    work.request = None if work.request and work.request.kind == "update" else work.request

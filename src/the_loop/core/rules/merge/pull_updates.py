@@ -8,7 +8,7 @@ from the_loop.core.model.effects import FetchRemote, ReadPull, SetClosing
 from the_loop.core.model.events import ClosesEarly, PullSeen, PullTouched
 from the_loop.core.model.item import LinkedPull
 from the_loop.core.rules.lifecycle import transitions
-from the_loop.core.rules.merge import heads, merging
+from the_loop.core.rules.merge import conflicts, heads
 from the_loop.core.rules.review import gates
 from the_loop.core.text import for_agents, for_people
 
@@ -29,7 +29,7 @@ def on_seen(draft: DecisionBuilder, seen: PullSeen) -> None:
         return draft.because("nothing-new")
     rewound = pull.head in linked.former_heads
     lagging = rewound and draft.now - linked.head_since < LONGEST_LAG
-    if lagging or (item.landing and item.landing.step == "updating"):
+    if lagging or (item.approved and item.merge.request and item.merge.request.kind == "update"):
         return draft.because("overtaken")
     linked.doubted = rewound and not linked.doubted
     if linked.doubted:  # The read itself may be old, and believing it would cost the agent its newer commits.
@@ -47,17 +47,16 @@ def on_seen(draft: DecisionBuilder, seen: PullSeen) -> None:
         draft.log("gate.voided", node=item.gate.node, pull_request=pull.ref, commit=pull.head)
         transitions.close_gate(draft, for_people.GATE_REPLACED)
     linked.pull = replace(pull, failed=tuple(replace(check, log_tail="") for check in pull.failed))
-    linked.had_checks |= pull.checks in ("pending", "green", "failed")
+    reported = [check for check in pull.unfinished if check.state != "missing"]
+    linked.had_checks |= pull.checks in ("green", "failed") or bool(reported)
     if pull.checks == "green":
         linked.failed_commits = 0
     if draft.graph.pushes and linked.delegated != "working":
         if pull.checks == "failed":
             _report_failure(draft, linked, seen)
-        elif pull.mergeable == "conflicts":
-            merging.report_conflict(draft, linked)
-    if item.landing and item.landing.step == "enqueued" and (pull.checks == "failed" or pull.mergeable == "conflicts"):
-        transitions.hold_merge(draft)
-    merging.consider(draft, linked)
+        conflicts.on_seen(draft, linked)
+    if item.approved and linked is item.next_pull:
+        item.approved.fresh = True
 
 
 def on_closes_early(draft: DecisionBuilder, early: ClosesEarly) -> None:

@@ -73,6 +73,7 @@ def _inspect(draft: DecisionBuilder, claims: list[Claim], began: float) -> None:
             catch_up=heads.behind_remote(draft),
             settled=tuple(branch.head for branch in item.gate.branches) if item.gate else (),
             tested=tuple(run.commit for run in item.run.test_runs if not run.exit_code),
+            passed=tuple(run for run in item.run.test_runs if run.tree and not run.exit_code),
         )
     )
 
@@ -95,6 +96,7 @@ def on_inspected(draft: DecisionBuilder, seen: Inspected) -> None:
         return transitions.verdict(draft, False, for_agents.CRITIC_LOOKS_AGAIN, wake=False)
     check.destination = destination.id
     check.branches = heads.to_publish(draft, seen.checkouts, for_documents=bool(destination.approves))
+    check.states = seen.checkouts
     check.stat = "; ".join(state.stat for state in seen.checkouts if state.stat)
     if destination.kind == "gate":
         check.documents = artifacts.fingerprints(draft.graph, destination, seen.files, item.run.selections)

@@ -5,16 +5,16 @@ from collections.abc import Mapping
 
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.commands import people, reading
-from the_loop.core.model import record
+from the_loop.core.model import record, refs
 from the_loop.core.model.effects import CloseTicket
 from the_loop.core.model.events import CommentReceived, Posted
 from the_loop.core.model.item import Gate, PendingCheck
 from the_loop.core.model.settings import GateRule
 from the_loop.core.rules.lifecycle import steering, transitions
-from the_loop.core.rules.merge import merging
-from the_loop.core.rules.review import critics
+from the_loop.core.rules.merge import approval, heads, holds, showing
+from the_loop.core.rules.review import critics, requirements
 from the_loop.core.rules.user_command import UserCommand
-from the_loop.core.text import for_agents, for_people
+from the_loop.core.text import about_merging, for_agents, for_people
 from the_loop.process import artifacts
 from the_loop.process.graph import COMPLETE, Node
 from the_loop.process.state import Approval
@@ -27,15 +27,38 @@ def ask(draft: DecisionBuilder, check: PendingCheck) -> None:
     commits = {linked.pull.ref: linked.pull.head for linked in item.open_pulls} if node.approves_commits else {}
     gate = Gate(node.id, item.next_version(), draft.now, check.branches, commits, check.documents)
     gate.first, item.review.gates_opened = item.review.gates_opened == 0, item.review.gates_opened + 1
-    gate.text = for_people.review_request(item, node, gate, check, _rule(draft, node.id))
+    gate.text = for_people.review_request(item, node, gate, check, _rule(draft, node.id), _warnings(draft, gate))
+    _note_bases(draft, gate, check)
     item.gate = gate
+    gate.verdict = showing.for_request(draft)
     if gate.branches:
         item.review.shown[node.id] = gate.branches[0].head
     on_pull = item.run.selections.surface == "pr" and item.open_pulls and not node.approves_commits
     draft.log("gate.opened", node=node.id, version=gate.version, commits=commits, documents=gate.documents)
     draft.log("comment.posted", by="the-loop", text=gate.text)
-    draft.post(f"{gate.text}\n\n{for_people.HOW_TO_ANSWER}", gate.tag, item.open_pulls[0].pull.ref if on_pull else "")
-    draft.chat(gate.text, gate.tag, transitions.gate_buttons(gate))
+    draft.post(for_people.request_on_ticket(gate), gate.tag, item.open_pulls[0].pull.ref if on_pull else "")
+    draft.chat(gate.shown_text, gate.tag, transitions.gate_buttons(gate))
+
+
+def _warnings(draft: DecisionBuilder, gate: Gate) -> list[str]:
+    asked = [linked for linked in draft.item.open_pulls if linked.pull.ref in gate.commits]
+    untested = any(not requirements.test_command(draft, heads.repo_name(draft, linked)) for linked in asked)
+    rewritten = [linked for linked in asked if linked.restores]
+    warnings = [about_merging.restores(refs.short(one.pull.ref), one.pull.base, one.restores) for one in rewritten]
+    for linked in rewritten:
+        linked.restores = ()
+    return warnings + [about_merging.NO_TESTS] * untested
+
+
+def _note_bases(draft: DecisionBuilder, gate: Gate, check: PendingCheck) -> None:
+    """The request shows each change against its base as it was then."""
+    passed = {run.commit for run in draft.item.run.test_runs if not run.exit_code}
+    for state, checkout in zip(check.states, draft.item.workspace.checkouts, strict=False):
+        for linked in draft.item.open_pulls:
+            if linked.pull.ref in gate.commits and heads.target_of(draft, linked) == checkout.repo and state.base:
+                gate.bases[linked.pull.ref] = state.base
+        if state.up_to_date and state.head in passed:
+            gate.proven.append(state.head)
 
 
 def on_posted(draft: DecisionBuilder, posted: Posted) -> None:
@@ -49,7 +72,12 @@ def on_posted(draft: DecisionBuilder, posted: Posted) -> None:
     for said in ready:
         meaning, speaker = reading.meaning_of(said, reading.text_of(said)), people.speaker_of(draft.settings, said)
         if speaker.role == "authorised":
-            approve(draft, UserCommand(said, speaker.name, "approve", getattr(meaning, "argument", "")))
+            approve(
+                draft,
+                UserCommand(
+                    said, speaker.name, "approve", getattr(meaning, "argument", ""), getattr(meaning, "anyway", False)
+                ),
+            )
         else:  # The config has changed since.
             draft.drop(said.origin, "not-authorised", by=speaker.name)
 
@@ -71,19 +99,48 @@ def approve(draft: DecisionBuilder, order: UserCommand) -> None:
         return draft.refuse(origin, *refusal)
     if order.argument.strip():
         item.run.approval_notes.append(for_agents.APPROVAL_NOTE.format(by=order.by, note=order.argument))
-    if item.landing:
-        merging.try_again(draft)
+    commits = {ref: gate.commits[ref] for ref in holds.covered(gate, order.said)}
+    _count(gate, Approval(gate.node, order.by, record.iso(draft.now), gate.documents, commits, origin.url), order.said)
+    waived = approval.waive(draft, gate, order.by) if order.anyway else []
+    holding = len(gate.holds)
+    holds.lift(draft, gate, order.said)
+    if gate.approved:
+        _record(draft, gate)
+        approval.look_again(draft)
+    if gate.approved and not waived and holding == len(gate.holds):
         return draft.accept(origin, "already-approved", for_people.ALREADY_APPROVED.format(standing=item.status.reason))
-    vote = Approval(gate.node, order.by, record.iso(draft.now), gate.documents, dict(gate.commits), origin.url)
-    gate.votes = [*(other for other in gate.votes if other.by != order.by), vote]
-    gate.ballots[order.by] = order.said
-    draft.log("gate.approved", node=gate.node, by=order.by, commits=gate.commits, documents=gate.documents)
-    missing = _rule(draft, gate.node).required - len(gate.votes)
-    draft.decided(origin, "approved", order.by, for_people.approved(gate, order.argument))
-    if missing > 0:
-        draft.announce(for_people.MORE_APPROVALS.format(by=order.by, missing=missing))
-    else:
+    draft.log("gate.approved", node=gate.node, by=order.by, commits=commits, documents=gate.documents)
+    draft.decided(origin, "approved", order.by, for_people.approved(gate, commits, order.argument))
+    if waived:
+        draft.announce(about_merging.waived(order.by, waived))
+    if lacking := _lacking(draft, gate, order, commits):
+        draft.announce(lacking)
+    elif not gate.approved:
         _pass(draft, gate, order.by)
+
+
+def _count(gate: Gate, vote: Approval, said: CommentReceived) -> None:
+    """A person's newer vote takes the place of those that it covers."""
+    replaced = [old for old in gate.votes if old.by == vote.by and old.commits.keys() <= vote.commits.keys()]
+    gate.votes = [*(old for old in gate.votes if old not in replaced), vote]
+    ballots = {**gate.ballots, _ballot(gate, vote): said}
+    gate.ballots = {key: ballots[key] for key in (_ballot(gate, one) for one in gate.votes) if key in ballots}
+
+
+def _ballot(gate: Gate, vote: Approval) -> str:
+    return vote.by if vote.commits.keys() == gate.commits.keys() else " ".join([vote.by, *vote.commits])
+
+
+def _lacking(draft: DecisionBuilder, gate: Gate, order: UserCommand, commits: dict[str, str]) -> str:
+    """What to say if the gate needs more approvals than it has."""
+    pulls = [linked.pull.ref for linked in draft.item.open_pulls if linked.pull.ref in gate.commits]
+    voters = {ref: {vote.by for vote in gate.votes if ref in vote.commits or not ref} for ref in pulls or [""]}
+    missing = {ref: _rule(draft, gate.node).required - len(names) for ref, names in voters.items()}
+    if others := [refs.short(ref) for ref in pulls if missing[ref] > 0 and order.by not in voters[ref]]:
+        own = ", ".join(map(refs.short, commits))
+        return about_merging.OTHER_PULLS.format(by=order.by, pull=own, others=", ".join(others))
+    most = max(missing.values())
+    return for_people.MORE_APPROVALS.format(by=order.by, missing=most) if most > 0 else ""
 
 
 def _awaits_its_request(gate: Gate, said: CommentReceived) -> bool:
@@ -113,7 +170,7 @@ def _refusal(draft: DecisionBuilder, gate: Gate, order: UserCommand) -> tuple[st
         return "dismissed-review", for_people.DISMISSED
     if not _is_current(gate, said, draft.item.review.gate_closed_at):
         return "stale-approval", for_people.STALE_APPROVAL
-    if merging.abandoned(draft):
+    if approval.abandoned(draft):
         return "pull-closed", for_people.PULLS_CLOSED
     return None
 
@@ -125,26 +182,35 @@ def _is_current(gate: Gate, said: CommentReceived, last_closed_at: float) -> boo
         since = shown_at.at if shown_at else math.floor(gate.opened)
         return said.gate == gate.version and (said.origin.surface == "operator" or said.written.at >= since)
     if said.commit:
-        shown = [*gate.commits.values()] or [branch.head for branch in gate.branches]
+        shown = (
+            [gate.commits[ref] for ref in holds.covered(gate, said)]
+            if gate.commits
+            else [branch.head for branch in gate.branches]
+        )
         if len(said.commit) < 7 or not any(commit.startswith(said.commit.lower()) for commit in shown):
             return False
         # An earlier request may have shown the same commit, and have been turned down or had another base.
         # GitHub also moves an approving review to the new commit after a rebase.
-        if len(shown) == 1 and gate.commits and _by_our_clock(gate, said) >= last_closed_at:
+        if len(gate.commits) == 1 and _by_our_clock(gate, said) >= last_closed_at:
             return True
     if shown_at is None or _follows_first_opening(gate, said):
         return said.written.at >= (math.floor(gate.opened) if said.origin.surface == "github" else gate.opened)
     return said.written > shown_at if said.written.order and shown_at.order else said.written.at >= shown_at.at
 
 
+def _record(draft: DecisionBuilder, gate: Gate) -> None:
+    run = draft.item.run
+    run.approvals = [*(old for old in run.approvals if old.node != gate.node), *gate.votes]
+
+
 def _pass(draft: DecisionBuilder, gate: Gate, by: str) -> None:
     item, node = draft.item, draft.node
-    item.run.approvals = [*(old for old in item.run.approvals if old.node != gate.node), *gate.votes]
-    outcome = for_people.APPROVED_BY.format(names=", ".join(vote.by for vote in gate.votes))
+    _record(draft, gate)
+    outcome = for_people.APPROVED_BY.format(names=", ".join(dict.fromkeys(vote.by for vote in gate.votes)))
     following = draft.on_path(item.run.return_to.pop(node.id, node.next))
     if following.id == COMPLETE and node.approves_commits and item.open_pulls and draft.graph.merges:
         draft.chat(f"{gate.text}\n\n{outcome}", gate.tag)
-        return merging.begin(draft, gate, by)
+        return approval.begin(draft, gate, by)
     transitions.close_gate(draft, outcome)
     transitions.send_to(draft, following, "approved", by)
     if following.id == COMPLETE and not item.pulls:
@@ -162,7 +228,7 @@ def changes(draft: DecisionBuilder, order: UserCommand) -> None:
         return steering.resume(draft, UserCommand(order.said, order.by, "resume", ""))
     draft.decided(origin, "changes-requested", order.by, for_people.changes_requested(note))
     if draft.kind == "gate":
-        if item.landing and item.landing.step in ("merging", "enqueued"):
+        if item.merge.request and item.merge.request.kind != "update":
             draft.say(origin, for_people.MERGE_UNDER_WAY)
         transitions.close_gate(draft, for_people.CHANGES_BY.format(name=order.by))
         transitions.send_to(draft, author_of(draft, draft.node), "changes", order.by, note)
@@ -186,7 +252,8 @@ def withdraw(draft: DecisionBuilder, url: str) -> None:
     draft.log("gate.withdrawn", node=gate.node, url=url)
     draft.because("approval-withdrawn")
     gate.votes = [vote for vote in gate.votes if vote.url != url]
-    if draft.item.landing:
+    gate.ballots = {key: said for key, said in gate.ballots.items() if said.origin.url != url}
+    if gate.approved:
         transitions.close_gate(draft, for_people.GATE_REPLACED)
 
 
@@ -198,7 +265,7 @@ def author_of(draft: DecisionBuilder, gate: Node) -> Node:
 
 def first_voided(draft: DecisionBuilder, files: Mapping[str, str]) -> Node | None:
     """The first gate behind the item whose documents are no longer what was approved."""
-    approved = {approval.node: approval.documents for approval in draft.item.run.approvals if approval.documents}
+    approved = {one.node: one.documents for one in draft.item.run.approvals if one.documents}
     for node in draft.path:
         if node.id == draft.item.node:
             break

@@ -1,12 +1,14 @@
 """What the current node demands of the work, and what of that is missing."""
 
+from msgspec.structs import replace
+
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.model import refs
 from the_loop.core.model.events import Inspected
 from the_loop.core.model.values import Branch, CheckoutState, Command, CommandRun
 from the_loop.core.rules.lifecycle import transitions
 from the_loop.core.rules.merge import heads
-from the_loop.core.text import for_agents
+from the_loop.core.text import about_merging, for_agents
 from the_loop.process import artifacts
 from the_loop.process.graph import Node
 
@@ -20,7 +22,7 @@ def reason_to_wait(draft: DecisionBuilder) -> str:
     item = draft.item
     if item.run.critique and item.run.critique.running:
         return for_agents.CRITIC_RUNS
-    if item.landing and item.landing.step in ("updating", "merging", "enqueued"):
+    if item.approved and item.merge.request:
         return for_agents.BEING_MERGED
     if _delivers(draft) and any(linked.delegated == "working" for linked in item.open_pulls):
         item.run.awaits_delegates = True
@@ -73,16 +75,21 @@ def _delivers(draft: DecisionBuilder) -> bool:
     return draft.node.pull_request or destination(draft).approves_commits
 
 
+def test_command(draft: DecisionBuilder, repo: str) -> Command | None:
+    line, timeout = transitions.test_command(draft, repo), draft.settings.repository(repo).test_timeout_seconds
+    return (
+        Command(repo, line, setup=transitions.setup_command(draft, repo), test=True, timeout=timeout) if line else None
+    )
+
+
 def _tests(draft: DecisionBuilder) -> list[Command]:
     """Each checkout's, and where several pull requests come from one, each of their branches'."""
     tests = []
     ours = [linked for linked in draft.item.open_pulls if linked.local_branch and not linked.delegated]
     for name in (checkout.repo.name for checkout in draft.item.workspace.checkouts):
-        if line := transitions.test_command(draft, name):
+        if command := test_command(draft, name):
             branches = [linked.local_branch for linked in ours if heads.repo_name(draft, linked) == name]
-            setup = draft.settings.repository(name).setup_command
-            tests.append(Command(name, line))
-            tests += [Command(name, line, branch, setup) for branch in branches if len(branches) > 1]
+            tests += [command, *(replace(command, branch=branch) for branch in branches if len(branches) > 1)]
     return tests
 
 
@@ -99,6 +106,9 @@ def _documents(draft: DecisionBuilder, seen: Inspected) -> list[str]:
 
 def _checkout(draft: DecisionBuilder, state: CheckoutState) -> list[str]:
     missing = [for_agents.DIVERGED.format(branch=name, repo=state.repo) for name in state.diverged]
+    for one in draft.item.open_pulls:
+        if one.broke_base and one.broke_base == state.branches.get(one.local_branch) and _delivers(draft):
+            missing.append(about_merging.MERGE_FIRST.format(base=one.pull.base, branch=one.local_branch))
     if state.dirty and (_delivers(draft) or commands(draft)):
         missing.append(for_agents.UNCOMMITTED.format(repo=state.repo, paths=", ".join(state.dirty)))
     if not state.branch:
