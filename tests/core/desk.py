@@ -6,9 +6,11 @@ from the_loop.core.decide import decide
 from the_loop.core.decision import Facts
 from the_loop.core.model import effects, events
 from the_loop.core.model.settings import Settings
-from the_loop.core.model.values import Actor, Moment, Origin, Repo, Ticket
+from the_loop.core.model.values import Actor, Branch, CheckoutState, Moment, Origin, Pull, Repo, Ticket
 
 REF = "github:octo/hello#1"
+PULL = Pull("github:octo/hello#2", "", "loop/issue-1", "a" * 40, author="octocat", checks="green", mergeable="clean")
+BASE = "0" * 40
 
 
 class Desk:
@@ -44,6 +46,8 @@ class Desk:
         self.told += [message.text for message in decision.messages]
         self.records += decision.records
         self.answers |= decision.answers
+        for read in (effect for effect in decision.effects if isinstance(effect, effects.ReadReview)):
+            return self.give(events.ReviewRead(msgspec.structs.replace(read.said, inline_texts=())))
         return decision
 
     def say(self, text, written=None):
@@ -78,3 +82,25 @@ class Desk:
             self.now = max(self.now, self.item.deadlines[name])
             self.give(events.DeadlinePassed(name))
         self.now = end
+
+
+def inspected(desk):
+    state = CheckoutState("octo/hello", "work", PULL.head, {"work": PULL.head}, True, base=BASE, up_to_date=True)
+    desk.give(events.Inspected(desk.item.run.pending_check.round, (state,), {}))
+
+
+def at_the_gate(**routing):
+    desk = Desk(routing={"authorizedUsers": ["octocat"], **routing})
+    desk.give(events.PullOpened("open", PULL, "work"))
+    desk.give(events.Claim("work"))
+    inspected(desk)
+    assert desk.item.gate.commits == {PULL.ref: PULL.head}
+    return desk
+
+
+def merging(**routing):
+    desk = at_the_gate(**routing)
+    desk.say("approve")
+    desk.give(events.PullSeen(PULL))
+    assert desk.done(effects.Merge)[0].branch == Branch("octo/hello", "work", PULL.branch, PULL.head)
+    return desk

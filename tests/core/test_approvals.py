@@ -3,10 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
-from tests.core.desk import Desk
-from tests.core.test_ending import PULL, at_the_gate, merging
+from tests.core.desk import PULL, Desk, at_the_gate, inspected, merging
 from the_loop.core.model import effects, events
-from the_loop.core.model.values import Actor, CheckoutState, FailedCheck, Moment, Origin
+from the_loop.core.model.values import Actor, FailedCheck, Moment, Origin
 
 SECOND = replace(PULL, ref="github:octo/hello#3", branch="theirs", head="b" * 40)
 OCTOCAT = Actor("github", "octocat")
@@ -15,11 +14,6 @@ OCTOCAT = Actor("github", "octocat")
 def review(written, verdict="approved"):
     origin = Origin("github", PULL.ref, "77", "review", url="https://github.test/#pullrequestreview-77")
     return events.CommentReceived(OCTOCAT, origin, "", Moment(written), verdict=verdict, commit=PULL.head)
-
-
-def inspected(desk):
-    state = CheckoutState("octo/hello", "work", PULL.head, {"work": PULL.head}, changed=True)
-    desk.give(events.Inspected(desk.item.run.pending_check.round, (state,), {}))
 
 
 def close(desk, pull, merged=False):

@@ -8,32 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.core.desk import REF, Desk
+from tests.core.desk import PULL, REF, Desk, at_the_gate, merging
 from the_loop.core.model import codec, effects, events
 from the_loop.core.model.item import Item
-from the_loop.core.model.values import Branch, CheckoutState, Pull
 
-PULL = Pull("github:octo/hello#2", "", "loop/issue-1", "a" * 40, author="octocat", checks="green", mergeable="clean")
 GRACE = 300
 STEPS = ("merge", "close", "reopen", "claim", "deadline", "restart")
-
-
-def at_the_gate(**routing):
-    desk = Desk(routing={"authorizedUsers": ["octocat"], **routing})
-    desk.give(events.PullOpened("open", PULL, "work"))
-    desk.give(events.Claim("work"))
-    state = CheckoutState("octo/hello", "work", PULL.head, {"work": PULL.head}, changed=True)
-    desk.give(events.Inspected(desk.item.run.pending_check.round, (state,), {}))
-    assert desk.item.gate.commits == {PULL.ref: PULL.head}
-    return desk
-
-
-def merging(**routing):
-    desk = at_the_gate(**routing)
-    desk.say("approve")
-    desk.give(events.PullSeen(PULL))
-    assert desk.done(effects.Merge)[0].branch == Branch("octo/hello", "work", PULL.branch, PULL.head)
-    return desk
 
 
 def closed(at, reason=""):

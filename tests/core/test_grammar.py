@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.core.test_ending import at_the_gate
+from tests.core.desk import at_the_gate
 from the_loop.core.commands import assent, grammar
 from the_loop.core.commands.grammar import VERBS, Instruction, NearMiss, read
 from the_loop.core.commands.reading import meaning_of, text_of
@@ -357,7 +357,7 @@ def test_each_approval_that_is_not_taken_is_answered_with_what_to_type():
     desk = at_the_gate()
     for remark in REMARKS[:2]:
         assert desk.say(f"the-loop approve, {remark}") == "for-the-agent"
-    assert not desk.item.approved and sum("`the-loop approve` by itself" in text for text in desk.posted) == 2
+    assert not desk.item.approved and sum("Say just `the-loop approve`" in text for text in desk.posted) == 2
     assert desk.say("the-loop approve") == "approved"
 
 

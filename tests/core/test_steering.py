@@ -2,8 +2,7 @@
 
 import pytest
 
-from tests.core.desk import Desk
-from tests.core.test_ending import PULL, at_the_gate, merging
+from tests.core.desk import PULL, Desk, at_the_gate, merging
 from the_loop.core.model import effects, events
 from the_loop.core.model.values import Actor, Moment, Origin
 

@@ -219,7 +219,7 @@ PULLS = """
 import sys
 from msgspec.structs import replace
 from tests.core.desk import Desk, effects, events
-from tests.core.test_ending import PULL
+from tests.core.desk import PULL
 desk = Desk()
 for number in range(int(sys.argv[1]) + 1):
     desk.give(events.CreatePull(f"agent:{number}", "x" * int(sys.argv[2]), "x" * int(sys.argv[3])))

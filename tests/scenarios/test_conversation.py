@@ -13,7 +13,7 @@ async def test_only_a_plain_approval_approves(either_world):
         await ticket.agent.hears(text)
     assert await ticket.comment("approve", by="stranger") == "not-authorised"
     assert not ticket.events("gate.approved")
-    assert sum("To approve" in text for text in ticket.said) == 1
+    assert sum("To approve" in text for text in ticket.said) == 2
 
     assert await ticket.fate(ticket.pull.review("approved")) == "approved"
     for text in ("Approve.", "LGTM 👍", "the-loop approve, thanks"):

@@ -63,7 +63,8 @@ async def test_agents_beyond_the_limit_queue_and_one_that_only_waits_gives_up_it
     await first.walk_to("review")
     await second.agent.hears("graph complete")
     await first.approve()
-    assert not first.agent.alive and not first.pull.merged
+    await world.advance(3600)
+    assert first.pull.merged and not first.agent.alive and not first.item.ended
     await second.walk_to("review")
     await first.agent.hears("finish-tasks")
     assert first.pull.merged and not third.agent.starts

@@ -319,13 +319,19 @@ async def test_an_outage_delays_nothing_on_github_and_loses_nothing(world, phone
     async with slack.outage():
         slack.say(phone.octocat, phone.thread, "said in the dark")
         await ticket.agent.say("Half way.")
-        await ticket.walk_to("complete")
+        await ticket.walk_to("review")
+        await ticket.approve()
+        await until(lambda: "Slack could not be read" in ticket.item.status.reason)
+        assert not ticket.pull.merged and ticket.item.status.next_command.endswith(" anyway")
+        await ticket.comment("the-loop approve anyway")
+        await ticket.reaches("complete")
         assert ticket.pull.merged and "cannot be reached" in world.store.problems()["slack"]
 
     await world.restart()  # Spares the test the wait for the next attempt.
     await ticket.agent.hears("said in the dark")
     await until(lambda: not world.store.busy_lanes() and not world.store.problems())
-    halfway, gate = (post for post in phone.thread.replies if post.from_bot)
+    halfway, gate, *_, waiver = (post for post in phone.thread.replies if post.from_bot)
+    assert "Slack could not be read" in waiver.text
     assert halfway.text == "Half way." and "Approved by octocat" in gate.text and not gate.buttons
 
 

@@ -17,6 +17,7 @@ from the_loop.core.model.events import (
     PullSeen,
     PullTouched,
     Reopened,
+    ReviewRead,
     RuleFailed,
     SlotNeeded,
     SlotOffered,
@@ -137,5 +138,5 @@ class Step:
 
 
 def _url_of(event: Event) -> str:
-    origin = getattr(event, "origin", None)
+    origin = getattr(event.said if isinstance(event, ReviewRead) else event, "origin", None)
     return origin.url if origin else ""

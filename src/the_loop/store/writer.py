@@ -73,11 +73,14 @@ class Store(Reader):
         return int(self.db.execute("SELECT coalesce(max(id), 0) FROM inbox").fetchone()[0])
 
     def settle(self, row: Waiting, decision: Decision, url: str) -> None:
+        message = decision.messages[-1].number if decision.messages else None
         if row.key is None:
             self.db.execute("DELETE FROM inbox WHERE id = ?", (row.id,))
+            if url:  # It is the second look at a review, whose own row has waited for this.
+                query = "UPDATE inbox SET fate = ?, message = ? WHERE source = ? AND fate = 'review-held'"
+                self.db.execute(query, (decision.reason, message, source_of(url)))
             return
         item = decision.item.ref if decision.item else None
-        message = decision.messages[-1].number if decision.messages else None
         self.db.execute(
             "UPDATE inbox SET event = NULL, fate = ?, item = ?, source = ?, message = ? WHERE id = ?",
             (decision.reason, item, source_of(url) if url else None, message, row.id),

@@ -193,6 +193,8 @@ class People:
             tracker.merge(tracker.topics[item.ref], "octocat")
         elif standing.waits_for != "person":
             return False
+        elif standing.next_command.endswith(" anyway"):
+            self.say(item.ref, "the-loop approve anyway")
         elif verb == "approve":
             self.approve(item)
         elif verb == "execute":

@@ -135,7 +135,7 @@ class Follower:
     def _show(self, item: Item, need: Need) -> None:
         screen = self._screen
         if need.verb == "approve" and item.approved:
-            screen.say(f"The merge is held, because {need.text}", lead=INDENT)
+            screen.say(f"The merge waits: {need.text}", lead=INDENT)
         elif need.verb == "approve" and item.gate:
             if item.gate.documents:
                 texts = self._client.view(self._ref, "documents")

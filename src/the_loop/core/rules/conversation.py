@@ -19,7 +19,7 @@ from the_loop.core.model.events import (
     TicketOpened,
     Verb,
 )
-from the_loop.core.model.values import Moment, Origin
+from the_loop.core.model.values import Origin
 from the_loop.core.rules import rooms
 from the_loop.core.rules.agent import permissions
 from the_loop.core.rules.lifecycle import ending, selection, start, status, steering
@@ -230,7 +230,7 @@ def on_ticket_edited(draft: DecisionBuilder, edit: TicketEdited) -> None:
         return draft.because("nothing-new")
     origin = Origin(edit.editor.surface, draft.item.ref, url=ticket.url)
     if edit.editor.id:
-        holds.note(draft, edit.editor, origin, Moment(draft.now))
+        holds.note_now(draft, edit.editor, ticket.url)
     if editor.role != "authorised":
         return draft.drop(origin, "edited-by-outsider", by=editor.name)
     draft.item.ticket = replace(ticket, title=edit.title, body=edit.body)

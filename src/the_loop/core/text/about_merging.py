@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from the_loop.core.text.quoting import fenced, one_line
 
-# What a verdict waits for. Each can follow "because".
+# What a verdict waits for. Each is a clause.
 PAUSED = "the item is paused"
 TICKET_CLOSED = "the ticket is closed"
 BY_HAND = "{pull} is approved, and a person merges it"
-SAID_MORE = "{who} wrote something after the approval"
+SAID_MORE = "{who} has had more to say since the approval"
 AGENT_ASKS = "the agent asked a question after the approval"
 ACCESS_UNREAD = "it is not yet known whether {who} has write access"
 OBJECTION = "{who}'s request for changes still stands on {pull}"
@@ -23,7 +23,7 @@ CHECK_MISSING = "{check} has not reported on {pull} in {minutes} minutes"
 CONFLICTS = "{pull} has conflicts"
 CONFLICT_WAITS = "{pull} has conflicts, and its turn to resolve them comes once {other} has merged"
 AGENT_LOOKS = "{reason}, and the agent is looking at that"
-NOT_MERGED = "{pull} is not merged: {detail}"
+NOT_MERGED = "{pull} is approved but not merged: {detail}"
 UNREAD = "not all that was said can be read: {detail}"
 IN_FORGES_QUEUE = "approved; in the merge queue"
 IN_QUEUE = "approved; in the merge queue of {base}, behind other changes"
@@ -60,11 +60,16 @@ MERGE_FIRST = "This commit fails the tests once it is merged with origin/{base}.
 
 
 def check(name: str) -> str:
-    return f"the check `{one_line(name, 80).replace('`', '')}`" if name else "the check that usually runs here"
+    return f"the check {check_name(name)}" if name else "the check that usually runs here"
+
+
+def check_name(name: str) -> str:
+    return f"`{one_line(name, 80).replace('`', '')}`" if name else "none has reported yet"
 
 
 def held(reason: str, advice: str, url: str) -> str:
-    return f"⏸️ The merge is held, because {reason.rstrip('.')}{f' ([see it]({url}))' if url else ''}. {advice}"
+    link = f" ([see it]({url}))" if url else ""
+    return f"⏸️ **The merge waits:** {reason.rstrip('.')}{link}.\n\n{advice}"
 
 
 def in_request(reasons: Sequence[str]) -> str:

@@ -8,7 +8,7 @@ OUTCOMES = {
     "executing": "It was taken as the choice of phases.",
     "approved": "It approved the gate.",
     "approval-held": "It came before its request was known to be posted, and was judged once that was.",
-    "review-held": "It was judged once its inline comments had been read.",
+    "review-held": "It is judged once its inline comments have been read.",
     "already-approved": "The gate was approved already.",
     "changes-requested": "It asked for changes.",
     "answered": "It was answered.",

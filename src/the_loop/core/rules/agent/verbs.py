@@ -6,7 +6,6 @@ from the_loop.core.model import refs
 from the_loop.core.model.effects import CloseTicket
 from the_loop.core.model.events import Brief, Claim, CloseOwnTicket, Question, Remark, ShowTicket, Verb
 from the_loop.core.model.item import LinkedPull
-from the_loop.core.model.values import Moment, Origin
 from the_loop.core.rules.agent import sessions
 from the_loop.core.rules.lifecycle import ending
 from the_loop.core.rules.merge import holds
@@ -53,7 +52,7 @@ def on_question(draft: DecisionBuilder, question: Question) -> None:
     if _may_post(draft, question, question.text):
         draft.item.run.question = printable(question.text).strip()
         draft.log("question.asked")
-        holds.note(draft, None, Origin("operator"), Moment(draft.now))
+        holds.note_now(draft, None)
         speak(draft, for_people.QUESTION.format(text=draft.item.run.question))
         sessions.at_rest(draft)
         draft.answer(question, for_agents.ASKED)

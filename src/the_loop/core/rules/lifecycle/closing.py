@@ -4,12 +4,13 @@ from msgspec.structs import replace
 
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.commands import people
-from the_loop.core.model import record
+from the_loop.core.model import record, refs
 from the_loop.core.model.effects import ConfirmState
 from the_loop.core.model.events import Closed, Reopened, TicketGone
 from the_loop.core.model.item import Closing, LinkedPull
+from the_loop.core.model.values import Actor
 from the_loop.core.rules.lifecycle import ending, transitions
-from the_loop.core.rules.merge import merging, snapshot
+from the_loop.core.rules.merge import holds, merging, snapshot
 from the_loop.core.text import for_people
 from the_loop.process.graph import CLEANUP, COMPLETE
 from the_loop.process.state import Approval
@@ -36,6 +37,8 @@ def _ticket_closed(draft: DecisionBuilder, closed: Closed) -> None:
         return draft.because("already-closed")
     if own := item.linked(item.ref):
         own.pull = replace(own.pull, state="merged" if closed.merged else "closed")
+    if closed.actor:  # Anyone may reopen their own ticket, and that must not set a merge going again.
+        holds.note_now(draft, Actor(refs.service_of(item.ref), closed.actor))
     # The close may be a merge's, ahead of the news of that merge.
     maybe_merged = not ending.cancels(closed) and not draft.local
     asking = [linked.pull.ref for linked in item.open_pulls] if maybe_merged else []

@@ -18,7 +18,7 @@ def covered(gate: Gate, approval: CommentReceived) -> list[str]:
     return [ref for ref in gate.commits if not approval.verdict or ref.lower() == approval.origin.place.lower()]
 
 
-def note(draft: DecisionBuilder, actor: Actor | None, origin: Origin, written: Moment) -> None:
+def _note(draft: DecisionBuilder, actor: Actor | None, origin: Origin, written: Moment) -> None:
     """Noted before any approval too, since one that was written earlier may still be on its way."""
     gate = draft.item.gate
     if gate is None or not gate.commits or (actor and actor.bot):
@@ -36,10 +36,15 @@ def note(draft: DecisionBuilder, actor: Actor | None, origin: Origin, written: M
         gate.holds[key] = hold
 
 
+def note_now(draft: DecisionBuilder, actor: Actor | None, url: str = "") -> None:
+    """For what carries no time of its own, such as an edit of the ticket or the agent's question."""
+    _note(draft, actor, Origin("operator", url=url), Moment(draft.now))
+
+
 def note_words(draft: DecisionBuilder, said: CommentReceived) -> None:
     """Edited words are the editor's. Where a service does not say who that was, they count as the author's."""
     actor = said.editor if said.editor and said.editor.id else said.actor
-    note(draft, actor, said.origin, Moment(said.edited_at or draft.now) if said.editor else said.written)
+    _note(draft, actor, said.origin, Moment(said.edited_at or draft.now) if said.editor else said.written)
 
 
 def forget_review(draft: DecisionBuilder, review: CommentReceived) -> None:

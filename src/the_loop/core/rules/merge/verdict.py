@@ -195,7 +195,7 @@ def checks(snapshot: Snapshot, linked: LinkedPull) -> Iterator[Obstacle]:
     for check in unfinished:
         waivers, patience = _waivers(pull, check.name, check.required), PATIENCE[check.state]
         if snapshot.now < (until := linked.head_since + patience):
-            names = ", ".join(say.check(one.name).removeprefix("the check ") for one in unfinished[:3])
+            names = ", ".join(say.check_name(one.name) for one in unfinished[:3])
             yield Wait(say.CHECKS_RUN.format(names=names), routine=True, waivers=waivers, until=until)
         else:
             text = {"missing": say.CHECK_MISSING, "running": say.CHECK_STALLED}.get(check.state, say.CHECK_NEEDS_PERSON)
