@@ -101,9 +101,9 @@ class Rig:
         """Hand over the webhooks since `listen`."""
         held, self.github.webhooks.held = self.github.webhooks.held, []
         for delivery in held:
-            await self.receive(delivery.event, delivery.payload)
+            await self.receive(delivery.event, delivery.payload, guid=delivery.guid)
         return self.news()
 
-    async def receive(self, event, payload, form=False):
+    async def receive(self, event, payload, form=False, guid=""):
         body, headers = signed(event, payload, "", form)
-        await self.tracker.receive(event, body, headers["Content-Type"])
+        await self.tracker.receive(event, body, headers["Content-Type"], guid)

@@ -109,7 +109,10 @@ async def test_a_merge_squashes_with_our_message_and_reports_the_close(rig, repo
     await rig.perform(effects.SetGateStatus(pull.ref, pull.head, True, "Approved 👍 " * 30))
     answer, closed = await rig.perform(merging(issue, pull))
     assert (answer.outcome, pull.merge_method, type(closed), closed.ref) == ("merged", "squash", Closed, issue.ref)
-    assert repo.git.run("log", "-1", "--format=%B", "main") == "Greet (#2)\n\nCloses #1"
+    assert (
+        repo.git.run("log", "-1", "--format=%B", "main")
+        == "Greet (#2)\n\nChange files\n\nCloses #1\n\nCo-authored-by: Test <test@example.test>"
+    )
     assert repo.file("loop-issue-1.txt")
 
 
@@ -210,6 +213,24 @@ async def test_enqueued_is_not_merged(rig, repo, issue, pull):
     assert not pull.merged
     pull.leave_queue()
     assert [event.merged for event in await rig.poll()] == [True]
+
+
+async def test_a_server_without_merge_async_enqueues_only_the_approved_commit(rig, github, repo, issue, pull):
+    github.fail("merge-async", 404)
+    repo.merge_queue, repo.merge_refusal = True, "1 review is required"
+    stale = merging(issue, pull)
+    assert [(one.outcome, one.detail) for one in await rig.perform(stale)] == [("refused", repo.merge_refusal)]
+    pull.push({"later": "x"})
+    assert [one.outcome for one in await rig.perform(stale)] == ["head-moved"] and not pull.queued
+    repo.merge_refusal = ""
+    for repeated in (False, True):
+        assert [one.outcome for one in await rig.perform(merging(issue, pull), repeated=repeated)] == ["enqueued"]
+    assert pull.queued and not pull.merged
+    assert [call.body["variables"]["head"] for call in github.calls("graphql") if "enqueue" in call.body["query"]] == [
+        stale.branch.head,
+        stale.branch.head,
+        pull.head,
+    ]
 
 
 async def test_leaving_the_queue_is_noticed_but_not_when_it_is_by_a_merge(rig, repo, issue, pull):

@@ -26,10 +26,15 @@ type PullRequest implements Node & Comment {
   isMergeQueueEnabled: Boolean!
 }
 input Dequeue { id: ID! }
+scalar GitObjectID
+input Enqueue { pullRequestId: ID! expectedHeadOid: GitObjectID }
 input Ready { pullRequestId: ID! }
 type Payload { clientMutationId: String }
 type Query { node(id: ID!): Node }
-type Mutation { markPullRequestReadyForReview(input: Ready!): Payload dequeuePullRequest(input: Dequeue!): Payload }
+type Mutation {
+  enqueuePullRequest(input: Enqueue!): Payload
+  markPullRequestReadyForReview(input: Ready!): Payload dequeuePullRequest(input: Dequeue!): Payload
+}
 """.replace("WRITTEN", "id: ID! body: String! lastEditedAt: String editor: Actor userContentEdits(first: Int): Edits")
 
 TYPES = {
@@ -77,12 +82,27 @@ def node(thing):
     }
 
 
+def enqueue(pull, head, by):
+    if not pull.repo.merge_queue:
+        raise ValueError("The base branch has no merge queue")
+    if head not in (None, pull.head):
+        raise ValueError("Expected head oid does not match the pull request's head")
+    if obstacle := pull.obstacle():
+        raise ValueError(obstacle[1])
+    pull.queued = by
+    pull.announce("enqueued", by)
+    return {}
+
+
 def execute(call):
     from graphql import graphql_sync
 
     nodes = call.github.nodes
     root = {
         "node": lambda _, id: node(nodes[id]),
+        "enqueuePullRequest": lambda _, input: enqueue(
+            nodes[input["pullRequestId"]], input.get("expectedHeadOid"), call.login
+        ),
         "dequeuePullRequest": lambda _, input: nodes[input["id"]].leave_queue(merged=False) or {},
         "markPullRequestReadyForReview": lambda _, input: nodes[input["pullRequestId"]].mark_ready(call.login) or {},
     }

@@ -11,9 +11,10 @@ from the_loop.core.model import refs
 from the_loop.core.model.events import Input, PullTouched, Reopened, TicketGone
 from the_loop.core.model.ports import Inbox
 from the_loop.core.model.settings import Settings
-from the_loop.core.model.values import Origin
+from the_loop.core.model.values import Actor, Origin
 from the_loop.core.text.visible import plain, visible
 from the_loop.integrations.github import history, inputs, markup, wire
+from the_loop.integrations.github.edits import Edits
 from the_loop.integrations.github.repos import Repositories, Repository
 from the_loop.integrations.github.webhook import Unreadable
 from the_loop.integrations.shared.checks import GATES
@@ -32,7 +33,7 @@ class Former(wire.Wire):
 
 
 class Changes(wire.Wire):
-    title: wire.Wire | None = None
+    title: Former | None = None
     body: Former | None = None
     new_issue: wire.Issue | None = None
 
@@ -63,12 +64,14 @@ class Deliveries:
         self._repos = repos
         self._inbox = inbox
 
-    async def receive(self, event_type: str, body: bytes, content_type: str) -> None:
+    async def receive(self, event_type: str, body: bytes, content_type: str, guid: str) -> None:
         notes: dict[str, str] = {}
-        if found := self._translate(event_type, body, content_type, notes):
+        if (found := self._translate(event_type, body, content_type, guid, notes)) or notes:
             await self._inbox.submit(found, notes)
 
-    def _translate(self, event_type: str, body: bytes, content_type: str, notes: dict[str, str]) -> list[Input]:
+    def _translate(
+        self, event_type: str, body: bytes, content_type: str, guid: str, notes: dict[str, str]
+    ) -> list[Input]:
         if "x-www-form-urlencoded" in content_type.lower() and not body.lstrip().startswith(b"{"):
             field = (b"&" + body).partition(b"&payload=")[2].partition(b"&")[0]
             body = unquote_to_bytes(field.replace(b"+", b" "))
@@ -100,12 +103,18 @@ class Deliveries:
         self._repos.accounts.vet(delivery.sender, (delivery.comment or delivery.review or topic).user)
         if event_type == "issue_comment" and delivery.action == "edited":
             notes |= self._checklist_edit(repo.ref(topic.number), delivery)
+        edits = Edits(self._inbox, repo, guid)
         if event_type in SPEECH:
-            return self._spoken(repo, topic.number, SPEECH[event_type], delivery, body)
-        return list(self._changed(repo, topic, delivery, body))
+            found = self._spoken(repo, topic, SPEECH[event_type], delivery, body, edits)
+        else:
+            found = list(self._changed(repo, topic, delivery, body, edits))
+        notes |= edits.notes()
+        return found
 
-    def _spoken(self, repo: Repository, number: int, kind: inputs.Kind, delivery: Delivery, body: bytes) -> list[Input]:
-        ref, entry = repo.ref(number), delivery.review if kind == "review" else delivery.comment
+    def _spoken(
+        self, repo: Repository, topic: wire.Topic, kind: inputs.Kind, delivery: Delivery, body: bytes, edits: Edits
+    ) -> list[Input]:
+        ref, entry = repo.ref(topic.number), delivery.review if kind == "review" else delivery.comment
         if not (entry and entry.id):
             return [inputs.ignored(_fingerprint(body), Origin("github", ref), "malformed-payload")]
         if delivery.action == "deleted":
@@ -115,13 +124,21 @@ class Deliveries:
         editor = wire.actor(delivery.sender) if delivery.action == "edited" else None
         if delivery.action in ("created", "submitted"):
             entry.user = entry.user or delivery.sender
+        before = delivery.changes.body.text if delivery.changes and delivery.changes.body else None
         if isinstance(entry, wire.Review):
             if editor and not (delivery.changes and delivery.changes.body):
                 return []  # GitHub sends such an edit along with every review that it publishes.
-            return [inputs.review(ref, entry, editor)] if inputs.says_something(entry) else []
+            count = edits.said(kind, entry, delivery.action != "submitted", before)
+            if count is None or not inputs.says_something(entry):
+                return []
+            return [
+                inputs.review(ref, entry, editor, wire.seconds(entry.updated_at) or int(repo.api.pace.now()), count)
+            ]
         if editor and 0 < wire.seconds(entry.created_at) < int(repo.identity.start) and not self._inbox.item(ref):
             return [inputs.ignored(f"old:{kind}:{entry.id}", inputs.origin(ref, kind, entry), "old-comment")]
-        return [inputs.comment(ref, kind, entry, editor)]
+        ours = markup.is_ours(entry.body or "", edited=editor is not None)
+        count = 0 if ours else edits.said(kind, entry, editor is not None, before)
+        return [] if count is None else [inputs.comment(ref, kind, entry, editor, count)]
 
     def _checklist_edit(self, ref: str, delivery: Delivery) -> dict[str, str]:
         item, comment = self._inbox.item(ref), delivery.comment or wire.Comment()
@@ -133,14 +150,13 @@ class Deliveries:
         return history.announce(self._inbox, ref, comment, former.text, wire.login(delivery.sender))
 
     def _changed(
-        self, repo: Repository, topic: wire.Issue | wire.Pull, delivery: Delivery, body: bytes
+        self, repo: Repository, topic: wire.Issue | wire.Pull, delivery: Delivery, body: bytes, edits: Edits
     ) -> Iterator[Input]:
         ref, action, changes = repo.ref(topic.number), delivery.action, delivery.changes or Changes()
         sender = wire.actor(delivery.sender)
         if action == "closed" and isinstance(topic, wire.Pull):
             topic.state = "closed"  # Its opening may have been missed, or be yet to come.
-            for key, ticket in inputs.proposals(self._repos, self._inbox, repo, topic):
-                yield inputs.proposed(key, ticket, wire.actor(topic.user), inputs.pull(repo, topic))
+            yield from self._proposals(repo, topic, wire.actor(topic.user), edits.description(topic))
         if action == "closed":
             closed = inputs.closed(repo, ref, topic, "webhook", delivery.sender)
             yield Input(f"github:closed:webhook:{ref}:{closed.at}:{closed.merged}", ref, closed)
@@ -153,17 +169,30 @@ class Deliveries:
         item = self._inbox.item(ref)
         if action == "edited" and (held := inputs.ticket_held(item, ref)):
             # The sender vouches only for the part that they changed.
-            title = plain(topic.title) if changes.title else held.title
-            text = visible(topic.body or "") if changes.body else held.body
-            if (title, text) != (held.title, held.body):
+            title = text = None
+            if changes.title:
+                before = changes.title.text
+                title = edits.wording(topic, "title", plain(topic.title), True, before and plain(before))
+            if changes.body:
+                before = changes.body.text
+                text = edits.wording(topic, "body", visible(topic.body or ""), True, before and visible(before))
+            # An edit that is undone at once may find us still holding the first words.
+            if any(
+                part and (part.count or part.text != ours) for part, ours in ((title, held.title), (text, held.body))
+            ):
                 yield inputs.edited(ref, held, sender, title, text)
         if isinstance(topic, wire.Pull):
-            if action == "opened" or (action == "edited" and changes.body):
-                author = wire.actor(topic.user) if action == "opened" else sender
-                for key, ticket in inputs.proposals(self._repos, self._inbox, repo, topic):
-                    yield inputs.proposed(key, ticket, author, inputs.pull(repo, topic))
+            if action == "opened":
+                yield from self._proposals(repo, topic, wire.actor(topic.user), edits.description(topic))
+            if action == "edited" and changes.body:
+                yield from self._proposals(repo, topic, sender, edits.description(topic, True, changes.body.text))
             if item and action not in ("labeled", "unlabeled", "assigned", "unassigned"):
                 yield _touched(ref, body)
+
+    def _proposals(self, repo: Repository, pull: wire.Pull, author: Actor, count: int | None) -> Iterator[Input]:
+        if count is not None:
+            for key, ticket in inputs.proposals(self._repos, self._inbox, repo, pull, count):
+                yield inputs.proposed(key, ticket, author, inputs.pull(repo, pull))
 
     def _checked(self, repo: Repository, delivery: Delivery, body: bytes) -> list[Input]:
         if delivery.context == GATES:

@@ -9,6 +9,7 @@ from the_loop.core.model.ports import Inbox
 from the_loop.core.model.values import Actor, Ticket
 from the_loop.core.text.visible import plain, visible
 from the_loop.integrations.github import history, inputs, markup, reviews, tickets, wire
+from the_loop.integrations.github.edits import Edits
 from the_loop.integrations.github.feeds import DAY
 from the_loop.integrations.github.notes import as_note, recall
 from the_loop.integrations.github.repos import UNAVAILABLE, Repositories, Repository
@@ -39,6 +40,8 @@ class Findings:
         self._repos = repos
         self._inbox = inbox
         self._repo = repo
+        self._edits = Edits(inbox, repo)
+        self._said: dict[str, tuple[inputs.Kind, wire.Entry]] = {}
         self._found: dict[str, tuple[float, Rank, int, Input]] = {}
 
     def add(self, at: float, rank: Rank, found: Input, order: int = 0) -> None:
@@ -47,24 +50,35 @@ class Findings:
 
     async def submit(self, last: Sequence[Input] = ()) -> bool:
         """Whether there was any news."""
+        for key, said in self._said.items():
+            if self._edits.differs(*said):  # A webhook has brought a later revision meanwhile.
+                self._found.pop(key, None)
+        self.notes |= self._edits.notes()
         oldest_first = [entry[-1] for entry in sorted(self._found.values(), key=lambda entry: entry[:-1])]
         if oldest_first or last or self.notes:
             await self._inbox.submit([*oldest_first, *last], self.notes)
         return bool(oldest_first)
 
     def is_news(self, kind: inputs.Kind, entry: wire.Comment) -> bool:
-        in_scope = entry.created >= self._repo.identity.start and entry.number
-        return bool(in_scope) and not self._known(inputs.key(kind, entry))
+        return self._unheard(kind, entry) is not None
+
+    def _unheard(self, kind: inputs.Kind, entry: wire.Comment) -> int | None:
+        """The count of its revision, if that is news."""
+        if entry.created < self._repo.identity.start or not entry.number:
+            return None
+        count = 0 if _is_ours(entry) else self._edits.said(kind, entry, entry.updated_at != entry.created_at)
+        return None if count is None or self._known(inputs.key(kind, entry, count)) else count
 
     async def comment(self, kind: inputs.Kind, entry: wire.Comment) -> None:
-        if not self.is_news(kind, entry):
+        if (count := self._unheard(kind, entry)) is None:
             return
-        if markup.is_ours(entry.body or "", edited=entry.updated_at != entry.created_at):
+        if _is_ours(entry):
             editor: Actor | None = wire.NOBODY
         else:
-            editor = await history.editor(self._repo, entry)
+            editor = await history.editor(self._repo, entry, self._edits.was_edited(kind, entry))
         self._repos.accounts.vet(entry.user)
-        found = inputs.comment(self._repo.ref(entry.number), kind, entry, editor)
+        found = inputs.comment(self._repo.ref(entry.number), kind, entry, editor, count)
+        self._said[found.key] = kind, entry
         self.add(entry.created, Rank.INLINE if kind == "inline" else Rank.COMMENT, found, entry.id)
 
     async def conversation(self, number: int) -> None:
@@ -115,14 +129,15 @@ class Findings:
         recent = [entry for entry in listed if wire.seconds(entry.submitted_at) >= repo.identity.start]
         note = f"github/reviews/{ref}"
         read = recall(self._inbox, note, dict[int, str]) or {}
-        fresh = {entry.id: entry for entry in recent if read.get(entry.id) != inputs.key("review", entry)}
+        fresh = {
+            entry.id: entry
+            for entry in recent
+            if read.get(entry.id) != inputs.key("review", entry) or self._edits.differs("review", entry)
+        }
         if not fresh:
             return listed
         for entry in fresh.values():
-            if inputs.says_something(entry) and not self._known(inputs.key("review", entry)):
-                self._repos.accounts.vet(entry.user)
-                editor = await self._review_editor(entry, changed=entry.id in read)
-                self.add(wire.seconds(entry.submitted_at), Rank.REVIEW, inputs.review(ref, entry, editor), entry.id)
+            await self._review(ref, entry, read_before=entry.id in read)
         # A comment that was drafted in a review keeps the draft's time, which the feed may have passed.
         withheld = repo.if_lacking("/pulls/comments") if self.complete else UNAVAILABLE
         for comment in await repo.entries(f"/pulls/{number}/comments", list[wire.Comment], withheld):
@@ -131,18 +146,25 @@ class Findings:
         self.notes[note] = as_note({entry.id: inputs.key("review", entry) for entry in recent})
         return listed
 
-    async def _review_editor(self, entry: wire.Review, changed: bool) -> Actor | None:
-        if not entry.body:
-            return None
-        if past := await history.read(self._repo, entry, history.LAST_EDIT):
-            return past.editor_of(entry.body)
-        return wire.NOBODY if changed and entry.state.lower() != "dismissed" else None
+    async def _review(self, ref: str, entry: wire.Review, read_before: bool) -> None:
+        count = self._edits.said("review", entry, read_before)
+        if count is None or not inputs.says_something(entry) or self._known(inputs.key("review", entry, count)):
+            return
+        self._repos.accounts.vet(entry.user)
+        past = await history.read(self._repo, entry, history.LAST_EDIT) if entry.body else None
+        unnamed = entry.body and self._edits.was_edited("review", entry) and entry.state.lower() != "dismissed"
+        editor = past.editor_of(entry.body) if past else wire.NOBODY if unnamed else None
+        found = inputs.review(ref, entry, editor, wire.seconds(past.last_edited_at) if past else 0, count)
+        self._said[found.key] = "review", entry
+        self.add(wire.seconds(entry.submitted_at), Rank.REVIEW, found, entry.id)
 
     async def _edit(self, ref: str, held: Ticket, entry: wire.Issue) -> None:
         """Title and body can have different editors, and each vouches only for their own change."""
-        title, body = plain(entry.title), visible(entry.body or "")
-        new_title = title != held.title and not self._known(inputs.edit_key(ref, held, title, held.body))
-        new_body = body != held.body and not self._known(inputs.edit_key(ref, held, held.title, body))
+        words = plain(entry.title), visible(entry.body or "")
+        title = self._edits.wording(entry, "title", words[0], edited=words[0] != held.title)
+        body = self._edits.wording(entry, "body", words[1], edited=words[1] != held.body)
+        new_title = title and title.text != held.title and not self._known(inputs.edit_key(ref, held, title, None))
+        new_body = body and body.text != held.body and not self._known(inputs.edit_key(ref, held, None, body))
         if not (new_title or new_body) or self._known(inputs.edit_key(ref, held, title, body)):
             return
         past = await history.read(self._repo, entry, history.EDITS_AND_TITLES) or history.History()
@@ -150,18 +172,24 @@ class Findings:
         renamed = next((rename for rename in reversed(past.renames) if rename.current_title == entry.title), None)
         namer = history.actor(renamed.actor) if renamed else wire.NOBODY
         if new_body:
-            edit = inputs.edited(ref, held, writer, title if new_title and namer == writer else held.title, body)
+            edit = inputs.edited(ref, held, writer, title if new_title and namer == writer else None, body)
         else:
-            edit = inputs.edited(ref, held, namer, title, held.body)
+            edit = inputs.edited(ref, held, namer, title, None)
         self.add(wire.seconds(past.last_edited_at) if new_body else entry.updated, Rank.EDITED, edit)
 
     async def _proposals(self, entry: wire.Issue) -> None:
-        for key, ticket in inputs.proposals(self._repos, self._inbox, self._repo, entry):
+        if (count := self._edits.description(entry)) is None:
+            return
+        for key, ticket in inputs.proposals(self._repos, self._inbox, self._repo, entry, count):
             if not self._known(key):
                 found = await self._repo.get(f"/pulls/{entry.number}", wire.Pull)
                 pull = inputs.pull(self._repo, found)
-                author = await history.editor(self._repo, entry) or wire.actor(entry.user)
+                author = await history.editor(self._repo, entry, edited=count > 0) or wire.actor(entry.user)
                 self.add(wire.seconds(entry.created_at), Rank.EDITED, inputs.proposed(key, ticket, author, pull))
 
     def _known(self, key: str) -> bool:
         return key in self._found or self._inbox.seen(key)
+
+
+def _is_ours(entry: wire.Comment) -> bool:
+    return markup.is_ours(entry.body or "", edited=entry.updated_at != entry.created_at)

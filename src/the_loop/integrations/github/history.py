@@ -116,9 +116,9 @@ async def read(repo: Repository, entry: wire.Entry, selection: str) -> History |
     return past
 
 
-async def editor(repo: Repository, entry: wire.Entry) -> Actor | None:
+async def editor(repo: Repository, entry: wire.Entry, edited: bool = False) -> Actor | None:
     """Who last changed a polled text: None if nobody did, and an empty id if that is not known."""
-    if entry.updated_at is None or entry.updated_at == entry.created_at:
+    if not edited and entry.updated_at in (None, entry.created_at):
         return None
     history = await read(repo, entry, LAST_EDIT)
     return history.editor_of(entry.body) if history else wire.NOBODY

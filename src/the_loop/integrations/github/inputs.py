@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterator
 from typing import Literal
 
+from msgspec import Struct
+
 from the_loop.core.model.events import (
     Closed,
     CommentReceived,
@@ -32,6 +34,13 @@ _MERGEABLE: dict[str | None, Mergeable] = {
 }
 
 
+class Wording(Struct, frozen=True):
+    """A ticket's title or body, and the count of that revision."""
+
+    text: str
+    count: int
+
+
 def origin(ref: str, kind: Kind, entry: wire.Entry) -> Origin:
     thread = str(entry.in_reply_to_id or entry.id) if kind == "inline" and isinstance(entry, wire.Comment) else ""
     return Origin("github", ref, str(entry.id), kind, thread, entry.html_url)
@@ -41,23 +50,30 @@ def written(kind: Kind, comment: wire.Comment) -> Moment:
     return Moment(wire.seconds(comment.created_at) or int(time.time()), comment.id if kind == "comment" else 0)
 
 
-def key(kind: Kind, entry: wire.Entry) -> str:
-    state = entry.state.lower() if isinstance(entry, wire.Review) else ""
-    return f"github:{kind}:{entry.id}:{markup.digest(entry.body or '', state)}"
+def digest(entry: wire.Entry, body: str | None) -> str:
+    return markup.digest(body or "", entry.state.lower() if isinstance(entry, wire.Review) else "")
+
+
+def key(kind: Kind, entry: wire.Entry, count: int = 0) -> str:
+    return counted(f"github:{kind}:{entry.id}:{digest(entry, entry.body)}", count)
+
+
+def counted(name: str, count: int) -> str:
+    return f"{name}:{count}" if count else name
 
 
 def ignored(name: str, where: Origin, reason: str) -> Input:
     return Input(f"github:ignored:{name}", where.place, Ignored(where, reason))
 
 
-def comment(ref: str, kind: Kind, entry: wire.Comment, editor: Actor | None) -> Input:
+def comment(ref: str, kind: Kind, entry: wire.Comment, editor: Actor | None, count: int = 0) -> Input:
     where, text = origin(ref, kind, entry), entry.body or ""
     if markup.is_ours(text, edited=editor is not None):
         return ignored(f"own:{kind}:{entry.id}", where, "own-comment")
     inline = Inline(entry.path, entry.line or entry.original_line, entry.diff_hunk) if kind == "inline" else None
     actor, edited_at = wire.actor(entry.user), entry.updated if editor else 0
     said = CommentReceived(actor, where, text, written(kind, entry), editor=editor, edited_at=edited_at, inline=inline)
-    return Input(key(kind, entry), ref, said)
+    return Input(key(kind, entry, count), ref, said)
 
 
 def says_something(entry: wire.Review) -> bool:
@@ -66,17 +82,18 @@ def says_something(entry: wire.Review) -> bool:
     return state in _VERDICTS or (state != "pending" and bool((entry.body or "").strip()))
 
 
-def review(ref: str, entry: wire.Review, editor: Actor | None) -> Input:
+def review(ref: str, entry: wire.Review, editor: Actor | None, edited_at: float, count: int) -> Input:
     said = CommentReceived(
         wire.actor(entry.user),
         origin(ref, "review", entry),
         entry.body or "",
         Moment(wire.seconds(entry.submitted_at) or int(time.time())),
         editor=editor,
+        edited_at=edited_at if editor else 0,
         verdict=_VERDICTS.get(entry.state.lower(), ""),
         commit=entry.commit_id or "",
     )
-    return Input(key("review", entry), ref, said)
+    return Input(key("review", entry, count), ref, said)
 
 
 def pull(repo: Repository, entry: wire.Pull) -> Pull:
@@ -114,12 +131,17 @@ def closed(
     return Closed(ref, "pr", at, source, wire.login(closer), merged, head)
 
 
-def edit_key(ref: str, held: Ticket, title: str, body: str) -> str:
-    return f"github:edited:{ref}:{markup.digest(held.title, held.body, title, body)}"
+def edit_key(ref: str, held: Ticket, title: Wording | None, body: Wording | None) -> str:
+    """Of a change to the parts that are given."""
+    if any(part and part.count for part in (title, body)):
+        return f"github:edited:{ref}:{markup.digest(*(part and (part.text, part.count) for part in (title, body)))}"
+    texts = title.text if title else held.title, body.text if body else held.body
+    return f"github:edited:{ref}:{markup.digest(held.title, held.body, *texts)}"
 
 
-def edited(ref: str, held: Ticket, editor: Actor, title: str, body: str) -> Input:
-    return Input(edit_key(ref, held, title, body), ref, TicketEdited(editor, title, body))
+def edited(ref: str, held: Ticket, editor: Actor, title: Wording | None, body: Wording | None) -> Input:
+    edit = TicketEdited(editor, title.text if title else held.title, body.text if body else held.body)
+    return Input(edit_key(ref, held, title, body), ref, edit)
 
 
 def ticket_held(item: Item | None, ref: str) -> Ticket | None:
@@ -127,7 +149,9 @@ def ticket_held(item: Item | None, ref: str) -> Ticket | None:
     return item.ticket if item and item.ref == ref and not item.ended else None
 
 
-def proposals(repos: Repositories, inbox: Inbox, repo: Repository, topic: wire.Topic) -> Iterator[tuple[str, str]]:
+def proposals(
+    repos: Repositories, inbox: Inbox, repo: Repository, topic: wire.Topic, count: int
+) -> Iterator[tuple[str, str]]:
     """The key and ticket of each item that the pull request's body would close and that has not linked it."""
     ref, body = repo.ref(topic.number), topic.body or ""
     if markup.is_ours(body, edited=True):
@@ -142,7 +166,7 @@ def proposals(repos: Repositories, inbox: Inbox, repo: Repository, topic: wire.T
             and item.ref == ticket != ref
             and not (item.ended or item.linked(ref) or 0 < closed_at < int(item.created))
         ):
-            yield f"github:proposed:{ref}:{ticket}:{markup.digest(body)}", ticket
+            yield counted(f"github:proposed:{ref}:{ticket}:{markup.digest(body)}", count), ticket
 
 
 def proposed(name: str, ticket: str, author: Actor, proposal: Pull) -> Input:

@@ -100,6 +100,11 @@ def defused(text: str, names: Names) -> str:
     return _CLOSING.sub(lambda found: found.expand(_DEFUSED) if names(*_target(found)) else found[0], text)
 
 
+def inert(text: str) -> str:
+    """The text without a closing keyword for any ticket."""
+    return _CLOSING.sub(_DEFUSED, text)
+
+
 def with_closing(body: str, ticket: str, names: Names, closes: bool) -> str:
     """The body, ending in a line that closes the ticket or only mentions it."""
     text = defused(body, names).rstrip()

@@ -11,7 +11,7 @@ from the_loop.core.model import refs
 from the_loop.core.model.effects import LeaveQueue, Merge
 from the_loop.core.model.events import Event, MergeAnswered
 from the_loop.core.model.ports import Attempt, Refused, Retry
-from the_loop.integrations.github import branches, history, inputs, tickets, wire
+from the_loop.integrations.github import branches, history, inputs, markup, merge_message, reviews, tickets, wire
 from the_loop.integrations.github.pace import Priority
 from the_loop.integrations.github.pulls import TicketLink
 from the_loop.integrations.github.repos import LACKING, Repositories, Repository
@@ -26,6 +26,15 @@ CLOSES_EARLY = (
 PROTECTED = "The base branch's rules, such as a required review, are not met, and the-loop does not bypass them."
 STACKED = "It is stacked on other pull requests, which GitHub would merge with it. Merge those first, then resume."
 DEQUEUED = "It has left the merge queue unmerged. Its page on GitHub says why."
+METHOD_NOT_ALLOWED = (
+    "{repo} does not allow the merge method `{method}`. Allow it in the repository's settings, or change `mergeMethod`."
+)
+CLOSES_OTHERS = (
+    "Its description would also close {tickets}, and was last edited by {editor}, who has no write access. "
+    "Edit it yourself, to take that out or to vouch for it."
+)
+_ENQUEUE = """mutation($id: ID!, $head: GitObjectID!) {
+  enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head}) { clientMutationId } }"""
 _DEQUEUE = "mutation($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }"
 _METHOD_REFUSED = re.compile(r"(merges|merge commits|merge method).{0,40} not allowed|can't be rebased", re.I)
 _BEHIND = re.compile(r"not up.to.date|out.of.date", re.I)
@@ -62,6 +71,7 @@ async def _ask(repos: Repositories, repo: Repository, effect: Merge) -> MergeAns
     """The plain endpoint goes first wherever it will do, since every server has it."""
     rules, number = await repo.identify(), refs.number_of(effect.ref)
     pull = await repo.get(f"/pulls/{number}", wire.Pull)
+    pull.number = number
     if pull.state == "open" and pull.stack and pull.stack.base.ref != (pull.base or wire.End()).ref:
         return MergeAnswered(effect.ref, "refused", STACKED)
     allowed = {
@@ -70,21 +80,25 @@ async def _ask(repos: Repositories, repo: Repository, effect: Merge) -> MergeAns
         "rebase": rules.allow_rebase_merge,
     }
     link = TicketLink(repos, repo, effect.ticket)
-    request = {
-        "sha": effect.branch.head,
-        "commit_title": f"{link.title(effect.title)} (#{number})",
-        "commit_message": link.body("", effect.closes),
-    }
-    methods = [name for name, on in allowed.items() if on is not False] or ["merge"]
+    methods = [name for name, on in allowed.items() if on is not False and effect.method in (None, name)]
+    not_allowed = METHOD_NOT_ALLOWED.format(repo=repo.name, method=effect.method)
+    if effect.method and not methods:
+        return await _explain(repo, effect, not_allowed)
+    if refusal := await _closes_others(repo, effect, pull, link):
+        return refusal
+    commits = await link.commits(effect.ref)
+    requests = [
+        {"sha": effect.branch.head, "merge_method": method}
+        | merge_message.fields(effect, method, rules, pull, commits, link)
+        for method in methods or ["merge"]
+    ]
     if await _base_moved(repo, effect, pull):
         return MergeAnswered(effect.ref, "base-moved")
     if _needs_async(pull):
-        request["merge_method"] = methods[0]
-        return await _ask_async(repo, effect, link, request) or await _explain(repo, effect, PROTECTED)
-    for method in methods:
-        if method != "squash" and (refusal := await _closes_early(effect, link)):
+        return await _ask_async(repo, effect, pull, link, requests[0]) or await _explain(repo, effect, PROTECTED)
+    for request in requests:
+        if request["merge_method"] != "squash" and (refusal := await _closes_early(effect, link)):
             return refusal
-        request["merge_method"] = method
         reply = await repo.call("PUT", f"/pulls/{number}/merge", request, allow=REFUSALS)
         if reply.ok and reply.read(Result).merged:
             return MergeAnswered(effect.ref, "merged")
@@ -92,8 +106,10 @@ async def _ask(repos: Repositories, repo: Repository, effect: Merge) -> MergeAns
             return await _explain(repo, effect, f"GitHub answers, but does not say that it merged ({reply.message}).")
         if not _METHOD_REFUSED.search(reply.message):  # Rulesets narrow the methods without the repository saying so.
             break
+        if effect.method:
+            return await _explain(repo, effect, f"{not_allowed} ({reply.message})")
     elsewhere = reply.status in (404, 501) or "merge queue" in reply.message.lower()
-    answer = await _ask_async(repo, effect, link, request) if elsewhere else None
+    answer = await _ask_async(repo, effect, pull, link, request) if elsewhere else None
     return answer or await _explain(repo, effect, reply.message, head_moved=reply.status == 409)
 
 
@@ -114,9 +130,9 @@ def _needs_async(pull: wire.Pull) -> bool:
 
 
 async def _ask_async(
-    repo: Repository, effect: Merge, link: TicketLink, request: dict[str, str]
+    repo: Repository, effect: Merge, pull: wire.Pull, link: TicketLink, request: dict[str, str]
 ) -> MergeAnswered | None:
-    """This endpoint knows merge queues, and bypasses no rule. None if the server lacks it."""
+    """This endpoint knows merge queues, and bypasses no rule. None if the server has no such way."""
     if refusal := await _closes_early(effect, link):  # A queue has a method of its own.
         return refusal
     path = f"/pulls/{refs.number_of(effect.ref)}/merge-async"
@@ -124,7 +140,20 @@ async def _ask_async(
     if reply.status == 422:  # A method and a message are only for a direct merge.
         queued = await repo.call("PUT", path, {"sha": request["sha"], "merge_action": "merge_queue"}, allow=REFUSALS)
         reply = queued if queued.ok else reply
-    return None if reply.status in LACKING else await _await_result(repo, effect, reply)
+    return await (_enqueue(repo, effect, pull) if reply.status in LACKING else _await_result(repo, effect, reply))
+
+
+async def _enqueue(repo: Repository, effect: Merge, pull: wire.Pull) -> MergeAnswered | None:
+    """Enterprise Server 3.17 to 3.19 have queues, and only GraphQL to enter them. None if the branch has no queue."""
+    found = await history.read(repo, pull, f"{history.QUEUE} {history.HAS_QUEUE}")
+    if not (found and found.is_merge_queue_enabled):
+        return None
+    if not found.is_in_merge_queue:
+        variables = {"id": pull.node_id, "head": effect.branch.head}
+        reply = await repo.api.graphql(repo.identity.name, _ENQUEUE, variables, Priority.NEEDED)
+        if not reply.ok or reply.read(wire.Failure).errors:
+            return await _explain(repo, effect, reply.message)
+    return MergeAnswered(effect.ref, "enqueued")
 
 
 async def fell_from_queue(repo: Repository, ref: str, pull: wire.Pull) -> Sequence[Event]:
@@ -151,6 +180,16 @@ async def _closes_early(effect: Merge, link: TicketLink) -> MergeAnswered | None
     if effect.closes or not (commit := await link.closing_commit(effect.ref)):
         return None
     return MergeAnswered(effect.ref, "refused", CLOSES_EARLY.format(commit=commit[:7], ticket=link.mention))
+
+
+async def _closes_others(repo: Repository, effect: Merge, pull: wire.Pull, link: TicketLink) -> MergeAnswered | None:
+    """GitHub obeys the description as it stands at the merge, and its author can edit it after the approval."""
+    others = [target for target in markup.closing_targets(pull.body or "") if not link.names(*target)]
+    editor = await history.editor(repo, pull) if others and pull.state == "open" else None
+    if not editor or editor.bot or not await reviews.is_stranger(repo, editor):
+        return None
+    named = ", ".join(f"{name}#{number}" for name, number in others[:10])
+    return MergeAnswered(effect.ref, "refused", CLOSES_OTHERS.format(tickets=named, editor=editor.id))
 
 
 async def _await_result(repo: Repository, effect: Merge, reply: Response) -> MergeAnswered:

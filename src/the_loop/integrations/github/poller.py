@@ -226,7 +226,7 @@ class Poller:
 
     async def _look_for_deletions(self, subject: str) -> None:
         item, webhooks = self._inbox.item(subject), self._settings().webhooks.gh_webhook.enabled
-        if item and (deleted := await deletions.find(self._repos, item, webhooks)):
+        if item and (deleted := await deletions.find(self._repos, self._inbox, item, webhooks)):
             await self._inbox.submit(deleted)
 
     def _overdue(self, ref: str, now: float) -> float:

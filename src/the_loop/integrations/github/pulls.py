@@ -9,7 +9,7 @@ from the_loop.core.model.events import ClosesEarly, Event, PullOpened
 from the_loop.core.model.ports import Refused
 from the_loop.integrations.github import inputs, markup, wire
 from the_loop.integrations.github.pace import Priority
-from the_loop.integrations.github.repos import UNAVAILABLE, Repositories, Repository
+from the_loop.integrations.github.repos import LACKING, UNAVAILABLE, Repositories, Repository
 from the_loop.integrations.github.tickets import TITLE_LIMIT
 from the_loop.integrations.shared.checks import GATES
 
@@ -32,10 +32,12 @@ class TicketLink:
     def is_closed_by(self, text: str) -> bool:
         return markup.defused(text, self.names) != text
 
+    async def commits(self, pull: str) -> list[wire.Commit]:
+        return await self._repo.entries(f"/pulls/{refs.number_of(pull)}/commits", list[wire.Commit], LACKING)
+
     async def closing_commit(self, pull: str) -> str:
         """GitHub obeys a closing keyword in any commit message that reaches the default branch."""
-        commits = await self._repo.entries(f"/pulls/{refs.number_of(pull)}/commits", list[wire.Commit], UNAVAILABLE)
-        return next((one.sha for one in commits if self.is_closed_by(one.commit.message)), "")
+        return next((one.sha for one in await self.commits(pull) if self.is_closed_by(one.commit.message)), "")
 
     def title(self, text: str) -> str:
         return markup.defused(" ".join(text.split()), self.names)[:TITLE_LIMIT]

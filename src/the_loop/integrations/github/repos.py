@@ -19,6 +19,7 @@ from the_loop.integrations.github.notes import as_note, recall
 from the_loop.integrations.github.pace import Priority
 from the_loop.integrations.github.recent import Recent
 from the_loop.integrations.github.response import Response
+from the_loop.integrations.shared.revisions import Revisions
 
 T = TypeVar("T")
 
@@ -53,7 +54,17 @@ class _Page(Struct, Generic[T]):
 
 
 class Repository:
-    def __init__(self, name: str, api: Api, accounts: Accounts, inbox: Inbox, cache: Recent, first_seen: float) -> None:
+    def __init__(
+        self,
+        name: str,
+        api: Api,
+        accounts: Accounts,
+        inbox: Inbox,
+        cache: Recent,
+        first_seen: float,
+        revisions: Revisions,
+    ) -> None:
+        self.revisions = revisions
         self.name = name
         self.api = api
         self.accounts = accounts
@@ -213,6 +224,7 @@ class Repositories:
         self._known: dict[str, Repository] = {}
         self._configured: list[Repository] = []
         self._cache = Recent(CACHE_BYTES)
+        self._revisions = Revisions(inbox)
         self.accounts = Accounts(settings, api, inbox)
 
     def configured(self) -> list[Repository]:
@@ -240,6 +252,6 @@ class Repositories:
     def _known_as(self, name: str) -> Repository:
         if name.lower() not in self._known:
             self._known[name.lower()] = Repository(
-                name, self._api, self.accounts, self._inbox, self._cache, self._read_at
+                name, self._api, self.accounts, self._inbox, self._cache, self._read_at, self._revisions
             )
         return self._known[name.lower()]

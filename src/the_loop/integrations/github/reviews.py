@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from the_loop.core.model import refs
 from the_loop.core.model.effects import ReadAccess, ReadReview
 from the_loop.core.model.events import AccessRead, Event, ReviewRead
-from the_loop.core.model.values import Objection
+from the_loop.core.model.values import Actor, Objection
 from the_loop.core.text.visible import visible
 from the_loop.integrations.github import wire
 from the_loop.integrations.github.repos import UNAVAILABLE, Repository
@@ -46,11 +46,14 @@ async def read_review(repo: Repository, effect: ReadReview) -> Sequence[Event]:
 
 
 async def read_access(repo: Repository, effect: ReadAccess) -> Sequence[Event]:
-    login = effect.actor.id.partition(" ")[0]  # Without what `Accounts.name` adds.
-    if not login:
-        return [AccessRead(effect.actor, True)]
+    return [AccessRead(effect.actor, not await is_stranger(repo, effect.actor))]
+
+
+async def is_stranger(repo: Repository, actor: Actor) -> bool:
+    """Only if GitHub says that they may not write."""
+    if not (login := actor.id.partition(" ")[0]):  # Without what `Accounts.name` adds.
+        return False
     reply = await repo.call("GET", f"/collaborators/{quote(login, safe='')}/permission", allow=UNAVAILABLE)
     if reply.status == 404:
         await repo.identify()  # Lost access must not make everyone a stranger.
-    stranger = reply.status == 404 or (reply.ok and reply.read(Access).permission in ("none", "read", "triage"))
-    return [AccessRead(effect.actor, not stranger)]
+    return reply.status == 404 or (reply.ok and reply.read(Access).permission in ("none", "read", "triage"))

@@ -30,9 +30,9 @@ class GitHubTracker:
         """Poll until cancelled."""
         await self.poller.run()
 
-    async def receive(self, event_type: str, body: bytes, content_type: str) -> None:
+    async def receive(self, event_type: str, body: bytes, content_type: str, guid: str = "") -> None:
         """Store what a verified webhook says."""
-        await self._deliveries.receive(event_type, body, content_type)
+        await self._deliveries.receive(event_type, body, content_type, guid)
 
     async def git_token(self, repo: str) -> str:
         return "" if repo.startswith("/") else (await self._api.grant(self._repos.named(repo).identity.name)).token

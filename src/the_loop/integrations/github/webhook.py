@@ -13,7 +13,7 @@ LARGEST_BODY = 25 << 20  # GitHub sends nothing larger.
 Scope = MutableMapping[str, Any]
 Read = Callable[[], Awaitable[Mapping[str, Any]]]
 Send = Callable[[Any], Awaitable[None]]
-Receive = Callable[[str, bytes, str], Awaitable[None]]
+Receive = Callable[[str, bytes, str, str], Awaitable[None]]
 
 log = logging.getLogger(__name__)
 
@@ -47,8 +47,11 @@ def webhook_app(secret: str, receive: Receive) -> Callable[[Scope, Read, Send], 
         if not hmac.compare_digest(signature, b"sha256=" + mac.hexdigest().encode()):
             return _UNSIGNED
         event_type, content_type = headers.get(b"x-github-event", b""), headers.get(b"content-type", b"")
+        delivery = headers.get(b"x-github-delivery", b"")
         try:
-            await receive(event_type.decode("latin-1"), body, content_type.decode("latin-1"))
+            await receive(
+                event_type.decode("latin-1"), body, content_type.decode("latin-1"), delivery.decode("latin-1")
+            )
         except Unreadable as error:
             return 400, str(error)
         except Exception:

@@ -53,6 +53,10 @@ class Repo(RepoId):
     allow_squash_merge: bool | None = None
     allow_merge_commit: bool | None = None
     allow_rebase_merge: bool | None = None
+    squash_merge_commit_title: str | None = None
+    squash_merge_commit_message: str | None = None
+    merge_commit_title: str | None = None
+    merge_commit_message: str | None = None
 
 
 class Entry(Wire):
@@ -139,9 +143,19 @@ class Message(Wire):
     message: str = ""
 
 
+class Author(Wire):
+    name: str | None = None
+    email: str | None = None
+
+
+class GitCommit(Message):
+    author: Author | None = None
+
+
 class Commit(Wire):
     sha: str = ""
-    commit: Message = field(default_factory=Message)
+    commit: GitCommit = field(default_factory=GitCommit)
+    parents: tuple[End, ...] = ()
 
 
 class IssueEvent(Wire):
