@@ -1,19 +1,20 @@
 """Removes the Markdown and HTML that GitHub does not show.
 
 markdown-it finds the blocks. Its inline tokens carry no positions and its inline rules are not linear, so one pass of
-our own walks each block's text, by CommonMark's order of precedence.
+our own walks each block's text, by CommonMark's order of precedence. An HTML sanitiser is no substitute: it gives
+HTML and not what was typed, and it keeps the content of an element that is marked `hidden`.
 """
 
 import html
 import re
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from markdown_it.common.utils import normalizeReference
 from markdown_it.token import Token
 
-from the_loop.core.text.visible import printable, without_invisible
 from the_loop.process.outline import TooIntricateError, parse_blocks
 
 _SHOWN_TAGS = re.compile(
@@ -53,8 +54,11 @@ _MAX_INDENT = 40  # It is repeated on each line, though the text need hold it on
 _MAX_INLINED = 65_536  # Characters that reference links may add, since one long target can be used many times.
 
 
-def without_hidden_markup(text: str) -> str:
-    """Only lines that a shown block holds are kept, so definitions and what lies past the nesting limit go."""
+def without_hidden_markup(text: str, plain: Callable[[str], str]) -> str:
+    """Only lines that a shown block holds are kept, so definitions and what lies past the nesting limit go.
+
+    `plain` gives those of a text's characters that can be seen.
+    """
     env: dict[str, Any] = {}
     try:
         tokens = parse_blocks(text, env)
@@ -62,7 +66,7 @@ def without_hidden_markup(text: str) -> str:
         return _UNREADABLE
     source = text.replace("\0", "\ufffd").split("\n")
     lines: list[str | None] = [line if _MARKERS.fullmatch(line) else None for line in source]
-    scanner = _Scanner(env.get("references", {}), Counter(map(str.lower, _FOOTNOTE.findall(text))))
+    scanner = _Scanner(env.get("references", {}), Counter(map(str.lower, _FOOTNOTE.findall(text))), plain)
     cells: list[Token] = []
     for index, token in enumerate(tokens):
         start, end = token.map or (0, 0)
@@ -107,7 +111,10 @@ def _row(line: str, cells: list[Token], scanner: "_Scanner") -> str:
 class _Scanner:
     """Raw HTML can open an element or a comment that hides later blocks, so one scanner reads the whole text."""
 
-    def __init__(self, references: dict[str, dict[str, str]], footnotes: Counter[str]) -> None:
+    def __init__(
+        self, references: dict[str, dict[str, str]], footnotes: Counter[str], plain: Callable[[str], str]
+    ) -> None:
+        self.plain = plain
         self.references = references
         self.footnotes = footnotes
         self.inlined = 0
@@ -157,7 +164,7 @@ class _Scanner:
             closers = self.backticks.get(len(mark), [])
             if (index := bisect_left(closers, end)) < len(closers):
                 end = closers[index] + len(mark)
-        elif mark[0] == "&" and not without_invisible(printable(html.unescape(mark))):
+        elif mark[0] == "&" and not self.plain(html.unescape(mark)):
             return end
         self.emit(self.text[start:end])
         return end
@@ -183,7 +190,7 @@ class _Scanner:
             self.emit(f"![]({target})" if target else "")
             return end
         self.last_link = start
-        if without_invisible("".join(self.out[place + 1 :])).strip():
+        if self.plain("".join(self.out[place + 1 :])).strip():
             self.emit(f"]({target})")
         else:
             del self.out[place:]

@@ -29,7 +29,7 @@ def visible(markdown: str) -> str:
     if _CAN_HIDE.search(text):
         from the_loop.core.text.hidden_markup import without_hidden_markup
 
-        text = without_hidden_markup(text)
+        text = without_hidden_markup(text, plain)
     return without_invisible(_CONTROL.sub("", text))
 
 
