@@ -54,7 +54,7 @@ def own_words(text: str) -> str:
     spaced = (" ".join(line.split()) for line in text.split("\n") if not is_quoted(line))
     lines = [kept for line in spaced if (kept := _without_footer(line))]
     for index in range(max(0, len(lines) - _MOST_LINES - 1), len(lines) - 1):
-        if _SIGN_OFF.fullmatch(lines[index]) and _is_name(lines[index + 1]) and all(map(_is_card, lines[index + 2 :])):
+        if _SIGN_OFF.fullmatch(lines[index]) and _is_name(lines[index + 1]) and _is_card(lines[index + 2 :]):
             return "\n".join(lines[: index + 1])
     return "\n".join(lines)
 
@@ -75,9 +75,13 @@ def _is_name(text: str) -> bool:
     return 0 < len(words) <= 3 and capitalised and not shouted and not _NOBODYS_NAME.search(text)
 
 
-def _is_card(line: str) -> bool:
-    """A line of a business card: addresses, numbers, a job and a company."""
-    return len(line) <= _LONGEST_LINE and all(
-        _CONTACT.fullmatch(part) or _ROLE.fullmatch(part) or ((firm := _COMPANY.fullmatch(part)) and _is_name(firm[1]))
-        for part in re.split(r" ?[,|·•] ?| at ", line)
-    )
+def _is_card(lines: list[str]) -> bool:
+    """Addresses, numbers, a job and a company. Only beside a job can a mere name be a company's."""
+    if any(len(line) > _LONGEST_LINE for line in lines):
+        return False
+    parts = [part for line in lines for part in re.split(r" ?[,|·•] ?| at ", line) if not _CONTACT.fullmatch(part)]
+    firms = [part for part in parts if not _ROLE.fullmatch(part)]
+    if len(firms) != 1:
+        return not firms
+    named = _COMPANY.fullmatch(firms[0])
+    return _is_name(named[1]) if named else len(parts) > 1 and _is_name(firms[0])

@@ -84,8 +84,11 @@ _ABOUT_VERB = {
     "changes": pattern(r"(?:are|were|look|looks|looked|seem|have been|is|does|did)(?:n['’]?t)?\b"),
     **dict.fromkeys(("start", "review"), pattern(rf"(?!(?:i|we) )(?:\S+ ){{0,2}}{_PROSE}|not\b")),
 }
-_DO_NOT = pattern(r"[\W_]*+(?:not|n['’]?t|no|nothing|never)(?![^\W_]|-)")
+_DO_NOT = pattern(r"[\W_]*+(?:please,? )?(?:not|(?:do)?n['’]?t|no|nothing|never)(?![^\W_]|-)")
 _NOT_NOW = pattern(r"\W*+(?:but |only |just ){0,2}(?:if|once|when|after|unless|until|as soon as|not|later|tomorrow)\b")
+_SPEAKER = pattern(r"(?:i|we)\b")  # No verb takes these as its object, so the command has ended.
+_OTHER_OBJECT = pattern(r"(?:the|an?|all|any|each|every|its|that) (?!merg|work|item|ticket|agent)")
+_POLITELY = pattern(r"(?:can|could|would|will) you (?:please )?([a-z-]++)")
 _CLAUSE = pattern(r"[\W_]*+(?:with(?:out)?(?![^\W_])|\w+ ?=)")
 _REQUEST = re.compile(r"#?([0-9]{1,8})[.,:!]?(?:\s+|$)")
 _ANYWAY = pattern(r"\s++(?:--)?anyway\b")
@@ -113,6 +116,8 @@ def command(line: str, lines: list[str], index: int, form: Form) -> Reading:
     """`line` is what follows the keyword in `lines[index]`. After the keyword proper, the reading is never None."""
     line = unwrapped(line.strip())
     found = _VERB.match(line)
+    if form == "keyword" and (asked := _POLITELY.match(line)):
+        return _misspelt(asked[1].lower(), False, form)
     if not found:
         meant = re.search("[a-z]+", unicodedata.normalize("NFKC", line[:40]).lower())
         return _misspelt(meant[0] if meant else "", False, form)
@@ -142,7 +147,7 @@ def _is_addressed(said: _Said) -> bool:
     if said.verb in _NEVER_PROSE:
         return True
     if said.verb in (*_CONTROLS, *STARTERS):
-        return said.alone or bool(said.separator) or said.rest.lower().startswith(("i ", "we "))
+        return said.alone or bool(said.separator) or bool(_SPEAKER.match(said.rest))
     return said.verb == "changes" and said.separator == ":"
 
 
@@ -164,7 +169,7 @@ def _consent(said: _Said, above: str, tail: str, below: str) -> Reading:
 
 
 def _other(said: _Said) -> Reading:
-    if said.verb == "pause" and said.keyword:
+    if said.verb == "pause" and (said.keyword or said.separator or not _OTHER_OBJECT.match(said.rest)):
         return Instruction("pause", said.later.strip() if said.alone else said.argument)
     if said.verb == "do" and said.separator != ":" and _DO_NOT.match(said.argument):
         return said.unclear("pause")
@@ -220,16 +225,18 @@ def _control(said: _Said) -> Reading:
         return Instruction(verb, said.later.strip() if said.keyword else "")
     if reads and _REF.fullmatch(rest[:300]):
         return Instruction(verb, said.argument)
-    if not said.keyword:
+    if not (said.keyword or (verb in ("resume", "stop") and _SPEAKER.match(rest) and not said.separator)):
         return None
     takes_note = reads or verb == "resume" or (said.separator and not rest.endswith("?"))
     if takes_note and not _NOT_NOW.match(rest) and not rest.startswith("?"):
         return Instruction(verb, said.argument)
-    return said.unclear()
+    return NearMiss("command", verb)
 
 
 def _misspelt(word: str, alone: bool, form: Form) -> Reading:
     """After the keyword, "stopped" or "starts" with more words is a sentence, not a slip."""
+    if alone and word in ("cancel", "abort"):
+        return NearMiss("command", "stop")
     if form != "keyword":
         close = get_close_matches(word[:30], VERBS, n=1, cutoff=0.85) if alone else []
         return NearMiss("command", close[0]) if close else None
