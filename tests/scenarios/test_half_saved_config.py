@@ -118,11 +118,15 @@ async def test_a_merge_keeps_the_last_good_rules(world):
     assert not ticket.pull.merged and any("mergeOnApproval" in text for text in ticket.said)
 
 
-async def test_a_merge_can_ask_whether_words_wait_for_the_config(world):
-    ticket, ask = await world.ticket(), world.daemon.engine.config_doubt
+async def test_a_merge_can_ask_whether_words_since_its_approval_wait_for_the_config(world):
+    ticket, ask = await world.ticket_at("review"), world.daemon.engine.config_doubt
+    ticket.pull.set_check("test", None)
     await save(world, whole(world))
     await save(world, whole(world, "octocat"), "half saved")
+    await ticket.comment("Is it ready?", by="hubot")
+    await world.advance(2)
+    await ticket.comment("approve")
     await ticket.comment("Thanks!", by="hubot")
     assert not ask(ticket.ref)
     await ticket.comment("Wait.", by="hubot")
-    assert "half saved" in ask(ticket.ref) and not ask(ticket.ref, since=world.clock.now() + 1)
+    assert "half saved" in ask(ticket.ref)

@@ -40,10 +40,13 @@ class DoubtfulInputs:
             if row.key and _from_stranger(settings, _event(row)):
                 self._held.keep_decided(row)
 
-    def unheard(self, item: str, since: float) -> bool:
-        """Whether more than a courtesy has been set aside for the item."""
-        events = map(_event, self._held.aside_for(item, since))
-        return not all(isinstance(said, CommentReceived) and _is_courtesy(said) for said in events)
+    def unheard(self, ref: str) -> bool:
+        """Whether more than a courtesy has been set aside for the item, and no approval was written after it."""
+        item = self._store.item(ref)
+        ballots = item.gate.ballots.values() if item and item.gate else ()
+        approved = max((said.written.at for said in ballots), default=0) // 1  # Some services give whole seconds.
+        events = map(_event, self._held.aside_for(ref))
+        return any(not isinstance(said, CommentReceived) or _could_object(said, approved) for said in events)
 
     def _set_aside(self, settings: Settings, cut_short: Settings | None, limit: int) -> list[Waiting]:
         """Returns the rows that are then next to be decided."""
@@ -82,7 +85,8 @@ def _from_stranger(settings: Settings, event: Event | None) -> bool:
     return any(people.identify(settings, actor).role == "stranger" for actor in _speakers(event))
 
 
-def _is_courtesy(said: CommentReceived) -> bool:
-    is_short = len(said.text) <= reading.LONGEST_TEXT
-    retracts = said.editor or said.verdict in ("changes_requested", "dismissed")
-    return is_short and not retracts and assent.is_courtesy(reading.text_of(said))
+def _could_object(said: CommentReceived, approved: float) -> bool:
+    if said.editor or said.verdict in ("changes_requested", "dismissed"):
+        return True
+    is_courtesy = len(said.text) <= reading.LONGEST_TEXT and assent.is_courtesy(reading.text_of(said))
+    return said.written.at >= approved and not is_courtesy

@@ -177,10 +177,10 @@ class Engine:
         """Set by the next commit that decides anything. Take it before reading, so that nothing slips between."""
         return self._committed
 
-    def config_doubt(self, item: str, since: float = 0) -> str:
-        """Why the item's merge must wait, if something that was said to it since then waits for the config."""
+    def config_doubt(self, item: str) -> str:
+        """Why the item's merge must wait, if something that was said since its approval waits for the config."""
         doubt = self.doubt()
-        return doubt.reason if doubt and self._doubtful.unheard(item, since) else ""
+        return doubt.reason if doubt and self._doubtful.unheard(item) else ""
 
     def new_local_ref(self) -> str:
         self._last_local += 1

@@ -21,8 +21,8 @@ class Held:
         self._note(row)
         self._store.db.execute("UPDATE inbox SET event = ? WHERE id = ? AND message IS NULL", (row.event, row.id))
 
-    def aside_for(self, item: str, since: float) -> list[Waiting]:
-        return self._rows("fate = ? AND item = ? AND at >= ?", FATE, item, since)
+    def aside_for(self, item: str) -> list[Waiting]:
+        return self._rows("fate = ? AND item = ?", FATE, item)
 
     def decided(self) -> list[Waiting]:
         return self._rows("event IS NOT NULL AND fate NOT IN (?, 'failed')", FATE)
