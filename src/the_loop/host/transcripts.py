@@ -5,6 +5,7 @@ import stat
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
@@ -28,6 +29,7 @@ class Transcripts:
         self._offsets: dict[str, int] = {}
         self._counted: dict[str, Usage] = {}
         self._failure: tuple[str, float] = ("", 0)
+        self._limit = (0.0, 0.0)  # When it lifts, and when it was met.
         self.written = 0.0  # When the last record was.
 
     def read(self) -> Usage:
@@ -46,9 +48,15 @@ class Transcripts:
         (error, written), self._failure = self._failure, ("", 0)
         return error if written >= since else ""
 
+    def limit_lifts(self, since: float) -> float:
+        """When the login's allowance returns, if the agent has been told so after `since`."""
+        return self._limit[0] if self._limit[1] >= since else 0
+
     def _note(self, harness: Harness, name: str, record: base.Json) -> None:
         if (error := harness.failure(record)) is not None:
             self._failure = (error, self.written)
+        if lifts := harness.resets_at(record):
+            self._limit = (lifts, datetime.fromisoformat(record["timestamp"]).timestamp())
         if found := harness.usage(record):
             key, usage = found
             if all(0 <= count < _COUNT_LIMIT for count in (usage.tokens, usage.cached, usage.cost_usd)):

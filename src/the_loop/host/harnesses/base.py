@@ -17,6 +17,7 @@ from the_loop.core.model.events import Signal
 from the_loop.core.model.ports import Refused
 from the_loop.core.model.values import Usage
 from the_loop.host import safe_fs
+from the_loop.host.harnesses.keys import KeyGuard
 
 Json = dict[str, Any]
 ASK_INSTEAD = "Nobody watches this terminal. To ask a person something, run `the-loop ask QUESTION` and end your turn."
@@ -45,6 +46,7 @@ class Context:
     untrusted: bool
     model: str
     effort: str = ""
+    guard: KeyGuard | None = None  # Where a proxy can hold its API keys.
 
     @property
     def hook(self) -> list[str]:

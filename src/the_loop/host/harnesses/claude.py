@@ -87,8 +87,11 @@ class Claude(Harness):
         denied = {"permissions": base.pick(base.section(theirs, "permissions"), "deny", "ask")}
         context.write(".claude/settings.json", base.pick(theirs, *_USER_SETTINGS) | denied | _NO_URL_HANDLER)
         context.write(".claude/CLAUDE.md", base.user_text(user.folder / "CLAUDE.md"))
-        account, refused = base.pick(user.state, *_ACCOUNT), user.refused_key
-        key = refused or user.variables.get("ANTHROPIC_API_KEY") or account.get("primaryApiKey", "")
+        account, refused = base.pick(user.state, *_ACCOUNT), user.refused_key[-20:]
+        if context.guard and (guarded := user.guarded(context.guard)):
+            env |= guarded
+            account.pop("primaryApiKey", None)
+        key = refused or (user.variables | env).get("ANTHROPIC_API_KEY") or account.get("primaryApiKey", "")
         trust = {"hasTrustDialogAccepted": True, "hasClaudeMdExternalIncludesWarningShown": True}
         answers = {
             "hasCompletedOnboarding": True,
@@ -152,7 +155,8 @@ class Claude(Harness):
 
     def resets_at(self, record: Json) -> float:
         limits = base.section(record, "quotaLimits")
-        return float(limits["resetsAt"]) if record.get("error") == "rate_limit" and limits else 0
+        limited = record.get("error") == "rate_limit" and not record.get("isSidechain")
+        return float(limits["resetsAt"]) if limited and limits else 0
 
     def usage(self, record: Json) -> tuple[str, Usage] | None:
         if record["type"] == "cost-state":  # Written as it exits.

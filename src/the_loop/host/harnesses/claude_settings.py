@@ -11,6 +11,7 @@ from pathlib import Path
 from the_loop.core.model.ports import Refused
 from the_loop.host.harnesses import base
 from the_loop.host.harnesses.base import Json, Login
+from the_loop.host.harnesses.keys import BEARER, STAND_IN, KeyGuard
 
 VARIABLES = (
     *("ANTHROPIC_", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_", "CLAUDE_CODE_SKIP_", "CLAUDE_CODE_MAX_"),
@@ -71,6 +72,28 @@ class UserSettings:
         suffix = f"-{hashlib.sha256(chosen.encode()).hexdigest()[:8]}" if chosen else ""
         keychain = f"Claude Code-credentials{suffix}" if sys.platform == "darwin" else ""
         return Login(str(store), _RENEWAL, {"DISABLE_AUTOUPDATER": "1"}, keychain)
+
+    def guarded(self, guard: KeyGuard) -> dict[str, str]:
+        """The variables that send it to a relay. Another address would escape an organisation's policy."""
+        variables = self.variables
+        key = variables.get("ANTHROPIC_API_KEY") or self._console_key()
+        token = variables.get("ANTHROPIC_AUTH_TOKEN", "")
+        bound = self.in_a_cloud or "apiKeyHelper" in self.settings or variables.get("CLAUDE_CODE_CLIENT_CERT")
+        if bound or not (key or token) or any(policy for _, policy in self._policies()):
+            return {}
+        url = variables.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+        return {
+            "ANTHROPIC_BASE_URL": guard.relay(url, {"x-api-key": key, BEARER: token}),
+            "ANTHROPIC_API_KEY": key and STAND_IN,
+            "ANTHROPIC_AUTH_TOKEN": token and STAND_IN,
+        }
+
+    def _console_key(self) -> str:
+        """What logging in to the Console leaves. A subscription outranks it."""
+        if not (login := self.login()) or not (key := self.state.get("primaryApiKey")):
+            return ""
+        scopes = base.section(base.user_json(Path(login.store)), "claudeAiOauth").get("scopes") or ()
+        return "" if "user:inference" in scopes else str(key)
 
     def own_endpoints(self) -> list[str]:
         named = (value for name, value in self.variables.items() if name.endswith("BASE_URL") or "ENDPOINT_URL" in name)

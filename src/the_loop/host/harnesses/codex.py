@@ -13,6 +13,7 @@ from the_loop.core.model.ports import Refused
 from the_loop.core.model.values import Usage
 from the_loop.host.harnesses import base
 from the_loop.host.harnesses.base import Context, Harness, Json, Login, Plan
+from the_loop.host.harnesses.keys import BEARER, STAND_IN
 
 _USER_SETTINGS = (
     *("model", "openai_base_url", "chatgpt_base_url", "forced_", "service_tier", "oss_provider"),
@@ -54,25 +55,26 @@ class Codex(Harness):
         }
         sandbox, approval = ("danger-full-access", "never") if context.confined else ("workspace-write", "on-request")
         arguments = ["--no-daemon", "--dangerously-bypass-hook-trust", "-s", sandbox, "-a", approval]
-        arguments += base.option("--model", context.model)
+        configured = self._configure(context, cwd, own)
+        arguments += configured.arguments
         text = prompt or ""
         text = f"[the-loop]\n{text}" if text.lstrip().startswith(("!", "/")) else text  # It would be run.
         tail = ["resume", *arguments, "--", conversation, text] if conversation else [*arguments, "--", text]
-        return Plan(tail, self._configure(context, cwd, own), cwd)
+        return Plan(tail, configured.env, cwd)
 
     def review(self, context: Context) -> Plan:
         cwd, note = context.standpoint()  # In a folder that it does not trust, it runs no command unasked.
         sandbox = "danger-full-access" if context.confined else "read-only"
         arguments = ["exec", "--json", "--ephemeral", "--skip-git-repo-check", "-s", sandbox]
-        arguments += [*base.option("--model", context.model), "-"]
-        return Plan(arguments, self._configure(context, cwd, {"developer_instructions": note}), cwd)
+        configured = self._configure(context, cwd, {"developer_instructions": note})
+        return Plan([*arguments, *configured.arguments, "-"], configured.env, cwd)
 
     def verdict(self, output: str) -> tuple[str, Usage]:
         events = [base.record(line) for line in output.split("\n")]
         words = [event["item"]["text"] for event in events if event.get("item", {}).get("type") == "agent_message"]
         return words[-1], next(_usage(event["usage"]) for event in [*events, {"usage": {}}] if "usage" in event)
 
-    def _configure(self, context: Context, trusted: Path, own: Json) -> dict[str, str]:
+    def _configure(self, context: Context, trusted: Path, own: Json) -> Plan:
         environ, theirs = context.environ, _user_config(context.environ)
         config = base.pick(theirs, *_USER_SETTINGS) | own
         trust = {str(path): "untrusted" for path in context.checkouts} | {str(trusted): "trusted"}
@@ -96,10 +98,26 @@ class Codex(Harness):
         )
         for name in ("AGENTS.md", "AGENTS.override.md"):  # It takes the second, unless that is empty.
             context.write(f".codex/{name}", base.user_text(_folder(environ) / name))
-        key = next(filter(None, map(environ.get, self.keys)), "")
-        if key and not (_folder(environ) / "auth.json").exists():  # Its terminal interface reads no key variable.
+        keyed = self._with_key(context, theirs)
+        env = keyed.env | {"CODEX_HOME": str(context.home / ".codex")}
+        return Plan([*keyed.arguments, *base.option("--model", context.model)], env)
+
+    def _with_key(self, context: Context, config: Json) -> Plan:
+        """A relay's address goes on the command line, where a sandbox with no network of its own can correct it."""
+        environ, guard, provider = context.environ, context.guard, _provider(config)
+        name, variable = str(config.get("model_provider", "openai")), str(provider.get("env_key", ""))
+        key = environ.get(variable, "") if variable else _openai_key(environ) * _uses_openai_login(config)
+        setting, url = f"model_providers.{name}.base_url", provider.get("base_url")
+        if name == "openai":
+            setting, url = "openai_base_url", config.get("openai_base_url") or environ.get("OPENAI_BASE_URL")
+        arguments, hidden = [], {*self.keys} - {variable} if guard else set()
+        if guard and key and "." not in name:
+            relay = guard.relay(url or "https://api.openai.com/v1", {BEARER: key})
+            arguments = ["-c", f'{setting}="{relay}"']
+            key, hidden = STAND_IN, {*self.keys, variable}
+        if key and not variable:  # Its terminal interface reads no key variable.
             context.write(".codex/auth.json", {"auth_mode": "apikey", "OPENAI_API_KEY": key})
-        return {"CODEX_HOME": str(context.home / ".codex")}
+        return Plan(arguments, {one: STAND_IN if key == STAND_IN else "" for one in hidden if one in environ})
 
     def named_variables(self, environ: Mapping[str, str]) -> list[str]:
         provider = _provider(_user_config(environ))
@@ -110,17 +128,17 @@ class Codex(Harness):
         ]
 
     def login(self, environ: Mapping[str, str], model: str = "") -> Login | None:
-        if not _uses_openai_login(_user_config(environ)):
+        if not _uses_openai_login(_user_config(environ)) or _openai_key(environ):
             return None
         return Login(str(_folder(environ) / "auth.json"), ("debug", "models"))
 
     def lent(self, stored: Json) -> Json:
         tokens = base.section(stored, "tokens")
-        return stored | ({"tokens": tokens | {"refresh_token": ""}} if tokens else {})
+        return stored | ({"tokens": tokens | {"refresh_token": ""}, "OPENAI_API_KEY": None} if tokens else {})
 
     def renewal_time(self, login: Login, stored: Json) -> float | None:
         tokens = base.section(stored, "tokens")
-        if not tokens.get("refresh_token") or stored.get("auth_mode") == "apikey":
+        if not tokens.get("refresh_token"):
             return None
         with suppress(LookupError, TypeError, ValueError, AttributeError):
             claims = base.record(base64.urlsafe_b64decode(tokens["access_token"].split(".")[1] + "=="))
@@ -153,7 +171,8 @@ class Codex(Harness):
         return ""
 
     def logged_in(self, environ: Mapping[str, str]) -> bool:
-        return _user_config(environ).get("model_provider", "openai") != "openai" or super().logged_in(environ)
+        other = _user_config(environ).get("model_provider", "openai") != "openai"
+        return other or bool(_openai_key(environ)) or super().logged_in(environ)
 
     def usage(self, record: Json) -> tuple[str, Usage] | None:
         payload = record["payload"]
@@ -180,6 +199,13 @@ def _folder(environ: Mapping[str, str]) -> Path:
 
 def _user_config(environ: Mapping[str, str]) -> Json:
     return _read_toml(_folder(environ) / "config.toml")
+
+
+def _openai_key(environ: Mapping[str, str]) -> str:
+    """Empty for a ChatGPT login. What is stored outranks the variables."""
+    if not (stored := base.record(base.user_text(_folder(environ) / "auth.json"))):
+        return next(filter(None, map(environ.get, Codex.keys)), "")
+    return str(stored.get("OPENAI_API_KEY") or "") if stored.get("auth_mode") in (None, "apikey") else ""
 
 
 def _provider(config: Json) -> Json:

@@ -9,6 +9,7 @@ from the_loop.core.model.ports import Refused
 from the_loop.core.model.values import Usage
 from the_loop.host.harnesses import base
 from the_loop.host.harnesses.base import Context, Harness, Json, Login, Plan
+from the_loop.host.harnesses.keys import STAND_IN
 
 _EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "Notification", "SessionEnd")
 _READING_TOOLS = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"]
@@ -93,6 +94,11 @@ class Gemini(Harness):
         arguments += [f"--include-directories={path}" for path in context.checkouts if path != cwd]
         env = {"GEMINI_CLI_HOME": str(context.home), "GEMINI_CLI_NO_RELAUNCH": "true"}
         env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
+        key = auth["selectedType"] == "gemini-api-key" and variables.get("GEMINI_API_KEY")
+        if context.guard and key and "GEMINI_API_KEY_AUTH_MECHANISM" not in variables:
+            url = variables.get("GOOGLE_GEMINI_BASE_URL") or "https://generativelanguage.googleapis.com"
+            env["GOOGLE_GEMINI_BASE_URL"] = context.guard.relay(url, {"x-goog-api-key": key})
+            env |= {name: STAND_IN for name in ("GEMINI_API_KEY", "GOOGLE_API_KEY") if name in variables}
         return Plan(arguments, {name: value for name, value in saved.items() if name not in context.environ} | env, cwd)
 
     def _saved_variables(self, environ: Mapping[str, str]) -> dict[str, str]:

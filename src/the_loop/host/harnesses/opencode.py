@@ -10,6 +10,7 @@ from pathlib import Path
 from the_loop.core.model.values import Usage
 from the_loop.host.harnesses import base
 from the_loop.host.harnesses.base import Context, Harness, Json, Login, Plan
+from the_loop.host.harnesses.keys import BEARER, STAND_IN, KeyGuard
 
 _USER_SETTINGS = ("model", "small_model", "provider", "enabled_providers", "disabled_providers")
 _READING = dict.fromkeys(("read", "glob", "grep", "list"), "allow")
@@ -32,6 +33,15 @@ _HOSTS = {
     "mistral": ("api.mistral.ai",),
     "github-copilot": ("*.githubcopilot.com",),
 }
+# By provider: its library, its key's variable and its address.
+_KEYED = {
+    "anthropic": ("@ai-sdk/anthropic", "ANTHROPIC_API_KEY", "https://api.anthropic.com/v1"),
+    "openai": ("@ai-sdk/openai", "OPENAI_API_KEY", "https://api.openai.com/v1"),
+    "google": ("@ai-sdk/google", "GOOGLE_GENERATIVE_AI_API_KEY", "https://generativelanguage.googleapis.com/v1beta"),
+    "openrouter": ("@ai-sdk/openai-compatible", "OPENROUTER_API_KEY", "https://openrouter.ai/api/v1"),
+}
+_KEY_HEADERS = {"@ai-sdk/anthropic": "x-api-key", "@ai-sdk/google": "x-goog-api-key"}
+_KEY_HEADERS |= dict.fromkeys(("@ai-sdk/openai", "@ai-sdk/openai-compatible"), BEARER)
 _CATALOGUES = ("models.dev", "models.opencode.ai")
 # It renews a login only on the way to a model.
 _RENEWAL = ("run", "--pure", "--title=Login renewed for the-loop", "Reply with OK.")
@@ -90,6 +100,8 @@ class OpenCode(Harness):
         others = {f"{path}/*": "allow" for path in context.checkouts if path != cwd}
         permission = permission | {"question": "deny"} | ({"external_directory": others} if others else {})
         own |= {"permission": permission, "share": "disabled", "autoupdate": False, "snapshot": False}
+        relayed, hidden = _relayed(context.guard, config, environ) if context.guard else ({}, set())
+        own, config = own | relayed, _merged(config, relayed)
         context.write(".config/opencode/opencode.json", config)
         context.write(
             ".config/opencode/AGENTS.md", f"{base.user_text(_config_folder(environ) / 'AGENTS.md')}\n\n{note}"
@@ -97,6 +109,7 @@ class OpenCode(Harness):
         context.write(".local/state/opencode/model.json", _last_used(environ))
         folders = {"CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state"}
         env = {
+            **{name: STAND_IN for name in (*self.keys, *self.named_variables(environ)) if environ.get(name) in hidden},
             **{f"XDG_{kind}_HOME": str(context.home / folder) for kind, folder in folders.items()},
             **({"OPENCODE_DISABLE_PROJECT_CONFIG": "1"} if context.untrusted else {}),
             "OPENCODE_CONFIG_CONTENT": json.dumps(own),  # It outranks the checkout's own configuration.
@@ -148,6 +161,20 @@ class OpenCode(Harness):
 
     def usage(self, record: Json) -> tuple[str, Usage] | None:
         return record["id"], _usage(record)
+
+
+def _relayed(guard: KeyGuard, config: Json, environ: Mapping[str, str]) -> tuple[Json, set[str]]:
+    """The settings that send providers to relays, and the keys that those hold."""
+    providers, keys, stored = {}, set(), base.user_json(_store(environ))
+    for name in sorted({*base.section(config, "provider"), *_KEYED} - stored.keys()):
+        provider, (library, variable, url) = base.section(config, "provider", name), _KEYED.get(name, ("", "", ""))
+        options, header = base.section(provider, "options"), _KEY_HEADERS.get(str(provider.get("npm") or library))
+        key = _filled(str(options.get("apiKey") or ""), environ) or environ.get(variable)
+        url = _filled(str(options.get("baseURL") or ""), environ) or environ.get(f"{name.upper()}_BASE_URL") or url
+        if key and url and header:
+            providers[name] = {"options": {"baseURL": guard.relay(url, {header: key}), "apiKey": STAND_IN}}
+            keys.add(key)
+    return {"provider": providers} if providers else {}, keys
 
 
 def _expires(entry: object) -> float:
