@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -66,6 +66,7 @@ async def run(
     timeout: float = 60,
     limit: int = OUTPUT_LIMIT,
     merge_stderr: bool = False,
+    started: Callable[[int], object] = lambda pid: None,
 ) -> Finished:
     """Run a program to its end, keeping the last `limit` bytes of each stream. Raises OSError if it cannot start.
 
@@ -85,6 +86,7 @@ async def run(
         finally:
             process = stack.enter_context(starting.result())
             stack.callback(_kill_group, process.pid)
+        started(process.pid)
         tails = [stack.enter_context(closing(_Tail(pipe, limit))) for pipe in (process.stdout, process.stderr) if pipe]
         in_time, _ = await asyncio.wait([asyncio.wrap_future(_THREADS.submit(process.wait))], timeout=timeout)
     errors = b"" if merge_stderr else bytes(tails[1].data)

@@ -29,7 +29,7 @@ _CONNECT_SECONDS = 5
 _RESULTS = (
     *(events.Prepared, events.Inspected, events.Published, events.Pushed, events.CriticReported, events.Retired),
     *(events.AgentStarted, events.Delivered, events.AgentStopped, events.Probed, events.Shown),
-    *(events.Checkpointed, events.Evicted),
+    *(events.Checkpointed, events.Evicted, events.CeilingReached),
 )
 
 

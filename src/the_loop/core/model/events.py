@@ -23,6 +23,7 @@ from the_loop.core.model.values import (
     Surface,
     Ticket,
     Usage,
+    UsageLimit,
 )
 
 Verdict = Literal["", "approved", "changes_requested", "dismissed"]
@@ -365,6 +366,14 @@ class Probed(Event, frozen=True):
     missed: tuple[Signal, ...] = ()  # What its hooks could not report at the time, oldest first.
     screen_tail: str = ""  # The last lines of a dead pane.
     checkout_lost: bool = False
+    usage_limit: UsageLimit | None = None
+    ceiling: str = ""  # Why the host ended a dead agent.
+
+
+class CeilingReached(Event, frozen=True):
+    """The host ended a command that took too much of the machine. It follows the effect's own result."""
+
+    cause: str
 
 
 class Shown(Event, frozen=True):

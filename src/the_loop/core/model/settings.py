@@ -98,6 +98,11 @@ class Budgets(Section, frozen=True):
     tokens_per_item: Annotated[Ceiling, Meta(description="Pause an item past this; 0 is no limit.")] = 5_000_000
     tokens_per_day: Annotated[Ceiling, Meta(description="Pause work past this in a UTC day.")] = 50_000_000
     turns_without_person: Annotated[Ceiling, Meta(description="Pause after this many unprompted turns.")] = 60
+    memory_mb: Annotated[
+        Ceiling | None, Meta(description="Pause an item whose agent or command uses more; half the machine's if unset.")
+    ] = None
+    processes: Annotated[Ceiling, Meta(description="Pause an item whose agent or command runs more at once.")] = 1000
+    disk_mb: Annotated[Ceiling, Meta(description="Pause an item whose checkouts and caches take more.")] = 50_000
 
 
 class GitHubApp(Section, frozen=True):

@@ -156,6 +156,13 @@ class Launch(Value, frozen=True):
     conversation: str = ""  # Resumed if set.
 
 
+class UsageLimit(Value, frozen=True):
+    """A login's allowance is used up."""
+
+    lifts: float
+    met: bool  # By this agent. Otherwise another on the same login has reported it.
+
+
 class Usage(Value, frozen=True):
     """Cache reads are counted apart, because they cost little and would swamp a budget."""
 

@@ -2,8 +2,8 @@
 
 USED_UP = "the agent's login is at its usage limit until {when}"
 USAGE_LIMIT = (
-    "⏳ The agent's login has reached its usage limit, which lifts on {when}. The agent is parked, and goes on by itself "
-    "then. To try sooner, say `{resume}`."
+    "⏳ The agent's login has reached its usage limit, which lifts on {when}. The agent is parked, and goes on by "
+    "itself then. To try sooner, say `{resume}`."
 )
 AGENT_STOPPED = "the agent was stopped at a ceiling: {cause}"
 COMMAND_STOPPED = "a command was stopped at a ceiling: {cause}"
