@@ -1,7 +1,7 @@
 """Items as the daemon would have stored them."""
 
 from the_loop.core.model import refs
-from the_loop.core.model.item import Item, Run, Status
+from the_loop.core.model.item import Item, Over, Run, Running, Status
 from the_loop.core.model.values import Repo, Ticket
 from the_loop.process.state import Ended, PullRecord, Selections, Terminal
 
@@ -15,6 +15,7 @@ def item(number, title="Fix the parser", waits_for="agent", since=1000.0, repo="
     if waits_for == "person":
         status.next_command = f"the-loop approve {refs.short(ref)}"
     run = Run("do", **{"loop": "pdlc-adhoc-loop", "node": "work", **dict(run)})
+    fields = {"life": Running()} | fields
     return Item(ref, since, Ticket(title, "", REPO), run=run, status=status, **fields)
 
 
@@ -34,7 +35,7 @@ def ended(number, outcome="completed", recorded=True, **fields):
         recorded_at=AT,
     )
     stamp = Ended("closed", "issue", "issue-closed", "webhook", "octocat", AT, outcome, terminal if recorded else None)
-    return item(number, waits_for="nobody", ended=stamp, ended_at=2000.0 + number, **fields)
+    return item(number, waits_for="nobody", life=Over(stamp, 2000.0 + number), **fields)
 
 
 def keep(machine, *items):

@@ -16,7 +16,7 @@ from the_loop import __version__
 from the_loop.cli import main
 from the_loop.cli.terminal.output import safe
 from the_loop.core.decision import Decision
-from the_loop.core.model.item import AgentSession
+from the_loop.core.model.item import AgentSession, Pause
 from the_loop.core.model.values import Message
 from the_loop.store.views import Views
 
@@ -128,7 +128,7 @@ def test_a_closed_pipe_ends_the_output_quietly(machine):
 
 def test_why_follows_a_comment_to_the_agent(machine):
     url = "https://github.com/octo/hello/issues/1#issuecomment-55"
-    waiting = item(1, paused="paused by octocat", agent=AgentSession(queued=1))
+    waiting = item(1, pause=Pause("person", "paused by octocat"), agent=AgentSession(queued=1))
     decision = Decision(waiting, "for-the-agent", messages=[Message(1, "octocat", "Use the parser.", url)])
     with machine.store() as store:
         store.save(waiting, None)

@@ -14,6 +14,7 @@ from the_loop.core.builder import Responder
 from the_loop.core.model import events as e
 from the_loop.core.rules.agent import sessions
 from the_loop.core.rules.lifecycle import ending, transitions
+from the_loop.core.rules.workspace import teardown
 from the_loop.core.rules.review import gates
 from the_loop.core.text import envelope
 from the_loop.engine.redaction import Redactor
@@ -99,7 +100,7 @@ def take_any_approval(patch):
 
 def forget_what_was_saved(patch):
     def on_retired(draft, retired):
-        ending.on_retired(draft, replace(retired, saved=()))
+        teardown.on_retired(draft, replace(retired, saved=()))
 
     patch(decide, "ALWAYS", {**decide.ALWAYS, e.Retired: on_retired})
 

@@ -72,7 +72,7 @@ def keep(world, *items):
 
 def archived(number):
     over = ended(number)
-    return item(number, f"Item {number}", "nobody", ended=over.ended, ended_at=over.ended_at)
+    return item(number, f"Item {number}", "nobody", life=over.life)
 
 
 def titles(page):
@@ -266,7 +266,7 @@ async def test_an_item_in_trouble_says_why_and_offers_the_way_on(world, browser)
         "Restart the agent": ("attach", {}),
         "Try to save and clean up": (
             "cleanup",
-            {"ended": ended(1).ended, "workspace": Workspace(unsaved="the disk is full")},
+            {"life": ended(1).life, "workspace": Workspace(unsaved="the disk is full")},
         ),
     }
     for number, (offer, (verb, fields)) in enumerate(troubles.items(), 1):

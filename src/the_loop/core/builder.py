@@ -2,7 +2,17 @@
 
 from the_loop.core.decision import Decision, Facts
 from the_loop.core.model import refs
-from the_loop.core.model.effects import Button, ChatPost, ChatReact, ChatReply, ChatStatus, Effect, PostComment, React
+from the_loop.core.model.effects import (
+    Button,
+    ChatPost,
+    ChatReact,
+    ChatReply,
+    ChatStatus,
+    Effect,
+    Lane,
+    PostComment,
+    React,
+)
 from the_loop.core.model.events import Answer, Verb
 from the_loop.core.model.item import Item
 from the_loop.core.model.values import Message, Origin
@@ -121,13 +131,10 @@ class DecisionBuilder(Responder):
             node = self.graph.node(node.next)
         return node
 
-    def abandon_workspace(self, why: str) -> None:
-        """Drop all that the checkouts were yet to do, and answer whoever waits for it."""
-        self.decision.abandoned.append("workspace")
-        self.decision.effects = [effect for effect in self.decision.effects if effect.lane != "workspace"]
-        for request in self.item.workspace.pushes:
-            self.answer_request(request, False, why)
-        self.item.workspace.pushes = []
+    def abandon(self, lane: Lane) -> None:
+        """Drop what the lane has yet to do, and end what it is doing."""
+        self.decision.abandoned.append(lane)
+        self.decision.effects = [effect for effect in self.decision.effects if effect.lane != lane]
 
     def set_deadline(self, name: str, seconds: float) -> None:
         self.item.deadlines[name] = self.now + seconds
@@ -142,9 +149,9 @@ class DecisionBuilder(Responder):
         self.decision.messages.append(Message(self.session.queued, sender, text, url))
         return self.session.queued
 
-    def post(self, text: str, tag: str = "", place: str = "", thread: str = "") -> None:
+    def post(self, text: str, tag: str = "", place: str = "", thread: str = "", of_agent: bool = False) -> None:
         self.item.run.spending.spoke = True
-        self.do(PostComment(place or self.item.ref, text, tag, thread))
+        self.do(PostComment(place or self.item.ref, text, tag, thread, of_agent))
 
     def chat(
         self, text: str, tag: str = "", buttons: tuple[Button, ...] = (), rows: tuple[Row, ...] = (), move: bool = False

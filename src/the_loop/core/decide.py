@@ -1,6 +1,7 @@
 """The one way in to the rules: an event changes the item, and then the item is brought to rest."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -9,11 +10,12 @@ from the_loop.core.builder import DecisionBuilder, Responder
 from the_loop.core.decision import Decision, Facts
 from the_loop.core.model import events as e
 from the_loop.core.model.item import Item
-from the_loop.core.rules import conversation, fleet, rooms
+from the_loop.core.rules import conversation, rooms
 from the_loop.core.rules.agent import budgets, permissions, sessions, supervision, verbs
 from the_loop.core.rules.lifecycle import closing, ending, failures, selection, start, status, steering
 from the_loop.core.rules.merge import delegates, holds, merging, pull_updates, pulls, queue
 from the_loop.core.rules.review import claims, critics
+from the_loop.core.rules.workspace import checkouts, fleet, teardown
 
 Rule = Callable[[DecisionBuilder, Any], None]
 
@@ -25,9 +27,9 @@ ALWAYS: dict[type[e.Event], Rule] = {
     e.Reopened: closing.on_reopened,
     e.Delegated: delegates.on_delegated,
     e.AgentStarted: sessions.on_started,
-    e.AgentStopped: sessions.on_stopped,
+    e.AgentStopped: teardown.on_stopped,
     e.Probed: supervision.on_probed,
-    e.Retired: ending.on_retired,
+    e.Retired: teardown.on_retired,
     e.EffectFailed: failures.on_effect_failed,
     e.Assigned: fleet.on_assigned,
     e.WorkerSeen: fleet.on_worker_seen,
@@ -53,7 +55,7 @@ WHILE_OPEN: dict[type[e.Event], Rule] = {
     e.Forced: steering.on_forced,
     e.SlotOffered: sessions.on_slot_offered,
     e.SlotNeeded: sessions.on_slot_needed,
-    e.Prepared: sessions.on_prepared,
+    e.Prepared: checkouts.on_prepared,
     e.Checkpointed: fleet.on_checkpointed,
     e.Delivered: sessions.on_delivered,
     e.Signal: supervision.on_signal,
@@ -95,18 +97,18 @@ DEADLINES: dict[str, Callable[[DecisionBuilder], None]] = {
     "status": status.show,
 }
 # Each looks at the item as it now is and starts what is missing, so no rule above has to remember to.
+# They run in stages, and each stage reads only what those before it have settled.
 AT_REST = (
-    merging.settle,
-    closing.converge,
-    ending.converge,
-    budgets.converge,
-    fleet.before_the_agent,
-    merging.converge,
-    critics.converge,
-    claims.converge,
-    sessions.converge,
-    fleet.converge,
-    status.converge,
+    # Where the item is: the last merge moves it on, a close ends it, and a ceiling pauses it.
+    (merging.settle, closing.converge, budgets.converge),
+    # Where its checkouts are: they are torn down after an ending, and then leave their worker.
+    (ending.converge, teardown.converge, fleet.release_worker),
+    # What the daemon does there. The merge goes first, since it may take down a request that is then made anew.
+    (merging.converge, critics.converge, claims.converge),
+    # What the agent does, with all the messages that the stages above have queued.
+    (sessions.converge,),
+    # What is kept and shown of the result.
+    (fleet.plan_checkpoint, status.converge),
 )
 
 _pack, _unpack = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder(Item).decode
@@ -125,7 +127,7 @@ def decide(item: Item | None, event: e.Event, facts: Facts) -> Decision:
         failures.on_rule_failed(draft, event)
         return draft.decision
     _dispatch(draft, event)
-    for converge in AT_REST:
+    for converge in chain.from_iterable(AT_REST):
         converge(draft)
     if not draft.decision.reason:
         draft.because("noted")

@@ -261,7 +261,7 @@ def _board_row(item: Item) -> tuple[object, ...]:
         spent.tokens,
         spent.cost_usd,
         item.ended.outcome if item.ended else "",
-        item.ended_at if item.ended else None,
+        item.ended_at,
         0 if standing.waits_for == "person" else 2 if item.ended else 1,
         item.workspace.state != "none" or not item.workspace.swept,
         *place(item),

@@ -7,7 +7,7 @@ import pytest
 from tests.scratch import until
 from the_loop.core.model.effects import ChatPost
 from the_loop.core.model.events import Ignored
-from the_loop.core.model.item import Gate
+from the_loop.core.model.item import Gate, Over
 from the_loop.core.model.ports import Retry
 from the_loop.core.model.values import Room
 from the_loop.integrations.slack import listener
@@ -111,7 +111,7 @@ async def test_a_message_that_a_healthy_socket_lost_is_found_behind_a_later_one(
 async def test_only_open_items_threads_with_news_are_read(live, slack):
     threads = [await live.thread(f"local:{number}") for number in range(1, 21)]
     await live.stop()
-    live.item("local:1").ended = object()
+    live.item("local:1").life = Over(object(), 0)
     slack.say(live.mona, threads[0], "too late")
     slack.say(live.mona, threads[1], "news")
     await live.start()

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from the_loop.core.model.effects import Button, ChatAdopt, ChatPost, ChatReact, ChatReply, ChatStatus
 from the_loop.core.model.events import Posted
+from the_loop.core.model.item import Over
 from the_loop.core.model.ports import Refused, Retry
 from the_loop.core.model.settings import Slack
 from the_loop.core.model.values import Moment, Origin, Room
@@ -71,7 +72,7 @@ async def test_a_run_that_is_asked_for_in_another_thread_has_its_status_there(ri
 async def test_an_item_that_lived_in_a_room_begins_no_thread_by_ending(rig):
     channel = await rig.room()
     await rig.once(ChatStatus(rig.ref, "Designing", Room(channel.id)))
-    rig.item().ended = object()
+    rig.item().life = Over(object(), 0)
     await rig.once(ChatStatus(rig.ref, "Done"))
     assert ([post.text for post in channel.messages], rig.home.messages) == (["Done"], [])
 

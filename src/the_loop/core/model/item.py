@@ -55,6 +55,7 @@ class AgentSession(Part):
     crashes: int = 0
     errors: int = 0
     reminders: int = 0
+    reminded_at: float = 0
     stalls: int = 0
     trouble: str = ""  # What the agent is backing off from.
     silent: bool = False  # It has no hooks and has long shown nothing new, so it may have given up.
@@ -210,15 +211,6 @@ class ResumePrompt(Part):
         return f"halt-{self.version}"
 
 
-class Closing(Part):
-    """A close that waits for the agent's summary."""
-
-    event: Closed
-    since: float
-    asking: list[str] = []  # Pull requests whose merge the close may have overtaken.
-    held: bool = False
-
-
 class WorkerAssignment(Part):
     """The item's time on fleet workers."""
 
@@ -276,6 +268,43 @@ class Run(Part):
     spending: Spending = field(default_factory=Spending)
 
 
+class Pause(Part):
+    """Nothing is delivered, judged or merged until a person resumes the item."""
+
+    kind: Literal["person", "budget", "trouble", "reopened", "fault"]
+    cause: str
+    deadlines: dict[str, float] = {}  # Set aside by a fault, since the rule of one may be what failed.
+
+
+class Over(Part, tag="ended"):
+    record: Ended
+    at: float
+
+
+class Starting(Part, tag="starting"):
+    """A run has been asked for, and has not yet entered its graph."""
+
+    said: CommentReceived | None = None  # Answered once it has.
+    previous: tuple[Run, Over] | None = None  # Comes back if it never does.
+
+
+class Running(Part, tag="running"):
+    pass
+
+
+class Closing(Part, tag="closing"):
+    """The ticket has closed, and the ending waits for news of a merge or for the agent's summary."""
+
+    event: Closed
+    since: float
+    asking: list[str] = []  # Pull requests whose merge the close may have overtaken.
+    held: bool = False
+    starting: Starting | None = None  # The start that it overtook.
+
+
+Lifecycle = Starting | Running | Closing | Over
+
+
 class Workspace(Part):
     """The item's checkouts, where they are, and what has been saved of them."""
 
@@ -323,12 +352,8 @@ class Item(Part):
     created: float
     ticket: Ticket | None = None
     ticket_state: TicketState = field(default_factory=TicketState)
-    starting: CommentReceived | None = None  # The command that is answered once a graph has been entered.
-    before: "Item | None" = None  # How the last run ended, until a new one has entered its graph.
-    closing: Closing | None = None
-    ended: Ended | None = None
-    ended_at: float = 0
-    paused: str = ""  # The reason.
+    life: Lifecycle = field(default_factory=Starting)
+    pause: Pause | None = None
     resume_prompt: ResumePrompt | None = None
     run: Run = field(default_factory=Run)
     workspace: Workspace = field(default_factory=Workspace)
@@ -341,6 +366,28 @@ class Item(Part):
     status_shown: str = ""
     deadlines: dict[str, float] = {}
     counter: int = 0  # Numbers gates, prompts and checks, so that no two share a version.
+
+    @property
+    def starting(self) -> Starting | None:
+        life = self.life.starting if isinstance(self.life, Closing) else self.life
+        return life if isinstance(life, Starting) else None
+
+    @property
+    def closing(self) -> Closing | None:
+        return self.life if isinstance(self.life, Closing) else None
+
+    @property
+    def ended(self) -> Ended | None:
+        return self.life.record if isinstance(self.life, Over) else None
+
+    @property
+    def ended_at(self) -> float | None:
+        return self.life.at if isinstance(self.life, Over) else None
+
+    @property
+    def paused(self) -> str:
+        """Why, if it is."""
+        return self.pause.cause if self.pause else ""
 
     @property
     def node(self) -> str:

@@ -21,11 +21,11 @@ from the_loop.core.model.events import (
 )
 from the_loop.core.model.values import Origin
 from the_loop.core.rules import rooms
-from the_loop.core.rules.agent import permissions
+from the_loop.core.rules.agent import permissions, supervision
 from the_loop.core.rules.lifecycle import ending, selection, start, status, steering
 from the_loop.core.rules.merge import holds, pulls
 from the_loop.core.rules.review import gates
-from the_loop.core.rules.user_command import UserCommand, heard_from_person
+from the_loop.core.rules.user_command import UserCommand
 from the_loop.core.text import about_merging, for_agents, for_people
 from the_loop.process.graph import ESCALATED
 
@@ -165,7 +165,7 @@ def _obey(draft: DecisionBuilder, order: UserCommand, speaker: people.Speaker) -
     elif item.ended:
         draft.refuse(origin, "item-ended", for_people.ENDED)
     else:
-        heard_from_person(draft)
+        supervision.on_person_heard(draft)
         WHILE_OPEN[order.verb](draft, order)
     if (reason := draft.decision.reason) in _REFUSED_WITH_NOTE and order.argument.strip() and not item.ended:
         _pass_on(draft, said, speaker, reading.text_of(said))  # The command did nothing, but its words still count.
@@ -194,7 +194,7 @@ def _pass_on(draft: DecisionBuilder, said: CommentReceived, speaker: people.Spea
         item.run.spending.bot_turns += item.run.spending.spoke
         item.run.spending.spoke = False
     else:
-        heard_from_person(draft)
+        supervision.on_person_heard(draft)
         item.run.question = ""
     if origin.kind == "inline":
         item.conversation.threads[origin.thread or origin.id] = origin.place

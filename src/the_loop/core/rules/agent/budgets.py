@@ -4,7 +4,7 @@ from the_loop.core.builder import DecisionBuilder
 from the_loop.core.decision import day_of
 from the_loop.core.model.values import Usage
 from the_loop.core.rules.agent import sessions
-from the_loop.core.rules.lifecycle import transitions
+from the_loop.core.rules.lifecycle import states, transitions
 from the_loop.core.text import for_people
 from the_loop.process.graph import COMPLETE
 
@@ -25,7 +25,7 @@ def converge(draft: DecisionBuilder) -> None:
         return
     spends = draft.session.state == "busy" or draft.session.has_unread or sessions.owes_work(draft)
     if spends and (cause := _ceiling_reached(draft)):
-        item.paused = cause
+        states.pause(item, "budget", cause)
         draft.log("item.paused", cause=cause)
         transitions.halt(draft, for_people.PAUSED_BECAUSE.format(cause=cause))
         sessions.stop(draft, "budget")

@@ -79,3 +79,9 @@ def withdraw(draft: DecisionBuilder) -> None:
         del draft.item.agent.prompts[number]
         draft.chat(f"{for_people.permission(prompt)}\n\n{for_people.NO_LONGER_ASKED}", f"prompt-{number}")
         draft.answer_request(prompt.request, False, for_people.NO_LONGER_ASKED)
+
+
+def withdraw_all(draft: DecisionBuilder) -> None:
+    """What was allowed in advance goes too."""
+    withdraw(draft)
+    draft.session.granted = []

@@ -5,12 +5,13 @@ import hashlib
 from msgspec.structs import replace
 
 from the_loop.core.builder import DecisionBuilder
-from the_loop.core.model.effects import Deliver, Prepare, Probe, StartAgent, StopAgent
-from the_loop.core.model.events import AgentStarted, AgentStopped, Delivered, Prepared, SlotNeeded, SlotOffered
+from the_loop.core.model.effects import Deliver, Probe, StartAgent, StopAgent
+from the_loop.core.model.events import AgentStarted, Delivered, SlotNeeded, SlotOffered
 from the_loop.core.model.item import AgentState
-from the_loop.core.model.values import Command, Launch
+from the_loop.core.model.values import Launch
 from the_loop.core.rules.lifecycle import transitions
-from the_loop.core.text import for_agents, for_people
+from the_loop.core.rules.workspace import checkouts
+from the_loop.core.text import for_agents
 from the_loop.process import assignment
 from the_loop.process.graph import COMPLETE
 
@@ -53,7 +54,7 @@ def _seek_start(draft: DecisionBuilder) -> None:
         become(draft, "off")
     elif session.state == "off":
         become(draft, "queued")
-    elif session.state == "placed" and ensure_checkout(draft):
+    elif session.state == "placed" and checkouts.ensure(draft):
         _start(draft)
 
 
@@ -76,45 +77,9 @@ def _start(draft: DecisionBuilder) -> None:
     )
     become(draft, "starting")
     session.launched, session.handing, session.sent, session.resends = False, True, session.queued, 0
-    session.started, item.workspace.swept = draft.now, False
+    session.started = draft.now
+    checkouts.note_use(draft)
     draft.do(StartAgent(item.site, session.launch, session.read + 1, session.queued, preamble=preamble))
-
-
-def ensure_checkout(draft: DecisionBuilder) -> bool:
-    """Whether the checkouts are ready. If not, they are on their way."""
-    item = draft.item
-    if item.workspace.state in ("none", "kept") and not item.workspace.teardown:
-        item.workspace.state = "preparing"
-        names = [checkout.repo.name for checkout in item.workspace.checkouts if not checkout.untrusted]
-        setup = tuple(Command(name, line) for name in names if (line := transitions.setup_command(draft, name)))
-        draft.do(Prepare(item.site, setup, () if item.workspace.starts_afresh else item.workspace.saved))
-        if item.workspace.starts_afresh:
-            _set_saved_work_aside(draft)
-    return item.workspace.state == "ready"
-
-
-def _set_saved_work_aside(draft: DecisionBuilder) -> None:
-    """This run's own save will take its place, so it needs a name to be restored by."""
-    item = draft.item
-    name = next((saved.commit[:7] for saved in item.workspace.saved if saved.unpushed), "")
-    if name and name not in item.workspace.assignment.late:
-        item.workspace.assignment.late[name] = item.workspace.saved
-        draft.announce(for_people.work_set_aside(item, name))
-
-
-def on_prepared(draft: DecisionBuilder, prepared: Prepared) -> None:
-    item = draft.item
-    if item.workspace.state != "preparing":
-        return draft.because("overtaken")
-    item.workspace.paths, item.workspace.worker, item.workspace.unsaved = prepared.paths, prepared.worker, ""
-    item.workspace.starts_afresh = False
-    if run := prepared.failed_setup:
-        item.workspace.state = "kept"
-        return transitions.escalate(draft, for_people.SETUP_FAILED, for_agents.failed_run(run))
-    item.workspace.state = "ready"
-    draft.log("workspace.prepared", checkout=prepared.paths[0], worker=prepared.worker)
-    if item.node:
-        transitions.write_exports(draft)
 
 
 def on_slot_offered(draft: DecisionBuilder, offer: SlotOffered) -> None:
@@ -131,8 +96,6 @@ def on_started(draft: DecisionBuilder, started: AgentStarted) -> None:
     session.launched, session.hooks = True, started.hooks
     remember_conversation(draft, started.conversation)
     _handed(draft, started.through, read=not started.hooks)
-    if session.state == "starting":
-        draft.set_deadline("start", START_PATIENCE)
 
 
 def _can_deliver(draft: DecisionBuilder) -> bool:
@@ -172,8 +135,6 @@ def _handed(draft: DecisionBuilder, through: int, read: bool) -> None:
         session.held = ""
     if read:
         confirm(draft, through)
-    elif session.sent > session.read:
-        draft.set_deadline("receipt", RECEIPT_PATIENCE)
     if not session.hooks:
         session.silent = False
         become(draft, "busy")
@@ -185,8 +146,7 @@ def confirm(draft: DecisionBuilder, through: int) -> None:
     if through > session.read:
         draft.log("message.read" if session.hooks else "message.sent", first=session.read + 1, through=through)
         session.read, session.sent, session.resends = through, max(session.sent, through), 0
-    if session.read == session.sent:
-        draft.clear_deadlines("receipt")
+        draft.clear_deadlines("receipt")  # Any that is still owed gets its full time.
 
 
 def _watch_over(draft: DecisionBuilder) -> None:
@@ -196,7 +156,10 @@ def _watch_over(draft: DecisionBuilder) -> None:
     idle, owes = session.state == "idle" and undisturbed, owes_work(draft)
     held_up = "backoff" in item.deadlines or any(prompt.request for prompt in item.agent.prompts.values())
     waits = (idle and not owes and not item.run.pending_check) or (session.running and held_up)
+    heard = not item.workspace.assignment.unreachable  # Silence says nothing of an agent that cannot be heard.
     wanted = {
+        "start": (session.state == "starting" and session.launched and heard, START_PATIENCE),
+        "receipt": (session.running and not session.handing and session.sent > session.read, RECEIPT_PATIENCE),
         "remind": (idle and owes and session.hooks and "backoff" not in item.deadlines, REMIND_AFTER),
         "park": (waits, draft.settings.routing.tmux.park_after_seconds),
         "watch": (session.state == "busy" and session.launched, WATCH_INTERVAL),
@@ -227,19 +190,6 @@ def stop(draft: DecisionBuilder, why: str) -> None:
         draft.do(StopAgent(draft.item.site, session.launch), Probe(draft.item.site, session.launch))
 
 
-def on_stopped(draft: DecisionBuilder, stopped: AgentStopped) -> None:
-    item, launch = draft.item, draft.session.launch
-    if launch is None or launch.generation != stopped.generation:
-        return draft.because("overtaken")
-    if item.workspace.tearing and item.workspace.teardown[0] == "stop":
-        item.workspace.teardown, item.workspace.tearing = item.workspace.teardown[1:], False
-        item.agent.epoch += 1
-        draft.log("session.harness_terminated")
-        gone(draft)
-    elif draft.session.state == "stopping":
-        gone(draft)
-
-
 def gone(draft: DecisionBuilder) -> None:
     """What was sent but never confirmed goes to the next agent."""
     session = draft.session
@@ -249,6 +199,30 @@ def gone(draft: DecisionBuilder) -> None:
     for prompt in draft.item.agent.prompts.values():
         draft.answer_request(prompt.request, False, for_agents.STOPPED_WAITING)
         prompt.request = ""
+
+
+def revoke(draft: DecisionBuilder) -> None:
+    """The agent is gone, and its token dead."""
+    draft.session.epoch += 1
+    gone(draft)
+
+
+def forget_conversation(draft: DecisionBuilder) -> None:
+    session = draft.session
+    session.launch = session.launch and replace(session.launch, conversation="")
+
+
+def drop_messages(draft: DecisionBuilder) -> None:
+    """What an earlier run left unread is not for the next."""
+    session = draft.session
+    if session.has_unread:
+        session.dropped.append((session.read + 1, session.queued))
+    rewind(draft, session.queued)
+
+
+def rewind(draft: DecisionBuilder, read: int) -> None:
+    """Messages after this one are delivered, perhaps again."""
+    draft.session.sent = draft.session.read = read
 
 
 def at_rest(draft: DecisionBuilder) -> None:

@@ -4,6 +4,7 @@ from the_loop.core.builder import DecisionBuilder
 from the_loop.core.model.events import Probed, Signal
 from the_loop.core.rules.agent import budgets, permissions, sessions
 from the_loop.core.rules.lifecycle import transitions
+from the_loop.core.rules.workspace import checkouts
 from the_loop.core.text import for_agents, for_people
 from the_loop.core.text.quoting import fenced
 
@@ -30,7 +31,6 @@ def on_signal(draft: DecisionBuilder, signal: Signal) -> None:
         return None if item.agent.prompts else _blocked(draft, for_people.AT_A_DIALOG, signal.detail)
     if signal.kind == "ready" and session.state not in ("starting", "blocked"):
         return draft.because("nothing-new")
-    draft.clear_deadlines("start")
     session.held = ""
     sessions.become(draft, "busy" if signal.kind == "busy" else "idle")
     if signal.kind == "idle":
@@ -79,12 +79,7 @@ def on_probed(draft: DecisionBuilder, probed: Probed) -> None:
     if not (sessions.is_current(draft, probed.generation) and session.launched):
         return
     if probed.checkout_lost and item.workspace.state == "ready":
-        draft.log("workspace.lost")
-        item.workspace.state = "kept"
-        if (
-            item.open_pulls and not item.workspace.worker
-        ):  # An earlier run's save is older than what has been pushed since.
-            item.workspace.saved = ()
+        checkouts.note_loss(draft)
         sessions.stop(draft, "checkout-lost")
         draft.tell(for_agents.CHECKOUT_LOST)
     elif probed.liveness == "dead":
@@ -142,7 +137,7 @@ def on_receipt_overdue(draft: DecisionBuilder) -> None:
     if session.sent == session.read or session.handing:
         return None
     if session.state != "idle" or draft.now - session.since < sessions.RECEIPT_PATIENCE or draft.item.paused:
-        return draft.set_deadline("receipt", sessions.RECEIPT_PATIENCE)
+        return None
     session.resends += 1
     draft.log("message.unconfirmed", first=session.read + 1, through=session.sent)
     if session.resends <= MOST_RESENDS:
@@ -155,8 +150,28 @@ def on_receipt_overdue(draft: DecisionBuilder) -> None:
 
 def on_reminder_due(draft: DecisionBuilder) -> None:
     session = draft.session
-    session.reminders += 1
+    if session.reminded_at < draft.item.run.node_since:  # Each node has its own count.
+        session.reminders = 0
+    session.reminders, session.reminded_at = session.reminders + 1, draft.now
     if session.reminders > MOST_REMINDERS:
         return transitions.escalate(draft, for_people.KEEPS_STOPPING.format(count=MOST_REMINDERS))
     draft.log("session.reminded", count=session.reminders)
     draft.tell(for_agents.REMINDER.format(brief=transitions.brief(draft)))
+
+
+def on_person_heard(draft: DecisionBuilder) -> None:
+    """The bounds on an agent that is left alone start again."""
+    spending, session = draft.item.run.spending, draft.session
+    spending.turns_alone = spending.bot_turns = spending.remarks = session.reminders = session.stalls = 0
+    if session.state == "off":
+        draft.clear_deadlines("backoff")
+
+
+def forgive(draft: DecisionBuilder) -> None:
+    """A person has said to try again."""
+    session = draft.session
+    session.trouble = ""
+    session.crashes = session.errors = session.stalls = session.reminders = 0
+    draft.clear_deadlines("backoff")
+    if session.state == "blocked":
+        sessions.stop(draft, "blocked")

@@ -3,13 +3,14 @@
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.commands.reading import LONGEST_TEXT
 from the_loop.core.model import refs
-from the_loop.core.model.effects import CloseTicket
+from the_loop.core.model.effects import CloseTicket, PostComment
 from the_loop.core.model.events import Brief, Claim, CloseOwnTicket, Question, Remark, ShowTicket, Verb
 from the_loop.core.model.item import LinkedPull
 from the_loop.core.rules.agent import sessions
 from the_loop.core.rules.lifecycle import ending
 from the_loop.core.rules.merge import holds
 from the_loop.core.text import for_agents, for_people
+from the_loop.core.text.quoting import one_line
 from the_loop.core.text.visible import printable
 from the_loop.process.graph import COMPLETE
 
@@ -26,7 +27,7 @@ def speak(draft: DecisionBuilder, text: str, by: str = "agent") -> None:
     if draft.item.node == COMPLETE and by == "agent":
         draft.item.run.summarised = True
     draft.log("comment.posted", by=by, text=text)
-    draft.post(text)
+    draft.post(text, of_agent=by == "agent")
     draft.chat(text)
 
 
@@ -40,7 +41,7 @@ def on_remark(draft: DecisionBuilder, remark: Remark) -> None:
         speak(draft, remark.text, by)
     elif place:
         draft.log("comment.posted", by=by, text=printable(remark.text), on=place)
-        draft.post(printable(remark.text), place=place, thread=remark.reply_to)
+        draft.post(printable(remark.text), place=place, thread=remark.reply_to, of_agent=by == "agent")
     else:
         return draft.answer(
             remark, for_agents.UNKNOWN_THREAD if remark.reply_to else for_agents.which_pull(item), ok=False
@@ -66,8 +67,18 @@ def on_brief(draft: DecisionBuilder, brief: Brief) -> None:
         linked.briefed = True
         text = for_people.BRIEFING.format(text=printable(brief.text).strip())
         draft.log("comment.posted", by="agent", text=text, on=linked.pull.ref)
-        draft.post(text, "briefing", linked.pull.ref)
+        draft.post(text, "briefing", linked.pull.ref, of_agent=True)
         draft.answer(brief, for_agents.POSTED)
+
+
+def on_post_refused(draft: DecisionBuilder, post: PostComment, reason: str) -> None:
+    """A question that nobody can see must not be waited for, nor a briefing counted."""
+    run = draft.item.run
+    if run.question and run.question in post.text:
+        run.question = ""
+    if post.tag == "briefing" and (linked := draft.item.linked(post.ref)):
+        linked.briefed = False
+    draft.tell(for_agents.NOT_POSTED.format(place=refs.short(post.ref), reason=reason, text=one_line(post.text, 200)))
 
 
 def _may_post(draft: DecisionBuilder, verb: Verb, text: str) -> bool:

@@ -7,9 +7,9 @@ from the_loop.core.commands import people
 from the_loop.core.model import record, refs
 from the_loop.core.model.effects import ConfirmState
 from the_loop.core.model.events import Closed, Reopened, TicketGone
-from the_loop.core.model.item import Closing, LinkedPull
+from the_loop.core.model.item import LinkedPull
 from the_loop.core.model.values import Actor
-from the_loop.core.rules.lifecycle import ending, transitions
+from the_loop.core.rules.lifecycle import ending, states, transitions
 from the_loop.core.rules.merge import holds, merging, snapshot
 from the_loop.core.text import for_people
 from the_loop.process.graph import CLEANUP, COMPLETE
@@ -42,7 +42,7 @@ def _ticket_closed(draft: DecisionBuilder, closed: Closed) -> None:
     # The close may be a merge's, ahead of the news of that merge.
     maybe_merged = not ending.cancels(closed) and not draft.local
     asking = [linked.pull.ref for linked in item.open_pulls] if maybe_merged else []
-    item.closing = Closing(closed, draft.now, asking)
+    states.close(item, closed, draft.now, asking)
     draft.because("closed")
     if item.starting and not (closed.confirmed or draft.local):
         draft.do(ConfirmState(item.ref))  # It gets no label, so no poll would show a reopening that was missed.
@@ -137,23 +137,25 @@ def on_reopened(draft: DecisionBuilder, reopened: Reopened) -> None:
     if own := item.linked(item.ref):
         own.pull = replace(own.pull, state="open")
     draft.because("reopened")
-    if item.before and item.before.ended and item.before.ended.reason in ending.CLOSES:
-        item.before = None  # Should the new run fail to start, that close must not come back.
+    if item.starting and item.starting.previous and item.starting.previous[1].record.reason in ending.CLOSES:
+        states.forget_previous_run(item)  # Should the new run fail to start, that close must not come back.
     if item.closing:
-        item.closing = None
+        states.reopen(item)
         draft.clear_deadlines("finish", "confirm")
         draft.log("session.closing_cancelled", by=reopened.actor)
     elif was_closed and item.ended and item.ended.reason in ending.CLOSES and not item.run.parent:
         if item.ended.terminal:
             _revive(draft, item.ended.terminal.node, reopened.actor)
         else:  # The close overtook the start, so there is nothing to go on with.
-            item.ended = ending.stamp(item, ending.START_FAILED, draft.now)
+            states.amend(item, ending.stamp(item, ending.START_FAILED, draft.now))
 
 
 def _revive(draft: DecisionBuilder, node: str, by: str) -> None:
     """Anyone may reopen their own ticket, so the work goes on only when an authorised person says so."""
     item = draft.item
-    item.ended, item.paused, item.run.node = None, for_people.REOPENED, node
+    states.reopen(item)
+    states.pause(item, "reopened", for_people.REOPENED)
+    item.run.node = node
     draft.log("item.reopened", by=by)
     if node in (COMPLETE, CLEANUP):
         item.run.completed_at, item.run.summarised, item.run.summary, item.run.approvals = 0, False, "", []

@@ -1,15 +1,15 @@
 """When an effect cannot be carried out, whoever waits for it is told why."""
 
 from the_loop.core.builder import DecisionBuilder
-from the_loop.core.model import codec
+from the_loop.core.model import codec, refs
 from the_loop.core.model import effects as f
 from the_loop.core.model.events import AccessRead, EffectFailed, MergeAnswered, RuleFailed, Verb
 from the_loop.core.model.item import Status
-from the_loop.core.rules import fleet
-from the_loop.core.rules.agent import sessions
-from the_loop.core.rules.lifecycle import ending, start, transitions
+from the_loop.core.rules.agent import sessions, verbs
+from the_loop.core.rules.lifecycle import start, states, transitions
 from the_loop.core.rules.merge import holds, merging, queue
 from the_loop.core.rules.review import claims, critics
+from the_loop.core.rules.workspace import checkouts, fleet, teardown
 from the_loop.core.text import about_merging, for_people
 from the_loop.process.clause import items_read
 
@@ -19,7 +19,7 @@ def on_effect_failed(draft: DecisionBuilder, failure: EffectFailed) -> None:
     draft.log("effect.failed", effect=type(effect).__name__, reason=reason)
     draft.because("effect-failed")
     if isinstance(effect, f.Retire | f.StopAgent) and item.workspace.tearing:
-        ending.on_teardown_failed(draft, reason)
+        teardown.on_failed(draft, reason)
     elif isinstance(effect, f.Evict):
         fleet.on_eviction_failed(draft, effect.site.worker, reason)
     elif not _tell_who_asked(draft, effect, reason) and not item.ended:
@@ -29,12 +29,12 @@ def on_effect_failed(draft: DecisionBuilder, failure: EffectFailed) -> None:
 def _tell_who_asked(draft: DecisionBuilder, effect: f.Effect, reason: str) -> bool:
     match effect:
         case f.Push():
-            draft.item.workspace.pushes = [
-                request for request in draft.item.workspace.pushes if request != effect.verb.request
-            ]
+            checkouts.end_push(draft, effect.verb.request)
             draft.answer(effect.verb, reason, ok=False)
         case f.OpenPull() if effect.request:
             draft.answer(Verb(effect.request), reason, ok=False)
+        case f.PostComment() if not _is_new_request(draft, effect):
+            _on_post_refused(draft, effect, reason)
         case f.LeaveQueue():
             draft.announce(reason)
         case f.JoinRoom():
@@ -46,13 +46,29 @@ def _tell_who_asked(draft: DecisionBuilder, effect: f.Effect, reason: str) -> bo
     return True
 
 
+def _is_new_request(draft: DecisionBuilder, post: f.PostComment) -> bool:
+    gate = draft.item.gate
+    return gate is not None and post.tag == gate.tag and gate.shown.keys() <= {"slack"}
+
+
+def _on_post_refused(draft: DecisionBuilder, post: f.PostComment, reason: str) -> None:
+    """The words go on the ticket if they were for somewhere else. If that fails too, a person must step in."""
+    item, place = draft.item, refs.short(post.ref)
+    if post.of_agent and not item.ended:
+        verbs.on_post_refused(draft, post, reason)
+    if post.ref != item.ref or post.thread:
+        draft.post(for_people.POSTED_INSTEAD.format(place=place, reason=reason, text=post.text))
+    elif not (item.ended or item.closing or post.tag.startswith("gate-")):
+        transitions.escalate(draft, for_people.CANNOT_POST, reason)
+
+
 def _while_open(draft: DecisionBuilder, effect: f.Effect, reason: str) -> None:
     item = draft.item
     match effect:
         case f.ReadTicket() | f.ReadGraphs() if not item.node:
             start.give_up(draft, reason)
         case f.Prepare():
-            item.workspace.state = "kept"
+            checkouts.doubt(draft)
             transitions.escalate(draft, for_people.NO_CHECKOUT, reason)
         case f.StartAgent() if sessions.is_current(draft, effect.launch.generation):
             sessions.stop(draft, "failed-start")  # An earlier attempt may have started it.
@@ -86,7 +102,7 @@ def _while_open(draft: DecisionBuilder, effect: f.Effect, reason: str) -> None:
             item.run.selecting.execute = None
         case f.ReadRepos():
             queue.on_failed(draft, item.merge.asked, reason)
-        case f.PostComment() if item.gate and effect.tag == item.gate.tag and not item.gate.verdict:
+        case f.PostComment():
             transitions.escalate(draft, for_people.CANNOT_ASK, reason)
             transitions.close_gate(draft, for_people.GATE_REPLACED)
         case f.CloseTicket():
@@ -95,7 +111,7 @@ def _while_open(draft: DecisionBuilder, effect: f.Effect, reason: str) -> None:
 
 def _cannot_judge(draft: DecisionBuilder, reason: str) -> None:
     if not draft.session.live:  # Nothing has checked lately that its checkout is still there.
-        draft.item.workspace.state = "kept"
+        checkouts.doubt(draft)
     transitions.escalate(draft, for_people.CANNOT_JUDGE, reason)
 
 
@@ -106,9 +122,9 @@ def on_rule_failed(draft: DecisionBuilder, failure: RuleFailed) -> None:
     draft.because("failed")
     if item.paused != cause:
         draft.post(for_people.PAUSED_BECAUSE.format(cause=cause))
-    item.paused, item.deadlines = cause, {}
+    states.pause_for_fault(item, cause)
     merging.call_off(draft)
     queue.leave(draft)
     item.status = Status("person", cause, for_people.command("resume", item), draft.now)
     if draft.session.state == "queued":
-        draft.session.state = "off"
+        sessions.become(draft, "off")

@@ -11,6 +11,7 @@ from the_loop.core.model.item import Selecting
 from the_loop.core.model.values import Checkout, Origin, Revision
 from the_loop.core.rules.lifecycle import transitions
 from the_loop.core.rules.user_command import UserCommand
+from the_loop.core.rules.workspace import checkouts
 from the_loop.core.text import for_people
 from the_loop.process import selection
 from the_loop.process.clause import items_read
@@ -101,11 +102,7 @@ def _freeze(draft: DecisionBuilder, selecting: Selecting, ticks: dict[str, bool]
 def on_repos_read(draft: DecisionBuilder, read: ReposRead) -> None:
     item = draft.item
     if item.run.selecting and item.run.selecting.execute:
-        item.workspace.checkouts += tuple(
-            Checkout(repo, transitions.branch_in(item.ref, repo.name)) for repo in read.repos
-        )
-        if item.workspace.state == "ready":
-            item.workspace.state = "kept"
+        checkouts.add(draft, tuple(Checkout(repo, transitions.branch_in(item.ref, repo.name)) for repo in read.repos))
         _go(draft, item.run.selecting)
 
 

@@ -22,8 +22,10 @@ from the_loop.core.model.events import (
 )
 from the_loop.core.model.item import Item, LinkedPull, Run
 from the_loop.core.model.values import Checkout, Ticket
-from the_loop.core.rules.lifecycle import ending, steering, transitions
+from the_loop.core.rules.agent import sessions
+from the_loop.core.rules.lifecycle import ending, states, steering, transitions
 from the_loop.core.rules.user_command import UserCommand
+from the_loop.core.rules.workspace import checkouts
 from the_loop.core.text import for_people
 from the_loop.errors import UsageError
 from the_loop.process import catalog
@@ -53,12 +55,11 @@ def new_item(event: Event, facts: Facts) -> Item | None:
 
 def begin(draft: DecisionBuilder, order: UserCommand) -> None:
     item, said = draft.item, order.said
-    if item.paused == for_people.REOPENED:
+    if item.pause and item.pause.kind == "reopened":
         return steering.resume(draft, order)
     if item.run.started_by and not item.ended:
         return draft.refuse(order.origin, "already-running", for_people.already_running(item))
-    reset(draft, order.verb, order.argument, order.by)
-    item.starting = replace(said, ticket=None)
+    reset(draft, order.verb, order.argument, order.by, replace(said, ticket=None))
     if order.origin.surface == "slack":
         draft.do(ChatAdopt(item.ref, order.origin))
     draft.because("starting")
@@ -68,17 +69,12 @@ def begin(draft: DecisionBuilder, order: UserCommand) -> None:
         draft.do(ReadTicket(item.ref, said.written.at))
 
 
-def reset(draft: DecisionBuilder, verb: str, goal: str, by: str) -> None:
+def reset(draft: DecisionBuilder, verb: str, goal: str, by: str, said: CommentReceived | None = None) -> None:
     """A new run forgets the last one's process, and keeps its work, its open pull requests and its numbering."""
     item = draft.item
-    item.before = replace(item, before=None) if item.ended else None
-    item.ended = None
-    item.run = Run(verb, goal, by, graph=item.run.graph, loop=item.run.loop, pulls=item.open_pulls)
-    if draft.session.has_unread:
-        draft.session.dropped.append((draft.session.read + 1, draft.session.queued))
-    draft.session.sent = draft.session.read = draft.session.queued
-    if draft.session.launch:
-        draft.session.launch = replace(draft.session.launch, conversation="")
+    states.start(item, Run(verb, goal, by, graph=item.run.graph, loop=item.run.loop, pulls=item.open_pulls), said)
+    sessions.drop_messages(draft)
+    sessions.forget_conversation(draft)
 
 
 def on_ticket_read(draft: DecisionBuilder, read: TicketRead) -> None:
@@ -108,19 +104,10 @@ def take_up(draft: DecisionBuilder, ticket: Ticket) -> None:
         pushed = "" if item.workspace.checkouts else pull.head
         item.run.pulls = [LinkedPull(pull, "self", own_branch, pushed=pushed, head_since=draft.now)]
         if item.workspace.checkouts:
-            _leave_behind_unless_needed(item, checkout)
-    item.workspace.checkouts = (checkout, *item.workspace.checkouts[1:])
+            checkouts.leave_behind_unless_needed(draft, checkout)
+    checkouts.set_first(draft, checkout)
     # A pull request's base may be anybody's branch, so graphs come from the default one.
     draft.do(ReadGraphs(replace(item.site, checkouts=(replace(checkout, repo=ticket.repo),))))
-
-
-def _leave_behind_unless_needed(item: Item, checkout: Checkout) -> None:
-    """Only a contribution goes on from an earlier one's work. Any other run starts at the pull request's head."""
-    unpushed = item.workspace.state != "none" or any(saved.unpushed for saved in item.workspace.saved)
-    goes_on = item.run.verb != "review" and item.workspace.checkouts[0].branch == checkout.branch and unpushed
-    item.workspace.starts_afresh = item.workspace.starts_afresh or not goes_on
-    if item.workspace.starts_afresh and item.workspace.state != "none" and "remove" not in item.workspace.teardown:
-        item.workspace.teardown = [*(step for step in item.workspace.teardown if step != "sweep"), "remove"]
 
 
 def _unfit(verb: str, ticket: Ticket) -> str:
@@ -146,23 +133,22 @@ def on_graphs_read(draft: DecisionBuilder, read: GraphsRead) -> None:
     except UsageError as error:
         return give_up(draft, str(error))
     draft.adopt(graph)
-    item.run.graph, item.run.loop, item.before = hashlib.sha256(codec.encode(graph)).hexdigest(), graph.name, None
+    item.run.graph, item.run.loop = hashlib.sha256(codec.encode(graph)).hexdigest(), graph.name
     if not item.run.selections.harness:
         agent = draft.settings.agent
         item.run.selections = Selections(harness=agent.harness or "claude", model=agent.model, effort=agent.effort)
     draft.log("item.started", loop=graph.name, by=item.run.started_by, title=item.title)
-    if item.starting:
-        draft.accept(item.starting.origin, "started", for_people.started(item))
-        item.starting = None
+    if said := states.answer_start(item):
+        draft.accept(said.origin, "started", for_people.started(item))
+    states.enter_graph(item)
     transitions.send_to(draft, draft.on_path(graph.nodes[0].id), "started", by=item.run.started_by)
 
 
 def give_up(draft: DecisionBuilder, problem: str) -> None:
     """A start that failed says why, and leaves an earlier run's record as it was."""
-    item = draft.item
-    if item.starting:
-        draft.refuse(item.starting.origin, "cannot-start", for_people.CANNOT_START.format(problem=problem))
-    ending.abort_start(draft)
+    if said := states.answer_start(draft.item):
+        draft.refuse(said.origin, "cannot-start", for_people.CANNOT_START.format(problem=problem))
+    ending.end(draft, ending.START_FAILED)
 
 
 def from_chat(responder: Responder, order: UserCommand) -> None:

@@ -4,11 +4,11 @@ from the_loop.core.builder import DecisionBuilder
 from the_loop.core.model import refs
 from the_loop.core.model.effects import ShowStatus
 from the_loop.core.model.item import Status, WaitsFor
-from the_loop.core.rules import fleet
 from the_loop.core.rules.agent import permissions, sessions
 from the_loop.core.rules.lifecycle import transitions
 from the_loop.core.rules.merge import approval, showing
 from the_loop.core.rules.user_command import UserCommand
+from the_loop.core.rules.workspace import fleet
 from the_loop.core.text import for_people
 from the_loop.core.text.quoting import one_line
 from the_loop.process.graph import COMPLETE

@@ -2,8 +2,8 @@
 
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.model.events import Forced
-from the_loop.core.rules.agent import budgets, sessions
-from the_loop.core.rules.lifecycle import transitions
+from the_loop.core.rules.agent import budgets, sessions, supervision
+from the_loop.core.rules.lifecycle import states, transitions
 from the_loop.core.rules.merge import approval, conflicts, queue
 from the_loop.core.rules.user_command import UserCommand
 from the_loop.core.text import for_agents, for_people
@@ -12,7 +12,7 @@ from the_loop.process.graph import CLEANUP, ESCALATED
 
 def pause(draft: DecisionBuilder, order: UserCommand) -> None:
     """The agent finishes its turn; after that nothing is delivered, judged or merged."""
-    draft.item.paused = draft.item.paused or for_people.PAUSED_BY.format(by=order.by)
+    states.pause(draft.item, "person", for_people.PAUSED_BY.format(by=order.by))
     draft.log("item.paused", by=order.by, detail=order.argument)
     draft.decided(order.origin, "paused", order.by, for_people.PAUSED)
 
@@ -67,11 +67,7 @@ def on_forced(draft: DecisionBuilder, forced: Forced) -> None:
 
 
 def _release(draft: DecisionBuilder) -> None:
-    item, session = draft.item, draft.session
-    item.paused = session.trouble = ""
+    states.resume(draft.item)
     transitions.close_halt(draft, for_people.WENT_ON)
-    session.crashes = session.errors = session.stalls = session.reminders = 0
-    draft.clear_deadlines("backoff")
+    supervision.forgive(draft)
     budgets.forgive(draft)
-    if session.state == "blocked":
-        sessions.stop(draft, "blocked")

@@ -8,6 +8,7 @@ from the_loop.core.builder import DecisionBuilder
 from the_loop.core.model import record, refs
 from the_loop.core.model.effects import Button, Export, SetGateStatus
 from the_loop.core.model.item import Escalation, Gate, Item, ResumePrompt, Selecting
+from the_loop.core.rules.lifecycle import states
 from the_loop.core.text import for_agents, for_people
 from the_loop.process import assignment, export, selection
 from the_loop.process.graph import COMPLETE, ESCALATED, Node
@@ -30,7 +31,6 @@ def enter(draft: DecisionBuilder, node: Node, how: How, by: str = "", note: str 
     item.run.node, item.run.node_since, item.run.blocks, item.run.question = node.id, draft.now, 0, ""
     close_checklist(draft, for_people.NOT_SELECTING)
     item.run.escalation = None
-    draft.session.reminders = 0
     if node.kind == "selection":
         offer_phases(draft)
     write_exports(draft)
@@ -102,7 +102,7 @@ def escalate(draft: DecisionBuilder, cause: str, detail: str = "", over_findings
         enter(draft, draft.graph.node(ESCALATED), "escalated", note=cause)
         item.run.escalation = Escalation(left, cause, over_findings)
     else:
-        item.paused = cause
+        states.pause(item, "trouble", cause)
     verdict(draft, False, f"{detail}\n\n{for_agents.ESCALATED.format(cause=cause)}".strip(), wake=False)
 
 

@@ -13,6 +13,7 @@ from the_loop.core.rules.lifecycle import transitions
 from the_loop.core.rules.merge import delegates, heads
 from the_loop.core.rules.review import claims
 from the_loop.core.rules.user_command import UserCommand
+from the_loop.core.rules.workspace import checkouts
 from the_loop.core.text import for_agents, for_people
 from the_loop.core.text.outcomes import OUTCOMES
 from the_loop.errors import UsageError
@@ -38,7 +39,7 @@ def on_push_asked(draft: DecisionBuilder, verb: CreatePull | PushPull) -> None:
             verb, for_agents.PULL_LIMITS.format(title=LONGEST_TITLE, body=LONGEST_BODY, most=MOST_PULLS), ok=False
         )
     else:
-        item.workspace.pushes.append(verb.request)
+        checkouts.await_push(draft, verb.request)
         draft.do(Push(item.site, verb))
         draft.because("pushing")
 
@@ -49,7 +50,7 @@ def _fits(verb: CreatePull, already: int) -> bool:
 
 def on_pushed(draft: DecisionBuilder, pushed: Pushed) -> None:
     item, verb, branch = draft.item, pushed.verb, pushed.branch
-    item.workspace.pushes = [request for request in item.workspace.pushes if request != verb.request]
+    checkouts.end_push(draft, verb.request)
     draft.log("pr.pushed", repo=branch.repo, branch=branch.remote, commit=branch.head)
     heads.note_push(draft, branch)
     checkout, linked = heads.checkout_of(draft, branch.repo), heads.pull_of(draft, branch)

@@ -131,8 +131,7 @@ def _drop_what_is_outdated(draft: DecisionBuilder, wanted: tuple[Change, ...]) -
         work.clearance = None
     needed = work.asked if work.testing is None else work.testing or work.asked[:1]
     if work.asked and not (stands(needed) and work.asked_of == draft.item.workspace.worker):
-        draft.decision.abandoned.append("queue")
-        draft.decision.effects = [effect for effect in draft.decision.effects if effect.lane != "queue"]
+        draft.abandon("queue")
         _forget_question(draft)
 
 

@@ -9,6 +9,7 @@ from the_loop.core.rules.agent import sessions, verbs
 from the_loop.core.rules.lifecycle import transitions
 from the_loop.core.rules.merge import heads
 from the_loop.core.rules.review import critics, gates, requirements
+from the_loop.core.rules.workspace import checkouts
 from the_loop.core.text import for_agents, for_people
 from the_loop.process import artifacts
 from the_loop.process.graph import COMPLETE, Node
@@ -46,7 +47,7 @@ def converge(draft: DecisionBuilder) -> None:
     """A gate with no request standing, because its commits moved or an operator put it there, is judged afresh."""
     item = draft.item
     at_rest = not (item.gate or item.run.pending_check or item.ended or item.closing or item.paused)
-    if at_rest and draft.kind == "gate" and sessions.ensure_checkout(draft):
+    if at_rest and draft.kind == "gate" and checkouts.ensure(draft):
         _inspect(draft, [], draft.now)
 
 

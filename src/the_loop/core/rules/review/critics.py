@@ -4,8 +4,9 @@ from the_loop.core.builder import DecisionBuilder
 from the_loop.core.model.effects import RunCritic
 from the_loop.core.model.events import CriticReported
 from the_loop.core.model.item import Critique
-from the_loop.core.rules.agent import budgets, sessions
+from the_loop.core.rules.agent import budgets
 from the_loop.core.rules.lifecycle import transitions
+from the_loop.core.rules.workspace import checkouts
 from the_loop.core.text import for_agents, for_people
 from the_loop.process import assignment
 
@@ -15,7 +16,7 @@ MOST_ROUNDS = 3
 def converge(draft: DecisionBuilder) -> None:
     item = draft.item
     wanted = draft.kind == "work" and draft.node.critic and not (item.run.critique or item.paused or item.ended)
-    if wanted and transitions.has_critic(draft) and sessions.ensure_checkout(draft):
+    if wanted and transitions.has_critic(draft) and checkouts.ensure(draft):
         item.run.critique = Critique(item.node)
         _run(draft, item.run.critique)
 

@@ -1,0 +1,1 @@
+"""The item's checkouts: where they are, and how they are made, saved and removed."""
