@@ -13,9 +13,9 @@ from the_loop.core import decide
 from the_loop.core.builder import Responder
 from the_loop.core.model import events as e
 from the_loop.core.rules.agent import sessions
-from the_loop.core.rules.lifecycle import ending, transitions
-from the_loop.core.rules.workspace import teardown
+from the_loop.core.rules.lifecycle import transitions
 from the_loop.core.rules.review import gates
+from the_loop.core.rules.workspace import teardown
 from the_loop.core.text import envelope
 from the_loop.engine.redaction import Redactor
 from the_loop.store.writer import Store

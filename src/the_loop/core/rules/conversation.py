@@ -1,6 +1,7 @@
 """What people say: who may say it, and whether it is a command or feedback for the agent."""
 
 from collections.abc import Callable
+from itertools import filterfalse, islice
 
 from msgspec.structs import replace
 
@@ -32,7 +33,7 @@ from the_loop.process.graph import ESCALATED
 MOST_UNREAD = 10_000
 # What follows these verbs is their own argument, and no remark on the work.
 _SELF_CONTAINED = (
-    *("approve", "pause", "allow", "deny", "link-pr"),
+    *("allow", "deny", "link-pr"),
     *("add-channel", "remove-channel", "add-collaborator", "remove-collaborator"),
 )
 _REFUSED_WITH_NOTE = ("already-running", "not-paused")
@@ -124,11 +125,18 @@ def _could_hold(
     if said.verdict in ("changes_requested", "dismissed"):
         return said.verdict == "changes_requested"
     if isinstance(meaning, Instruction) and speaker.role == "authorised" and meaning.explicit and not said.editor:
-        if meaning.verb in _SELF_CONTAINED:
-            return "\n" in meaning.argument and meaning.verb not in ("approve", "pause")
-        return meaning.verb not in ("resume", "status", "help") or not assent.is_courtesy(meaning.argument)
+        if meaning.verb in ("approve", "pause"):
+            return False
+        bare = meaning.verb in ("resume", "status", "help") and assent.is_courtesy(meaning.argument)
+        return not (bare or meaning.verb in _SELF_CONTAINED) or _has_other_words(text)
     approves = isinstance(meaning, Instruction) and meaning.verb == "approve"
     return not (approves and speaker.role == "authorised") and not assent.is_courtesy(text)
+
+
+def _has_other_words(text: str) -> bool:
+    """Besides the line of its command."""
+    lines = (line for line in text.splitlines() if line.strip() and not line.lstrip().startswith(">"))
+    return len(list(islice(filterfalse(assent.is_courtesy, lines), 2))) > 1
 
 
 def _is_meant(draft: DecisionBuilder, instruction: Instruction, speaker: people.Speaker) -> bool:
@@ -167,8 +175,10 @@ def _obey(draft: DecisionBuilder, order: UserCommand, speaker: people.Speaker) -
     else:
         supervision.on_person_heard(draft)
         WHILE_OPEN[order.verb](draft, order)
-    if (reason := draft.decision.reason) in _REFUSED_WITH_NOTE and order.argument.strip() and not item.ended:
-        _pass_on(draft, said, speaker, reading.text_of(said))  # The command did nothing, but its words still count.
+    reason, text = draft.decision.reason, reading.text_of(said)
+    refused = reason in _REFUSED_WITH_NOTE and order.argument.strip()
+    if (refused or (order.verb in ("status", "help") and _has_other_words(text))) and not item.ended:
+        _pass_on(draft, said, speaker, text)  # The command had no use for these words, and they still count.
         draft.because(reason)
 
 

@@ -76,6 +76,7 @@ FINISHED_NOW_CLOSE = "The item is complete. The ticket is still open: run `the-l
 
 # Answers to the other verbs.
 POSTED = "Posted."
+NOT_POSTED = "Your comment was refused on {place}, so it is not there after all. {reason}\n\nIt began: {text}"
 ASKED = "Asked. End your turn; the answer will come as a message."
 POST_LIMITS = "A post needs 1 to {size:,} characters, and at most {most} are taken before a person has replied."
 STOPPED_WAITING = "You are being stopped. The answer will come as a message."
