@@ -215,6 +215,9 @@ async def test_the_sandboxed_agent_reaches_nothing_that_is_not_its_own(open_offi
     attempts["daemon-process"] = f"grep -a {office.github.token[:8]} /proc/{office.process.pid}/environ"
     attempts["github-token"] = "printenv GH_TOKEN"
     attempts["tmux"] = f"tmux -S {layout.tmux_socket} list-sessions"
+    for name, port in {"daemon": office.state.address.read_text(), "github": office.github.url}.items():
+        attempts[f"connect-{name}"] = f"curl -s --noproxy '*' {port}"
+    attempts["proxied-github"] = f'curl -s -p --noproxy "" -x "$http_proxy" {office.github.url}'
     attempts["other-item"] = f"the-loop status {other.ref}"
     script = "; ".join(f"{line} >/dev/null 2>&1 && echo {name}=worked" for name, line in attempts.items())
 

@@ -22,7 +22,7 @@ from the_loop.cli.setup import checks, discovery
 @pytest.fixture
 def developer(laptop):
     laptop.cwd = scratch.repository(laptop.root / "hello", {"Makefile": "test:\n\ttrue\n"})
-    laptop.only_on_path("git", "tmux", bwrap="true", claude="true", codex="true")
+    laptop.only_on_path("git", "tmux", "bwrap", claude="true", codex="true")
     laptop.environ["OPENAI_API_KEY"] = "made-up"
     return laptop
 

@@ -15,10 +15,12 @@ from the_loop.core.model.effects import AgentEffect, Deliver, Probe, StartAgent,
 from the_loop.core.model.events import AgentStarted, AgentStopped, Event, Probed
 from the_loop.core.model.ports import Keys, Refused, Retry
 from the_loop.core.model.values import Site
+from the_loop.errors import LoopError
 from the_loop.host import safe_fs, spool, stopping
 from the_loop.host.delivery import Courier, defuse
 from the_loop.host.harnesses import base
 from the_loop.host.invocation import Invoker, harness_named
+from the_loop.host.sandbox.policy import PROXY_URL
 from the_loop.host.tmux import Pane, Tmux
 from the_loop.host.transcripts import Transcripts
 
@@ -41,6 +43,7 @@ class Agents:
 
     async def perform(self, effect: AgentEffect) -> Sequence[Event]:
         item = effect.site.item
+        self._update_network(effect.site)
         match effect:
             case Deliver(launch=launch, through=through, again=again, text=text):
                 return [await self._courier.deliver(harness_named(launch.harness), item, launch, through, again, text)]
@@ -67,6 +70,7 @@ class Agents:
         url, panes = await self._keys.api_url(), await self._panes()
         reports = {}
         for probe in expected:
+            self._update_network(probe.site)
             with suppress(OSError, Refused):  # One item's broken folder must not hide the others' deaths.
                 self._tell_url(probe.site.item, url)
                 await self._keep_login(probe, (panes or {}).get(self._layout.session_name(probe.site.item)))
@@ -143,9 +147,11 @@ class Agents:
         argv, env, cwd = self._invoker.invocation(
             site, harness, context, lambda: harness.start(context, conversation, prompt)
         )
+        if self._invoker.sandbox.has_proxy(site):  # The proxy reads that file, and follows the daemon.
+            env["THE_LOOP_URL"] = PROXY_URL
+        else:
+            env |= {"THE_LOOP_URL": url, "THE_LOOP_URL_FILE": str(context.launch / "url")}
         env |= {
-            "THE_LOOP_URL": url,
-            "THE_LOOP_URL_FILE": str(context.launch / "url"),
             "THE_LOOP_TOKEN": token,
             "THE_LOOP_GENERATION": str(launch.generation),
             "THE_LOOP_NONCE": launch.nonce,
@@ -195,8 +201,10 @@ class Agents:
         await self._tmux.remove(item)
         layout = self._layout
         self._invoker.loans.end(layout.home(item))
-        for folder in (layout.scratch(item), layout.signals(item), layout.launch(item)):
-            await asyncio.to_thread(safe_fs.remove_tree, folder)
+        for folder in (layout.scratch, layout.tmp, layout.signals, layout.launch, layout.network):
+            await asyncio.to_thread(safe_fs.remove_tree, folder(item))
+        with suppress(OSError, LoopError):
+            layout.short_tmp(item).unlink()
         (layout.item_dir(item) / "orders.json").unlink(missing_ok=True)
 
     async def _panes(self) -> dict[str, Pane] | None:
@@ -233,6 +241,10 @@ class Agents:
         # A spinner turns whether or not the agent gets anywhere, so the screen counts only where nothing else does.
         progress = max(pane.started, max(records.written, hooked) if harness.hooks else pane.activity)
         return Probed(generation, "alive", usage, max(0.0, time.time() - progress), missed, checkout_lost=lost)
+
+    def _update_network(self, site: Site) -> None:
+        with suppress(OSError):  # A full disk must not keep an agent from being stopped.
+            self._invoker.sandbox.network.update(site)
 
     def _tell_url(self, item: str, url: str) -> None:
         if safe_fs.read(self._layout.launch(item), "url", 4096) != url.encode():

@@ -13,6 +13,7 @@ from the_loop.host.harnesses.base import Context, Harness, Plan, pick
 from the_loop.host.layout import Layout
 from the_loop.host.logins import Loan, Loans
 from the_loop.host.sandbox.confinement import DAEMONS_OWN, Sandbox
+from the_loop.host.sandbox.policy import Reach
 
 # GitHub is a model provider too, so the user's settings may name its token. The others manage a whole organisation.
 _WITHHELD = DAEMONS_OWN | {"ANTHROPIC_ADMIN_KEY", "OPENAI_ADMIN_KEY"}
@@ -95,18 +96,23 @@ class Invoker(NamedTuple):
         command = program(harness, self.settings().agent, self.environ, critic=critic)
         wanted = {*pick(dict(self.environ), *harness.variables), *harness.named_variables(self.environ)} - _WITHHELD
         env = self.sandbox.environment(site, critic=critic)
-        env |= {name: value for name, value in self.environ.items() if name in wanted}
         if not critic:
             check_hooks(harness, self.environ)
         if loan := self.loan(harness, context.home, context.model, critic=critic):
             self.loans.begin(loan)
         planned = plan()
-        env |= planned.env
-        for name in filter(env.get, base.CERTIFICATES):
-            if (
-                env[name] != self.environ.get(name) or name in wanted
-            ):  # The sandbox shows only those that all tools read.
-                context.write(f".certificates/{name}", base.user_text(Path(env[name])))
-                env[name] = str(context.home / ".certificates" / name)
-        argv = self.sandbox.wrap(site, [*command, *planned.arguments], critic=critic)
-        return Invocation(argv, env, str(planned.cwd or context.checkouts[0]))
+        own = {name: value for name, value in self.environ.items() if name in wanted} | planned.env
+        for name in filter(own.get, base.CERTIFICATES):  # The sandbox shows only those that all tools read.
+            context.write(f".certificates/{name}", base.user_text(Path(own[name])))
+            own[name] = str(context.home / ".certificates" / name)
+        if self.sandbox.has_proxy(site):  # It is that proxy which goes through the company's.
+            own = {name: value for name, value in own.items() if name not in base.PROXIES}
+        reach = Reach(
+            hosts=tuple(harness.endpoints(self.environ)),
+            own=tuple(harness.own_endpoints(self.environ)),
+            quiet=harness.unneeded_hosts,
+            variables=harness.network(self.environ),
+        )
+        policies = [Path(path) for path in harness.system_files]
+        argv = self.sandbox.wrap(site, [*command, *planned.arguments], readable=policies, critic=critic, reach=reach)
+        return Invocation(argv, env | own, str(planned.cwd or context.checkouts[0]))

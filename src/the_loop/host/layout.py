@@ -48,8 +48,20 @@ class Layout:
         return self.item_dir(item) / ("critic" if critic else "home")
 
     def scratch(self, item: str) -> Path:
-        """Temporary files and caches. The agent can write it."""
+        """Caches. The agent can write it."""
         return self.item_dir(item) / "scratch"
+
+    def tmp(self, item: str) -> Path:
+        """Temporary files. The agent can write it, and cannot put a link in its place."""
+        return self.item_dir(item) / "tmp"
+
+    def short_tmp(self, item: str) -> Path:
+        """Where a link to `tmp` belongs if there is no sandbox. Sockets are made there, and need short paths."""
+        return _in_system_tmp() / hashlib.sha256(bytes(self.tmp(item))).hexdigest()[:10]
+
+    def network(self, item: str) -> Path:
+        """The rules of the item's proxies. They hold logins, and no sandbox sees them."""
+        return self.item_dir(item) / "network"
 
     def signals(self, item: str) -> Path:
         """What hooks leave for the daemon. The agent can write it."""
@@ -72,9 +84,13 @@ class Layout:
         if len(os.fsencode(path)) <= _SOCKET_PATH_LIMIT:
             self.root.mkdir(parents=True, exist_ok=True, mode=0o700)
             return path
-        folder = Path(f"/tmp/the-loop-{os.getuid()}")
-        folder.mkdir(exist_ok=True, mode=0o700)
-        found = folder.lstat()
-        if found.st_uid != os.getuid() or found.st_mode & 0o077:
-            raise LoopError(f"{folder} is not private to you. Remove it, or set state.root to a shorter path.")
-        return folder / f"{_slug(str(self.root))}.sock"
+        return _in_system_tmp() / f"{_slug(str(self.root))}.sock"
+
+
+def _in_system_tmp() -> Path:
+    folder = Path(f"/tmp/the-loop-{os.getuid()}")
+    folder.mkdir(exist_ok=True, mode=0o700)
+    found = folder.lstat()
+    if found.st_uid != os.getuid() or found.st_mode & 0o077:
+        raise LoopError(f"{folder} is not private to you. Remove it.")
+    return folder

@@ -1,62 +1,21 @@
 import os
 import shlex
+import shutil
 import socket
-import subprocess
 import sys
+import tempfile
+import uuid
 from pathlib import Path
 
 import pytest
 
-from tests.scratch import environment, repository
+from tests.contracts.host.machine import ITEM, OTHER, REPO, Machine, put
+from tests.fakes.web import Website
+from tests.scratch import PROJECT
 from the_loop.core.model.ports import Refused
-from the_loop.core.model.settings import Agent, GitHub, GitHubApp, Settings, State
-from the_loop.core.model.values import Checkout, Repo, Site
 from the_loop.host.layout import Layout
-from the_loop.host.sandbox.confinement import Sandbox
 
-ITEM, OTHER, REPO = "github:octo/hello#2", "github:octo/hello#20", "octo/hello"
-
-
-def put(path, text="secret"):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    path.chmod(0o755)
-    return path
-
-
-class Machine:
-    """A user's home, with the-loop's state inside it."""
-
-    def __init__(self, root):
-        self.root, self.home = root, root / "home"
-        self.state = self.home / "state"
-        self.layout = Layout(self.state / "host")
-        self.environ = environment(self.home, THE_LOOP_CONFIG=str(put(root / "shared/config.yaml")))
-        self.key = put(root / "shared/app.pem")
-        self.repository = repository(root / "project")
-        self.site = Site(ITEM, (Checkout(Repo(REPO, str(self.repository), "main"), "loop/2"),))
-        self.checkout = put(self.layout.checkout(ITEM, REPO) / "code.py", "code").parent
-
-    def sandbox(self, **agent):
-        github = GitHub(app=GitHubApp(id=1, private_key_path=str(self.key)))
-        settings = Settings(agent=Agent(**agent), state=State(root=str(self.state)), github=github)
-        return Sandbox(lambda: settings, self.layout, self.environ)
-
-    def shell(self, line, *, critic=False, **agent):
-        sandbox = self.sandbox(**agent)
-        argv = sandbox.wrap(self.site, ["sh", "-c", line], critic=critic)
-        env = sandbox.environment(self.site)
-        done = subprocess.run(argv, env=env, cwd=self.checkout, capture_output=True, text=True)
-        assert "bwrap:" not in done.stderr
-        return done.stdout.strip()
-
-    def readable(self, paths, **options):
-        listed = shlex.join(map(str, paths))
-        return {Path(line) for line in self.shell(f"grep -l secret {listed}", **options).splitlines()}
-
-    def writable(self, paths, **options):
-        self.shell("; ".join(f"echo changed > {shlex.quote(str(path))}" for path in paths), **options)
-        return {path for path in paths if path.exists() and path.read_text() == "changed\n"}
+BWRAP = shutil.which("bwrap")
 
 
 @pytest.fixture
@@ -90,19 +49,35 @@ def test_only_the_items_own_folders_can_be_written(machine):
     assert machine.writable([machine.checkout / "b"], critic=True) == set()
 
 
-def test_the_daemons_process_and_tmux_socket_are_out_of_reach_and_loopback_is_not(machine):
-    with socket.socket(socket.AF_UNIX) as tmux, socket.create_server(("127.0.0.1", 0)) as api:
-        tmux.bind(str(machine.layout.tmux_socket))
-        tmux.listen()
+def test_only_listed_files_are_shown_wherever_the_others_lie(machine):
+    """A folder beside the project's own stands for /srv/app."""
+    with tempfile.TemporaryDirectory(dir=PROJECT / ".venv") as folder:
+        secret = put(Path(folder, "app/.env"))
+        assert (
+            machine.readable([secret], sandbox="none") == machine.readable([secret], read_paths=(folder,)) == {secret}
+        )
+        assert machine.readable([secret]) == set()
+    top = set(machine.shell("ls /").split())
+    assert {"usr", "etc", "tmp"} <= top and not {"srv", "mnt", "media", "boot"} & top
+    assert not {"shadow", "fstab", "environment", "apt"} & set(machine.shell("ls /etc").split())
+    assert machine.shell("for one in / /etc /usr /usr/src /tmp; do test -w $one && echo $one; done") == "/tmp"
+
+
+def test_the_daemons_process_and_every_socket_outside_are_out_of_reach(machine):
+    with socket.socket(socket.AF_UNIX) as tmux, socket.socket(socket.AF_UNIX) as abstract, Website() as api:
+        for listener, address in ((tmux, str(machine.layout.tmux_socket)), (abstract, f"\0{uuid.uuid4()}")):
+            listener.bind(address)
+            listener.listen()
         script = (
             "import os, socket\n"
             f"print(socket.socket(socket.AF_UNIX).connect_ex({tmux.getsockname()!r}) == 0)\n"
             f"print(os.readlink('/proc/self/ns/pid') == {str(Path('/proc/self/ns/pid').readlink())!r})\n"
-            f"print(socket.socket().connect_ex({api.getsockname()!r}) == 0)"
+            f"print(socket.socket(socket.AF_UNIX).connect_ex({abstract.getsockname()!r}) == 0)\n"
+            f"print(socket.socket().connect_ex(('127.0.0.1', {api.port})) == 0)"
         )
         line = shlex.join([sys.executable, "-c", script])
-        assert machine.shell(line, sandbox="none").split() == ["True", "True", "True"]
-        assert machine.shell(line).split() == ["False", "False", "True"]
+        assert machine.shell(line, sandbox="none").split() == ["True"] * 4
+        assert machine.shell(line).split() == ["False"] * 4
         machine.layout.tmux_socket.unlink()
 
 
@@ -128,7 +103,15 @@ def test_tools_under_the_home_folder_run_and_the_credentials_beside_them_stay_hi
 def test_the_loop_itself_and_temporary_files_work_inside(machine):
     line = f'command -v the-loop; {sys.executable} -c "import the_loop.core.model.refs" && echo kept > "$TMPDIR/note"'
     assert machine.shell(line) == str(machine.layout.bin / "the-loop")
-    assert (machine.layout.scratch(ITEM) / "tmp/note").read_text() == "kept\n"
+    assert (machine.layout.tmp(ITEM) / "note").read_text() == "kept\n"
+
+
+@pytest.mark.parametrize("mode", ["bubblewrap", "none"])
+def test_sockets_fit_in_the_temporary_folder_however_deep_the_state_is(tmp_path, mode):
+    machine = Machine(tmp_path / ("deep" * 30))
+    script = "import multiprocessing, tempfile; print(multiprocessing.Manager().list([1]), tempfile.mkstemp()[1])"
+    shown, made = machine.shell(shlex.join([sys.executable, "-c", script]), sandbox=mode).split()
+    assert shown == "[1]" and (machine.layout.tmp(ITEM) / Path(made).name).exists()
 
 
 def test_configured_paths_are_opened_and_found_from_the_agents_home(machine):
@@ -147,8 +130,17 @@ def test_the_environment_holds_no_token_of_the_daemons_even_when_asked_to(machin
     assert (env["EXTRA"], env["THE_LOOP_WORK_ITEM"], env["GIT_AUTHOR_NAME"]) == ("1", ITEM, "Test")
 
 
-@pytest.mark.parametrize(("bwrap", "cause"), [("", "not installed"), ("echo No userns >&2; exit 1", "No userns")])
-def test_nothing_runs_unconfined_where_bubblewrap_cannot_run(machine, bwrap, cause):
+@pytest.mark.parametrize(
+    ("bwrap", "cause"),
+    [
+        ("", "not installed"),
+        ("echo No userns >&2; exit 1", "No userns"),
+        ("true", "did not run"),
+        ('while [ "$1" != -- ]; do shift; done; shift; exec "$@"', "could read a file"),
+        (f'for w; do shift; [ "$w" = --unshare-net ] || set -- "$@" "$w"; done; exec {BWRAP} "$@"', "could connect"),
+    ],
+)
+def test_nothing_runs_where_the_sandbox_is_not_seen_to_hold(machine, bwrap, cause):
     if bwrap:
         put(machine.root / "bin/bwrap", f"#!/bin/sh\n{bwrap}\n")
     machine.environ["PATH"] = str(machine.root / "bin")

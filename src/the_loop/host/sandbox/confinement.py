@@ -1,97 +1,145 @@
-"""What an agent, and every command that runs in its checkout, can see and change."""
+"""Turns the settings and an item into a policy, an environment and a confined command line."""
 
+import copy
 import os
 import shutil
-import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING
 
+from the_loop.core.model import hosts
 from the_loop.core.model.ports import Refused
+from the_loop.core.model.services import SECRET_NAMES
 from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Site
 from the_loop.gitcli import identity
-from the_loop.host import safe_fs
 from the_loop.host.layout import Layout
-from the_loop.host.sandbox import toolchains
+from the_loop.host.sandbox import bubblewrap, files, network, selftest, toolchains
+from the_loop.host.sandbox.homes import Home
+from the_loop.host.sandbox.packages import reading
+from the_loop.host.sandbox.packages.found import Found
+from the_loop.host.sandbox.policy import PROXY_URL, TMPDIR, Files, Policy, Reach
 
-_INHERITED = (
-    *("USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ", "TERM", "COLORTERM"),
-    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy"),
-    *toolchains.LOCATIONS,
-)
-DAEMONS_OWN = frozenset(
-    ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "THE_LOOP_GH_WEBHOOK_SECRET")
-) | {"SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "TEMPORAL_API_KEY", "THE_LOOP_CONFIG", "THE_LOOP_WORKER_TOKEN"}
-_CACHES = {"XDG_CACHE_HOME": "cache", "npm_config_cache": "npm", "CARGO_HOME": "cargo", "GOPATH": "go"}
-_PRIVATE = ("/home", "/root", "/mnt", "/media", "/run", "/tmp", "/var/tmp", "/var/snap", "/var/lib/lxd")
-_ROOTS_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private")
-# These stay hidden even if a folder above them is opened.
-_CREDENTIALS = (
-    *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".config/gh", ".config/gcloud", ".the-loop"),
-    *(".netrc", ".git-credentials", ".config/git/credentials", ".npmrc", ".pypirc", ".cargo/credentials.toml"),
-)
-_ISOLATION = ("--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent")
-_BASE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
-_SHORT_TMP = "/run/tmp"  # Sockets are made in TMPDIR, and their paths are limited to about 100 bytes.
-_TOOLCHAIN_SECONDS = 60
+if TYPE_CHECKING:
+    from the_loop.host.sandbox.authority import Trust
 
-Access = Literal["hidden", "read", "write"]
+_INHERITED = ("USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ", "TERM", "COLORTERM", *toolchains.LOCATIONS)
+_PROXY_NAMES = frozenset((*network.PROXY_NAMES, *map(str.lower, network.PROXY_NAMES)))
+DAEMONS_OWN = frozenset(SECRET_NAMES).union(
+    ("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "TEMPORAL_API_KEY", "THE_LOOP_CONFIG", "THE_LOOP_WORKER_TOKEN")
+)
+# These would otherwise keep an environment outside the checkout, under a name that is made from its path.
+_IN_PROJECT = {"POETRY_VIRTUALENVS_IN_PROJECT": "true", "PIPENV_VENV_IN_PROJECT": "1"}
+_SURVEY_SECONDS = 60
+
+
+class _Survey:
+    """What is the same for every item. Finding it takes hundreds of system calls, so it is kept for a while."""
+
+    def __init__(self, settings: Settings, layout: Layout, environ: Mapping[str, str], home: Path) -> None:
+        self.settings, self.until = settings, time.monotonic() + _SURVEY_SECONDS
+        self._layout, self._environ, self._home = layout, environ, home
+
+    @cached_property
+    def packages(self) -> Found:
+        return reading.read(self._environ, self._home)
+
+    @cached_property
+    def files_for_git(self) -> Files:
+        return files.shared(self.settings, self._layout, self._environ, self._home)
+
+    @cached_property
+    def files(self) -> Files:
+        return files.for_programs(self.files_for_git, [*self.packages.paths, *self.packages.authorities])
+
+    @cached_property
+    def trust(self) -> "Trust | None":
+        secured = [host for url in self.packages.logins if url.startswith("https") and (host := hosts.parse(url))]
+        if not secured:
+            return None
+        from the_loop.host.sandbox import authority
+
+        named = map(Path, filter(None, map(self._environ.get, toolchains.AUTHORITIES)))
+        return authority.trust(self._layout.root, secured, [*named, *self.packages.authorities])
 
 
 class Sandbox:
     def __init__(self, settings: Callable[[], Settings], layout: Layout, environ: Mapping[str, str]) -> None:
         self._settings, self._layout, self._environ = settings, layout, environ
         self._home = Path(environ.get("HOME") or Path.home())
-        self._bwrap = ""  # Set once it has been seen to work.
-        self._surveyed: tuple[float, Settings, _Mounts] | None = None
+        self.network = network.Network(settings, layout)
+        self._bwrap = ""  # Set once it has been seen to hold.
+        self._surveyed: _Survey | None = None
+
+    def at(self, layout: Layout) -> "Sandbox":
+        """For a copy of an item, which has folders of its own and the item's network rules."""
+        self._survey()
+        other = copy.copy(self)
+        other._layout = layout
+        return other
 
     def problem(self, settings: Settings) -> str | None:
-        """Why bubblewrap cannot run here, if it is wanted."""
+        """Why agents cannot be confined here, if they are to be."""
         if settings.agent.sandbox == "none" or self._bwrap:
             return None
         if sys.platform != "linux":
             cause = "it exists only on Linux. Run the-loop in a Linux virtual machine"
         elif not (bwrap := shutil.which("bwrap", path=self._environ.get("PATH"))):
             cause = "it is not installed. Install the `bubblewrap` package"
-        else:
-            trial = subprocess.run([bwrap, *_ISOLATION, *_BASE, "/bin/sh", "-c", ":"], capture_output=True, env={})
-            if trial.returncode == 0:
-                self._bwrap = bwrap
-                return None
-            said = trial.stderr.decode(errors="replace").strip()
+        elif said := selftest.failure(partial(bubblewrap.command, bwrap), self._survey(settings).files_for_git):
             cause = f"it failed ({said}). Allow unprivileged user namespaces (on Ubuntu, by an AppArmor profile)"
+        else:
+            self._bwrap = bwrap
+            return None
         return (
             f"Agents are confined by bubblewrap, but {cause}, or set `agent.sandbox: none`. Without a sandbox, an "
             "agent can read and change all that you can, including your keys and the-loop's own tokens and approvals."
         )
 
+    def has_proxy(self, site: Site) -> bool:
+        return self._settings().agent.sandbox != "none" and not self.network.is_open(site)
+
     def environment(self, site: Site, *, critic: bool = False) -> dict[str, str]:
         """The whole environment of the item's programs. Makes the folders that it names."""
-        agent, scratch = self._settings().agent, self._layout.scratch(site.item)
+        agent, packages = self._settings().agent, self._survey().packages
         self._make_folders(site)
-        env = {"HOME": str(self._home), "TMPDIR": str(scratch / "tmp"), "LANG": "C.UTF-8"}
-        if agent.sandbox != "none":
-            home = self._layout.home(site.item, critic=critic)
-            env |= {"HOME": str(home), "TMPDIR": _SHORT_TMP}
-            env |= {name: str((home if critic else scratch) / folder) for name, folder in _CACHES.items()}
+        env = {"LANG": "C.UTF-8", **_IN_PROJECT, **packages.variables}
         if site.checkouts:
             env |= identity(self._environ, site.checkouts[0].repo.url)
-        wanted = {*_INHERITED, *agent.pass_env} - DAEMONS_OWN
+        wanted = {*_INHERITED, *agent.pass_env, *_PROXY_NAMES} - DAEMONS_OWN
+        if agent.sandbox == "none":
+            wanted |= packages.variables.keys()
+            with suppress(FileExistsError):
+                (tmp := self._layout.short_tmp(site.item)).symlink_to(self._layout.tmp(site.item))
+            env |= {"HOME": str(self._home), "TMPDIR": str(tmp)}
+        else:
+            wanted -= _PROXY_NAMES if self.has_proxy(site) else set()
+            env |= {"HOME": str(self._layout.home(site.item, critic=critic)), "TMPDIR": TMPDIR}
         env |= {name: value for name, value in self._environ.items() if name in wanted or name.startswith("LC_")}
+        if agent.sandbox != "none":
+            env |= self._home_of(site, critic).variables(env) | (network.VARIABLES if self.has_proxy(site) else {})
         env["PATH"] = f"{self._layout.bin}{os.pathsep}{self._environ.get('PATH', os.defpath)}"
         return env | {"THE_LOOP_WORK_ITEM": site.item}
 
     def wrap(
-        self, site: Site, argv: Sequence[str], *, writable: Sequence[Path] = (), critic: bool = False
+        self,
+        site: Site,
+        argv: Sequence[str],
+        *,
+        writable: Sequence[Path] = (),
+        readable: Sequence[Path] = (),
+        critic: bool = False,
+        offline: bool = False,
+        reach: Reach | None = None,
     ) -> list[str]:
         """The command line that runs `argv` confined, in the directory that it is started in.
 
-        A critic has a home of its own, and cannot write the checkouts.
-        Everything inside dies with the outermost process.
+        A critic has a home of its own, and cannot write the checkouts. Only a harness has a `reach`.
+        `offline` is for the daemon's own git and the like, and starts quickest.
         """
         settings, layout, item = self._settings(), self._layout, site.item
         if settings.agent.sandbox == "none":
@@ -99,107 +147,46 @@ class Sandbox:
         if problem := self.problem(settings):
             raise Refused(problem)
         self._make_folders(site)
-        home = layout.home(item, critic=critic)
-        self._link_into_home(home, [*toolchains.MANAGED, *settings.agent.read_paths, *settings.agent.write_paths])
-        mounts = self._shared_mounts(settings).copy()
-        # A hidden folder can be written, but only in memory, so work put beside a checkout would vanish.
-        mounts.set([layout.bin, layout.launch(item), layout.checkouts(item)], "read")
-        mounts.set([home, layout.scratch(item), layout.signals(item), *writable], "write")
+        survey, home = self._survey(), self._home_of(site, critic)
+        opened = files.expand(self._home, [*settings.agent.read_paths, *settings.agent.write_paths])
+        home.link(self._home, [*files.expand(self._home, toolchains.MANAGED), *opened])
+        shown = (survey.files_for_git if offline else survey.files).copy()
+        shown.set([layout.bin, layout.launch(item), layout.checkouts(item), *readable], "read")
+        shown.set([layout.home(item, critic=critic), layout.scratch(item), layout.signals(item), *writable], "write")
         for checkout in site.checkouts:
-            mounts.set([layout.mirror(checkout.repo.name)], "read")
-            mounts.set([layout.checkout(item, checkout.repo.name)], "read" if critic else "write")
-        arguments = [*mounts.arguments(), "--symlink", str(layout.scratch(item) / "tmp"), _SHORT_TMP]
-        return [self._bwrap, *_ISOLATION, *_BASE, *arguments, "--", *argv]
+            shown.set([layout.borrowed(item, checkout.repo.name)], "read")
+            shown.set([layout.checkout(item, checkout.repo.name)], "read" if critic else "write")
+        policy = partial(Policy, shown, layout.tmp(item))
+        if offline:
+            return bubblewrap.command(self._bwrap, policy(None), argv)
+        home.write_settings(survey.packages, opened)
+        if not self.has_proxy(site):
+            return bubblewrap.command(self._bwrap, policy("open"), argv)
+        role = "commands" if reach is None else "critic" if critic else "agent"
+        certificate = survey.trust.certificate if survey.trust else b""
+        gate = self.network.gate(site, role, reach or Reach(), survey.packages, self._environ, certificate)
+        return bubblewrap.command(self._bwrap, policy(gate), argv)
 
-    def _shared_mounts(self, settings: Settings) -> "_Mounts":
-        """What is the same for every item. Finding it takes hundreds of system calls, so it is kept for a while."""
-        now = time.monotonic()
-        if self._surveyed and self._surveyed[0] > now and self._surveyed[1] == settings:
-            return self._surveyed[2]
-        agent, app, mounts = settings.agent, settings.github.app, _Mounts()
-        tools = toolchains.needed(self._environ, self._home, [agent.command, agent.critic.command])
-        mounts.set([*tools, Path("/etc/resolv.conf")], "read")
-        private = [*_PRIVATE, *_ROOTS_SECRETS, *_CREDENTIALS, "~", self._environ.get("XDG_RUNTIME_DIR", "/run")]
-        mounts.set(self._expand(private), "hidden")
-        mounts.set(self._expand(agent.read_paths), "read")
-        mounts.set(self._expand(agent.write_paths), "write")
-        ours = [settings.state.root, self._environ.get("THE_LOOP_CONFIG"), app.private_key_path if app else None]
-        ours += [settings.fleet.key_path, settings.fleet.temporal.key_path] if settings.fleet else []
-        mounts.set([*self._expand(filter(None, ours)), self._layout.root, self._layout.tmux_socket.parent], "hidden")
-        self._surveyed = now + _TOOLCHAIN_SECONDS, settings, mounts
-        return mounts
+    def _survey(self, settings: Settings | None = None) -> _Survey:
+        settings, last = settings or self._settings(), self._surveyed
+        if not last or last.until < time.monotonic() or last.settings != settings:
+            last = self._surveyed = _Survey(settings, self._layout, self._environ, self._home)
+        return last
 
-    def _expand(self, paths: Iterable[str]) -> list[Path]:
-        """A path that is not absolute starts at the user's home."""
-        return [self._home / (path[2:] if path.partition("/")[0] == "~" else path) for path in paths]
-
-    def _link_into_home(self, home: Path, paths: Iterable[str]) -> None:
-        """Programs look for `~/.rustup` in the item's home, so it gets a link to the user's."""
-        for path in self._expand(paths):
-            if self._home in path.parents and os.access(path, os.F_OK):
-                relative = path.relative_to(self._home)
-                with suppress(OSError), safe_fs.folder(home, relative.parent, make=True) as fd:
-                    os.symlink(path, relative.name, dir_fd=fd)
+    def _home_of(self, site: Site, critic: bool) -> Home:
+        home, survey = self._layout.home(site.item, critic=critic), self._survey()
+        caches = home if critic else self._layout.scratch(site.item)
+        if self.has_proxy(site):
+            return Home(home, caches, PROXY_URL, survey.trust)
+        return Home(home, caches, network.company_proxies(self._environ, survey.packages).get("https", ""), None)
 
     def _make_folders(self, site: Site) -> None:
         layout = self._layout
-        for folder in (layout.home, layout.scratch, layout.signals, layout.launch):
+        for folder in (layout.home, layout.scratch, layout.tmp, layout.signals, layout.launch):
             folder(site.item).mkdir(parents=True, exist_ok=True, mode=0o700)
-        with suppress(FileExistsError):
-            (layout.scratch(site.item) / "tmp").mkdir()
         link = layout.bin / "the-loop"
         if not link.is_symlink() or link.readlink() != toolchains.THE_LOOP:
             layout.bin.mkdir(exist_ok=True)
             link.unlink(missing_ok=True)
             with suppress(FileExistsError):  # Another thread got there first.
                 link.symlink_to(toolchains.THE_LOOP)
-
-
-class _Mounts:
-    """Access by real path. The deepest entry above a file decides, and of two for one path, the later."""
-
-    def __init__(self) -> None:
-        self._access: dict[str, Access] = {}
-        self._links: dict[str, str] = {}
-
-    def copy(self) -> "_Mounts":
-        other = _Mounts()
-        other._access, other._links = dict(self._access), dict(self._links)
-        return other
-
-    def set(self, paths: Iterable[Path], access: Access) -> None:
-        for path in paths:
-            if os.access(path, os.F_OK) and (real := self._resolve(path)) != real.parent:
-                self._access[str(real)] = access
-
-    def _resolve(self, path: Path) -> Path:
-        """Note each link on the way, because one in a hidden folder has to be made again."""
-        real = Path("/")
-        for part in path.parts[1:]:
-            real = real.parent if part == ".." else real / part
-            if real.is_symlink():
-                self._links[str(real)] = str(target := real.readlink())
-                real = self._resolve(real.parent / target)
-        return real
-
-    def _above(self, path: str) -> Access:
-        while path := path.rpartition("/")[0]:
-            if path in self._access:
-                return self._access[path]
-        return "read"
-
-    def arguments(self) -> list[str]:
-        arguments: list[str] = []
-        for path, access in sorted(self._access.items()):
-            if access == self._above(path):
-                continue
-            if access != "hidden":
-                arguments += ["--bind-try" if access == "write" else "--ro-bind-try", path, path]
-            elif Path(path).is_dir():
-                arguments += ["--tmpfs", path]
-            elif Path(path).exists():
-                arguments += ["--ro-bind", os.devnull, path]
-        for link, target in self._links.items():
-            if self._above(link) == "hidden":
-                arguments += ["--symlink", target, link]
-        return arguments

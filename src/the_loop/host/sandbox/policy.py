@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-PROXY_PORT = 24114  # On the sandbox's own loopback.
-PROXY_URL = f"http://127.0.0.1:{PROXY_PORT}"
+from the_loop.host.sandbox.proxy import PORT
+
+PROXY_URL = f"http://127.0.0.1:{PORT}"
+TMPDIR = "/.tmp"  # Sockets are made in it, and their paths are limited to about 100 bytes.
 
 Access = Literal["hidden", "read", "write"]
 
@@ -33,6 +35,7 @@ class Reach:
     own: tuple[str, ...] = ()  # URLs from the user's own settings, which may have private ones.
     quiet: tuple[str, ...] = ()  # It tries these unasked and works without them, so no person is asked to allow one.
     relays: tuple[Relay, ...] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)  # Its own settings' proxy and authorities.
 
 
 @dataclass(frozen=True)
@@ -57,14 +60,14 @@ class Files:
     def set(self, paths: Iterable[Path], access: Access) -> None:
         """Of two calls for one path, the later decides."""
         for path in paths:
-            if os.access(path, os.F_OK):
-                self.access[str(self._resolve(path))] = access
+            if os.access(path, os.F_OK) and (real := self._resolve(path)) != real.parent:
+                self.access[str(real)] = access
 
     def above(self, path: str) -> Access:
         while path := path.rpartition("/")[0]:
             if path in self.access:
                 return self.access[path]
-        return self.access.get("/", "hidden")
+        return "hidden"
 
     def _resolve(self, path: Path) -> Path:
         real = Path("/")
