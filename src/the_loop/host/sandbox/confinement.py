@@ -50,7 +50,7 @@ class _Survey:
 
     @cached_property
     def files_for_git(self) -> Files:
-        return files.shared(self.settings, self._layout, self._environ, self._home)
+        return files.shared(self.settings, self._environ, self._home)
 
     @cached_property
     def files(self) -> Files:
@@ -151,6 +151,7 @@ class Sandbox:
         opened = files.expand(self._home, [*settings.agent.read_paths, *settings.agent.write_paths])
         home.link(self._home, [*files.expand(self._home, toolchains.MANAGED), *opened])
         shown = (survey.files_for_git if offline else survey.files).copy()
+        shown.set([layout.root, layout.tmux_socket.parent], "hidden")
         shown.set([layout.bin, layout.launch(item), layout.checkouts(item), *readable], "read")
         shown.set([layout.home(item, critic=critic), layout.scratch(item), layout.signals(item), *writable], "write")
         for checkout in site.checkouts:

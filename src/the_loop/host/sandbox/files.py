@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from the_loop.core.model.settings import Settings
-from the_loop.host.layout import Layout
 from the_loop.host.sandbox import toolchains
 from the_loop.host.sandbox.policy import Files
 
@@ -33,7 +32,7 @@ _CREDENTIALS = (
 )
 
 
-def shared(settings: Settings, layout: Layout, environ: Mapping[str, str], home: Path) -> Files:
+def shared(settings: Settings, environ: Mapping[str, str], home: Path) -> Files:
     """What is the same for every item, and enough for the daemon's own git. Each entry slows a start a little."""
     agent, app, files = settings.agent, settings.github.app, Files()
     files.set([*map(Path, _SYSTEM), *(Path("/etc", name) for name in _ETC)], "read")
@@ -43,7 +42,7 @@ def shared(settings: Settings, layout: Layout, environ: Mapping[str, str], home:
     files.set(expand(home, agent.write_paths), "write")
     ours = [settings.state.root, environ.get("THE_LOOP_CONFIG"), app.private_key_path if app else None]
     ours += [settings.fleet.key_path, settings.fleet.temporal.key_path] if settings.fleet else []
-    files.set([*expand(home, filter(None, ours)), layout.root, layout.tmux_socket.parent], "hidden")
+    files.set(expand(home, filter(None, ours)), "hidden")
     return files
 
 
