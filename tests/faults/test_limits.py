@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from the_loop.integrations.github.webhook import LARGEST_BODY
 
 from benchmarks import load
 from tests import scratch
@@ -23,7 +24,6 @@ from the_loop.core.rules.conversation import MOST_UNREAD
 from the_loop.core.rules.merge.pulls import LONGEST_BODY, LONGEST_TITLE, MOST_PULLS
 from the_loop.core.rules.rooms import MOST_COLLABORATORS
 from the_loop.host.workspace.documents import FILE_BYTES, FILES, TOTAL_BYTES
-from the_loop.integrations.github.webhook import LARGEST_BODY
 from the_loop.process import artifacts, catalog, clause, files, yaml_file
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]

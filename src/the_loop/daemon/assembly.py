@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from the_loop.api.backend import Backend
 from the_loop.api.tokens import Tokens
-from the_loop.core.model import refs
 from the_loop.core.model.effects import ChatEffect, Effect, HostEffect, Merge, TrackerEffect
 from the_loop.core.model.ports import Performer, Refused
+from the_loop.core.model.services import HOSTED
 from the_loop.daemon import foreground, servers
 from the_loop.daemon.app import create_app
 from the_loop.daemon.live_config import LiveConfig
@@ -22,9 +22,7 @@ from the_loop.engine.lanes import Lanes
 from the_loop.engine.reconcile import keep_reconciling
 from the_loop.engine.redaction import secrets_in
 from the_loop.host.local import LocalHost
-from the_loop.integrations.github.tracker import GitHubTracker
-from the_loop.integrations.github.webhook import webhook_app
-from the_loop.integrations.local.tracker import LocalTracker
+from the_loop.integrations.registry import Trackers
 from the_loop.paths import StateDir
 from the_loop.store.writer import Store
 
@@ -42,13 +40,12 @@ class Daemon:
 
     def __init__(self, config: LiveConfig, environ: Mapping[str, str], clock: Clock) -> None:
         settings = config.settings
-        self._config, self._environ = config, environ
+        self._config = config
         self.state = StateDir(settings().state.root)
         self.state.create()
         self.engine = Engine(Store(self.state.database), settings, clock, config.graphs)
         self.tokens = Tokens(self.state, self.engine)
-        self.github = GitHubTracker(settings, self.engine, environ)
-        self.local = LocalTracker(environ)
+        self.trackers = Trackers(settings, self.engine, environ)
         # The sandbox hides the config, so it must know where that is.
         self.host = LocalHost(settings, self.state.host, self, {**environ, "THE_LOOP_CONFIG": str(config.path)})
         self.fleet: Coordinator | None = None
@@ -65,13 +62,13 @@ class Daemon:
 
             self.slack = chat.SlackChat(settings, self.engine, environ)
         fixed = [self.tokens.operator, *secrets_in(environ)]
-        self.engine.redactor.secrets = lambda: [*fixed, *self.github.secrets()]
+        self.engine.redactor.secrets = lambda: [*fixed, *self.trackers.secrets()]
         self.url = ""
 
     async def run(self, stop: asyncio.Event) -> None:
         async with contextlib.AsyncExitStack() as stack:
             stack.callback(self.engine.store.db.close)
-            stack.push_async_callback(self.github.aclose)
+            stack.push_async_callback(self.trackers.aclose)
             stack.push_async_callback(self.host.aclose)
             if self.slack:
                 stack.push_async_callback(self.slack.aclose)
@@ -92,11 +89,7 @@ class Daemon:
         settings, engine = self._config.settings, self.engine
         yield "engine", engine.run
         yield "outbox", Lanes(engine, self._performer).run
-        hook = settings().webhooks.gh_webhook
-        if hook.enabled:
-            app = webhook_app(self._environ.get("THE_LOOP_GH_WEBHOOK_SECRET", "").strip(), self.github.receive)
-            listener = stack.enter_context(servers.listen(hook.host, hook.port, "webhooks.ghWebhook.port"))
-            yield "webhooks", partial(servers.serve, app, listener)
+        yield from self._webhooks(stack)
         listener = stack.enter_context(servers.listen_for_api(settings().service))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         backend, more = Backend(engine, self.fleet or self.host, self.tokens, settings), []
@@ -107,10 +100,21 @@ class Daemon:
             yield from fleet.jobs(self.fleet, backend, self, stack)
         yield "api", partial(servers.serve, create_app(backend, more), listener)
         yield "reconciler", partial(keep_reconciling, engine, backend.host)
-        yield "poller", self.github.run
+        yield "poller", self.trackers.run
         yield "config watcher", partial(self._config.watch, engine)
         if self.slack:
             yield "slack listener", self.slack.run
+
+    def _webhooks(self, stack: contextlib.AsyncExitStack) -> Iterator[tuple[str, Job]]:
+        """Services that are given one address share its listener."""
+        hooks = {kind: hook for kind in HOSTED if (hook := self._config.settings().webhook(kind.name)).enabled}
+        for host, port in dict.fromkeys((hook.host, hook.port) for hook in hooks.values()):
+            from the_loop.integrations.shared.webhook import webhook_app
+
+            kinds = [kind for kind, hook in hooks.items() if (hook.host, hook.port) == (host, port)]
+            app = webhook_app(self.trackers.of(kind.name) for kind in kinds)
+            listener = stack.enter_context(servers.listen(host, port, f"webhooks.{kinds[0].webhook}Webhook.port"))
+            yield f"webhooks on {host}:{port}", partial(servers.serve, app, listener)
 
     async def _keep_running(self, name: str, job: Job) -> None:
         """The daemon is left alone overnight, so one part's fault must not end the others."""
@@ -128,11 +132,10 @@ class Daemon:
             return self.fleet or self.host
         if isinstance(effect, Merge):
             chat = {"slack": self.slack.catch_up} if self.slack else {}
-            if refs.is_local(effect.ref):
-                return PreMergeSync(self.engine, self.local, chat)
-            return PreMergeSync(self.engine, self.github, {"github": self.github.poller.catch_up, **chat})
+            readers = self.trackers.readers([effect.ticket, *effect.along_with])
+            return PreMergeSync(self.engine, self.trackers, {**readers, **chat})
         if isinstance(effect, TrackerEffect):
-            return self.local if refs.is_local(effect.ref) else self.github
+            return self.trackers
         if isinstance(effect, ChatEffect) and self.slack:
             return self.slack
         raise Refused("Slack is no longer configured.")
@@ -144,7 +147,7 @@ class Daemon:
         return self.tokens.for_agent(item, epoch)
 
     async def git_token(self, repo: str) -> str:
-        return await self.github.git_token(repo)
+        return await self.trackers.git_token(repo)
 
 
 async def _cancel(task: asyncio.Task[None]) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from the_loop import config, last_good_config
+from the_loop.core.model.services import HOSTED
 from the_loop.core.model.settings import Settings
 from the_loop.engine.doubt import Doubt
 from the_loop.engine.engine import Engine
@@ -21,9 +22,14 @@ INTERVAL = 1.0
 FIXED: dict[str, Callable[[Settings], object]] = {
     "state": attrgetter("state"),
     "service": attrgetter("service"),
-    "github": attrgetter("github"),
+    **{kind.name: attrgetter(kind.name) for kind in HOSTED},
     "fleet": attrgetter("fleet"),
-    "webhooks.ghWebhook": attrgetter(*(f"webhooks.gh_webhook.{name}" for name in ("enabled", "host", "port"))),
+    **{
+        f"webhooks.{kind.webhook}Webhook": attrgetter(
+            *(f"webhooks.{kind.webhook}_webhook.{name}" for name in ("enabled", "host", "port"))
+        )
+        for kind in HOSTED
+    },
     "slack": lambda settings: settings.slack and settings.slack.api_url,
 }
 
@@ -80,12 +86,11 @@ class LiveConfig:
         self._text, self._doubt = standing.text, None
         old = self._at_start
         waiting = [name for name, value in FIXED.items() if value(fresh) != value(old)]
-        if "github" in waiting:  # The new repositories may be another server's, with the same names as others here.
+        servers = {kind.name: getattr(old, kind.name) for kind in HOSTED}
+        if servers.keys() & waiting:  # The new repositories may be another server's, with the names of others here.
             fresh = replace(fresh, repositories=self._settings.repositories)
         slack = old.slack if "slack" in waiting else fresh.slack
-        self._settings = replace(
-            fresh, state=old.state, service=old.service, github=old.github, slack=slack, fleet=old.fleet
-        )
+        self._settings = replace(fresh, state=old.state, service=old.service, slack=slack, fleet=old.fleet, **servers)
         log.info("Reloaded %s.", self.path)
         return f"The change to {' and '.join(waiting)} needs a restart: `the-loop daemon restart`." if waiting else None
 
@@ -96,12 +101,12 @@ class LiveConfig:
             log.warning("No copy of the config could be kept (%s), so a restart would take a half-saved one.", error)
 
     def _warn(self, engine: Engine) -> None:
-        settings, hook = self._settings, self._settings.webhooks.gh_webhook
-        deaf = hook.enabled and hook.events and "issues" not in hook.events
+        settings = self._settings
+        deaf = settings.webhooks.gh_webhook.misses_closes
         warning = "webhooks.ghWebhook.events lacks `issues`, so a closed ticket is noticed only by polling. Add it."
         engine.report("webhook events", warning if deaf else None)
-        nobody = settings.github_repositories() and not settings.people()
-        warning = "routing.authorizedUsers is empty, so no comment counts. Add your GitHub login."
+        nobody = settings.projects() and not settings.people()
+        warning = "routing.authorizedUsers is empty, so no comment counts. Add your login."
         engine.report("people", warning if nobody else None)
 
     def _stamps(self) -> list[tuple[int, int] | None]:

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from the_loop.core.model import refs
-from the_loop.core.model.effects import OpenPull, ReadRepos, TrackerEffect
+from the_loop.core.model.effects import ReadRepos, TrackerEffect
 from the_loop.core.model.events import Event, ReposRead
 from the_loop.core.model.ports import Attempt, Inbox, Refused
 from the_loop.core.model.services import SERVICES
@@ -59,14 +59,13 @@ class Trackers:
     async def perform(self, effect: TrackerEffect, attempt: Attempt) -> Sequence[Event]:
         if isinstance(effect, ReadRepos):
             return [ReposRead(tuple([await self.describe(name) for name in effect.names]))]
-        service = refs.service_of(effect.repo.name if isinstance(effect, OpenPull) else effect.ref)
-        hosted = SERVICES[service].can.hosted
-        return await (self.of(service) if hosted else self._local).perform(effect, attempt)
+        hosted = SERVICES[effect.service].can.hosted
+        return await (self.of(effect.service) if hosted else self._local).perform(effect, attempt)
 
-    def readers(self, ticket: str) -> dict[str, Callable[[str], Awaitable[None]]]:
-        """By service, what reads all that people have said there of an item."""
-        item = self._inbox.item(ticket)
-        pages = [ticket, *(linked.pull.ref for linked in (item.open_pulls if item else ()))]
+    def readers(self, tickets: Sequence[str]) -> dict[str, Callable[[str], Awaitable[None]]]:
+        """By service, what reads all that people have said there of one of these items."""
+        items = filter(None, map(self._inbox.item, tickets))
+        pages = [*tickets, *(linked.pull.ref for item in items for linked in item.open_pulls)]
         services = (refs.service_of(ref) for ref in pages if refs.can(ref).hosted)
         return {service: self.of(service).poller.catch_up for service in services}
 

@@ -22,11 +22,14 @@ class Views:
     def __init__(self, reader: Reader, projects: Collection[str] = (), sites: refs.Sites = refs.DEFAULT_SITES) -> None:
         self.reader, self._projects, self._sites = reader, projects, sites
 
+    def sites(self) -> refs.Sites:
+        return refs.with_named(self._sites, self.reader.notes(refs.SITE_NOTE))
+
     def resolve(self, text: str) -> str:
         """A bare number means an open item before an ended one. The item need not exist."""
         number = refs.bare_number(text) or 0
         known = self.reader.refs_numbered(number, only_open=True) or self.reader.refs_numbered(number)
-        return refs.resolve(text, self._projects, known, self._sites)
+        return refs.resolve(text, self._projects, known, self.sites())
 
     def card(self, text: str) -> Card:
         """The item that a ref names, or that has it as a pull request."""
@@ -111,7 +114,7 @@ class Views:
         subject = subject.strip()
         fragment = subject.partition("#")[2]
         if "://" in subject and (
-            (fragment and not fragment.startswith("issue-")) or not refs.qualified(subject, (), self._sites)
+            (fragment and not fragment.startswith("issue-")) or not refs.qualified(subject, (), self.sites())
         ):
             fates = self._fates_of_comment(subject)
             return wire.Why(fates[-1].text if fates else _NEVER_SEEN, fates)

@@ -19,7 +19,7 @@ def repo(github):
 async def rig(github, repo):
     rig = Rig(github)
     yield rig
-    await rig.tracker.aclose()
+    await rig.trackers.aclose()
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from the_loop.core.model.item import Item, LinkedPull
 from the_loop.core.model.ports import Attempt
 from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Branch, Repo, Ticket
-from the_loop.integrations.github.tracker import GitHubTracker
+from the_loop.integrations.registry import Trackers
 
 
 def merging(issue, pull, closes=True, title="Greet", **more):
@@ -20,6 +20,11 @@ def merging(issue, pull, closes=True, title="Greet", **more):
 
 async def read(rig, pull):
     return (await rig.perform(effects.ReadPull(pull.ref)))[0].pull
+
+
+def headers_of(event, content_type="application/json", guid=""):
+    named = {"x-github-event": event, "content-type": content_type, "x-github-delivery": guid}
+    return {name.encode(): value.encode() for name, value in named.items()}
 
 
 class MemoryInbox:
@@ -57,17 +62,21 @@ class Rig:
         self.environ = {"GH_TOKEN": github.token}
         self.config = {"repositories": ["octo/hello"], "routing": {"authorizedUsers": ["octocat"]}}
         self.configure(github={"apiUrl": url or github.url})
-        self.tracker = GitHubTracker(lambda: self.settings, self.inbox, self.environ)
+        self._start()
         self._keys = map(str, itertools.count())
         self._told = 0
+
+    def _start(self):
+        self.trackers = Trackers(lambda: self.settings, self.inbox, self.environ)
+        self.tracker = self.trackers.of("github")
 
     def configure(self, **sections):
         self.config |= sections
         self.settings = msgspec.convert(self.config, Settings)
 
     async def restart(self):
-        await self.tracker.aclose()
-        self.tracker = GitHubTracker(lambda: self.settings, self.inbox, self.environ)
+        await self.trackers.aclose()
+        self._start()
 
     def work_on(self, issue):
         ticket = Ticket(issue.title, issue.body, Repo("octo/hello", "", "main"))
@@ -80,7 +89,7 @@ class Rig:
         item.pulls.append(LinkedPull(seen.pull, "created"))
 
     async def perform(self, effect, key=None, repeated=False, item=None):
-        return list(await self.tracker.perform(effect, Attempt(key or next(self._keys), item or effect.ref, repeated)))
+        return list(await self.trackers.perform(effect, Attempt(key or next(self._keys), item or effect.ref, repeated)))
 
     def news(self):
         """The events stored since the last call."""
@@ -89,7 +98,7 @@ class Rig:
         return [entry.event for entry in fresh]
 
     async def poll(self):
-        await self.tracker.poller.poll_repositories()
+        await self.tracker.poller.poll_projects()
         await self.tracker.poller.poll_pulls()
         return self.news()
 
@@ -106,4 +115,4 @@ class Rig:
 
     async def receive(self, event, payload, form=False, guid=""):
         body, headers = signed(event, payload, "", form)
-        await self.tracker.receive(event, body, headers["Content-Type"], guid)
+        await self.tracker.receive(headers_of(event, headers["Content-Type"], guid), body)

@@ -16,9 +16,10 @@ from the_loop.core.model import effects
 from the_loop.core.model.ports import Refused, Retry
 from the_loop.core.model.values import Origin
 from the_loop.errors import LoopError
-from the_loop.integrations.github import pace
-from the_loop.integrations.github.diagnose import diagnose, login
-from the_loop.integrations.github.pace import Priority, WriteBudget
+from the_loop.integrations.diagnose import diagnose, login
+from the_loop.integrations.github.api import WRITE_LIMITS
+from the_loop.integrations.shared import pace
+from the_loop.integrations.shared.pace import Priority
 
 
 @pytest.fixture
@@ -112,7 +113,8 @@ async def test_writes_count_across_restarts_even_if_their_reply_never_came(rig, 
 @pytest.mark.parametrize(("clock_moved", "longest"), [(4000, 0), (-86_400, pace.LONGEST_PAUSE)])
 def test_what_is_owed_lapses_in_time_and_a_clock_set_back_cannot_prolong_it(clock_moved, longest):
     then = int(time.time()) - clock_moved
-    restarted = pace.Pace(pace.RateState(writes=(then,) * 500, paused_until=then + 60))
+    restarted = pace.Pace("GitHub", pace.RateState(writes=(then,) * 500, paused_until=then + 60))
+    restarted.write_limits = WRITE_LIMITS
     assert max(restarted.wait(), restarted.write_wait(Priority.NEEDED)) <= longest
 
 
@@ -160,7 +162,7 @@ async def test_an_unreachable_server_is_retried(github):
     rig = Rig(github, f"http://127.0.0.1:{free_port()}")
     with pytest.raises(Retry, match="cannot be reached"):
         await rig.perform(effects.ReadRepos("", ("octo/hello",)))
-    await rig.tracker.aclose()
+    await rig.trackers.aclose()
 
 
 async def test_reactions_then_statuses_then_comments_give_way_as_writes_run_out(rig, github, issue):
@@ -190,14 +192,18 @@ async def test_a_server_whose_limits_are_off_is_not_rationed(rig, github, issue)
 
 @given(st.lists(st.tuples(st.integers(0, 90), st.integers(1, 100)), max_size=15))
 def test_no_minute_or_hour_holds_more_writes_than_github_allows(bursts):
-    budget, now, sent = WriteBudget(), 0, []
-    for gap, size in bursts:
-        now += gap
-        for _ in range(size):
-            now += budget.wait(Priority.NEEDED, now)
-            budget.spend(now)
-            sent.append(now)
-    for window, most in pace.WRITE_LIMITS.items():
+    clock, sent = SimpleNamespace(now=0, time=time.time, monotonic=lambda: clock.now), []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pace, "time", clock)
+        budget = pace.Pace("GitHub")
+        budget.write_limits = WRITE_LIMITS
+        for gap, size in bursts:
+            clock.now += gap
+            for _ in range(size):
+                clock.now += budget.write_wait(Priority.NEEDED)
+                budget.spend(Priority.NEEDED)
+                sent.append(clock.now)
+    for window, most in WRITE_LIMITS.items():
         assert all(later - earlier >= window for earlier, later in zip(sent, sent[most:], strict=False))
 
 
@@ -238,7 +244,7 @@ async def test_without_gh_token_the_gh_command_is_asked_for_this_host(rig, githu
     gh.chmod(0o755)
     rig.environ["PATH"] = str(tmp_path)
     await say(rig, issue)
-    assert github.token in rig.tracker.secrets()
+    assert github.token in rig.trackers.secrets()
 
 
 @pytest.mark.parametrize("github", [{"git_over_http": True}], indirect=True)
@@ -250,33 +256,33 @@ async def test_comments_and_git_go_on_after_an_apps_token_expires(rig, github, r
 
     rig.configure(github={"apiUrl": github.url, "app": github.create_app()})
     await say(rig, issue)
-    first = await rig.tracker.git_token("octo/hello")
+    first = await rig.trackers.git_token("octo/hello")
     wait(3000)
     await say(rig, issue)
     wait(400)
     await rig.poll()
-    second = await rig.tracker.git_token("octo/hello")
+    second = await rig.trackers.git_token("octo/hello")
     wait(300)
     assert (await can_fetch(first), await can_fetch(second)) == (False, True)
     del github.tokens[second]  # Revoked early.
     await say(rig, issue)
     assert [comment.author for comment in issue.comments] == ["the-loop[bot]"] * 3
-    assert {second, await rig.tracker.git_token("octo/hello")} <= set(rig.tracker.secrets())
+    assert {second, await rig.trackers.git_token("octo/hello")} <= set(rig.trackers.secrets())
     github.advance(-3700)
-    assert await login(rig.settings, {}) == "the-loop[bot]"
+    assert await login("github", rig.settings, {}) == "the-loop[bot]"
 
 
 async def test_an_unusable_app_key_names_itself(rig, github, tmp_path):
     (tmp_path / "key.pem").write_text("not a key")
     rig.configure(github={"apiUrl": github.url, "app": {"id": 1, "privateKeyPath": str(tmp_path / "key.pem")}})
     with pytest.raises(LoopError, match=r"key\.pem cannot be used"):
-        await login(rig.settings, {})
+        await login("github", rig.settings, {})
 
 
 async def test_the_doctor_passes_a_good_set_up_and_writes_nothing(rig, github):
     github.webhooks.connect("https://loop.example/gh-webhook", "secret")
     rig.configure(webhooks={"ghWebhook": {"enabled": True}})
-    rows = await diagnose(rig.settings, {**rig.environ, "THE_LOOP_GH_WEBHOOK_SECRET": "secret"})
+    rows = await diagnose("github", rig.settings, {**rig.environ, "THE_LOOP_GH_WEBHOOK_SECRET": "secret"})
     assert rows[0] == ("GitHub login", True, "loop-bot") and [ok for _, ok, _ in rows] == [True] * 5
     assert {request.method for request in github.requests} == {"GET"}
 
@@ -285,15 +291,15 @@ async def test_the_doctor_gives_a_fix_for_each_failure(rig, github, repo):
     repo.writable = False
     github.fail("/check-runs|/actions", 403)
     rig.configure(repositories=["octo/hello", "octo/missing"], webhooks={"ghWebhook": {"enabled": True}})
-    failed = {what: fix for what, ok, fix in await diagnose(rig.settings, rig.environ) if not ok}
+    failed = {what: fix for what, ok, fix in await diagnose("github", rig.settings, rig.environ) if not ok}
     assert list(failed) == ["octo/hello", "octo/hello checks", "octo/hello webhook", "octo/missing", "GitHub webhooks"]
     assert "write access" in failed["octo/hello"] and "Actions" in failed["octo/hello checks"]
-    assert "gh auth login" in (await diagnose(rig.settings, {"GH_TOKEN": "wrong"}))[0][2]
+    assert "gh auth login" in (await diagnose("github", rig.settings, {"GH_TOKEN": "wrong"}))[0][2]
 
 
 async def test_nothing_heavy_is_imported_before_it_is_needed():
     heavy = "{'httpx', 'jwt', 'cryptography'}"
-    code = f"import sys, the_loop.integrations.github.tracker; sys.exit(bool({heavy} & set(sys.modules)))"
+    code = f"import sys, the_loop.integrations.github.adapter; sys.exit(bool({heavy} & set(sys.modules)))"
     assert await (await asyncio.create_subprocess_exec(sys.executable, "-c", code)).wait() == 0
 
 

@@ -8,7 +8,7 @@ from tests.fakes.github import shapes
 from the_loop.core.model import effects
 from the_loop.core.model.events import Closed, CommentReceived, TicketEdited
 from the_loop.core.model.values import Actor, Moment, Origin
-from the_loop.integrations.github.tickets import BODY_WITHHELD
+from the_loop.integrations.shared.tickets import BODY_WITHHELD
 
 NEWCOMER = "octocat (account 7)"
 

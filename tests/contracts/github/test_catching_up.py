@@ -5,7 +5,7 @@ import pytest
 from tests.contracts.github.rig import merging
 from the_loop.core.model.events import Closed, PullSeen, TicketGone
 from the_loop.core.model.ports import Retry
-from the_loop.integrations.github import poller
+from the_loop.integrations.shared import reader
 
 PARTS = ["/issues$", "/issues/1$", "/issues/comments$", "/pulls/comments$", "/pulls/3$", "/pulls/3/reviews$"]
 
@@ -36,7 +36,7 @@ async def test_a_server_that_has_never_had_feeds_is_read_without_them(rig, githu
 
 
 async def test_a_server_that_hangs_fails_it(rig, github, issue, monkeypatch):
-    monkeypatch.setattr(poller, "CATCH_UP_SECONDS", 0.05)
+    monkeypatch.setattr(reader, "CATCH_UP_SECONDS", 0.05)
     hang = github.hold_reply("/issues/comments")
     with pytest.raises(Retry, match="GitHub could not be read within"):
         await rig.tracker.poller.catch_up(issue.ref)

@@ -5,7 +5,7 @@ import pytest
 from the_loop.core.model.events import CommentReceived, Ignored
 from the_loop.core.model.item import Gate
 from the_loop.core.model.ports import Retry
-from the_loop.integrations.github.feeds import OVERLAP
+from the_loop.integrations.shared.entries import OVERLAP
 from the_loop.process.state import Approval
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from the_loop.core.model.events import CommentReceived, PullProposed, TicketEdited
 from the_loop.core.model.item import Gate
-from the_loop.integrations.github import markup
+from the_loop.integrations.shared import markup
 from the_loop.process.state import Approval
 
 

@@ -4,7 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from the_loop.integrations.github import markup
+from the_loop.core.model.services import DEFAULT
+from the_loop.core.model.settings import Settings
+from the_loop.integrations.shared import markup
+from the_loop.integrations.shared.closing import KEYWORDS, TicketLink
+from the_loop.integrations.shared.context import Context
+from the_loop.integrations.shared.notes import Forgetful
 
 MARKER = "a" * 20
 PIECES = [
@@ -25,8 +30,9 @@ PIECES = [
 texts = st.lists(st.sampled_from(PIECES), max_size=40).map("".join)
 
 
-def first(name, number):
-    return (name, number) == ("", 1)
+def first():
+    projects = Context(DEFAULT, Settings, {}, Forgetful()).projects
+    return TicketLink(KEYWORDS, projects, projects.named("octo/hello"), "github:octo/hello#1")
 
 
 @given(texts)
@@ -44,7 +50,7 @@ def test_splitting_loses_nothing_but_the_line_breaks_that_it_cuts_at(text):
 
 @given(texts)
 def test_a_body_that_must_not_close_the_ticket_does_not(text):
-    assert ("", 1) not in markup.closing_targets(markup.with_closing(text, "#1", first, closes=False))
+    assert ("", 1) not in KEYWORDS.targets(first().body(text, closes=False))
 
 
 @pytest.mark.parametrize(
@@ -60,15 +66,13 @@ def test_a_body_that_must_not_close_the_ticket_does_not(text):
     ],
 )
 def test_closing_keywords_are_read_as_github_reads_them(body, targets):
-    assert markup.closing_targets(body) == targets
+    assert KEYWORDS.targets(body) == targets
 
 
 def test_emphasis_and_angle_brackets_do_not_save_a_keyword_from_being_defused():
     text = "_Fixes #1_ and closes <https://github.com/octo/hello/issues/1>"
-    assert (
-        markup.defused(text, lambda name, number: True) == "_Refs #1_ and Refs <https://github.com/octo/hello/issues/1>"
-    )
+    assert KEYWORDS.defused(text, lambda target: True) == "_Refs #1_ and Refs <https://github.com/octo/hello/issues/1>"
 
 
 def test_a_body_that_would_take_long_to_parse_proposes_nothing():
-    assert markup.closing_targets("Fixes #7\n\n" + ">" * 19 + "a\n" + "b\n" * 30_000) == []
+    assert KEYWORDS.targets("Fixes #7\n\n" + ">" * 19 + "a\n" + "b\n" * 30_000) == []

@@ -9,9 +9,10 @@ import httpx
 import pytest
 
 from the_loop.core.model import effects
-from the_loop.integrations.github import comments, recent, repos
-from the_loop.integrations.github.recent import Recent
-from the_loop.integrations.github.response import Response
+from the_loop.integrations.github import repos
+from the_loop.integrations.shared import comments, recent
+from the_loop.integrations.shared.recent import Recent
+from the_loop.integrations.shared.response import Response
 
 
 class Body(str):
@@ -34,12 +35,12 @@ async def test_more_tickets_and_writes_take_no_more_memory(rig, github, repo, mo
     async def weight_after(tickets):
         for _ in range(tickets):
             await rig.perform(effects.ShowStatus(repo.open_issue().ref, "Working.", "work"))
-        await rig.tracker.aclose()  # Its connection leads to the event loop, and so to the fake.
+        await rig.trackers.aclose()  # Its connection leads to the event loop, and so to the fake.
         return weight(rig.tracker, without=[rig.inbox])
 
     github.validate = False
     monkeypatch.setattr(repos, "CACHE_BYTES", 4000)
-    monkeypatch.setattr(comments, "LABELS_BYTES", 4000)
+    monkeypatch.setattr(comments, "PHASES_BYTES", 4000)
     await rig.restart()
     warm = await weight_after(40)
     assert await weight_after(40) < warm + 1000

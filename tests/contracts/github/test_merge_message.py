@@ -3,7 +3,7 @@
 import pytest
 
 from tests.contracts.github.rig import merging
-from the_loop.integrations.github import markup
+from the_loop.integrations.shared import markup
 
 ANN, BOB = "Ann <ann@example.test>", "Bob <bob@example.test>"
 FIRST = (
@@ -69,9 +69,7 @@ async def test_a_strangers_edit_cannot_close_other_tickets_unnoticed(rig, github
 
 async def test_a_long_message_loses_prose_and_nothing_else(rig, repo, issue):
     await rig.perform(merging(issue, opened(repo, "", FIRST.replace("Nobody", "word " * 20_000), SECOND)))
-    assert len(merged(repo)) < markup.LIMIT and merged(repo).endswith(
-        f"rest.)\n\n{BREAKING}\n\nCloses #1\n\n{TRAILERS}"
-    )
+    assert len(merged(repo)) < 65_536 and merged(repo).endswith(f"rest.)\n\n{BREAKING}\n\nCloses #1\n\n{TRAILERS}")
 
 
 @pytest.mark.parametrize(

@@ -225,7 +225,7 @@ async def test_a_renamed_repository_is_followed_even_when_another_takes_its_name
 
 async def test_the_running_poller_takes_up_a_repository_that_is_added(rig, github, issue):
     rig.configure(polling={"intervalSeconds": 0.01})
-    running = asyncio.create_task(rig.tracker.run())
+    running = asyncio.create_task(rig.trackers.run())
     await until(lambda: github.calls("/issues/comments"))
     other = github.create_repo("octo/other")
     rig.configure(repositories=["octo/hello", "Octo/Other"])

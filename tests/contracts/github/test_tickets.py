@@ -6,7 +6,7 @@ from the_loop.core.model import effects
 from the_loop.core.model.events import CommentReceived, Posted, TicketGone
 from the_loop.core.model.ports import Refused, Retry
 from the_loop.core.model.values import Actor, Moment, Origin, Revision
-from the_loop.integrations.github.tickets import BODY_WITHHELD
+from the_loop.integrations.shared.tickets import BODY_WITHHELD
 
 
 async def with_lost_reply(rig, match, effect, meanwhile=lambda: None):

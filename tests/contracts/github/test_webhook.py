@@ -9,7 +9,7 @@ import uvicorn
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.contracts.github.rig import Rig
+from tests.contracts.github.rig import Rig, headers_of
 from tests.fakes.github import FakeGitHub, shapes
 from tests.fakes.github.webhooks import signed
 from tests.scratch import PROJECT, free_port, until
@@ -17,7 +17,7 @@ from the_loop.core.model import codec
 from the_loop.core.model.events import CommentReceived, PullTouched
 from the_loop.core.model.item import Item
 from the_loop.errors import UsageError
-from the_loop.integrations.github.webhook import LARGEST_BODY, webhook_app
+from the_loop.integrations.shared.webhook import LARGEST_BODY, webhook_app
 
 PAYLOADS = PROJECT.parent / "shared/github-payloads"
 SECRET = "It's a Secret to Everybody"
@@ -29,8 +29,13 @@ def offline():
     return Rig(FakeGitHub(None), "unused")
 
 
+def app_of(rig, secret=SECRET):
+    rig.environ["THE_LOOP_GH_WEBHOOK_SECRET"] = secret
+    return webhook_app([rig.tracker])
+
+
 async def post(rig, body, headers):
-    transport = httpx.ASGITransport(webhook_app(SECRET, rig.tracker.receive))
+    transport = httpx.ASGITransport(app_of(rig))
     async with httpx.AsyncClient(transport=transport) as client:
         return (await client.post("http://loop/gh-webhook", content=body, headers=headers)).status_code
 
@@ -48,7 +53,7 @@ async def test_a_signed_delivery_is_stored_before_it_is_acknowledged(offline, fo
 
 
 async def test_deliveries_over_a_socket_can_be_reordered_and_repeated_and_count_once(rig, github, issue, pull):
-    app = webhook_app(SECRET, rig.tracker.receive)
+    app = app_of(rig)
     server = uvicorn.Server(uvicorn.Config(app, port=free_port(), lifespan="off", log_config=None, ws="none"))
     serving = asyncio.create_task(server.serve())
     await until(lambda: server.started)
@@ -78,7 +83,7 @@ async def test_a_delivery_without_the_right_signature_is_refused(offline):
     assert await post(offline, body, headers) == await post(offline, body, {"X-GitHub-Event": "issue_comment"}) == 401
     assert offline.news() == []
     with pytest.raises(UsageError, match="THE_LOOP_GH_WEBHOOK_SECRET"):
-        webhook_app("", offline.tracker.receive)
+        app_of(offline, "")
 
 
 @pytest.mark.parametrize(("declared", "most_read"), [(True, 0), (False, 26)])
@@ -193,7 +198,7 @@ async def test_every_example_payload_is_read_correctly():
         name = payload.get("repository", {}).get("full_name", "octo/hello")
         rig.configure(repositories=[name])
         rig.inbox.item = lambda subject: Item("github:octo/hello#1", 0)
-        await rig.tracker.receive(event, file.read_bytes(), "application/json")
+        await rig.tracker.receive(headers_of(event), file.read_bytes())
         news = rig.news()
         expected = EXPECTED.get(event, {}).get(payload.get("action"), ["PullTouched"] if event in TOUCHING else [])
         assert [type(found).__name__ for found in news] == expected, file

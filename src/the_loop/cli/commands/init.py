@@ -19,7 +19,7 @@ from the_loop.cli.setup.files import write_privately
 from the_loop.cli.terminal.screen import Screen
 from the_loop.core.model.settings import Agent, GitHub, Settings
 from the_loop.errors import LoopError, UsageError
-from the_loop.integrations.github import diagnose
+from the_loop.integrations import diagnose
 from the_loop.process.yaml_file import parse
 
 _LOGIN_SECONDS = 20
@@ -111,7 +111,7 @@ def _api_of(screen: Screen, host: str, environ: Mapping[str, str]) -> str:
 def _token_owner(github: GitHub, environ: Mapping[str, str]) -> str:
     _checked(f"github: {{apiUrl: {_scalar(github.api_url)}}}", environ)
     with suppress(LoopError, TimeoutError):  # Doctor names the cause.
-        return asyncio.run(asyncio.wait_for(diagnose.login(Settings(github=github), environ), _LOGIN_SECONDS))
+        return asyncio.run(asyncio.wait_for(diagnose.login("github", Settings(github=github), environ), _LOGIN_SECONDS))
     return ""
 
 

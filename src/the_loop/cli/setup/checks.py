@@ -13,7 +13,9 @@ from msgspec import Struct
 
 from the_loop import __version__, config
 from the_loop.client import Client
+from the_loop.core.commands.people import name_of
 from the_loop.core.model.ports import Refused
+from the_loop.core.model.services import HOSTED, SERVICES
 from the_loop.core.model.settings import Service, Settings
 from the_loop.errors import LoopError
 from the_loop.host import invocation
@@ -114,11 +116,15 @@ def of_config(path: Path, settings: Settings) -> Iterator[Check]:
     if path.exists():
         yield Check("config", "ok", str(path))
     else:
-        yield Check("config", "note", "none, which is enough for local tickets; `the-loop init` writes one for GitHub")
-    logins = [person.github or person.slack for person in settings.people()]
+        yield Check("config", "note", "none, which is enough for local tickets; `the-loop init` writes one for a forge")
+    logins = [name_of(person, settings.people()) for person in settings.people()]
     if logins:
         yield Check("people", "ok", ", ".join(logins))
-    elif settings.github_repositories() or settings.slack:
+        for service in settings.services():
+            if not any(service in person.accounts() or person.slack for person in settings.people()):
+                fix = f"Add `{{{service}: LOGIN}}` to routing.authorizedUsers."
+                yield Check("people", "fail", f"Nobody may command or approve on {SERVICES[service].title}. {fix}")
+    elif settings.projects() or settings.slack:
         yield Check("people", "fail", "Nobody may command or approve. Add your login to routing.authorizedUsers.")
     graphs = [catalog.load(name) for name in catalog.names()]
     for file in settings.graphs:
@@ -154,10 +160,12 @@ def _local_repositories(settings: Settings) -> Iterator[Check]:
 
 async def _services(settings: Settings, environ: Mapping[str, str]) -> list[Check]:
     asked = {}
-    if settings.github_repositories() or settings.webhooks.gh_webhook.enabled:
-        from the_loop.integrations.github.diagnose import diagnose as of_github
+    for kind in HOSTED:
+        if kind.name in settings.services() or (settings.url_of(kind.name) and settings.webhook(kind.name).enabled):
+            from the_loop.integrations.diagnose import diagnose
 
-        asked["GitHub"] = asyncio.create_task(asyncio.wait_for(of_github(settings, environ), _SERVICE_SECONDS))
+            rows = diagnose(kind.name, settings, environ)
+            asked[kind.title] = asyncio.create_task(asyncio.wait_for(rows, _SERVICE_SECONDS))
     if settings.slack:
         from the_loop.integrations.slack.diagnose import diagnose as of_slack
 
@@ -179,7 +187,7 @@ async def _services(settings: Settings, environ: Mapping[str, str]) -> list[Chec
 
 
 def _daemon(settings: Settings) -> Iterator[Check]:
-    state, hook = StateDir(settings.state.root), settings.webhooks.gh_webhook
+    state = StateDir(settings.state.root)
     pid = state.daemon_pid()
     try:
         problems = Reader.open(state.database).problems()
@@ -190,7 +198,8 @@ def _daemon(settings: Settings) -> Iterator[Check]:
     if not pid:
         yield Check("daemon", "note", "not running; `the-loop daemon start` starts it")
         ports = {"service.port": ("127.0.0.1", settings.service.port)} if settings.service != Service() else {}
-        ports |= {"webhooks.ghWebhook.port": (hook.host, hook.port)} if hook.enabled else {}
+        hooks = {f"webhooks.{kind.webhook}Webhook.port": settings.webhook(kind.name) for kind in HOSTED}
+        ports |= {key: (hook.host, hook.port) for key, hook in hooks.items() if hook.enabled}
         for key, (host, port) in ports.items():
             try:
                 socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()

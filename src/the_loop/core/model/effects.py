@@ -4,7 +4,9 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
+from the_loop.core.model import refs
 from the_loop.core.model.events import CommentReceived, CreatePull, PushPull
+from the_loop.core.model.services import SERVICES
 from the_loop.core.model.values import (
     Actor,
     Branch,
@@ -18,6 +20,7 @@ from the_loop.core.model.values import (
     Room,
     Saved,
     Site,
+    Stage,
 )
 from the_loop.process.selection import Row
 
@@ -230,14 +233,24 @@ class View(HostEffect, frozen=True):
 
 
 class TrackerEffect(Effect, frozen=True):
-    lane: ClassVar[Lane] = "tracker"
+    track: ClassVar[Lane] = "tracker"
     ref: str  # The issue or pull request that it acts on.
+
+    @property
+    def service(self) -> str:
+        return refs.service_of(self.ref)
+
+    @property
+    def lane(self) -> str:  # type: ignore[override]
+        """Each service has lanes of its own, so that an outage of one holds up nothing on another."""
+        return refs.project(self.service, self.track) if SERVICES[self.service].can.hosted else self.track
 
 
 class ReadTicket(TrackerEffect, frozen=True):
     """Read the ticket as it stood at `as_of`, when a person vouched for it. Yields `TicketRead`."""
 
     as_of: float
+    repo: str = ""  # Where it is to be worked, if its ref does not say.
 
 
 class ReadRepos(TrackerEffect, frozen=True):
@@ -245,9 +258,13 @@ class ReadRepos(TrackerEffect, frozen=True):
 
     names: tuple[str, ...]
 
+    @property
+    def service(self) -> str:
+        return refs.service_of(self.names[0] if self.names else self.ref)
+
 
 class OpenTicket(TrackerEffect, frozen=True):
-    """`ref` is `github:owner/repo`. Yields `TicketOpened`."""
+    """`ref` is a project with its service, such as `gitea:owner/repo`. Yields `TicketOpened`."""
 
     title: str
     body: str
@@ -281,6 +298,10 @@ class OpenPull(TrackerEffect, frozen=True):
     body: str
     closes: bool
     draft: bool = False
+
+    @property
+    def service(self) -> str:
+        return refs.service_of(self.repo.name)
 
 
 class SetClosing(TrackerEffect, frozen=True):
@@ -361,18 +382,19 @@ class ConfirmState(TrackerEffect, frozen=True):
 class ShowStatus(TrackerEffect, frozen=True):
     """Keep the one status comment, and `label` as the only `loop:` label of the ticket and its pull requests."""
 
-    lane: ClassVar[Lane] = "status"
+    track: ClassVar[Lane] = "status"
     text: str
     label: str
-    pulls: tuple[str, ...] = ()
+    pulls: tuple[str, ...] = ()  # On the same service as `ref`.
+    stage: Stage = ""
 
     @property
     def slot(self) -> str:
-        return "status"
+        return self.lane
 
 
 class React(TrackerEffect, frozen=True):
-    lane: ClassVar[Lane] = "reactions"
+    track: ClassVar[Lane] = "reactions"
     origin: Origin
     mark: Mark
 

@@ -14,7 +14,7 @@ def links(item: Item) -> dict[str, bool]:
     subjects = {f"slack:{item.conversation.room.channel}": False} if item.conversation.room else {}
     for linked in item.pulls:
         pull = linked.pull
-        live = pull.state == "open" and not item.ended and not refs.is_local(pull.ref)
+        live = pull.state == "open" and not item.ended and refs.can(pull.ref).hosted
         subjects[pull.ref] = live and (item.gate is not None or pull.checks != "green")
         if live:
             subjects[f"commit:{pull.head}"] = False

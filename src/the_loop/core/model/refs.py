@@ -13,6 +13,7 @@ from the_loop.errors import UsageError
 Sites = Mapping[str, str]  # Services by where their pages are: a host in lower case, and perhaps a port and a path.
 
 DEFAULT_SITES: Sites = {DEFAULT.public_site: DEFAULT.name}
+SITE_NOTE = "site/"  # Begins the notes of the sites that a service itself has named.
 _FLAGS = re.IGNORECASE | re.ASCII
 _NUMBER = r"(?P<number>[1-9][0-9]{0,11})"
 _LOCAL = rf"local[:-]{_NUMBER}"
@@ -122,6 +123,10 @@ def remote_branch(item_branch: str, local_branch: str) -> str:
 def site_of(url: str) -> str:
     """A URL as `Sites` has it."""
     return re.sub(r"^(?:https?://)?(?:www\.)?([^/]*?)(?::(?:80|443))?(?=/|$)", r"\1", url.lower()).rstrip("/")
+
+
+def with_named(sites: Sites, notes: Mapping[str, str]) -> Sites:
+    return {key.removeprefix(SITE_NOTE): service for key, service in notes.items()} | dict(sites)
 
 
 def on_site(url: str, sites: Sites) -> tuple[ServiceKind, str] | None:

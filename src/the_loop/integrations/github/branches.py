@@ -79,7 +79,7 @@ class Branches:
         self._runs = runs
         self._known: dict[tuple[str, str], Known] = {}
 
-    async def rules(self, repo: Repository, pull: wire.Pull, base: str, fresh: bool) -> Rules:
+    async def rules(self, repo: Repository, node_id: str, base: str, fresh: bool) -> Rules:
         known, now = self._known.setdefault((repo.name, base), Known()), time.monotonic()
         if not base or (now < known.rules_until and not fresh):
             return known.rules
@@ -94,7 +94,7 @@ class Branches:
         if branch.protected and not queue:
             # Only GraphQL, which always costs quota, tells of a queue that branch protection sets up.
             if not known.queue_until or (fresh and now > known.queue_until):
-                found = await history.read(repo, pull, history.HAS_QUEUE)
+                found = await history.read(repo, node_id, history.HAS_QUEUE)
                 known.queue, known.queue_until = bool(found and found.is_merge_queue_enabled), now + HABITS_SECONDS
             queue = known.queue
         known.rules, known.rules_until = Rules(branch.commit.sha, frozenset(required), queue), now + RULES_SECONDS

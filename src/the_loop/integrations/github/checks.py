@@ -1,4 +1,4 @@
-"""A pull request with all that bears on its merge: checks, the base branch's rules and standing reviews."""
+"""A pull request with all that bears on its merge: checks and the base branch's rules."""
 
 import re
 
@@ -7,14 +7,15 @@ from msgspec.structs import replace
 from the_loop.core.model.ports import Retry
 from the_loop.core.model.values import Pull
 from the_loop.core.text.visible import without_invisible
-from the_loop.integrations.github import inputs, reviews, wire
-from the_loop.integrations.github.api import REDIRECTS
+from the_loop.integrations.github import wire
 from the_loop.integrations.github.branches import Branches
-from the_loop.integrations.github.recent import Recent
 from the_loop.integrations.github.repos import UNAVAILABLE, Repository
-from the_loop.integrations.github.response import BadResponse
 from the_loop.integrations.github.runs import PASSING, Run, Runs
 from the_loop.integrations.shared.checks import judged
+from the_loop.integrations.shared.entries import Topic
+from the_loop.integrations.shared.http import REDIRECTS
+from the_loop.integrations.shared.recent import Recent
+from the_loop.integrations.shared.response import BadResponse
 
 LOGS_READ = 5  # For one commit. A broken build can fail a hundred jobs in the same way.
 LOGS_BYTES = 1 << 20
@@ -30,25 +31,25 @@ class Checks:
         self._branches = Branches(self._runs)
         self._logs = Recent(LOGS_BYTES)
 
-    async def judge(self, repo: Repository, found: wire.Pull, reviewed: list[wire.Review], fresh: bool = True) -> Pull:
+    async def judge(self, repo: Repository, found: Topic, fresh: bool) -> Pull:
         """Unless `fresh`, the base branch's rules may be a minute old."""
-        pull = inputs.pull(repo, found)
+        pull = found.as_pull
         if not pull.head:
             raise BadResponse(f"GitHub does not say which commit {pull.ref} is at. Check github.apiUrl.")
         runs = await self._runs.current(repo, pull.head)
         statuses = await self._runs.statuses(repo, pull.head)
         hidden = runs is None or statuses is None
         fix = "Nothing is merged until the token can read its commit statuses, and its checks or Actions."
-        repo.api.report(f"github {repo.name} checks", f"{repo.name} hides its checks. {fix}" if hidden else None)
+        repo.context.report(f"github {repo.name} checks", f"{repo.name} hides its checks. {fix}" if hidden else None)
         checks = [*(runs or ()), *(statuses or ())]
         failed = [n for n, check in enumerate(checks) if check.state == "failed"]
         for n in failed:
             checks[n] = await self._explain(repo, checks[n], read_log=n in failed[:LOGS_READ])
-        rules = await self._branches.rules(repo, found, pull.base, fresh)
+        rules = await self._branches.rules(repo, found.handle, pull.base, fresh)
         # A required job that the token cannot see would be missing for ever. GitHub still holds the merge for it.
         required = rules.required if self._runs.shows_jobs(repo) else rules.required & {one.name for one in checks}
         expected = replace(await self._branches.habits(repo, pull.base), required=required)
-        pull = replace(pull, objections=reviews.objections(repo, reviewed), merge_queue=rules.merge_queue)
+        pull = replace(pull, merge_queue=rules.merge_queue)
         return judged(pull, checks, expected, complete=not hidden)
 
     async def _explain(self, repo: Repository, check: Run, read_log: bool) -> Run:

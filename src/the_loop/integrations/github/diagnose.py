@@ -1,20 +1,18 @@
 """What `doctor` and `init` ask of GitHub. Nothing here changes anything."""
 
-from collections.abc import Mapping
-from contextlib import aclosing
 from urllib.parse import quote
 
 from msgspec import Struct
 
 from the_loop.core.model.ports import Diagnosis
+from the_loop.core.model.services import DEFAULT
 from the_loop.core.model.settings import Settings
 from the_loop.errors import LoopError
 from the_loop.integrations.github import wire
 from the_loop.integrations.github.api import Api
-from the_loop.integrations.github.deliveries import SPEECH
-from the_loop.integrations.github.webhook import PATH
+from the_loop.integrations.github.webhooks import SPEECH
 
-SECRET = "THE_LOOP_GH_WEBHOOK_SECRET"
+SECRET, PATH = DEFAULT.webhook_secret, DEFAULT.webhook_path
 NEEDED_EVENTS = (*SPEECH, "issues", "pull_request")
 APP_WRITES = ("contents", "issues", "pull_requests", "statuses")
 
@@ -30,32 +28,8 @@ class Hook(Struct):
     last_response: Response | None = None
 
 
-def _connect(settings: Settings, environ: Mapping[str, str]) -> aclosing[Api]:
-    return aclosing(Api(lambda: settings, environ, inbox=None))
-
-
-async def login(settings: Settings, environ: Mapping[str, str]) -> str:
-    """The login that the-loop posts as. Raises `LoopError`, with the fix, if there is none."""
-    async with _connect(settings, environ) as api:
-        return await _login(api, settings)
-
-
-async def diagnose(settings: Settings, environ: Mapping[str, str]) -> list[Diagnosis]:
-    async with _connect(settings, environ) as api:
-        try:
-            rows = [("GitHub login", True, await _login(api, settings))]
-        except LoopError as error:
-            return [("GitHub login", False, str(error)), _receiver(settings, environ)]
-        for name in settings.github_repositories():
-            try:
-                rows += await _repository(api, settings, name)
-            except LoopError as error:
-                rows.append((name, False, str(error)))
-    return [*rows, _receiver(settings, environ)]
-
-
-async def _login(api: Api, settings: Settings) -> str:
-    if app := settings.github.app:
+async def login(api: Api) -> str:
+    if app := api.context.settings().github.app:
         return f"{(await api.as_app(app, 'GET', '/app')).read(wire.App).slug}[bot]"
     reply = await api.follow(f"{api.base}/user", "")
     if not reply.ok:
@@ -63,7 +37,8 @@ async def _login(api: Api, settings: Settings) -> str:
     return reply.read(wire.User).login
 
 
-async def _repository(api: Api, settings: Settings, name: str) -> list[Diagnosis]:
+async def repository(api: Api, name: str) -> list[Diagnosis]:
+    settings = api.context.settings()
     reply = await api.follow(f"{api.base}/repos/{name}", name)
     if not reply.ok:
         return [(name, False, f"GitHub does not show it ({reply.message}). Check the name and the token's access.")]
@@ -113,14 +88,3 @@ async def _hook(api: Api, name: str) -> tuple[bool, str]:
     if (code := (hook.last_response or Response()).code) and code >= 300:
         return False, f"Its last delivery got {code}. Check its URL, and that its secret is the one in {SECRET}."
     return True, str(hook.config.get("url"))
-
-
-def _receiver(settings: Settings, environ: Mapping[str, str]) -> Diagnosis:
-    hook = settings.webhooks.gh_webhook
-    if not hook.enabled:
-        return "GitHub webhooks", True, "off; polling does the work"
-    if not environ.get(SECRET):
-        return "GitHub webhooks", False, f"Set {SECRET} to the webhook's secret, or turn webhooks.ghWebhook off."
-    if hook.events and "issues" not in hook.events:
-        return "GitHub webhooks", False, "Add `issues` to webhooks.ghWebhook.events, or closes wait for a poll."
-    return "GitHub webhooks", True, f"on {hook.host}:{hook.port}{PATH}"

@@ -1,15 +1,14 @@
-"""Who edited a text, and what it said before. Only GraphQL tells, or a webhook at the time."""
+"""Who edited a text, and what it said before. Only GraphQL tells."""
 
 from datetime import datetime
 
 from msgspec import Struct, field
 
-from the_loop.core.model.ports import Inbox
-from the_loop.core.model.values import Actor, Revision
+from the_loop.core.model.values import Actor
 from the_loop.integrations.github import wire
-from the_loop.integrations.github.markup import unmarked
-from the_loop.integrations.github.notes import as_note, recall
 from the_loop.integrations.github.repos import Repository
+from the_loop.integrations.shared import entries
+from the_loop.integrations.shared.context import Context
 
 _WHO = "{ login __typename ... on User { databaseId } }"
 _EDITOR = f"body lastEditedAt editor {_WHO}"
@@ -23,8 +22,6 @@ EDITS_AND_TITLES = f"{ALL_EDITS} ... on Issue {{ {_RENAMES} }} ... on PullReques
 QUEUE = "... on PullRequest { closed isInMergeQueue }"
 HAS_QUEUE = "... on PullRequest { isMergeQueueEnabled }"
 
-MOST_EDITS = 100
-
 
 class Node(Struct, rename="camel"):
     pass
@@ -36,11 +33,11 @@ class Who(Node):
     database_id: int | None = None
 
 
-def actor(who: Who | None) -> Actor:
+def _actor(context: Context, who: Who | None) -> Actor:
     """GraphQL leaves out the `[bot]` that REST puts after an App's login."""
     if who and who.kind == "Bot":
-        return Actor("github", f"{who.login.removesuffix('[bot]')}[bot]", bot=True)
-    return Actor("github", who.login) if who else wire.NOBODY
+        return context.actor(f"{who.login.removesuffix('[bot]')}[bot]", bot=True)
+    return context.actor(who.login, who.database_id) if who else context.nobody
 
 
 class Edit(Node):
@@ -48,10 +45,6 @@ class Edit(Node):
     deleted_at: datetime | None = None
     diff: str | None = None  # Despite its name, the whole text after the edit.
     editor: Who | None = None
-
-    @property
-    def text(self) -> str | None:
-        return None if self.deleted_at else self.diff
 
 
 class Rename(Node):
@@ -79,22 +72,6 @@ class History(Node):
     is_in_merge_queue: bool | None = None
     is_merge_queue_enabled: bool = False
 
-    @property
-    def edits(self) -> list[Edit]:
-        """Oldest first, beginning with the text as it was posted."""
-        newest_first = (self.user_content_edits or Edits()).nodes or []
-        return sorted(filter(None, reversed(newest_first)), key=lambda edit: wire.seconds(edit.edited_at))
-
-    @property
-    def renames(self) -> list[Rename]:
-        return list(filter(None, (self.timeline_items or Renames()).nodes or ()))
-
-    def editor_of(self, body: str | None) -> Actor | None:
-        """None if the text was never edited. Nobody, if it has been edited again since we read it."""
-        if not (self.last_edited_at or self.editor):
-            return None
-        return actor(self.editor) if self.body is None or unmarked(self.body) == unmarked(body or "") else wire.NOBODY
-
 
 class _Data(Node):
     node: History | None = None
@@ -104,38 +81,27 @@ class _Answer(Node):
     data: _Data | None = None
 
 
-async def read(repo: Repository, entry: wire.Entry, selection: str) -> History | None:
+async def read(repo: Repository, node_id: str, selection: str) -> History | None:
     """None where GitHub will not say."""
     query = f"query($id: ID!) {{ node(id: $id) {{ {selection} }} }}"
-    reply = await repo.api.graphql(repo.identity.name, query, {"id": entry.node_id})
+    reply = await repo.api.graphql(repo.project.path, query, {"id": node_id})
     data = reply.read(_Answer).data if reply.ok else None
-    if not (past := data.node if data else None):
+    return data.node if data else None
+
+
+async def edits(repo: Repository, entry: entries.Entry, whole: bool) -> entries.History | None:
+    selection = LAST_EDIT if not whole else EDITS_AND_TITLES if isinstance(entry, entries.Topic) else ALL_EDITS
+    if not (past := await read(repo, entry.handle, selection)):
         return None
-    for who in filter(None, [past.editor, *(one.editor for one in past.edits), *(one.actor for one in past.renames)]):
-        who.login = repo.accounts.name(who.login, who.database_id)
-    return past
-
-
-async def editor(repo: Repository, entry: wire.Entry, edited: bool = False) -> Actor | None:
-    """Who last changed a polled text: None if nobody did, and an empty id if that is not known."""
-    if not edited and entry.updated_at in (None, entry.created_at):
-        return None
-    history = await read(repo, entry, LAST_EDIT)
-    return history.editor_of(entry.body) if history else wire.NOBODY
-
-
-def announced(inbox: Inbox, ref: str, comment: int) -> list[Revision]:
-    """The edits of a checklist that webhooks told of."""
-    return recall(inbox, _note(ref, comment), list[Revision]) or []
-
-
-def announce(inbox: Inbox, ref: str, comment: wire.Comment, before: str | None, editor: str) -> dict[str, str]:
-    """The note with one more edit. What the text had become meanwhile is nobody's doing."""
-    edits = announced(inbox, ref, comment.id)
-    edits += [Revision("", unmarked(before))] if before is not None else []
-    edits.append(Revision(editor, unmarked(comment.body or "")))
-    return {_note(ref, comment.id): as_note(edits)} if len(edits) <= 2 * MOST_EDITS else {}
-
-
-def _note(ref: str, comment: int) -> str:
-    return f"github/comment/{ref}/edits/{comment}"
+    context = repo.context
+    last = entries.Edit(wire.seconds(past.last_edited_at), _actor(context, past.editor), past.body)
+    newest_first = [
+        entries.Edit(wire.seconds(one.edited_at), _actor(context, one.editor), None if one.deleted_at else one.diff)
+        for one in filter(None, (past.user_content_edits or Edits()).nodes or ())
+    ]
+    renames = [
+        entries.Rename(wire.seconds(one.created_at), _actor(context, one.actor), one.previous_title, one.current_title)
+        for one in filter(None, (past.timeline_items or Renames()).nodes or ())
+    ]
+    oldest_first = sorted(newest_first[::-1], key=lambda edit: edit.at)
+    return entries.History(last if past.last_edited_at or past.editor else None, oldest_first, renames)

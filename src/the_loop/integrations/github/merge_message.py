@@ -4,11 +4,12 @@ from msgspec.structs import replace
 
 from the_loop.core.model.effects import Merge
 from the_loop.core.text.visible import visible
-from the_loop.integrations.github import markup, wire
-from the_loop.integrations.github.pulls import TicketLink
-from the_loop.integrations.shared import commit_message
+from the_loop.integrations.github import wire
+from the_loop.integrations.shared import commit_message, markup
+from the_loop.integrations.shared.closing import KEYWORDS, TicketLink
 from the_loop.integrations.shared.commit_message import Commit, Parts
 
+LONGEST_MESSAGE = 60_000
 NO_ADDRESS = "the-loop@localhost"  # What commits carry where git has no identity. There is nobody to credit.
 
 
@@ -16,12 +17,12 @@ def fields(
     effect: Merge, method: str, settings: wire.Repo, pull: wire.Pull, listed: list[wire.Commit], link: TicketLink
 ) -> dict[str, str]:
     def without_ticket(text: str) -> str:
-        lines = markup.defused(markup.unmarked(text), link.names).split("\n")
+        lines = link.defused(markup.unmarked(text)).split("\n")
         return "\n".join(line for line in lines if line.strip() != f"Refs {link.mention}")
 
     # Title and description can change after the approval, so unlike the commits they close nothing from here.
-    title = markup.inert(link.title(effect.title))
-    described = commit_message.parts(without_ticket(markup.inert(visible((pull.body or "")[: markup.LIMIT]))))
+    title = KEYWORDS.inert(link.title(effect.title))
+    described = commit_message.parts(without_ticket(KEYWORDS.inert(visible((pull.body or "")[:LONGEST_MESSAGE]))))
     heading = f"{title} (#{pull.number})"
     if method == "squash":
         commits = [_commit(one, without_ticket(one.commit.message)) for one in listed if len(one.parents) < 2]
@@ -38,8 +39,8 @@ def fields(
             heading = f"Merge pull request #{pull.number} from {_source(pull)}"
         source = settings.merge_commit_message
         message = described if source == "PR_BODY" else Parts(title if source == "PR_TITLE" else "", described.breaking)
-    message = commit_message.within(message, markup.PART)
-    message = replace(message, prose=markup.defused(message.prose, link.names))  # Joining can make a keyword.
+    message = commit_message.within(message, LONGEST_MESSAGE)
+    message = replace(message, prose=link.defused(message.prose))  # Joining can make a keyword.
     return {"commit_title": heading, "commit_message": commit_message.written(message, link.body("", effect.closes))}
 
 
@@ -47,7 +48,7 @@ def _commit(entry: wire.Commit, message: str) -> Commit:
     author = entry.commit.author or wire.Author()
     if author.email == NO_ADDRESS:
         return Commit(message)
-    return Commit(message, markup.inert(author.name or ""), markup.inert(author.email or ""))
+    return Commit(message, KEYWORDS.inert(author.name or ""), KEYWORDS.inert(author.email or ""))
 
 
 def _source(pull: wire.Pull) -> str:

@@ -1,25 +1,21 @@
-"""The configured repositories. Each is known by its numeric id, so refs keep their spelling across a rename."""
+"""Requests about one repository, wherever it has moved, and the replies that are kept to be used again."""
 
 import re
-import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from typing import Generic, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from the_loop.core.model import refs
-from the_loop.core.model.ports import Inbox, Refused
-from the_loop.core.model.settings import Settings
-from the_loop.core.model.values import Repo
+from the_loop.core.model.ports import Refused
 from the_loop.integrations.github import wire
-from the_loop.integrations.github.accounts import Accounts
-from the_loop.integrations.github.api import MOST_REDIRECTS, REDIRECTS, Api
-from the_loop.integrations.github.notes import as_note, recall
-from the_loop.integrations.github.pace import Priority
-from the_loop.integrations.github.recent import Recent
-from the_loop.integrations.github.response import Response
-from the_loop.integrations.shared.revisions import Revisions
+from the_loop.integrations.github.api import Api
+from the_loop.integrations.shared.http import MOST_REDIRECTS, REDIRECTS
+from the_loop.integrations.shared.pace import Priority
+from the_loop.integrations.shared.projects import Project
+from the_loop.integrations.shared.recent import Recent
+from the_loop.integrations.shared.response import Response
+from the_loop.integrations.shared.service import Gone, Missing
 
 T = TypeVar("T")
 
@@ -31,20 +27,6 @@ _ISSUE = re.compile(r"/issues/(\d+)")
 _ISSUE_URL = re.compile(r"/(?:repos/([^/]+/[^/]+)|repositories/(\d+))/issues/(\d+)")
 
 
-class Gone(Refused):
-    def __init__(self, ref: str, moved_to: str = "") -> None:
-        super().__init__(f"{refs.short(ref)} was {f'moved to {moved_to}' if moved_to else 'deleted'}.")
-        self.ref = ref
-        self.moved_to = moved_to
-
-
-class Identity(Struct):
-    start: float  # Comments older than this are never run. By our clock until `id` is known, then by GitHub's.
-    id: int = 0
-    name: str = ""  # What GitHub calls it now.
-    offers: tuple[str, ...] = ()  # The listings that the server has ever given.
-
-
 class _Page(Struct, Generic[T]):
     """What we read of a reply, kept to be used again when GitHub says that it has not changed."""
 
@@ -54,66 +36,30 @@ class _Page(Struct, Generic[T]):
 
 
 class Repository:
-    def __init__(
-        self,
-        name: str,
-        api: Api,
-        accounts: Accounts,
-        inbox: Inbox,
-        cache: Recent,
-        first_seen: float,
-        revisions: Revisions,
-    ) -> None:
-        self.revisions = revisions
-        self.name = name
-        self.api = api
-        self.accounts = accounts
-        self.verified = False
-        self._inbox = inbox
-        self._note = f"github/repo/{name.lower()}"
-        self.identity = recall(inbox, self._note, Identity) or Identity(first_seen, name=name)
+    def __init__(self, project: Project, api: Api, cache: Recent) -> None:
+        self.project, self.name = project, project.name
+        self.api, self.context = api, api.context
+        self.ref = project.issue
         self._cache = cache
-
-    def ref(self, number: int) -> str:
-        return refs.github(self.name, number)
-
-    async def remember(self) -> None:
-        if self._inbox.note(self._note) != (note := as_note(self.identity)):
-            await self._inbox.submit([], {self._note: note})
 
     async def identify(self) -> wire.Repo:
         """Read the repository, wherever it lives now."""
-        known = self.identity
+        known = self.project.identity
         reply = await self.api.follow(f"{self.api.base}/repos/{known.name}", known.name)
-        if known.id > 0 and (not reply.ok or reply.read(wire.Repo).id != known.id):
+        if known.id not in (0, -1) and (not reply.ok or reply.read(wire.Repo).id != known.id):
             # Another repository has taken the name that ours left.
             by_id = await self.api.follow(f"{self.api.base}/repositories/{known.id}", known.name)
             reply = by_id if by_id.ok else reply
         if not reply.ok:
             fix = "Check its name under `repositories`, and give the token access to it."
-            raise self.api.trouble(f"github {self.name}", f"GitHub does not show {self.name} ({reply.message}). {fix}")
-        self.api.report(f"github {self.name}", None)
+            raise self.context.trouble(
+                f"github {self.name}", f"GitHub does not show {self.name} ({reply.message}). {fix}"
+            )
+        self.context.report(f"github {self.name}", None)
         found = reply.read(wire.Repo)
-        start = self.identity.start if self.identity.id else int(self.identity.start + self.api.pace.skew)
-        self.identity = Identity(start, found.id or -1, found.full_name or known.name, self.identity.offers)
-        await self.remember()
-        self.verified = True
+        await self.project.seen_as(found.id, found.full_name)
+        await self.context.note_site(found.html_url, self.project.path)
         return found
-
-    def if_lacking(self, listing: str) -> tuple[int, ...]:
-        """The statuses that mean a server without this feature. From one that has had it, they are failures."""
-        return () if listing in self.identity.offers else LACKING
-
-    async def note_offered(self, listing: str) -> None:
-        if listing not in self.identity.offers:
-            self.identity.offers += (listing,)
-            await self.remember()
-
-    async def describe(self) -> Repo:
-        found = await self.identify()
-        if not found.clone_url:
-            raise Refused(f"{self.api.base} gives no `clone_url` for {self.name}. Check github.apiUrl.")
-        return Repo(self.name, found.clone_url, found.default_branch, found.html_url)
 
     async def call(
         self,
@@ -126,19 +72,19 @@ class Repository:
         headers: Mapping[str, str] | None = None,
     ) -> Response:
         """Returns a success, a 304 or a status in `allow`. Redirects keep their method."""
-        if not self.verified:
+        if not self.project.verified:
             await self.identify()
         url = self._url(path)
         for _ in range(MOST_REDIRECTS):
             write = None if method == "GET" else priority
-            reply = await self.api.request(method, url, self.identity.name, body, headers, write)
+            reply = await self.api.request(method, url, self.project.path, body, headers, write)
             if reply.status not in REDIRECTS or reply.status in allow:
                 break
             url = await self._redirected(path, reply.location)
         component = f"github {self.name} {'reading' if method == 'GET' else 'writing'} {re.split('[/?]', path)[1]}"
         if reply.ok or reply.status == 304:
-            self.api.report(component, None)
-            self.api.report(f"github {self.name}", None)
+            self.context.report(component, None)
+            self.context.report(f"github {self.name}", None)
             return reply
         if reply.status == 410 and (issue := _ISSUE.match(path)) and "disabled" not in reply.message:
             raise Gone(self.ref(int(issue[1])))
@@ -146,10 +92,12 @@ class Repository:
             return reply
         if reply.status == 403 and not re.search("locked|archived|blocked", reply.message):
             fix = "Give the token write access; `the-loop doctor` shows what it lacks."
-            raise self.api.trouble(component, f"GitHub forbids {method} {path} in {self.name}: {reply.message}. {fix}")
+            raise self.context.trouble(
+                component, f"GitHub forbids {method} {path} in {self.name}: {reply.message}. {fix}"
+            )
         if reply.status == 404:
             await self.identify()  # GitHub also says 404 to a token that lost its access, and that can be mended.
-            raise Refused(f"GitHub finds no {path.partition('?')[0][1:]} in {self.name}. Check the number.")
+            raise Missing(f"GitHub finds no {path.partition('?')[0][1:]} in {self.name}. Check the number.")
         raise Refused(f"GitHub refused a request for {self.name}: {reply.message}")
 
     async def get(self, path: str, shape: type[T]) -> T:
@@ -195,17 +143,17 @@ class Repository:
         return page
 
     def _url(self, path: str) -> str:
-        return f"{self.api.base}/repos/{self.identity.name}{path}"
+        return f"{self.api.base}/repos/{self.project.path}{path}"
 
     async def _redirected(self, path: str, location: str) -> str:
         """Tell a renamed repository from a transferred issue: both answer with a redirect."""
-        former = self.identity.name
+        former = self.project.path
         await self.identify()
-        if self.identity.name != former:
+        if self.project.path != former:
             return self._url(path)
         asked, found = _ISSUE.match(path), _ISSUE_URL.search(location)
         if asked and found:
-            here = (found[1] or "").lower() == former.lower() or found[2] == str(self.identity.id)
+            here = (found[1] or "").lower() == former.lower() or found[2] == str(self.project.identity.id)
             if not here or found[3] != asked[1]:
                 address = location[: found.end()]
                 moved = await self.api.request("GET", address, former) if self.api.is_ours(address) else None
@@ -215,43 +163,12 @@ class Repository:
 
 
 class Repositories:
-    def __init__(self, settings: Callable[[], Settings], api: Api, inbox: Inbox) -> None:
-        self._settings = settings
-        self._api = api
-        self._inbox = inbox
-        self._read: Settings | None = None
-        self._read_at = time.time()
-        self._known: dict[str, Repository] = {}
-        self._configured: list[Repository] = []
+    def __init__(self, api: Api) -> None:
+        self.context, self._api = api.context, api
         self._cache = Recent(CACHE_BYTES)
-        self._revisions = Revisions(inbox)
-        self.accounts = Accounts(settings, api, inbox)
 
-    def configured(self) -> list[Repository]:
-        if (settings := self._settings()) is not self._read:
-            self._configured = list(dict.fromkeys(map(self._known_as, settings.github_repositories())))
-            self._read = settings
-        self._read_at = time.time()  # A repository that is added later was added after this moment.
-        return self._configured
-
-    def named(self, name: str) -> Repository:
-        """For an item's effects, which go on even if its repository has left the config."""
-        self.configured()
-        return self._known_as(name)
+    def __getitem__(self, project: Project) -> Repository:
+        return Repository(project, self._api, self._cache)
 
     def of(self, ref: str) -> Repository:
-        return self.named(refs.repo_of(ref))
-
-    def find(self, name: str, number: int = 0) -> Repository | None:
-        """The configured repository that GitHub knows by this id or name."""
-        configured = self.configured()
-        by_id = (repo for repo in configured if number and repo.identity.id == number)
-        by_name = (repo for repo in configured if repo.identity.name.lower() == name.lower())
-        return next(by_id, None) or next(by_name, None)
-
-    def _known_as(self, name: str) -> Repository:
-        if name.lower() not in self._known:
-            self._known[name.lower()] = Repository(
-                name, self._api, self.accounts, self._inbox, self._cache, self._read_at, self._revisions
-            )
-        return self._known[name.lower()]
+        return self[self.context.projects.of(ref)]

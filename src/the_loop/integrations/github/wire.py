@@ -4,8 +4,6 @@ from datetime import UTC, datetime
 
 from msgspec import Struct, field
 
-from the_loop.core.model.values import Actor
-
 Time = datetime | None
 
 
@@ -26,17 +24,6 @@ class User(Wire):
     login: str = ""
     type: str = ""
     id: int = 0
-
-
-def login(user: User | None) -> str:
-    return user.login if user else ""
-
-
-def actor(user: User | None) -> Actor:
-    return Actor("github", user.login, user.type == "Bot" or user.login.endswith("[bot]")) if user else NOBODY
-
-
-NOBODY = Actor("github", "")
 
 
 class RepoId(Wire):
@@ -96,7 +83,9 @@ class Comment(Entry):
         return int(last) if last.isdecimal() else 0
 
 
-class Review(Entry):
+class Review(Comment):
+    """As a `Comment`, it can also stand for an entry of either of a pull request's listings."""
+
     state: str = ""
     commit_id: str | None = None
     submitted_at: datetime | None = None

@@ -51,6 +51,10 @@ class Keywords:
         """The text without a closing keyword for one ticket. Code counts here, as it does in a commit message."""
         return self._pattern.sub(lambda found: found.expand(_DEFUSED) if names(_target(found)) else found[0], text)
 
+    def inert(self, text: str) -> str:
+        """The text without a closing keyword for any ticket."""
+        return self._pattern.sub(_DEFUSED, text)
+
 
 KEYWORDS = Keywords("close[sd]?|fix(?:e[sd])?|resolve[sd]?")
 

@@ -68,11 +68,11 @@ class Comments:
             comment = PostComment(effect.ref, effect.text, _STATUS_TAG)
             await self._keep(comment, self._split(effect.text)[0], attempt, Priority.STATUS)
         label = (markup.LABEL_PREFIX + effect.label.removeprefix(markup.LABEL_PREFIX))[:50] if effect.label else ""
-        phase = f"{label} ".encode()
+        phase = f"{label} {effect.stage}".encode()
         for ref in filter(self._to.holds, dict.fromkeys([effect.ref, *effect.pulls])):
             if self._phases.get(ref) != phase:
                 self._phases.pop(ref)
-                await self._service.set_phase(ref, label, "")
+                await self._service.set_phase(ref, label, effect.stage)
                 self._phases.put(ref, phase)
         return []
 

@@ -4,9 +4,11 @@ from typing import cast
 
 from the_loop.core.model import refs
 from the_loop.core.model.ports import Inbox, Refused
+from the_loop.core.model.values import Actor
 from the_loop.integrations.shared.closing import TicketLink
 from the_loop.integrations.shared.context import Context
 from the_loop.integrations.shared.projects import Project
+from the_loop.integrations.shared.revisions import Revisions
 from the_loop.integrations.shared.service import Forge, Service, Tickets
 
 
@@ -15,6 +17,7 @@ class Connection:
         self.context, self.service, self.inbox = context, service, inbox
         self.name, self.title, self.can = context.name, context.kind.title, context.kind.can
         self.projects, self.pace = context.projects, context.pace
+        self.revisions = Revisions(inbox)
 
     @property
     def tickets(self) -> Tickets:
@@ -41,6 +44,11 @@ class Connection:
         if not project.verified:
             await self.identify(project)
         return project
+
+    async def can_write(self, ref: str, actor: Actor) -> bool:
+        """They can, unless the service says that they cannot."""
+        login = actor.id.partition(" ")[0]  # Without what `Context.actor` adds.
+        return not (login and self.can.code) or await self.forge.can_write(self.projects.of(ref), login)
 
     def link(self, repo: Project, ticket: str) -> TicketLink:
         item = self.inbox.item(ticket)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 
+from the_loop.core.model import refs
 from the_loop.core.model.ports import Retry
 from the_loop.core.model.services import DEFAULT, ServiceKind
 from the_loop.core.model.settings import Settings
@@ -61,6 +62,12 @@ class Context:
             self.pace.unsaved = False
             with suppress(Retry):  # A full disk must not hide the service's answer.
                 await self._notes.submit([], {f"{self.name}/owed": as_note(self.pace.owed())})
+
+    async def note_site(self, page: str, path: str) -> None:
+        """Behind a proxy, the pages are on another host than the API. `page` is that of the project at `path`."""
+        site = refs.site_of(page).removesuffix(f"/{path.lower()}")
+        if page and site not in self.settings().sites() and not self._notes.note(refs.SITE_NOTE + site):
+            await self._notes.submit([], {refs.SITE_NOTE + site: self.name})
 
     def actor(self, login: str, account: int | str | None = None, bot: bool = False) -> Actor:
         """Every actor is made here. Anyone can register a login that its owner has left, and gets another name."""

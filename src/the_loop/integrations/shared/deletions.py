@@ -4,9 +4,9 @@ from typing import cast
 
 from the_loop.core.model.events import Ignored, Input
 from the_loop.core.model.item import Item
-from the_loop.core.model.values import Origin
 from the_loop.integrations.shared.connection import Connection
 from the_loop.integrations.shared.entries import OVERLAP, Kind
+from the_loop.integrations.shared.findings import Findings
 from the_loop.integrations.shared.service import Gone
 
 
@@ -14,20 +14,20 @@ async def find(to: Connection, item: Item) -> list[Input]:
     """A webhook can bring a comment before the service's replicas have it, so then a new one is not yet missed."""
     found = []
     for said in item.approving(to.name):
-        origin = said.origin
-        if await _is_missing(to, origin) and not (to.has_webhooks and to.pace.now() - said.written.at < OVERLAP):
+        origin, kind = said.origin, cast(Kind, said.origin.kind)
+        try:
+            if comment := await to.service.comment(origin.place, kind, origin.id):
+                if comment.text != said.text:  # An edit that is undone within the second leaves a feed as it was.
+                    findings = Findings(to, to.projects.of(origin.place))
+                    await findings.comment(comment)
+                    await findings.submit()
+                continue
+            # A 404 alone may be a token that lost its access, so the listing, which can be long, must agree.
+            missing = all(one.id != origin.id for one in await to.service.comments(origin.place, kind))
+        except Gone:
+            missing = True
+        if missing and not (to.has_webhooks and to.pace.now() - said.written.at < OVERLAP):
             # The webhook's key may be spent: a deletion can arrive ahead of its comment.
             key = f"{to.name}:missing:{origin.kind}:{origin.id}"
             found.append(Input(key, item.ref, Ignored(origin, "deleted-comment")))
     return found
-
-
-async def _is_missing(to: Connection, origin: Origin) -> bool:
-    """A 404 alone may be a token that lost its access, so the listing, which can be long, must then agree."""
-    kind = cast(Kind, origin.kind)
-    try:
-        if await to.service.comment(origin.place, kind, origin.id):
-            return False
-        return all(comment.id != origin.id for comment in await to.service.comments(origin.place, kind))
-    except Gone:
-        return True

@@ -18,9 +18,9 @@ def editor_of(past: History, entry: Entry) -> Actor | None:
     return last.editor if current else Actor(last.editor.surface, "")
 
 
-async def editor(to: Connection, entry: Entry) -> Actor | None:
+async def editor(to: Connection, entry: Entry, edited: bool = False) -> Actor | None:
     """Who last changed a polled text: None if nobody did, and an empty id if that is not known."""
-    if entry.editor or entry.updated == entry.created:
+    if entry.editor or (entry.updated == entry.created and not edited):
         return entry.editor
     past = await to.service.history(entry, whole=False)
     return editor_of(past, entry) if past else to.context.nobody

@@ -114,6 +114,8 @@ class Changed(Struct):
     sender: Actor
     title_edited: bool = False
     text_edited: bool = False
+    title_before: str | None = None
+    text_before: str | None = None
 
 
 class Removed(Struct):

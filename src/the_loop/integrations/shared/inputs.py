@@ -3,6 +3,8 @@
 import time
 from collections.abc import Iterator
 
+from msgspec import Struct
+
 from the_loop.core.model import refs
 from the_loop.core.model.events import Closed, CommentReceived, Ignored, Input, Source, TicketEdited, TicketGone
 from the_loop.core.model.item import Item
@@ -12,6 +14,13 @@ from the_loop.integrations.shared import markup
 from the_loop.integrations.shared.closing import Keywords
 from the_loop.integrations.shared.entries import Comment, Entry, Topic
 from the_loop.integrations.shared.projects import Projects
+
+
+class Wording(Struct, frozen=True):
+    """A title or a body, and the count of its revision."""
+
+    text: str
+    count: int
 
 
 def named(subject: str, *parts: object) -> str:
@@ -35,9 +44,16 @@ def is_ours(entry: Entry, edited: bool) -> bool:
     return bool(entry.marker) or markup.is_ours(entry.text, edited)
 
 
-def key(entry: Comment) -> str:
-    state = (entry.verdict or "commented") if entry.kind == "review" else ""
-    return named(entry.ref, entry.kind, entry.id, markup.digest(entry.text, state))
+def digest(entry: Comment, text: str) -> str:
+    return markup.digest(text, (entry.verdict or "commented") if entry.kind == "review" else "")
+
+
+def key(entry: Comment, count: int = 0) -> str:
+    return _counted(named(entry.ref, entry.kind, entry.id, digest(entry, entry.text)), count)
+
+
+def _counted(name: str, count: int) -> str:
+    return f"{name}:{count}" if count else name
 
 
 def unattributed(ref: str, key: str) -> str:
@@ -58,7 +74,7 @@ def says_something(entry: Comment) -> bool:
     return entry.kind != "review" or bool(entry.verdict or entry.text.strip())
 
 
-def spoken(entry: Comment, editor: Actor | None) -> Input:
+def spoken(entry: Comment, editor: Actor | None, count: int = 0) -> Input:
     where = origin(entry)
     if is_ours(entry, edited=editor is not None):
         return ignored(f"own:{entry.kind}:{entry.id}", where, "own-comment")
@@ -68,12 +84,12 @@ def spoken(entry: Comment, editor: Actor | None) -> Input:
         entry.text,
         written(entry),
         editor=editor,
-        edited_at=entry.updated if editor and entry.kind != "review" else 0,
+        edited_at=entry.updated if editor else 0,
         verdict=entry.verdict,
         commit=entry.commit,
         inline=entry.inline,
     )
-    return Input(_by(editor, entry.ref, key(entry)), entry.ref, said)
+    return Input(_by(editor, entry.ref, key(entry, count)), entry.ref, said)
 
 
 def closed(topic: Topic, source: Source) -> Closed:
@@ -87,12 +103,17 @@ def gone(ref: str, moved_to: str) -> Input:
     return Input(named(ref, "gone", ref), ref, TicketGone(moved_to))
 
 
-def edit_key(ref: str, held: Ticket, title: str, body: str) -> str:
-    return named(ref, "edited", ref, markup.digest(held.title, held.body, title, body))
+def edit_key(ref: str, held: Ticket, title: Wording | None, body: Wording | None) -> str:
+    """Of a change to the parts that are given."""
+    if any(part and part.count for part in (title, body)):
+        return named(ref, "edited", ref, markup.digest(*(part and (part.text, part.count) for part in (title, body))))
+    texts = title.text if title else held.title, body.text if body else held.body
+    return named(ref, "edited", ref, markup.digest(held.title, held.body, *texts))
 
 
-def edited(ref: str, held: Ticket, editor: Actor, title: str, body: str) -> Input:
-    return Input(_by(editor, ref, edit_key(ref, held, title, body)), ref, TicketEdited(editor, title, body))
+def edited(ref: str, held: Ticket, editor: Actor, title: Wording | None, body: Wording | None) -> Input:
+    edit = TicketEdited(editor, title.text if title else held.title, body.text if body else held.body)
+    return Input(_by(editor, ref, edit_key(ref, held, title, body)), ref, edit)
 
 
 def ticket_held(item: Item | None, ref: str) -> Ticket | None:
@@ -100,7 +121,9 @@ def ticket_held(item: Item | None, ref: str) -> Ticket | None:
     return item.ticket if item and item.ref == ref and not item.ended else None
 
 
-def proposals(keywords: Keywords, projects: Projects, inbox: Inbox, topic: Topic) -> Iterator[tuple[str, str]]:
+def proposals(
+    keywords: Keywords, projects: Projects, inbox: Inbox, topic: Topic, count: int
+) -> Iterator[tuple[str, str]]:
     """The key and ticket of each item that the pull request's body would close and that has not linked it."""
     if is_ours(topic, edited=True):
         return
@@ -114,4 +137,4 @@ def proposals(keywords: Keywords, projects: Projects, inbox: Inbox, topic: Topic
             and item.ref == ticket != ref
             and not (item.ended or item.linked(ref) or 0 < closed_at < int(item.created))
         ):
-            yield named(ref, "proposed", ref, ticket, markup.digest(topic.text)), ticket
+            yield _counted(named(ref, "proposed", ref, ticket, markup.digest(topic.text)), count), ticket

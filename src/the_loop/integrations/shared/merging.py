@@ -7,7 +7,7 @@ from typing import Literal
 from the_loop.core.model.effects import Merge
 from the_loop.core.model.events import Event, MergeAnswered
 from the_loop.core.model.ports import Attempt, Refused, Retry
-from the_loop.integrations.shared import tickets
+from the_loop.integrations.shared import edits, tickets
 from the_loop.integrations.shared.closing import TicketLink
 from the_loop.integrations.shared.connection import Connection
 from the_loop.integrations.shared.service import Forge
@@ -15,6 +15,10 @@ from the_loop.integrations.shared.service import Forge
 CLOSES_EARLY = (
     "The message of commit {commit} would close {ticket} before the later pull requests are merged. "
     "Say `the-loop changes reword {commit}`, or squash it yourself."
+)
+CLOSES_OTHERS = (
+    "Its description would also close {tickets}, and was last edited by {editor}, who has no write access. "
+    "Edit it yourself, to take that out or to vouch for it."
 )
 
 Seems = Literal["merged", "base-moved", "behind", "conflicts", "wait", "refused"]
@@ -24,12 +28,23 @@ async def merge(to: Connection, effect: Merge, attempt: Attempt) -> Sequence[Eve
     answer = await explain(to.forge, effect, "") if attempt.repeated else None
     link = to.link(await to.verified(to.projects.of(effect.ref)), effect.ticket)
     if not answer or answer.outcome != "merged":
-        answer = await to.forge.merge(effect, link)
+        answer = await _closes_others(to, effect, link) or await to.forge.merge(effect, link)
     if answer.outcome == "merged" and effect.closes and link.can_close:
         with suppress(Retry, Refused):  # The merge stands, and the poller finds the close too.
             if not (ticket := await to.service.topic(effect.ticket)).open:
                 return [answer, await tickets.closure(to, ticket, "daemon")]
     return [answer]
+
+
+async def _closes_others(to: Connection, effect: Merge, link: TicketLink) -> MergeAnswered | None:
+    """A forge obeys the description as it stands at the merge, and its author can edit it after the approval."""
+    found = await to.forge.pull(effect.ref)
+    others = [target for target in to.forge.keywords.targets(found.text) if not link.names(target)]
+    editor = await edits.editor(to, found) if others and found.open else None
+    if not editor or editor.bot or await to.can_write(effect.ref, editor):
+        return None
+    named = ", ".join(f"{name}#{number}" for name, number in others[:10])
+    return MergeAnswered(effect.ref, "refused", CLOSES_OTHERS.format(tickets=named, editor=editor.id))
 
 
 async def explain(forge: Forge, effect: Merge, words: str, seems: Seems = "refused") -> MergeAnswered:

@@ -106,7 +106,7 @@ class Pace:
         if quota:
             to_reset = quota.reset - self.now()
             self._spare_interval = min(60, 6 * to_reset / max(quota.left, 1)) if quota.left < quota.limit / 10 else 0
-            if not quota.left and to_reset > 0:
+            if quota.limit and not quota.left and to_reset > 0:
                 self._obey(f"{self._title}'s quota of requests is spent.", to_reset + 1)
 
     def succeeded(self, write: bool) -> None:

@@ -137,5 +137,5 @@ class Poller:
     def _overdue(self, ref: str, now: float) -> float:
         item = self._inbox.item(ref)
         linked = item.linked(ref) if item else None
-        urgent = item and linked and (item.landing or linked.pull.checks in ("unread", "pending"))
+        urgent = item and linked and (item.approved or linked.pull.checks in ("unread", "pending"))
         return (now - self._pull_read[ref]) * (URGENCY if urgent else 1)

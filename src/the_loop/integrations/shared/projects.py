@@ -15,6 +15,7 @@ class Identity(Struct):
     start: float  # Comments older than this are never run. By our clock until `id` is known, then by the service's.
     id: int | str = 0
     name: str = ""  # What the service calls it now.
+    offers: tuple[str, ...] = ()  # The listings that the server has ever given.
 
 
 class Project:
@@ -44,9 +45,18 @@ class Project:
     async def seen_as(self, id: int | str, path: str) -> None:
         known = self.identity
         start = known.start if known.id else int(known.start + self._pace.skew)
-        self.identity = Identity(start, id or -1, path or known.name)
+        self.identity = Identity(start, id or -1, path or known.name, known.offers)
         await self.remember()
         self.verified = True
+
+    async def note_offered(self, listing: str) -> None:
+        if listing not in self.identity.offers:
+            self.identity.offers += (listing,)
+            await self.remember()
+
+    def lacks(self, listing: str) -> bool:
+        """Whether `Missing` means a server without this feature. From one that has had it, that is a failure."""
+        return listing not in self.identity.offers
 
 
 class Projects:

@@ -13,7 +13,7 @@ from the_loop.integrations.shared import markup, merging
 from the_loop.integrations.shared.connection import Connection
 from the_loop.integrations.shared.entries import Comment, Kind, Topic
 from the_loop.integrations.shared.projects import Project
-from the_loop.integrations.shared.service import Missing
+from the_loop.integrations.shared.service import Missing, Withheld
 
 
 async def open_pull(to: Connection, effect: OpenPull, marker: str) -> Sequence[Event]:
@@ -74,13 +74,16 @@ async def read(to: Connection, effect: ReadPull) -> Sequence[Event]:
 
 
 async def listed(to: Connection, ref: str, kind: Kind, complete: bool) -> Sequence[Comment]:
-    """Unless it must be `complete`, a listing that the service withholds is empty."""
+    """A listing that fails to come is empty, unless it must be `complete` and the server is known to have it."""
+    project, listing = to.projects.of(ref), f"{kind}s"
     try:
-        return await to.service.comments(ref, kind)
-    except Missing:
-        if complete:
+        found = await to.service.comments(ref, kind)
+    except Missing as error:
+        if complete and (isinstance(error, Withheld) or not project.lacks(listing)):
             raise
         return ()
+    await project.note_offered(listing)
+    return found
 
 
 async def judged(to: Connection, found: Topic, reviews: Sequence[Comment], fresh: bool) -> Pull:

@@ -53,6 +53,7 @@ class Reader:
                 await found.topic(await to.service.topic(ticket))
             except Gone as gone:
                 return await self._inbox.submit([inputs.gone(ticket, gone.moved_to)])
+            await found.conversation(ticket)
             await found.submit()
         for ref in filter(to.holds, self._open_pulls(ticket)):
             await self.pull(ref, complete=True)
@@ -84,9 +85,10 @@ class Reader:
         try:
             entries, cursor = await feeds.read(self._to, project, feed, found.is_news)
         except Missing:
-            if found.complete:
+            if found.complete and not project.lacks(feed):
                 raise
             return
+        await project.note_offered(feed)
         topics = [entry for entry in entries if isinstance(entry, Topic)]
         before = self._updated.get((project.name, feed), {})
         stirred = {version: settled for version, settled in before.items() if not (topics and settled)}
@@ -111,6 +113,8 @@ class Reader:
         found = Findings(self._to, await self._to.verified(self._to.projects.of(ref)), complete)
         topic = await self._to.forge.pull(ref)
         pull = topic.as_pull
+        if complete:
+            await found.conversation(ref)
         if pull.state == "open":
             pull = await pulls.judged(self._to, topic, await found.reviews(ref), fresh=complete)
         linked = (self._inbox.item(ref) or item).linked(ref)

@@ -22,7 +22,11 @@ Headers = Mapping[bytes, bytes]  # Names are in lower case.
 
 
 class Missing(Refused):
-    """The project is in sight, and has no such thing, or the service withholds that listing."""
+    """The project is in sight, and has no such thing, or the server has no such listing."""
+
+
+class Withheld(Missing):
+    """The listing exists, and the token may not read it."""
 
 
 class Gone(Refused):
@@ -39,7 +43,9 @@ class Unreadable(LoopError):
 
 class Service(Protocol):
     feeds: Sequence[str]  # A project's listings, each with its own cursor. In order: tickets first, comments last.
+    feed_has_edits: bool = True  # If not, an item's own comments are read before its merge.
     signature_headers: Collection[bytes]  # A delivery with none of them is turned away unread.
+    delivery_header: bytes = b""  # Holds an id that stays the same on a redelivery.
     stored_status: int = 202  # The answer to a delivery.
 
     async def identify(self, project: Project) -> tuple[int | str, str]:
@@ -130,7 +136,8 @@ class Forge(Service, Protocol):
     async def checks(self, topic: Topic, fresh: bool) -> Pull:
         """Its pull, through `checks.judged`. Unless `fresh`, the base branch's rules may be a minute old."""
 
-    async def commits(self, ref: str) -> Sequence[Commit]: ...
+    async def commits(self, ref: str) -> Sequence[Commit]:
+        """Oldest first."""
 
     async def open_pulls(self, project: Project, branch: str) -> Sequence[Topic]:
         """At least the open ones from this branch."""

@@ -26,7 +26,7 @@ async def read(to: Connection, effect: ReadTicket, describe: Describe) -> Sequen
     if effect.as_of and found.updated > effect.as_of:
         title, body = await _as_it_stood(to, found, effect.as_of)
     pull = (await to.forge.pull(effect.ref)).pull if found.is_pull else None
-    repo = await describe(refs.repo_of(effect.ref))
+    repo = await describe(effect.repo or refs.repo_of(effect.ref))
     return [TicketRead(Ticket(plain(title), visible(body), repo, found.url, found.author.id, found.open, pull))]
 
 

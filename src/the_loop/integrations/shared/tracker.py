@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from the_loop.core.model import effects, refs
+from the_loop.core.model import effects
 from the_loop.core.model.events import AccessRead, Event, TicketGone
 from the_loop.core.model.ports import Attempt
 from the_loop.integrations.shared import merging, pulls, tickets
@@ -58,9 +58,7 @@ class Tracker:
             case effects.ReadReview():
                 return await pulls.read_review(to, effect)
             case effects.ReadAccess(actor=actor):
-                login = actor.id.partition(" ")[0]  # Without what `Context.actor` adds.
-                asked = login and refs.repo_of(effect.ref)
-                return [AccessRead(actor, not asked or await to.forge.can_write(to.projects.of(effect.ref), login))]
+                return [AccessRead(actor, await to.can_write(effect.ref, actor))]
             case effects.Merge():
                 return await merging.merge(to, effect, attempt)
             case effects.SetGateStatus():
