@@ -19,14 +19,14 @@ def bare(request):
 
 def reword(monkeypatch, change):
     """Pass every reply of the fake through `change(request, reply)`, as a proxy would."""
-    exchange = api.Api._exchange
+    exchange = api.Api.exchange
 
     async def proxied(self, method, url, *arguments):
         reply = await exchange(self, method, url, *arguments)
         reply.status, reply.body = change(f"{method} {url}", reply) or (reply.status, reply.body)
         return reply
 
-    monkeypatch.setattr(api.Api, "_exchange", proxied)
+    monkeypatch.setattr(api.Api, "exchange", proxied)
 
 
 @pytest.mark.parametrize("missing", [(404, b"{}"), (200, b"{}"), (200, b"[]")])

@@ -28,6 +28,9 @@ class PreMergeSync:
         await self._all_decided()
         if effect.along_with:  # One of them that has left the queue says so in a message of its own.
             await self._all_decided()
+        for item in (*effect.along_with, attempt.item):
+            if doubt := self._engine.config_doubt(item):
+                return [MergeAnswered(effect.ref, "unread", doubt, "config")]
         queued = self._engine.store.head_of(attempt.item, effect.lane)
         return await self._forge.perform(effect, attempt) if queued and queued.key == attempt.key else []
 

@@ -277,6 +277,7 @@ class PostComment(TrackerEffect, frozen=True):
     text: str
     tag: str = ""
     thread: str = ""  # Replies in this inline thread.
+    of_agent: bool = False  # The agent wrote it, and has been told that it is posted.
 
 
 class ReadChecklist(TrackerEffect, frozen=True):

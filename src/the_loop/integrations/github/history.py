@@ -95,7 +95,7 @@ async def edits(repo: Repository, entry: entries.Entry, whole: bool) -> entries.
         return None
     context = repo.context
     last = entries.Edit(wire.seconds(past.last_edited_at), _actor(context, past.editor), past.body)
-    newest_first = [
+    listed = [
         entries.Edit(wire.seconds(one.edited_at), _actor(context, one.editor), None if one.deleted_at else one.diff)
         for one in filter(None, (past.user_content_edits or Edits()).nodes or ())
     ]
@@ -103,5 +103,6 @@ async def edits(repo: Repository, entry: entries.Entry, whole: bool) -> entries.
         entries.Rename(wire.seconds(one.created_at), _actor(context, one.actor), one.previous_title, one.current_title)
         for one in filter(None, (past.timeline_items or Renames()).nodes or ())
     ]
-    oldest_first = sorted(newest_first[::-1], key=lambda edit: edit.at)
+    listed.reverse()  # GitHub gives the newest first, and that order tells one second's edits apart.
+    oldest_first = sorted(listed, key=lambda edit: edit.at)
     return entries.History(last if past.last_edited_at or past.editor else None, oldest_first, renames)

@@ -128,6 +128,7 @@ class Findings:
         versions = {one.id: _version(one) for one in listed if one.replies or one.created >= start}
         fresh = {id for id, version in versions.items() if read.get(id) != version}
         fresh |= {entry.id for entry in recent if self._seen.differs(entry)}
+        fresh |= {entry.id for entry in listed if entry.replies and self.complete}  # One of them may be edited.
         if not fresh:
             return listed
         for entry in recent:

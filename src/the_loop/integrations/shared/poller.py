@@ -103,7 +103,7 @@ class Poller:
             for ref in nudged:
                 if (item := self._inbox.item(ref)) and item.linked(ref):
                     await self._reader.attempt(
-                        f"{self._to.projects.of(ref).label} pull requests", self._reader.pull(ref)
+                        f"{self._to.projects.of(ref).label} pull requests", self._reader.pull(ref, complete=True)
                     )
 
     async def _next_open(self) -> Item | None:

@@ -97,5 +97,7 @@ async def judged(to: Connection, found: Topic, reviews: Sequence[Comment], fresh
 
 async def read_review(to: Connection, effect: ReadReview) -> Sequence[Event]:
     comments = await to.service.comments(effect.ref, "inline")
-    texts = (visible(one.text) for one in comments if one.review == effect.said.origin.id)
+    # Others' replies can join a review.
+    own = (one for one in comments if (one.review, one.author) == (effect.said.origin.id, effect.said.actor))
+    texts = (visible(one.text) for one in own)
     return [ReviewRead(replace(effect.said, inline_texts=tuple(text for text in texts if text.strip())))]
