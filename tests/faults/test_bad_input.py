@@ -16,7 +16,7 @@ from the_loop.core.model import events as e
 from the_loop.core.model import refs
 from the_loop.core.model.ports import Retry
 from the_loop.errors import UsageError
-from the_loop.integrations.github.webhook import Unreadable
+from the_loop.integrations.shared.service import Unreadable
 
 PIECES = ["github:", "local:", "local-", "issue-", "octo/hello", "#", "@", "/", "7", "0", "9" * 30, "٧", "²", " ", "\n"]
 PIECES += ["https://github.com/", "/issues/", "/pull/", "?", "\udc80", "\x00"]
@@ -83,7 +83,7 @@ async def test_no_mangled_payload_makes_an_error_or_stops_the_engine(world, coun
         body = json.dumps(payload).encode()
         with contextlib.suppress(Unreadable):
             broken = body.replace(b'"body": "', b'"body": "\xff\xfe') if chosen.random() < 0.05 else body
-            await world.daemon.github.receive(sample.event, broken, "application/json")
+            await world.daemon.trackers.of("github").receive({b"x-github-event": sample.event.encode()}, broken)
 
     for _ in range(count // 50):
         await asyncio.gather(*map(deliver, chosen.choices(samples, k=50)))

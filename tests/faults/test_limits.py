@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from the_loop.integrations.github.webhook import LARGEST_BODY
 
 from benchmarks import load
 from tests import scratch
@@ -24,6 +23,7 @@ from the_loop.core.rules.conversation import MOST_UNREAD
 from the_loop.core.rules.merge.pulls import LONGEST_BODY, LONGEST_TITLE, MOST_PULLS
 from the_loop.core.rules.rooms import MOST_COLLABORATORS
 from the_loop.host.workspace.documents import FILE_BYTES, FILES, TOTAL_BYTES
+from the_loop.integrations.shared.webhook import LARGEST_BODY
 from the_loop.process import artifacts, catalog, clause, files, yaml_file
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
@@ -59,7 +59,7 @@ async def side():
         await until(lambda: (item := side.items()[side.issue]) and item.node, 120)
         side.order(side.issue, "the-loop pause")
         await until(lambda: side.items()[side.issue].paused, 120)
-        side.github.webhooks.disconnect()
+        side.shared.webhooks.disconnect()
         yield side
         await side.ready()
         assert " ERROR " not in side.log.read_text()
