@@ -43,6 +43,10 @@ def lost_key(before: str, after: str) -> str:
     return next((value.guarded_key for value in reversed(lost) if value.guarded_key), "")
 
 
+def is_blank(text: str) -> bool:
+    return not _values(text)
+
+
 def _is_kept(path: tuple[str, ...], kept: Container[tuple[str, ...]], inside: Container[tuple[str, ...]]) -> bool:
     """A value may have gone into brackets, or come out of them."""
     return path in inside or any(path[:length] in kept for length in range(len(path)))

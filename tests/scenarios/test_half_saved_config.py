@@ -5,6 +5,7 @@ import yaml
 
 from tests.scenarios.test_slack import phone, slack  # noqa: F401
 from tests.scratch import until
+from the_loop.daemon.live_config import LiveConfig
 
 LAST = ("repositories", "routing")
 
@@ -103,6 +104,8 @@ async def test_a_removal_takes_effect_at_once_and_for_good_even_if_it_looks_like
     stop = ticket.issue.comment("the-loop stop", "hubot")
     assert await ticket.fate(stop) == "config-in-doubt"
     assert await ticket.comment("Go on.") == "for-the-agent"
+    await save(world, "", "is empty")
+    assert await ticket.fate(stop) == "config-in-doubt"
     await save(world, whole(world, "octocat") + "...\n")
     assert await ticket.fate(stop) == "not-authorised"
     await save(world, whole(world, "monalisa", "octocat", "hubot"))
@@ -118,7 +121,7 @@ async def test_a_merge_keeps_the_last_good_rules(world):
     assert not ticket.pull.merged and any("mergeOnApproval" in text for text in ticket.said)
 
 
-async def test_a_merge_can_ask_whether_words_since_its_approval_wait_for_the_config(world):
+async def test_a_merge_waits_while_words_since_its_approval_wait_for_the_config(world):
     ticket, ask = await world.ticket_at("review"), world.daemon.engine.config_doubt
     ticket.pull.set_check("test", None)
     await save(world, whole(world))
@@ -129,4 +132,16 @@ async def test_a_merge_can_ask_whether_words_since_its_approval_wait_for_the_con
     await ticket.comment("Thanks!", by="hubot")
     assert not ask(ticket.ref)
     await ticket.comment("Wait.", by="hubot")
-    assert "half saved" in ask(ticket.ref)
+    ticket.pull.set_check("test", "success")
+    await until(lambda: world.clock.advance(1) or "half saved" in ticket.item.status.reason)
+    await save(world, whole(world))
+    await world.advance(30)
+    await ticket.agent.hears("Wait.")
+    assert not ticket.pull.merged
+
+
+def test_an_empty_file_is_refused_even_where_only_the_agent_would_change(tmp_path):
+    (path := tmp_path / "config.yaml").write_text("agent: {harness: codex}\n")
+    live = LiveConfig(path, {"HOME": str(tmp_path)})
+    path.write_text("")
+    assert "is empty" in live._reload() and live.settings().agent.harness == "codex"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from the_loop import config, last_good_config
+from the_loop import config, config_cut, last_good_config
 from the_loop.core.model.services import HOSTED
 from the_loop.core.model.settings import Settings
 from the_loop.engine.doubt import Doubt
@@ -39,7 +39,8 @@ class LiveConfig:
         self.path, self._environ = path, environ
         stamp, standing = _stamp(path), last_good_config.standing(path, environ)
         self._settings = self._at_start = standing.settings
-        self._text, self._doubt = standing.text, _doubt_in(standing)
+        self._text = standing.text
+        self._doubt = Doubt(standing.doubt, standing.cut_short) if standing.doubt else None
         self._graphs = _checked_graphs(self._settings)
         self._named = self._settings.graphs  # Also those of a refused edit, since mending one mends the config.
         self._seen = [stamp, *self._stamps()[1:]]
@@ -73,16 +74,15 @@ class LiveConfig:
     def _reload(self) -> str | None:
         try:
             standing = last_good_config.standing_of(config.read_text(self.path), self.path, self._environ, self._text)
-            if doubt := _doubt_in(standing):
-                self._doubt = doubt
-                return doubt.reason
+            if standing.doubt:
+                return self._distrust(standing.doubt, standing.cut_short)
+            if config_cut.is_blank(standing.text) and not config_cut.is_blank(self._text):
+                raise UsageError(f"{self.path} is empty. To go back to the defaults, write `{{}}` in it.")
             fresh = standing.settings
             self._named = fresh.graphs
             self._graphs = _checked_graphs(fresh)
         except UsageError as error:
-            # Whoever the file lacked when it could last be read is no nearer to being back.
-            self._doubt = Doubt(f"{error} The last good config stays in use.", self._doubt and self._doubt.cut_short)
-            return self._doubt.reason
+            return self._distrust(f"{error} The last good config stays in use.", None)
         self._text, self._doubt = standing.text, None
         old = self._at_start
         waiting = [name for name, value in FIXED.items() if value(fresh) != value(old)]
@@ -93,6 +93,11 @@ class LiveConfig:
         self._settings = replace(fresh, state=old.state, service=old.service, slack=slack, fleet=old.fleet, **servers)
         log.info("Reloaded %s.", self.path)
         return f"The change to {' and '.join(waiting)} needs a restart: `the-loop daemon restart`." if waiting else None
+
+    def _distrust(self, reason: str, cut_short: Settings | None) -> str:
+        """Whoever the file lacked when it last said anything is not back just because it now says nothing."""
+        self._doubt = Doubt(reason, cut_short or (self._doubt.cut_short if self._doubt else None))
+        return reason
 
     def _remember(self) -> None:
         try:
@@ -111,10 +116,6 @@ class LiveConfig:
 
     def _stamps(self) -> list[tuple[int, int] | None]:
         return [_stamp(file) for file in (self.path, *map(Path, self._named))]
-
-
-def _doubt_in(standing: last_good_config.Standing) -> Doubt | None:
-    return Doubt(standing.doubt, standing.cut_short) if standing.doubt else None
 
 
 def _stamp(file: Path) -> tuple[int, int] | None:
