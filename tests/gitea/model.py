@@ -7,6 +7,7 @@ import httpx
 
 from tests.gitea.server import OWNER, PASSWORD
 
+CHECKING = 1
 VERDICTS = {"approved": "APPROVED", "changes_requested": "REQUEST_CHANGES", "commented": "COMMENT"}
 
 
@@ -18,6 +19,9 @@ class Written:
     def text(self):
         """The body without its HTML comments."""
         return re.sub(r"<!--.*?-->", "", self.body, flags=re.DOTALL).strip()
+
+    def _editor(self, by):
+        return self.repo.admit(by) if by not in (None, self.author) else self.author
 
     def __eq__(self, other):
         return (type(self), self.id) == (type(other), getattr(other, "id", None))
@@ -42,7 +46,7 @@ class Comment(Written):
         return [(reaction["user"]["login"], reaction["content"]) for reaction in listed]
 
     def edit(self, body, by=None):
-        self.body = self.repo.call("PATCH", self.api, {"body": body}, by or self.author)["body"]
+        self.body = self.repo.call("PATCH", self.api, {"body": body}, self._editor(by))["body"]
         return self
 
     def delete(self, by=None):
@@ -58,11 +62,6 @@ class InlineComment(Comment):
     def __init__(self, topic, entry):
         super().__init__(topic, entry)
         self.path, self.line, self.review_id = entry["path"], entry["position"], entry["pull_request_review_id"]
-
-    def edit(self, body, by=None):
-        self.topic.browse(f"{self.repo.web}/comments/{self.id}", by or self.author, content=body)
-        self.body = body
-        return self
 
     def delete(self, by=None):
         self.topic.browse(f"{self.repo.web}/comments/{self.id}/delete", by or self.author)
@@ -86,7 +85,7 @@ class Review(Written):
         return [InlineComment(self.topic, entry) for entry in self.repo.call("GET", f"{self.api}/comments")]
 
     def edit(self, body, by=None):
-        self.topic.browse(f"{self.repo.web}/comments/{self.url.rpartition('-')[2]}", by or self.author, content=body)
+        self.repo.call("PATCH", f"/issues/comments/{self.url.rpartition('-')[2]}", {"body": body}, self._editor(by))
         return self
 
     def dismiss(self, by=OWNER):
@@ -135,7 +134,7 @@ class Issue(Written):
         return Comment(self, self.repo.call("POST", f"{self.api}/comments", {"body": body}, by))
 
     def edit(self, body=None, title=None, by=None):
-        self.repo.call("PATCH", self.api, {"body": body, "title": title or ""}, by or self.author)
+        self.repo.call("PATCH", self.api, {"body": body, "title": title or ""}, self._editor(by))
 
     def label(self, name, by=OWNER):
         if all(label["name"] != name for label in self.repo.listing("/labels?")):
@@ -182,6 +181,10 @@ class Pull(Issue):
     def _described(self):
         return self.repo.call("GET", f"/pulls/{self.number}")
 
+    def _row(self, column):
+        query = f"SELECT {column} FROM pull_request WHERE base_repo_id = ? AND `index` = ?"
+        return self.repo.gitea.server.query(query, self.repo.id, self.number)[0][0]
+
     @property
     def head(self):
         tip = None if self.closed else self.source.git.tip(self.branch)
@@ -197,7 +200,7 @@ class Pull(Issue):
 
     @property
     def merged(self):
-        return self.repo.call("GET", self.api)["pull_request"]["merged"]
+        return bool(self._row("has_merged"))
 
     @property
     def merge_commit(self):
@@ -229,6 +232,14 @@ class Pull(Issue):
         review.draft(body, path, line)
         return review.submit().comments[0]
 
+    def draft_on_page(self, body, path="README.md", line=1, by=OWNER):
+        """Unlike the API, the page leaves the review pending."""
+        place = {"origin": "diff", "side": "proposed", "path": path, "line": line, "latest_commit_id": self.head}
+        self.browse(f"{self.url}/files/reviews/comments", by, content=body, **place)
+
+    def submit_on_page(self, verdict, commit, by=OWNER):
+        self.browse(f"{self.url}/files/reviews/submit", by, type=verdict, content="", commit_id=commit)
+
     def set_check(self, name="test", conclusion="success", **more):
         return self.repo.set_check(self.head, name, conclusion, **more)
 
@@ -240,9 +251,8 @@ class Pull(Issue):
 
     def wait_until_checked(self):
         """Gitea looks for conflicts in the background, and its API does not say when it is done."""
-        checking = "SELECT 1 FROM pull_request WHERE base_repo_id = ? AND `index` = ? AND status = 1"
         deadline = time.monotonic() + 60
-        while self._described and self.repo.gitea.server.query(checking, self.repo.id, self.number):
+        while self._described and self._row("status") == CHECKING:
             assert time.monotonic() < deadline, "Gitea is still checking the pull request"
             time.sleep(0.1)
 

@@ -47,8 +47,12 @@ class Repository:
 
     @property
     def issues(self):
-        listed = sorted(self.listing("/issues?state=all"), key=lambda entry: entry["number"])
-        return {entry["number"]: self._topic(entry, entry["pull_request"]) for entry in listed}
+        rows = self.gitea.server.query("SELECT `index`, is_pull FROM issue WHERE repo_id = ? ORDER BY 1", self.id)
+        return {n: self._topics.get(n) or self._topic(self.call("GET", f"/issues/{n}"), is_pull) for n, is_pull in rows}
+
+    @property
+    def inline_comments(self):
+        return {comment.id: comment for pull in self.pulls for comment in pull.inline_comments}
 
     @property
     def pulls(self):
@@ -92,6 +96,13 @@ class Repository:
         """The file's text on the default branch or at a revision, or None."""
         done = self.git.attempt("show", f"{at or self.default_branch}:{name}")
         return done.stdout if done.returncode == 0 else None
+
+    def admit(self, login, right="write"):
+        """Returns the login. A stranger needs this to edit what others wrote, or to see a private repository."""
+        if login.startswith("stranger"):
+            self.gitea.server.token(login)
+            self.call("PUT", f"/collaborators/{login}", {"permission": right})
+        return login
 
     def fork(self, owner):
         return self.gitea.adopt(self.call("POST", "/forks", {}, owner))

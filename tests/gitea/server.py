@@ -6,7 +6,7 @@ import sqlite3
 import subprocess
 import tempfile
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -47,9 +47,16 @@ ISSUE_INDEXER_TYPE = db
 LEVEL = Warn
 """
 
+# Gitea's git hooks start Gitea, which is slow. These two kinds of call would return at once.
+LAUNCHER = """\
+#!/bin/sh
+case "$GITEA_INTERNAL_PUSH $*" in true*|*" update refs/heads/"*) exit 0;; esac
+exec "$(dirname "$0")/gitea" "$@"
+"""
+
 
 class Server:
-    """`octocat` owns every organisation. A login that begins with `stranger` can only read, and all others write."""
+    """`octocat` owns every organisation. A login that begins with `stranger` is in none, and all others write."""
 
     def __init__(self):
         program = shutil.which("gitea", path=f"{scratch.PROJECT}/.tools/gitea/bin{os.pathsep}{os.environ['PATH']}")
@@ -61,12 +68,14 @@ class Server:
         self.port = scratch.free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.http = httpx.Client(base_url=f"{self.url}/api/v1", trust_env=False, timeout=60)
-        self._tokens, self._teams, self._process = {}, {}, None
+        self._tokens, self._teams, self._process, self._database = {}, {}, None, None
 
     def start(self):
         for name, text in {"conf/app.ini": SETTINGS.format(port=self.port), "options/readme/Hello": "hello\n"}.items():
             (self.root / "custom" / name).parent.mkdir(parents=True)
             (self.root / "custom" / name).write_text(text)
+        (launcher := self.root / "launcher").write_text(LAUNCHER)
+        launcher.chmod(0o755)
         env = {"PATH": os.defpath, "HOME": str(self.root), "GITEA_WORK_DIR": str(self.root), "USER": "gitea"}
         how = {"env": env, "cwd": self.root, "stdin": subprocess.DEVNULL}
         if os.geteuid() == 0:
@@ -77,7 +86,7 @@ class Server:
         create = f"admin user create --admin --username {ADMIN} --password {PASSWORD} --email admin@example.test"
         subprocess.run([self._program, *create.split()], check=True, capture_output=True, **how)
         with (self.root / "web.log").open("w") as log:
-            self._process = subprocess.Popen([self._program, "web"], stdout=log, stderr=log, **how)
+            self._process = subprocess.Popen([launcher, "web"], executable=self._program, stdout=log, stderr=log, **how)
         while not self._answers():
             assert self._process.poll() is None, (self.root / "web.log").read_text()
             time.sleep(0.1)
@@ -86,6 +95,8 @@ class Server:
 
     def close(self):
         self.http.close()
+        if self._database:
+            self._database.close()
         if self._process:
             self._process.kill()
             self._process.wait()
@@ -103,7 +114,7 @@ class Server:
     def token(self, login):
         """The account is made when it is first needed."""
         if login not in self._tokens:
-            account = {"username": login, "email": f"{login}@example.test", "password": PASSWORD}
+            account = {"username": login, "email": f"{login}.{os.urandom(2).hex()}@example.test", "password": PASSWORD}
             self.call("POST", "/admin/users", {**account, "must_change_password": False})
             self._tokens[login] = self.new_token(login, SCOPES if login == DAEMON else ["all"])
             for organisation in self._teams:
@@ -115,26 +126,27 @@ class Server:
         reply = self.http.post(f"/users/{login}/tokens", json=wanted, auth=(login, PASSWORD))
         return reply.raise_for_status().json()["sha1"]
 
+    def give_up_name(self, login):
+        """Its owner takes another, and the next use of the login registers it anew."""
+        self.call("POST", f"/admin/users/{login}/rename", {"new_username": f"{login}-{os.urandom(4).hex()}"})
+        del self._tokens[login]
+
     def organisation(self, name):
         if name not in self._teams:
             self.call("POST", "/orgs", {"username": name}, OWNER)
-            teams = {}
-            for right in ("read", "write"):
-                team = {"name": right, "includes_all_repositories": True, "units_map": dict.fromkeys(UNITS, right)}
-                teams[right] = self.call("POST", f"/orgs/{name}/teams", {**team, "permission": right})["id"]
-            self._teams[name] = teams
+            team = {"name": "writers", "includes_all_repositories": True, "units_map": dict.fromkeys(UNITS, "write")}
+            self._teams[name] = self.call("POST", f"/orgs/{name}/teams", {**team, "permission": "write"})["id"]
             for login in list(self._tokens):
                 self._enrol(login, name)
 
     def query(self, sql, *values):
-        """For what the API does not show, such as webhooks that are yet to be sent."""
-        with closing(sqlite3.connect(f"file:{self.root}/data/gitea.db?mode=ro", uri=True, timeout=20)) as database:
-            return database.execute(sql, values).fetchall()
+        """For what the API does not show, such as unsent webhooks, and for what a waiting test asks again and again."""
+        self._database = self._database or sqlite3.connect(f"file:{self.root}/data/gitea.db?mode=ro", uri=True)
+        return self._database.execute(sql, values).fetchall()
 
     def _enrol(self, login, organisation):
-        if login not in (ADMIN, OWNER):
-            team = self._teams[organisation]["read" if login.startswith("stranger") else "write"]
-            self.call("PUT", f"/teams/{team}/members/{login}")
+        if login not in (ADMIN, OWNER) and not login.startswith("stranger"):
+            self.call("PUT", f"/teams/{self._teams[organisation]}/members/{login}")
 
     def _answers(self):
         with suppress(httpx.TransportError):

@@ -1,5 +1,7 @@
 """One test's use of the server. Its repositories are deleted afterwards, so the next test can have the same names."""
 
+import time
+
 from tests.gitea.repository import Repository
 from tests.gitea.server import DAEMON, OWNER
 from tests.gitea.webhooks import Webhooks
@@ -8,8 +10,8 @@ from tests.gitea.webhooks import Webhooks
 class Gitea:
     """`login` owns `token`, and is a plain writer. `url` is what `gitea.url` is set to."""
 
-    def __init__(self, server, root, login=DAEMON):
-        self.server, self.root, self.login = server, root, login
+    def __init__(self, server, root, login=DAEMON, private=True):
+        self.server, self.root, self.login, self.private = server, root, login, private
         self.url, self.call, self.token = server.url, server.call, server.token(login)
         self.repos = []
         self.webhooks = Webhooks(self)
@@ -30,12 +32,13 @@ class Gitea:
         await self.stop()
 
     def advance(self, seconds):
-        """A real server's clock stays where it is."""
+        """A real server's clock cannot be moved. This waits for its next second, so that an edit shows as one."""
+        time.sleep(1.01 - time.time() % 1)
 
     def create_repo(self, name="octo/hello", files=None, default_branch="main"):
         owner, short = name.split("/")
         self.server.organisation(owner)
-        wanted = {"name": short, "private": True, "default_branch": default_branch}
+        wanted = {"name": short, "private": self.private, "default_branch": default_branch}
         wanted |= {"auto_init": True, "readme": "Hello"} if files is None else {}
         repo = self.adopt(self.call("POST", f"/orgs/{owner}/repos", wanted, OWNER))
         if files:

@@ -11,7 +11,7 @@ import httpx
 from tests.gitea.server import OWNER
 from tests.scratch import until
 
-EVENTS = ["issues", "issue_comment", "pull_request", "pull_request_review", "push", "status", "repository"]
+EVENTS = ["issues", "issue_comment", "pull_request", "pull_request_review", "push", "status", "workflow_job"]
 
 
 @dataclass

@@ -53,11 +53,13 @@ _UNREADABLE = "(This text has too many nested quotes, lists or table cells to be
 _MAX_INDENT = 40  # It is repeated on each line, though the text need hold it only once.
 _MAX_INLINED = 65_536  # Characters that reference links may add, since one long target can be used many times.
 
+Hides = Callable[[str, str], bool]  # By an element's name and its attributes.
 
-def without_hidden_markup(text: str, plain: Callable[[str], str]) -> str:
+
+def without_hidden_markup(text: str, plain: Callable[[str], str], hides: Hides = lambda *_: False) -> str:
     """Only lines that a shown block holds are kept, so definitions and what lies past the nesting limit go.
 
-    `plain` gives those of a text's characters that can be seen.
+    `plain` gives those of a text's characters that can be seen. `hides` is for a site that hides more elements.
     """
     env: dict[str, Any] = {}
     try:
@@ -66,7 +68,7 @@ def without_hidden_markup(text: str, plain: Callable[[str], str]) -> str:
         return _UNREADABLE
     source = text.replace("\0", "\ufffd").split("\n")
     lines: list[str | None] = [line if _MARKERS.fullmatch(line) else None for line in source]
-    scanner = _Scanner(env.get("references", {}), Counter(map(str.lower, _FOOTNOTE.findall(text))), plain)
+    scanner = _Scanner(env.get("references", {}), Counter(map(str.lower, _FOOTNOTE.findall(text))), plain, hides)
     cells: list[Token] = []
     for index, token in enumerate(tokens):
         start, end = token.map or (0, 0)
@@ -112,9 +114,9 @@ class _Scanner:
     """Raw HTML can open an element or a comment that hides later blocks, so one scanner reads the whole text."""
 
     def __init__(
-        self, references: dict[str, dict[str, str]], footnotes: Counter[str], plain: Callable[[str], str]
+        self, references: dict[str, dict[str, str]], footnotes: Counter[str], plain: Callable[[str], str], hides: Hides
     ) -> None:
-        self.plain = plain
+        self.plain, self.hides = plain, hides
         self.references = references
         self.footnotes = footnotes
         self.inlined = 0
@@ -137,7 +139,7 @@ class _Scanner:
             self.emit(self.text[at : mark.start()])
             at = self.mark(mark[0], mark.start(), mark.end())
         self.emit(self.text[at:])
-        if not raw and not hidden_before:
+        if not (raw or hidden_before or _LITERAL_TAGS.fullmatch(self.hiding)):
             self.hiding = ""  # The paragraph's end closes what it opened.
         return "".join(self.out)
 
@@ -233,6 +235,8 @@ class _Scanner:
             if name == self.hiding:
                 self.depth += -1 if closing else 1
                 self.hiding = self.hiding if self.depth else ""
+        elif not closing and self.hides(name, attributes):
+            self.hiding, self.depth = "" if _VOID_TAGS.fullmatch(name) else name, 1
         elif _LITERAL_TAGS.fullmatch(name):
             self.emit(f"<{closing}{name}>")
         elif not closing and (_HIDING_TAGS.fullmatch(name) or _HIDING_ATTRIBUTE.search(unquoted)):

@@ -5,27 +5,22 @@ from msgspec.structs import replace
 from the_loop.core.model.effects import Merge
 from the_loop.core.text.visible import visible
 from the_loop.integrations.github import wire
-from the_loop.integrations.shared import commit_message, markup
+from the_loop.integrations.shared import commit_message
 from the_loop.integrations.shared.closing import KEYWORDS, TicketLink
 from the_loop.integrations.shared.commit_message import Commit, Parts
 
 LONGEST_MESSAGE = 60_000
-NO_ADDRESS = "the-loop@localhost"  # What commits carry where git has no identity. There is nobody to credit.
 
 
 def fields(
     effect: Merge, method: str, settings: wire.Repo, pull: wire.Pull, listed: list[wire.Commit], link: TicketLink
 ) -> dict[str, str]:
-    def without_ticket(text: str) -> str:
-        lines = link.defused(markup.unmarked(text)).split("\n")
-        return "\n".join(line for line in lines if line.strip() != f"Refs {link.mention}")
-
     # Title and description can change after the approval, so unlike the commits they close nothing from here.
     title = KEYWORDS.inert(link.title(effect.title))
-    described = commit_message.parts(without_ticket(KEYWORDS.inert(visible((pull.body or "")[:LONGEST_MESSAGE]))))
+    described = commit_message.parts(link.unmentioned(KEYWORDS.inert(visible((pull.body or "")[:LONGEST_MESSAGE]))))
     heading = f"{title} (#{pull.number})"
     if method == "squash":
-        commits = [_commit(one, without_ticket(one.commit.message)) for one in listed if len(one.parents) < 2]
+        commits = [_commit(one, link.unmentioned(one.commit.message)) for one in listed if len(one.parents) < 2]
         if settings.squash_merge_commit_title == "COMMIT_OR_PR_TITLE" and len(commits) == 1 and commits[0].subject:
             title = link.title(commits[0].subject)
             heading = f"{title} (#{pull.number})"
@@ -46,8 +41,6 @@ def fields(
 
 def _commit(entry: wire.Commit, message: str) -> Commit:
     author = entry.commit.author or wire.Author()
-    if author.email == NO_ADDRESS:
-        return Commit(message)
     return Commit(message, KEYWORDS.inert(author.name or ""), KEYWORDS.inert(author.email or ""))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from functools import cached_property, lru_cache
 
 from the_loop.core.model import refs
-from the_loop.integrations.shared.markup import closed
+from the_loop.integrations.shared.markup import closed, unmarked
 from the_loop.integrations.shared.projects import Project, Projects
 
 LONGEST_TITLE = 255
@@ -82,6 +82,11 @@ class TicketLink:
 
     def defused(self, text: str) -> str:
         return self._keywords.defused(text, self.names)
+
+    def unmentioned(self, text: str) -> str:
+        """The text without our marker and the line that `body` ends it with."""
+        lines = self.defused(unmarked(text)).split("\n")
+        return "\n".join(line for line in lines if line.strip() != f"Refs {self.mention}")
 
     def title(self, text: str) -> str:
         return self.defused(" ".join(text.split()))[:LONGEST_TITLE]

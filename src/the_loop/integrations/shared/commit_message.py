@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+NO_ADDRESS = "the-loop@localhost"  # What commits carry where git has no identity. There is nobody to credit.
+
 _TRAILER = re.compile(r"[A-Za-z][A-Za-z0-9-]*: +\S.*")
 _CREDIT = re.compile(r"[A-Za-z-]+-by: +\S.*", re.IGNORECASE)
 _BREAKING = re.compile(r"^BREAKING[ -]CHANGES?:.*?(?=^#+ |^BREAKING[ -]CHANGES?:|\Z)", re.MULTILINE | re.DOTALL)
@@ -56,7 +58,8 @@ def listed(commits: Sequence[Commit], title: str) -> str:
 def squashed(own: Parts, commits: Sequence[Commit]) -> Parts:
     """With what must outlive the commits whatever the prose is: their breaking changes, trailers and authors."""
     found = [own, *(parts(commit.body) for commit in commits)]
-    authors = (f"Co-authored-by: {commit.name} <{commit.email}>" for commit in commits if commit.name and commit.email)
+    credited = (commit for commit in commits if commit.name and commit.email not in ("", NO_ADDRESS))
+    authors = (f"Co-authored-by: {commit.name} <{commit.email}>" for commit in credited)
     trailers: dict[str, str] = {}
     for trailer in [*(trailer for one in found for trailer in one.trailers), *authors]:
         spelling = " ".join(trailer.lower().split())
