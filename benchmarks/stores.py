@@ -41,7 +41,7 @@ async def fill(side, items, events, still_open=0.1):
     store = Store(side.state.database)
     with store.transaction():
         copies = [*_copy(store, merged.ref, ended_numbers), *_copy(store, waiting.ref, open_numbers)]
-        store.write_notes({f"github/open/{refs.github(side.repo.name, number)}": "open" for number in open_numbers})
+        store.write_notes({f"github/open/{refs.issue(side.repo.name, number)}": "open" for number in open_numbers})
         _add_history(store, copies, events)
     store.db.close()
     side.ready = await side.start()

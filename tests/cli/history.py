@@ -10,7 +10,7 @@ REPO = Repo("octo/hello", "https://github.com/octo/hello.git", "main")
 
 
 def item(number, title="Fix the parser", waits_for="agent", since=1000.0, repo="octo/hello", run=(), **fields):
-    ref = refs.github(repo, number)
+    ref = refs.issue(repo, number)
     status = Status(waits_for, "approve the commits" if waits_for == "person" else "working", "", since)
     if waits_for == "person":
         status.next_command = f"the-loop approve {refs.short(ref)}"

@@ -136,10 +136,10 @@ def test_repositories_of_a_new_server_wait_for_the_restart_and_a_bad_edit_change
     (path := tmp_path / "config.yaml").write_text("")
     live = LiveConfig(path, {})
     assert "needs a restart" in save("{repositories: [octo/hello], github: {apiUrl: 'http://127.0.0.1:1'}}")
-    assert live.settings().github_repositories() == []
+    assert live.settings().hosted_repositories() == []
     assert save("repositories: [octo/hello]") is None
     assert "last good config" in save("repositories: [")
-    assert live.settings().github_repositories() == ["octo/hello"]
+    assert live.settings().hosted_repositories() == ["octo/hello"]
 
 
 @pytest.mark.parametrize("root", ["state", "else where"])

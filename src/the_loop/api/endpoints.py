@@ -96,7 +96,7 @@ class Call:
         if not self.agent:
             return self.views.resolve(text)
         with contextlib.suppress(UsageError):
-            if not text or refs.resolve(text, (), [self.agent]).lower() == self.agent.lower():
+            if not text or refs.resolve(text, (), [self.agent], self.views.sites()).lower() == self.agent.lower():
                 return self.agent
         raise HTTPException(403, f"An agent's token opens only its own item, {refs.short(self.agent)}.")
 
@@ -152,10 +152,10 @@ def _viewer(what: wire.Viewable, summary: str) -> Endpoint:
 
 async def command(call: Call) -> Answer | None:
     """Say something to an item in the one grammar, such as `do`, `approve` or `changes: …`."""
-    ref, configured = call.ref, call.backend.settings().github_repositories()
+    ref, configured = call.ref, call.backend.settings().projects()
     answer = await commands.command(call.backend.engine, ref, call.body, call.key, call.query.wait)
-    if answer and not (answer.ok or answer.ref or refs.is_local(ref) or refs.repo_of(ref) in configured):
-        return Answer(False, f"{refs.repo_of(ref)} is not among `repositories` in the config. Add it there first.")
+    if answer and not (answer.ok or answer.ref or refs.project_of(ref) in ("", *configured)):
+        return Answer(False, f"{refs.project_of(ref)} is not among `repositories` in the config. Add it there first.")
     return answer
 
 

@@ -82,6 +82,12 @@ class Context:
 
         return Reader.open(self.state.database)
 
+    def qualified(self, text: str) -> str | None:
+        """Only a URL needs the config, which says whose its host is."""
+        from the_loop.core.model import refs
+
+        return refs.qualified(text) or (refs.qualified(text, (), self.views.sites()) if "://" in text else None)
+
     @cached_property
     def views(self) -> "Views":
         from the_loop.store.views import Views

@@ -15,6 +15,7 @@ from the_loop.core.model.effects import (
 )
 from the_loop.core.model.events import Answer, Verb
 from the_loop.core.model.item import Item
+from the_loop.core.model.services import Capabilities
 from the_loop.core.model.values import Message, Origin
 from the_loop.core.text import for_people
 from the_loop.core.text.envelope import SYSTEM
@@ -113,8 +114,9 @@ class DecisionBuilder(Responder):
         return self.node.kind if self.item.node else ""
 
     @property
-    def local(self) -> bool:
-        return refs.is_local(self.item.ref)
+    def can(self) -> Capabilities:
+        """Of the ticket's service. A pull request's may be another."""
+        return refs.can(self.item.ref)
 
     @property
     def path(self) -> list[Node]:
@@ -176,5 +178,5 @@ class DecisionBuilder(Responder):
     def decided(self, origin: Origin, reason: str, by: str, text: str) -> None:
         """Accept a person's decision. The ticket is the record, so one made elsewhere is written there."""
         self.accept(origin, reason, text)
-        if origin.surface != "github":
+        if origin.surface != refs.service_of(self.item.ref):
             self.post(for_people.decided_elsewhere(text, by, origin))

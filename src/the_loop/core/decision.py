@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
+from the_loop.core.model import refs
 from the_loop.core.model.effects import Effect, Lane
 from the_loop.core.model.events import Answer, Event
 from the_loop.core.model.item import Item
@@ -26,6 +27,10 @@ class Facts(Struct, frozen=True):
     queue: Callable[[str], list[QueueEntry]] = lambda name: []  # Oldest first.
     queue_record: Callable[[str], QueueRecord] = lambda name: QueueRecord()
     more_waiting: bool = False  # Another event for the subject is decided in the same commit.
+    notes: Callable[[str], Mapping[str, str]] = lambda prefix: {}
+
+    def sites(self) -> refs.Sites:
+        return refs.with_named(self.settings.sites(), self.notes(refs.SITE_NOTE))
 
 
 class Decision(Struct):

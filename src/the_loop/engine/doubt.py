@@ -65,7 +65,7 @@ class DoubtfulInputs:
         event = _event(row)
         if not _speakers(event) or _from_stranger(last_good, event):
             return False
-        project = refs.repo_of(row.subject)
+        project = refs.project_of(row.subject)
         unlisted = project in last_good.projects() and project not in cut_short.projects()
         return _from_stranger(cut_short, event) or (unlisted and not self._store.owners(row.subject))
 

@@ -134,6 +134,7 @@ class Step:
             store.queue,
             store.queue_record,
             more,
+            store.notes,
         )
 
 

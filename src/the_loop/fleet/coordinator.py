@@ -72,7 +72,7 @@ class Coordinator:
 
     def _may_travel(self, effect: Prepare) -> bool:
         item, layout = effect.site.item, self.local.layout
-        return not refs.is_local(item) and not layout.checkout(item, effect.site.checkouts[0].repo.name).exists()
+        return refs.can(item).hosted and not layout.checkout(item, effect.site.checkouts[0].repo.name).exists()
 
     async def _find_worker(self, attempt: Attempt) -> str:
         key, item = f"{attempt.key}-offer", self._item(attempt.item)

@@ -25,7 +25,7 @@ from the_loop.fleet.sealing import Seal
 
 ROUND = "round-"  # Begins the key of each round.
 _CONNECT_SECONDS = 5
-# All that a worker may say. Any other event could speak for a person or for GitHub.
+# All that a worker may say. Any other event could speak for a person or for a service.
 _RESULTS = (
     *(events.Prepared, events.Inspected, events.Published, events.Pushed, events.CriticReported, events.Retired),
     *(events.AgentStarted, events.Delivered, events.AgentStopped, events.Probed, events.Shown),

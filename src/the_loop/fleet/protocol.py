@@ -82,5 +82,5 @@ def labels_of(texts: Iterable[str]) -> frozenset[str]:
 
 def labels_foreseen(settings: Settings) -> dict[str, frozenset[str]]:
     """What an item of each repository needs of a worker, unless it chooses another harness."""
-    harness, names = settings.agent.harness or "claude", settings.github_repositories()
+    harness, names = settings.agent.harness or "claude", settings.hosted_repositories()
     return {name: labels_of([harness, *settings.repository(name).worker_labels]) for name in names}

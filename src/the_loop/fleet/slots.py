@@ -82,4 +82,4 @@ class Slots:
     def _stays_here(self, ref: str) -> bool:
         """A local ticket does, and so does an item that had its checkout here before there was a fleet."""
         item = None if ref in self.seeking else self._store.item(ref)
-        return item is not None and (refs.is_local(ref) or item.workspace.state in ("ready", "kept"))
+        return item is not None and (not refs.can(ref).hosted or item.workspace.state in ("ready", "kept"))

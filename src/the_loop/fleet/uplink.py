@@ -71,7 +71,7 @@ class Uplink:
         return await self._call("GET", "/work", None, _TIMEOUT, item=item, **msgspec.structs.asdict(saved))
 
     def relayed(self, item: str, repo: Repo) -> Repo:
-        """The repository as the coordinator passes it on, which spares the worker any token of GitHub's."""
+        """The repository as the coordinator passes it on, which spares the worker any forge's token."""
         if not repo.url.startswith(("http://", "https://")):
             return repo
         return msgspec.structs.replace(repo, url=f"{self._url}{protocol.PREFIX}/git/{item.encode().hex()}/{repo.name}")

@@ -77,14 +77,17 @@ def rows(graph: Graph, options: Options) -> tuple[Row, ...]:
     return tuple(listed)
 
 
-def render(rows: Sequence[Row]) -> str:
-    """The checklist as a GitHub task list. A locked row has no box, so it cannot be unticked."""
+def render(rows: Sequence[Row], tickable: bool = True) -> str:
+    """The checklist as a task list. A locked row has no box, so it cannot be unticked."""
     parts = ["**Choose the phases.** Tick what you want, then reply `the-loop execute`."]
+    if not tickable:
+        parts = ["**Choose the phases.** Reply `the-loop execute` for those that are ticked. The boxes only show that."]
     for group, members in groupby(rows, key=lambda row: row.group):
         title = [f"**{GROUP_TITLES[group]}**", ""] if group else []
         parts.append("\n".join([*title, *map(_line, members)]))
     examples = [str(row.number) for row in rows if row.number and row.ticked and not row.locked][-2:]
-    hints = [f"Or type it: `the-loop execute without {', '.join(examples)}`."] if examples else []
+    lead = "Or type it" if tickable else "To leave some out"
+    hints = [f"{lead}: `the-loop execute without {', '.join(examples)}`."] if examples else []
     hints += ["🔒 always runs."] if any(row.locked for row in rows) else []
     return "\n\n".join([*parts, " ".join(hints)]).rstrip()
 

@@ -169,7 +169,7 @@ async def test_github_is_not_asked_about_a_closing_item(rig, github, issue, pull
     rig.inbox.watched = [pull.ref]
     issue.close()
     (closed,) = await rig.poll()
-    rig.inbox.item(issue.ref).closing = Closing(closed, 0)
+    rig.inbox.item(issue.ref).life = Closing(closed, 0)
     rig.inbox.item(issue.ref).ticket_state.is_closed = True
     await rig.tracker.poller.track(issue.ref)
     github.requests.clear()

@@ -53,7 +53,7 @@ def _graph(context: Context, name: str) -> "tuple[Graph, str]":
     from the_loop.core.model import refs
     from the_loop.process import catalog
 
-    if refs.qualified(name) or refs.bare_number(name):
+    if context.qualified(name) or refs.bare_number(name):
         return context.source.graph(name), context.source.item(name).card.node
     if name.lower().endswith((".yaml", ".yml")):
         return catalog.read(config.read_text(Path(name)), name), ""

@@ -28,7 +28,7 @@ _RELOAD_SECONDS = 3  # A running daemon has read a changed config by then.
 @click.option("--test-command", default="", metavar="COMMAND", help="Must pass before the work is shown to you.")
 @pass_context
 def run(context: Context, task: tuple[str, ...], full: bool, test_command: str) -> None:
-    """Take TASK to a merge into this repository's current branch. Needs no config and no GitHub account.
+    """Take TASK to a merge into this repository's current branch. Needs no config and no account.
 
     TASK may be - for standard input. Ctrl-C leaves the item running, and `the-loop run local:N` comes back to it.
     Without a terminal, it stops where a person is needed and prints the command that goes on.
@@ -36,7 +36,7 @@ def run(context: Context, task: tuple[str, ...], full: bool, test_command: str) 
     screen, text = Screen(), text_of(task).strip()
     if not text:
         raise UsageError('The task is empty. Say what to do, as in `the-loop run "Fix the typo in the README"`.')
-    if refs.qualified(text) or refs.bare_number(text):
+    if context.qualified(text) or refs.bare_number(text):
         ref = _come_back(context, screen, text)
     else:
         ref = _open(context, screen, text, full, test_command)
@@ -53,8 +53,8 @@ def run(context: Context, task: tuple[str, ...], full: bool, test_command: str) 
 
 def _come_back(context: Context, screen: Screen, name: str) -> str:
     """A ref is never taken for a task, which would set an agent to work on its few characters."""
-    if not refs.is_local(ref := context.views.resolve(name)):
-        raise UsageError(f"`run` is for local tickets. Start one of GitHub's with `the-loop do {refs.short(ref)}`.")
+    if refs.can(ref := context.views.resolve(name)).hosted:
+        raise UsageError(f"`run` is for local tickets. Start this one with `the-loop do {refs.short(ref)}`.")
     item = context.views.stored(ref)
     if (item.ended is None or item.workspace.teardown) and not context.daemon_pid():
         _start_daemon(context, screen)

@@ -26,7 +26,7 @@ def find(context: Context, text: str, recompute: bool) -> Report:
     text = text.strip() or context.work_item or _only_item(root)
     if len(text) < 250 and Path(text).is_dir() and Path(text).resolve().parent == root / files.SPECS:
         text = Path(text).resolve().name
-    ref = refs.qualified(text)
+    ref = context.qualified(text)
     item_id = refs.item_id(ref) if ref else _folder_name(root, text)
     folder = root / files.SPECS / item_id
     present = len(item_id) < 250 and folder.is_dir()

@@ -51,7 +51,7 @@ def name_of(person: Person, everyone: Collection[Person]) -> str:
     return refs.project(surface, login) if shared else login
 
 
-def is_authorised(settings: Settings, login: str, on: str = "") -> bool:
+def is_authorised(settings: Settings, login: str, on: str) -> bool:
     """`on` is any ref of the service that the login belongs to."""
     return identify(settings, Actor(refs.service_of(on), login)).role == "authorised"
 

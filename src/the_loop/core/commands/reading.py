@@ -5,7 +5,7 @@ from the_loop.core.commands.grammar import Instruction, NearMiss
 from the_loop.core.model.events import CommentReceived
 from the_loop.core.text.visible import printable, visible, without_invisible
 
-LONGEST_TEXT = 65_536  # GitHub's own limit for a comment, in characters.
+LONGEST_TEXT = 65_536  # In characters; some services allow no longer comment.
 EDIT_WINDOW = 600  # A typo in a command can be mended for this long; after that an edit runs nothing.
 
 
@@ -14,7 +14,7 @@ def text_of(said: CommentReceived) -> str:
 
 
 def _as_shown(said: CommentReceived, text: str) -> str:
-    return (visible(text) if said.origin.surface == "github" else without_invisible(printable(text))).strip()
+    return (visible(text) if said.origin.on_service else without_invisible(printable(text))).strip()
 
 
 def edited_late(said: CommentReceived, now: float) -> bool:

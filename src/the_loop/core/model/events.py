@@ -42,7 +42,7 @@ class CommentReceived(Event, frozen=True, tag="Said"):
 
     actor: Actor
     origin: Origin
-    text: str  # Markdown as written on GitHub; readable text from Slack, without the bot's mention.
+    text: str  # Markdown from a service; readable text from Slack, without the bot's mention.
     written: Moment  # When it was first written, even if this is an edit.
     addressed: bool = False  # Said to the-loop by a mention, a button or the CLI, so it needs no keyword.
     literal: bool = False  # For the agent, whatever it says.

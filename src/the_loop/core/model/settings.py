@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from the_loop.core.model import refs
-from the_loop.core.model.services import DEFAULT, HOSTED, SERVICES
+from the_loop.core.model.services import HOSTED, SERVICES
 
 HarnessName = Literal["claude", "codex", "gemini", "opencode", "command"]
 Seconds = Annotated[float, Meta(ge=0, le=31_536_000)]
@@ -221,9 +221,6 @@ class Settings(Section, frozen=True):
 
     def all_repositories(self) -> list[Repository]:
         return [Repository(name=entry) if isinstance(entry, str) else entry for entry in self.repositories]
-
-    def github_repositories(self) -> list[str]:
-        return self.projects(DEFAULT.name)
 
     def hosted_repositories(self) -> list[str]:
         return [entry.name for entry in self.all_repositories() if refs.can(entry.name).hosted]

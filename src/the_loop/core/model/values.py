@@ -6,7 +6,7 @@ from msgspec import Struct
 
 Surface = str  # The name of a hosted service, `slack` or `operator`.
 Liveness = Literal["alive", "dead", "unknown"]
-Stage = Literal["", "working", "review", "done", "cancelled"]  # For a service whose tickets have states.
+Stage = Literal["", "working", "review", "done", "ended"]  # For tickets with states. `ended` is short of done.
 Listen = Literal["mentions", "all"]
 MergeMethod = Literal["squash", "merge", "rebase"]
 # `behind` only where the repository requires an up-to-date branch.

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from the_loop.core.builder import DecisionBuilder, Responder
 from the_loop.core.commands import assent, people, reading
 from the_loop.core.commands.grammar import Instruction, NearMiss
+from the_loop.core.model import refs
 from the_loop.core.model.effects import ReadReview
 from the_loop.core.model.events import (
     CommentReceived,
@@ -159,7 +160,7 @@ def _obey(draft: DecisionBuilder, order: UserCommand, speaker: people.Speaker) -
                 draft, said, speaker, for_agents.CHANGES.format(note=order.argument or for_agents.SEE_COMMENTS)
             )
         return draft.refuse(origin, "collaborator-command", for_people.COLLABORATOR_COMMAND)
-    if origin.surface == "github":
+    if origin.on_service:
         comment = f"{origin.kind}:{origin.id}"
         if comment in item.conversation.commands_run or reading.edited_late(said, draft.now):
             return _not_run(draft, order, speaker)
@@ -242,6 +243,10 @@ def on_ticket_edited(draft: DecisionBuilder, edit: TicketEdited) -> None:
     if edit.editor.id:
         holds.note_now(draft, edit.editor, ticket.url)
     if editor.role != "authorised":
+        if not (edit.editor.id or draft.can.edit_history) and people.is_authorised(
+            draft.settings, ticket.author, draft.item.ref
+        ):
+            draft.say(origin, for_people.EDITOR_UNKNOWN.format(service=refs.kind_of(draft.item.ref).title))
         return draft.drop(origin, "edited-by-outsider", by=editor.name)
     draft.item.ticket = replace(ticket, title=edit.title, body=edit.body)
     draft.log("ticket.edited", by=editor.name)
@@ -320,10 +325,23 @@ def _drop_stranger(responder: Responder, said: CommentReceived) -> None:
     by = said.editor.id if said.editor else said.actor.id
     if said.addressed and not said.actor.bot and said.origin.surface == "slack":
         responder.refuse(said.origin, reason, for_people.NOT_AUTHORISED.format(member=by), by=by)
+    elif _lacks_its_editor(responder, said):
+        service = refs.kind_of(said.origin.place).title
+        responder.refuse(said.origin, reason, for_people.EDITOR_UNKNOWN.format(service=service), by=by)
     elif responder.decision.item:
         responder.drop(said.origin, reason, by=by)
     else:
         responder.because(reason)
+
+
+def _lacks_its_editor(responder: Responder, said: CommentReceived) -> bool:
+    """Where a service never says who edited, an authorised person's own edit is dropped too, so they are told."""
+    if not said.editor or said.editor.id or refs.can(said.origin.place).edit_history:
+        return False
+    if people.identify(responder.settings, said.actor).role != "authorised" or len(said.text) > reading.LONGEST_TEXT:
+        return False
+    item = responder.decision.item
+    return bool(item and not item.ended) or _is_for_us(reading.meaning_of(said, reading.text_of(said)))
 
 
 def _refuse_if(addressed: bool, responder: Responder, origin: Origin, reason: str, text: str) -> None:

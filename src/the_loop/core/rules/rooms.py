@@ -7,6 +7,7 @@ from the_loop.core.commands import people
 from the_loop.core.model import refs
 from the_loop.core.model.effects import JoinRoom
 from the_loop.core.model.events import RoomJoined
+from the_loop.core.model.services import DEFAULT
 from the_loop.core.model.values import Actor, Listen, Room
 from the_loop.core.rules.lifecycle import status
 from the_loop.core.rules.user_command import UserCommand
@@ -16,7 +17,7 @@ MOST_COLLABORATORS = 100
 # A phone turns two hyphens into a dash.
 _CHANNEL = re.compile(r"#?([\w.-]+)(?:\s+\((\w+)\))?(?:\s+(?:--|[—–])?listen[\s=]+(mentions|all))?\.?", re.IGNORECASE)
 _MEMBER = re.compile(r"(?:@.*\(|<@)?([UW][A-Z0-9]{2,})[)>]?\.?")
-_LOGIN = re.compile(r"@?([A-Za-z0-9][A-Za-z0-9_-]{0,38})\.?")
+_LOGIN = re.compile(r"@?([A-Za-z0-9](?:[A-Za-z0-9_.:-]{0,126}[A-Za-z0-9_-])?)\.?")
 
 
 def add_channel(draft: DecisionBuilder, order: UserCommand) -> None:
@@ -56,10 +57,12 @@ def remove_channel(draft: DecisionBuilder, order: UserCommand) -> None:
 def change_roster(draft: DecisionBuilder, order: UserCommand) -> None:
     item, typed, adding = draft.item, _first_line(order), order.verb == "add-collaborator"
     member, login = _MEMBER.fullmatch(typed), _LOGIN.fullmatch(typed)
-    # In Slack, `@name` is a mention that did not resolve, and some stranger may have that name on GitHub.
+    # In Slack, `@name` is a mention that did not resolve, and some stranger may have that name on the service.
     if login and order.origin.surface == "slack" and typed.startswith("@"):
         login = None
-    actor = Actor("slack", member[1]) if member else Actor("github", login[1]) if login else None
+    hosted = [refs.service_of(draft.item.ref)] if draft.can.hosted else draft.settings.services()
+    service = order.origin.surface if order.origin.on_service else next(iter(hosted), DEFAULT.name)
+    actor = Actor("slack", member[1]) if member else Actor(service, login[1]) if login else None
     if actor is None or (adding and len(item.conversation.roster) >= MOST_COLLABORATORS):
         return draft.refuse(
             order.origin, "bad-argument", for_people.HOW_TO_NAME_SOMEONE.format(most=MOST_COLLABORATORS)

@@ -130,7 +130,7 @@ def feedback(said: CommentReceived, text: str, item: str) -> str:
         hunk = "\n".join(row for row in printable(inline.hunk).splitlines()[-12:] if not row.startswith("@@"))
         reply = f"Answer in its thread with `the-loop comment --reply-to {origin.thread or origin.id} TEXT`."
         return f"On {printable(inline.path)}{line} of {refs.short(origin.place)}:\n{fenced(hunk)}\n{text}\n\n{reply}"
-    elsewhere = origin.surface == "github" and origin.place not in ("", item)
+    elsewhere = origin.on_service and origin.place not in ("", item)
     return f"On {refs.short(origin.place)}:\n{text}" if elsewhere else text
 
 

@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from the_loop.core.model import refs
 from the_loop.core.model.item import Gate, Item, PendingCheck, Prompt
+from the_loop.core.model.services import SERVICES
 from the_loop.core.model.settings import GateRule
 from the_loop.core.model.values import Origin, Pull, Saved, Usage
 from the_loop.core.text.quoting import fenced, one_line
@@ -44,9 +45,13 @@ NOT_SELECTING = "No checklist is open here: the phases have been chosen already.
 EXECUTE_PENDING = "An earlier `execute` is still being read. If that one is refused, say this again."
 CHECKLIST_UNREADABLE = "The checklist could not be read, so nothing was frozen. Here is a new one; say `execute` again."
 TICKS_IGNORED = (
-    "Some changes to the ticks do not count, because GitHub does not show that an authorised person made them. "
+    "Some changes to the ticks do not count, because {service} does not show that an authorised person made them. "
     "Phases that are typed, as in `the-loop execute without 14`, always do."
 )
+EDITOR_UNKNOWN = "That edit does not count, because {service} does not say who made it. Say it in a new comment."
+WHICH_REPOSITORY = "Name the repository to work in: {choices}."
+NO_REPOSITORY = "No repository in the config lists this project under `tickets`."
+REQUEST_IS_ELSEWHERE = "This waits for approval. Read the request on {page}, then answer there or here."
 STALE_RESUME = "That button belongs to an earlier pause, so nothing was resumed. Answer the latest message."
 CANNOT_START = "the-loop could not start. {problem}"
 TICKET_CLOSED = "The ticket is closed. Reopen it first."
@@ -62,7 +67,7 @@ HOW_TO_ADD_CHANNEL = "Name one channel: `add-channel #name`, or `add-channel #na
 ROOM_TAKEN = "That channel is the room of {item}. Remove it there first, or choose another."
 MENTION_ME = "This room listens to mentions only, so nothing was done. Mention me in place of `the-loop`."
 NO_ROOM = "This item has no room."
-HOW_TO_NAME_SOMEONE = "Name one person, by Slack mention or GitHub login. An item has at most {most} collaborators."
+HOW_TO_NAME_SOMEONE = "Name one person, by Slack mention or login. An item has at most {most} collaborators."
 
 # What a command did.
 PAUSED = "Paused. Messages wait until `resume`."
@@ -173,15 +178,20 @@ def message_queued(number: int, item: Item) -> str:
 
 def how_to_start_in_chat(verb: str, repositories: Sequence[str]) -> str:
     if not repositories:
-        return "No GitHub repository is configured, so there is nowhere to open a ticket."
+        return "No hosted repository is configured, so there is nowhere to open a ticket."
     if verb in ("review", "contribute"):
-        return f"Name the pull request: `{verb} {repositories[0]}#12`."
+        return f"Name the pull request: `{verb} {refs.short(refs.pull(repositories[0], 12))}`."
+    example = refs.short(refs.issue(repositories[0], 12))
     where = f" {repositories[0]}" if len(repositories) > 1 else ""
-    return f"Say `{verb}{where} <task>` or `{verb} {repositories[0]}#12`. I work in {', '.join(repositories)}."
+    return f"Say `{verb}{where} <task>` or `{verb} {example}`. I work in {', '.join(repositories)}."
+
+
+def request_is_elsewhere(ref: str, url: str) -> str:
+    return REQUEST_IS_ELSEWHERE.format(page=_link(refs.short(ref), url))
 
 
 def asked_in_chat(task: str, by: str, origin: Origin) -> str:
-    """A task that GitHub would show only in part, such as one about a `List<String>`, is set as code."""
+    """A task that a page would show only in part, such as one about a `List<String>`, is set as code."""
     task = task.strip()
     return f"{task if visible(task) == task else fenced(task)}\n\nAsked for by {by} {_where(origin)}."
 
@@ -191,7 +201,7 @@ def decided_elsewhere(text: str, by: str, origin: Origin) -> str:
 
 
 def frozen(description: str, by: str, origin: Origin) -> str:
-    return decided_elsewhere(description, by, origin) if origin.surface != "github" else description
+    return decided_elsewhere(description, by, origin) if not origin.on_service else description
 
 
 def review_request(
@@ -233,12 +243,12 @@ def changes_requested(note: str) -> str:
 
 
 def not_an_approver(gate: str, rule: GateRule) -> str:
-    return f"Nothing was approved: `{gate}` needs {_approvers(rule)}, each on GitHub or Slack."
+    return f"Nothing was approved: `{gate}` needs {_approvers(rule)}, each on the ticket or in Slack."
 
 
 def merge_yourself(item: Item) -> str:
     names = ", then ".join(
-        linked.pull.branch if refs.is_local(item.ref) else _pull(linked.pull) for linked in item.open_pulls
+        linked.pull.branch if not refs.can(item.ref).hosted else _pull(linked.pull) for linked in item.open_pulls
     )
     return f"Approved. `mergeOnApproval` is off, so merge {names} yourself."
 
@@ -340,6 +350,8 @@ def _link(label: str, url: str) -> str:
 
 
 def _where(origin: Origin) -> str:
+    if origin.on_service:
+        return _link(f"on {SERVICES[origin.surface].title}", origin.url)
     return _link("in Slack", origin.url) if origin.surface == "slack" else "on the daemon's machine"
 
 

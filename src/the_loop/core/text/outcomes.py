@@ -34,6 +34,6 @@ OUTCOMES = {
     "unconfigured-repository": "Its repository is not in the config.",
     "config-in-doubt": "The config looks half saved and lacks its author or repository. It waits for the rest.",
     "malformed-close": "It did not say what had closed, so it ended nothing.",
-    "malformed-payload": "It was not in the form that GitHub sends.",
+    "malformed-payload": "It was not in the form that its service sends.",
     "failed": "the-loop met a fault of its own. The input is kept, and `resume` tries it again.",
 }

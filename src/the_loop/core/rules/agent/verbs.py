@@ -15,7 +15,7 @@ from the_loop.core.text.visible import printable
 from the_loop.process.graph import COMPLETE
 
 CLOSE_PATIENCE = 60  # After the last claim, the agent has this long to close the ticket itself.
-MOST_REMARKS = 60  # With no word from a person; GitHub allows about 500 writes an hour for all items together.
+MOST_REMARKS = 60  # With no word from a person; a service may allow only 500 writes an hour for all items together.
 
 
 def too_early(draft: DecisionBuilder, verb: Verb) -> None:
@@ -96,7 +96,7 @@ def _caller(verb: Verb) -> str:
 
 
 def _named_pull(draft: DecisionBuilder, typed: str) -> LinkedPull | None:
-    pulls, ref, number = draft.item.pulls, refs.qualified(typed), refs.bare_number(typed)
+    pulls, ref, number = draft.item.pulls, refs.qualified(typed, (), draft.facts.sites()), refs.bare_number(typed)
     named = [
         linked
         for linked in (pulls if typed else draft.item.open_pulls)

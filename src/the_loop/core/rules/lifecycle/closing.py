@@ -40,11 +40,11 @@ def _ticket_closed(draft: DecisionBuilder, closed: Closed) -> None:
     if closed.actor:  # Anyone may reopen their own ticket, and that must not set a merge going again.
         holds.note_now(draft, Actor(refs.service_of(item.ref), closed.actor))
     # The close may be a merge's, ahead of the news of that merge.
-    maybe_merged = not ending.cancels(closed) and not draft.local
+    maybe_merged = not ending.cancels(closed) and draft.can.hosted
     asking = [linked.pull.ref for linked in item.open_pulls] if maybe_merged else []
     states.close(item, closed, draft.now, asking)
     draft.because("closed")
-    if item.starting and not (closed.confirmed or draft.local):
+    if item.starting and draft.can.hosted and not closed.confirmed:
         draft.do(ConfirmState(item.ref))  # It gets no label, so no poll would show a reopening that was missed.
     if asking:
         draft.do(*map(ConfirmState, asking))
@@ -84,7 +84,11 @@ def _pull_closed(draft: DecisionBuilder, linked: LinkedPull, closed: Closed) -> 
 def _take_merge_as_approval(draft: DecisionBuilder, closed: Closed) -> None:
     """An authorised person who merges at the last gate has approved that commit, and no other."""
     item = draft.item
-    if snapshot.at_last_gate(draft) and not item.approved and people.is_authorised(draft.settings, closed.actor):
+    if (
+        snapshot.at_last_gate(draft)
+        and not item.approved
+        and people.is_authorised(draft.settings, closed.actor, closed.ref)
+    ):
         commits = {closed.ref: closed.head}
         item.run.approvals.append(Approval(item.node, closed.actor, record.iso(draft.now), commits=commits))
         draft.log("gate.approved", node=item.node, by=closed.actor, commits=commits, by_merging=True)
@@ -182,4 +186,4 @@ def _pull_is_open(draft: DecisionBuilder, reopened: Reopened) -> None:
 
 def on_ticket_gone(draft: DecisionBuilder, gone: TicketGone) -> None:
     reason = "issue-transferred" if gone.moved_to else "issue-deleted"
-    ending.end(draft, ending.Cause(reason, "github", moved_to=gone.moved_to))
+    ending.end(draft, ending.Cause(reason, refs.service_of(draft.item.ref), moved_to=gone.moved_to))

@@ -40,7 +40,11 @@ def reason_for(closed: Closed) -> str:
 
 def end_by_close(draft: DecisionBuilder, closing: Closing) -> None:
     item, closed = draft.item, closing.event
-    trusted = closed.source == "daemon" or people.is_authorised(draft.settings, closed.actor) or _was_approved(item)
+    trusted = (
+        closed.source == "daemon"
+        or people.is_authorised(draft.settings, closed.actor, closed.ref)
+        or _was_approved(item)
+    )
     draft.log(
         "session.autoclosed",
         reason=reason_for(closed),

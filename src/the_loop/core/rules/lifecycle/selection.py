@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.commands import people
+from the_loop.core.model import refs
 from the_loop.core.model.effects import ReadChecklist, ReadRepos
 from the_loop.core.model.events import ChecklistRead, ReposRead, Ticked
 from the_loop.core.model.item import Selecting
@@ -37,7 +38,7 @@ def execute(draft: DecisionBuilder, order: UserCommand) -> None:
     draft.decision.notices.append(f"execute was handed {order.said.text!r} and read {list(read)!r}")
     selecting.execute, selecting.by, selecting.clause = order.origin, order.by, order.argument
     draft.because("executing")
-    if draft.local:
+    if not draft.can.checklists:
         _freeze(draft, selecting, {})
     else:
         draft.do(ReadChecklist(draft.item.ref, selecting.tag))
@@ -71,16 +72,16 @@ def _authorised_ticks(
     if not readings or readings[-1][1] is None:
         return None
     ticks: dict[str, bool] = {}
-    ignored = False
+    ignored, service = False, refs.kind_of(draft.item.ref)
     for (_, before), (editor, after) in pairwise((who, read) for who, read in readings if read is not None):
         changed = dict(after.items() - before.items())
-        if people.is_authorised(draft.settings, editor):
+        if people.is_authorised(draft.settings, editor, draft.item.ref):
             ticks.update(changed)
         elif changed:
-            draft.log("channel.dropped", reason="edited-by-outsider", channel="github", by=editor, ticks=changed)
+            draft.log("channel.dropped", reason="edited-by-outsider", channel=service.name, by=editor, ticks=changed)
             ignored = True
     if ignored:
-        draft.post(for_people.TICKS_IGNORED)
+        draft.post(for_people.TICKS_IGNORED.format(service=service.title))
     return ticks
 
 

@@ -34,6 +34,7 @@ from the_loop.process.state import Selections
 VERBS = ("do", "start", "review", "contribute")
 PULL_GRAPHS = {"review": "pdlc-review-loop", "contribute": "pdlc-contribute-loop", "delegate": "pdlc-pr-loop"}
 LONGEST_TITLE = 80
+_REPO_OPTION = re.compile(r"(?:\A|(?<=\s))repo=(\S+)\s*", re.IGNORECASE)
 _GRAPH_OPTION = re.compile(r"\Agraph=([\w.-]+)\s*", re.IGNORECASE)
 
 
@@ -43,7 +44,7 @@ def new_item(event: Event, facts: Facts) -> Item | None:
         return Item(facts.subject, facts.now)
     if not isinstance(event, CommentReceived) or len(event.text) > reading.LONGEST_TEXT:
         return None
-    if not (event.ticket or refs.repo_of(facts.subject) in facts.settings.github_repositories()):
+    if not (event.ticket or refs.project_of(facts.subject) in facts.settings.projects()):
         return None
     if people.speaker_of(facts.settings, event).role != "authorised":
         return None
@@ -63,10 +64,25 @@ def begin(draft: DecisionBuilder, order: UserCommand) -> None:
     if order.origin.surface == "slack":
         draft.do(ChatAdopt(item.ref, order.origin))
     draft.because("starting")
-    if ticket := said.ticket or (item.ticket if draft.local else None):
+    if ticket := said.ticket or (None if draft.can.hosted else item.ticket):
         take_up(draft, ticket)
-    else:
-        draft.do(ReadTicket(item.ref, said.written.at))
+    elif repo := refs.repo_of(item.ref) or _chosen_repository(draft):
+        draft.do(ReadTicket(item.ref, said.written.at, repo))
+
+
+def _chosen_repository(draft: DecisionBuilder) -> str:
+    """For a ticket that names none: its project's only one, the one after `repo=`, or that of an earlier run."""
+    item = draft.item
+    choices = draft.settings.repositories_for(refs.project_of(item.ref))
+    fits = [item.ticket.repo.name] if item.ticket else choices
+    if option := _REPO_OPTION.search(item.run.goal):
+        wanted, item.run.goal = option[1].lower(), _REPO_OPTION.sub("", item.run.goal, count=1)
+        fits = [name for name in choices if wanted in (name.lower(), refs.path_of(name).lower())]
+    if len(fits) == 1:
+        return fits[0]
+    ways = " or ".join(f"`the-loop {item.run.verb} repo={name}`" for name in choices)
+    give_up(draft, for_people.WHICH_REPOSITORY.format(choices=ways) if ways else for_people.NO_REPOSITORY)
+    return ""
 
 
 def reset(draft: DecisionBuilder, verb: str, goal: str, by: str, said: CommentReceived | None = None) -> None:
@@ -87,16 +103,15 @@ def take_up(draft: DecisionBuilder, ticket: Ticket) -> None:
     item.ticket = ticket
     if problem := _unfit(item.run.verb, ticket):
         return give_up(draft, problem)
-    if (
-        item.ticket_state.is_closed and not draft.local
-    ):  # The reopening was missed, and a poll would miss the next close too.
+    # The reopening was missed, and a poll would miss the next close too.
+    if item.ticket_state.is_closed and draft.can.hosted:
         draft.do(ConfirmState(item.ref))
     branch, pull = transitions.branch_in(item.ref, ticket.repo.name), ticket.pull
     checkout = Checkout(ticket.repo, branch)
     if pull:
         repo = replace(ticket.repo, base=pull.base or ticket.repo.base)
         if item.run.verb == "review":
-            checkout = Checkout(repo, branch, f"refs/pull/{refs.number_of(pull.ref)}/head", untrusted=pull.fork)
+            checkout = Checkout(repo, branch, refs.pull_source(pull.ref), untrusted=pull.fork)
         else:
             checkout = Checkout(repo, pull.branch, f"refs/heads/{pull.branch}")
         own_branch = "" if item.run.verb == "review" else pull.branch
@@ -153,12 +168,12 @@ def give_up(draft: DecisionBuilder, problem: str) -> None:
 
 def from_chat(responder: Responder, order: UserCommand) -> None:
     """`do #7` starts that ticket; `do <task>` opens one, in the repository that it names or the only one."""
-    repositories = responder.settings.github_repositories()
+    repositories = responder.settings.projects()
     first, rest = [*order.argument.split(maxsplit=1), "", ""][:2]
-    ticket = refs.qualified(first, repositories)
+    ticket = refs.qualified(first, repositories, responder.facts.sites())
     if not ticket and first.startswith("#") and len(repositories) == 1 and (number := refs.bare_number(first)):
-        ticket = refs.github(repositories[0], number)
-    if ticket and refs.repo_of(ticket) in repositories:
+        ticket = refs.issue(repositories[0], number)
+    if ticket and refs.project_of(ticket) in repositories:
         responder.decision.sent.append((ticket, replace(order.said, text=f"the-loop {order.verb} {rest}")))
         return responder.because("passed-on")
     named = [name for name in repositories if name.lower() == first.lower().rstrip(":,")]
@@ -169,9 +184,8 @@ def from_chat(responder: Responder, order: UserCommand) -> None:
     line = task.strip().splitlines()[0]
     title = line if len(line) <= LONGEST_TITLE else line[: LONGEST_TITLE - 1].rstrip() + "…"
     said = replace(order.said, text=f"the-loop {order.verb}")
-    responder.do(
-        OpenTicket(f"github:{candidates[0]}", title, for_people.asked_in_chat(task, order.by, order.origin), said)
-    )
+    project = f"{refs.service_of(candidates[0])}:{refs.path_of(candidates[0])}"
+    responder.do(OpenTicket(project, title, for_people.asked_in_chat(task, order.by, order.origin), said))
     responder.because("ticket-opened")
 
 

@@ -4,6 +4,7 @@ from the_loop.core.builder import DecisionBuilder
 from the_loop.core.model import refs
 from the_loop.core.model.effects import ShowStatus
 from the_loop.core.model.item import Status, WaitsFor
+from the_loop.core.model.values import Stage
 from the_loop.core.rules.agent import permissions, sessions
 from the_loop.core.rules.lifecycle import transitions
 from the_loop.core.rules.merge import approval, showing
@@ -13,7 +14,7 @@ from the_loop.core.text import for_people
 from the_loop.core.text.quoting import one_line
 from the_loop.process.graph import COMPLETE
 
-# GitHub allows about 500 writes an hour, so changes that follow each other closely are shown as one.
+# A service may allow only 500 writes an hour, so changes that follow each other closely are shown as one.
 SETTLING_SECONDS = 2
 
 Wait = tuple[WaitsFor, str, str]  # For whom, why, and the verb that moves it on.
@@ -39,10 +40,21 @@ def show(draft: DecisionBuilder) -> None:
         return
     item.status_shown = key
     _show_in_chat(draft)
-    if not draft.local and not (item.ended and item.ended.reason in ("issue-deleted", "issue-transferred")):
+    if draft.can.hosted and not (item.ended and item.ended.reason in ("issue-deleted", "issue-transferred")):
         phase = item.node if not item.ended or item.node == COMPLETE else "ended"
         pulls = tuple(one.pull.ref for one in item.pulls if one.linked_by != "self" and one.delegated != "working")
-        draft.do(ShowStatus(item.ref, _text(draft), f"loop:{phase or 'starting'}", pulls))
+        label, stage, home = f"loop:{phase or 'starting'}", _stage(draft), refs.service_of(item.ref)
+        for service in dict.fromkeys([home, *map(refs.service_of, pulls)]):
+            there = tuple(ref for ref in pulls if refs.service_of(ref) == service)
+            ref, text = (item.ref, _text(draft)) if service == home else (there[0], "")
+            draft.do(ShowStatus(ref, text, label, there, stage))
+
+
+def _stage(draft: DecisionBuilder) -> Stage:
+    item = draft.item
+    if item.ended:
+        return "done" if item.node == COMPLETE or item.run.completed_at else "ended"
+    return "review" if item.node == COMPLETE or (item.gate and item.gate.commits) else "working"
 
 
 def report(draft: DecisionBuilder, order: UserCommand) -> None:

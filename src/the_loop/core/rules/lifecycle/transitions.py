@@ -85,7 +85,7 @@ def close_checklist(draft: DecisionBuilder, why: str) -> None:
 
 
 def mark_commits(draft: DecisionBuilder, commits: dict[str, str], passed: bool) -> None:
-    if not draft.local and draft.graph.merges:
+    if draft.can.hosted and draft.graph.merges:
         description = for_people.GATES_PASSED if passed else for_people.GATES_PENDING
         draft.do(*(SetGateStatus(ref, commit, passed, description) for ref, commit in commits.items()))
 
@@ -130,7 +130,7 @@ def context(draft: DecisionBuilder) -> assignment.Context:
         spec_dir=refs.spec_dir(item.ref),
         selections=item.run.selections,
         test_command=test_command(draft, item.workspace.checkouts[0].repo.name),
-        local=draft.local,
+        local=not draft.can.hosted,
         merged=item.merged,
         revisit=any(left.node == item.node and then.how == "passed" for left, then in pairwise(item.run.transitions)),
         critic_reported=item.run.critique is not None and not item.run.critique.running,
@@ -181,20 +181,20 @@ def write_exports(draft: DecisionBuilder) -> None:
 
 def options(draft: DecisionBuilder) -> selection.Options:
     agent, own = draft.settings.agent, draft.item.workspace.checkouts[0].repo.name
-    others = [] if draft.local else draft.settings.github_repositories()
+    others = draft.settings.hosted_repositories() if draft.can.hosted else []
     return selection.Options(
         harnesses=tuple(dict.fromkeys([agent.harness or "claude", *agent.harnesses])),
         models=tuple(dict.fromkeys([agent.model, *agent.models])),
         efforts=tuple(dict.fromkeys([agent.effort, *agent.efforts])),
         repos=tuple(dict.fromkeys([own, *others])),
-        pulls=not draft.local,
+        pulls=draft.can.hosted,
     )
 
 
 def offer_phases(draft: DecisionBuilder) -> None:
     selecting = draft.item.run.selecting = Selecting(draft.item.next_version(), options(draft))
     rows = selection.rows(draft.graph, selecting.options)
-    text = selection.render(rows)
+    text = selection.render(rows, tickable=draft.can.checklists or not draft.can.hosted)
     draft.log("comment.posted", by="the-loop", text=text)
     draft.post(text, selecting.tag)
     show_checklist(draft, selecting)
@@ -210,7 +210,7 @@ def show_checklist(draft: DecisionBuilder, selecting: Selecting, move: bool = Fa
 def branch_in(item: str, repo: str) -> str:
     """Tickets of different repositories share numbers, so a branch away from home names its ticket's repository."""
     home = refs.repo_of(item)
-    return f"loop/{refs.item_id(item)}" if home in ("", repo) else f"loop/{home}/{refs.item_id(item)}"
+    return f"loop/{refs.item_id(item)}" if home in ("", repo) else f"loop/{home.replace(':', '/')}/{refs.item_id(item)}"
 
 
 def gate_buttons(gate: Gate) -> tuple[Button, ...]:

@@ -21,8 +21,8 @@ def look_again(draft: DecisionBuilder) -> None:
     """Forget what went wrong, and judge nothing by old news."""
     approved, request = draft.item.approved, draft.item.merge.request
     if approved and not request:
-        approved.setback, approved.announced, approved.fresh = None, [], draft.local
-        if not draft.local:
+        approved.setback, approved.announced, approved.fresh = None, [], not draft.can.hosted
+        if draft.can.hosted:
             draft.do(*(ReadPull(linked.pull.ref) for linked in reversed(draft.item.open_pulls)))
 
 

@@ -29,7 +29,7 @@ def needs_a_look(draft: DecisionBuilder, linked: LinkedPull, queue: Sequence[Que
 
 
 def on_found(draft: DecisionBuilder, linked: LinkedPull, paths: tuple[str, ...]) -> None:
-    if not paths and draft.local:  # The base has changed again. A forge says that itself.
+    if not paths and not draft.can.hosted:  # The base has changed again. A forge says that itself.
         linked.pull, linked.conflict = replace(linked.pull, mergeable="clean"), None
         return
     had_turn = linked.conflict is not None and linked.conflict.resolving

@@ -35,7 +35,7 @@ def target_of(draft: DecisionBuilder, linked: LinkedPull) -> Repo:
 
 def source_of(linked: LinkedPull) -> str:
     pull = linked.pull
-    return f"refs/pull/{refs.number_of(pull.ref)}/head" if pull.fork else f"refs/heads/{pull.branch}"
+    return refs.pull_source(pull.ref) if pull.fork else f"refs/heads/{pull.branch}"
 
 
 def branch_of(draft: DecisionBuilder, linked: LinkedPull) -> Branch:
@@ -52,7 +52,11 @@ def pull_of(draft: DecisionBuilder, branch: Branch) -> LinkedPull | None:
 
 def behind_remote(draft: DecisionBuilder) -> tuple[Branch, ...]:
     """The branches that someone else has pushed to, or may have: nothing tells of a commit on a local one."""
-    moved = (one for one in draft.item.open_pulls if one.local_branch and (draft.local or one.pull.head != one.pushed))
+    moved = (
+        one
+        for one in draft.item.open_pulls
+        if one.local_branch and (not draft.can.hosted or one.pull.head != one.pushed)
+    )
     return tuple(branch_of(draft, one) for one in moved)
 
 
@@ -67,7 +71,7 @@ def to_publish(draft: DecisionBuilder, states: Sequence[CheckoutState], for_docu
             current = name == state.branch and state is states[0]
             merged = any(one.pull.head == branch.head and one.pull.state == "merged" for one in draft.item.pulls)
             if pull_of(draft, branch) or (
-                current and not merged and (for_documents or (draft.local and state.changed))
+                current and not merged and (for_documents or (not draft.can.hosted and state.changed))
             ):
                 branches.append(branch)
     return branches
@@ -101,7 +105,7 @@ def advance(draft: DecisionBuilder, linked: LinkedPull, head: str) -> None:
     linked.former_heads, linked.head_since = former[-REMEMBERED_HEADS:], draft.now
     unread = (
         {"mergeable": "clean"}
-        if draft.local
+        if not draft.can.hosted
         else {"checks": "unread", "failed": (), "unfinished": (), "mergeable": "unknown"}
     )
     linked.pull = replace(linked.pull, head=head, **unread)

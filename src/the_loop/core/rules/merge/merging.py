@@ -5,6 +5,7 @@ import math
 from msgspec.structs import replace
 
 from the_loop.core.builder import DecisionBuilder
+from the_loop.core.model import refs
 from the_loop.core.model.effects import MERGE_SLOT, FindMerge, LeaveQueue, Merge, ReadPull
 from the_loop.core.model.events import BranchUpdated, MergeAnswered
 from the_loop.core.model.item import LinkedPull
@@ -47,7 +48,7 @@ def converge(draft: DecisionBuilder) -> None:
     else:
         draft.clear_deadlines("checks", "verdict")
     setback = item.approved and (item.approved.setback or not draft.settings.routing.merge_on_approval)
-    if (setback or item.node == COMPLETE) and draft.local and item.open_pulls and not item.ended:
+    if (setback or item.node == COMPLETE) and not draft.can.hosted and item.open_pulls and not item.ended:
         item.deadlines.setdefault("by-hand", draft.now + LOOK_FOR_MERGE)
 
 
@@ -68,7 +69,7 @@ def call_off(draft: DecisionBuilder) -> None:
         draft.item.merge.request = None
         draft.decision.withdrawn.append(MERGE_SLOT)
         linked = draft.item.linked(request.pull)
-        if not draft.local and linked and linked.pull.state == "open":
+        if refs.can(request.pull).merge_queue and linked and linked.pull.state == "open":
             draft.do(LeaveQueue(request.pull))  # A merge whose reply was lost may be in the queue, too.
 
 
@@ -86,7 +87,7 @@ def _act(draft: DecisionBuilder, now: Snapshot, approved: Approved) -> None:
     draft.clear_deadlines("verdict")
     if (until := min((one.until for one in found), default=math.inf)) < math.inf:
         item.deadlines["verdict"] = until
-    if not draft.local and draft.settings.routing.merge_on_approval:
+    if draft.can.hosted and draft.settings.routing.merge_on_approval:
         item.deadlines.setdefault("checks", draft.now + READ_AGAIN)
 
 
@@ -140,7 +141,7 @@ def on_merge_answered(draft: DecisionBuilder, answer: MergeAnswered) -> None:
             work.request, approved.setback = replace(request, kind="enqueued"), None
         case "base-moved":
             queue.on_base_moved(draft, linked)
-        case "head-moved" if draft.local:
+        case "head-moved" if not draft.can.hosted:
             transitions.close_gate(draft, for_people.GATE_REPLACED)  # The next check catches up with the branch.
         case "head-moved":
             linked.former_heads = []

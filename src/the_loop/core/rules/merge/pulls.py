@@ -16,7 +16,6 @@ from the_loop.core.rules.user_command import UserCommand
 from the_loop.core.rules.workspace import checkouts
 from the_loop.core.text import for_agents, for_people
 from the_loop.core.text.outcomes import OUTCOMES
-from the_loop.errors import UsageError
 from the_loop.process.graph import COMPLETE
 
 MOST_PULLS = 20
@@ -75,14 +74,12 @@ def on_opened(draft: DecisionBuilder, opened: PullOpened) -> None:
 
 
 def link(draft: DecisionBuilder, order: UserCommand) -> None:
-    repositories = draft.settings.github_repositories()
-    own = refs.repo_of(draft.item.ref)
+    repositories, ticket = draft.settings.hosted_repositories(), draft.item.ticket
     typed = "".join(order.argument.split()[:1]).strip("<>`.,")
-    try:
-        ref = refs.qualified(typed, repositories) or refs.resolve(typed, [own] if own else [])
-    except UsageError:
-        ref = ""
-    if draft.local or not draft.item.node or refs.repo_of(ref) not in repositories:
+    ref = refs.qualified(typed, repositories, draft.facts.sites()) or ""
+    if not ref and ticket and (number := refs.bare_number(typed.removeprefix("!"))):
+        ref = refs.pull(ticket.repo.name, number)
+    if not draft.can.hosted or not draft.item.node or refs.repo_of(ref) not in repositories:
         return draft.refuse(order.origin, "bad-argument", for_people.HOW_TO_LINK)
     draft.do(ReadPull(ref, proposed_by=order.said))
     draft.because("linking")
@@ -96,7 +93,7 @@ def on_proposed(draft: DecisionBuilder, proposed: PullProposed) -> None:
     taken = any(owner != item.ref and owner != pull.ref for owner in draft.facts.owners(pull.ref))
     if item.linked(pull.ref) or (own_branch and not said):
         reason = "nothing-new"
-    elif not (vouched and people.is_authorised(draft.settings, pull.author)):
+    elif not (vouched and people.is_authorised(draft.settings, pull.author, pull.ref)):
         reason = "strangers-pull"
     elif pull.state != "open" and not (said or taken) and draft.kind and draft.graph.merges:
         _record_closed(draft, pull)
@@ -131,7 +128,7 @@ def _adopt(draft: DecisionBuilder, linked: LinkedPull) -> LinkedPull:
     item.pulls.append(linked)
     draft.log("pr.linked", pull_request=pull.ref, url=pull.url, linked_by=linked.linked_by)
     transitions.mark_commits(draft, {pull.ref: pull.head}, passed=False)
-    if not draft.local:
+    if draft.can.hosted:
         draft.do(*(SetClosing(one.pull.ref, item.ref, closes=False) for one in previous))
         if linked.linked_by == "link-pr":
             draft.do(SetClosing(pull.ref, item.ref, closes=True))

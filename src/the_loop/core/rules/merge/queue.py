@@ -116,6 +116,8 @@ def _batch(queue: Sequence[QueueEntry], item: str) -> tuple[Change, ...]:
     if not ready or ready[0].item != item:
         return ()
     first, *rest = ready
+    # A batch's tickets are all read before each of its merges, so those of another service would share their outages.
+    rest = [one for one in rest if refs.service_of(one.item) == refs.service_of(item)]
     along = [one for one in rest if one.command == first.command and not (one.alone or first.alone or not one.command)]
     return tuple(entry.change for entry in (first, *along))[: batches.MOST_CHANGES]
 

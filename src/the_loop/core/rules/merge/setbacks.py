@@ -23,7 +23,7 @@ def note(
     before = approved.setback
     tries = before.tries + 1 if before and before.kind == kind else 1
     wait = {
-        "passing": RETRY_LOCAL if draft.local else RETRY_REMOTE,
+        "passing": RETRY_REMOTE if draft.can.hosted else RETRY_LOCAL,
         "unread": min(2 ** min(tries - 1, 9), LONGEST_RETRY_UNREAD),
     }
     retry_at = draft.now + wait[kind] if kind in wait else 0

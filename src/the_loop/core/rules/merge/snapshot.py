@@ -22,7 +22,7 @@ def take(draft: DecisionBuilder) -> Snapshot | None:
     item = draft.item
     if not (item.gate and (linked := awaits_merge(draft))):
         return None
-    return Snapshot(item, item.gate, linked, draft.settings, draft.now, queue(draft), not draft.local)
+    return Snapshot(item, item.gate, linked, draft.settings, draft.now, queue(draft), draft.can.hosted)
 
 
 def queue_name(draft: DecisionBuilder, linked: LinkedPull) -> str:

@@ -237,7 +237,9 @@ def as_obstacle(snapshot: Snapshot, setback: Setback) -> Obstacle:
         return Ask(reason, "resume", say.RESUME)
     reason = say.UNREAD.format(detail=setback.detail)
     if setback.surface != "slack":
-        return Wait(reason, routine=True, until=until)
+        # An outage of its ticket's service alone is no reason to keep others on this forge waiting behind it.
+        alone = refs.service_of(snapshot.item.ref) == setback.surface != refs.service_of(snapshot.linked.pull.ref)
+        return Wait(reason, routine=not alone, until=until)
     advice = f"{say.SETTLE} {say.WAIVE}" if setback.tries > QUIET_TRIES else ""
     return Ask(reason, "approve anyway", advice, (surface_waiver(snapshot.gate, "slack"),), "unread", until=until)
 

@@ -161,7 +161,7 @@ def _open_missing_pull(draft: DecisionBuilder, check: PendingCheck) -> None:
     """A local branch needs no ceremony to be a pull request, and documents may have been promised a draft."""
     item, destination = draft.item, draft.graph.node(check.destination)
     as_draft = bool(destination.approves) and not destination.approves_commits
-    wanted = item.run.selections.surface == "pr" if as_draft else draft.local
+    wanted = item.run.selections.surface == "pr" if as_draft else not draft.can.hosted
     branch = next((branch for branch in check.branches if not heads.pull_of(draft, branch)), None)
     if not (wanted and branch):
         return arrive(draft)

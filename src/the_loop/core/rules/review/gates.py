@@ -36,8 +36,19 @@ def ask(draft: DecisionBuilder, check: PendingCheck) -> None:
     on_pull = item.run.selections.surface == "pr" and item.open_pulls and not node.approves_commits
     draft.log("gate.opened", node=node.id, version=gate.version, commits=commits, documents=gate.documents)
     draft.log("comment.posted", by="the-loop", text=gate.text)
-    draft.post(for_people.request_on_ticket(gate), gate.tag, item.open_pulls[0].pull.ref if on_pull else "")
+    place = item.open_pulls[0].pull.ref if on_pull else item.ref
+    draft.post(for_people.request_on_ticket(gate), gate.tag, place)
+    _point_to_request(draft, gate, place)
     draft.chat(gate.shown_text, gate.tag, transitions.gate_buttons(gate))
+
+
+def _point_to_request(draft: DecisionBuilder, gate: Gate, place: str) -> None:
+    """An answer is dated against a post on its own service, so each of the item's other services gets one."""
+    item = draft.item
+    urls = {item.ref: item.ticket.url if item.ticket else "", **{one.pull.ref: one.pull.url for one in item.open_pulls}}
+    for service, ref in {refs.service_of(ref): ref for ref in reversed(urls)}.items():
+        if service != refs.service_of(place):
+            draft.post(for_people.request_is_elsewhere(place, urls[place]), gate.tag, ref)
 
 
 def _warnings(draft: DecisionBuilder, gate: Gate) -> list[str]:
@@ -190,11 +201,11 @@ def _is_current(gate: Gate, said: CommentReceived, last_closed_at: float) -> boo
         if len(said.commit) < 7 or not any(commit.startswith(said.commit.lower()) for commit in shown):
             return False
         # An earlier request may have shown the same commit, and have been turned down or had another base.
-        # GitHub also moves an approving review to the new commit after a rebase.
+        # A forge may also move an approving review to the new commit after a rebase.
         if len(gate.commits) == 1 and _by_our_clock(gate, said) >= last_closed_at:
             return True
     if shown_at is None or _follows_first_opening(gate, said):
-        return said.written.at >= (math.floor(gate.opened) if said.origin.surface == "github" else gate.opened)
+        return said.written.at >= (math.floor(gate.opened) if said.origin.on_service else gate.opened)
     return said.written > shown_at if said.written.order and shown_at.order else said.written.at >= shown_at.at
 
 

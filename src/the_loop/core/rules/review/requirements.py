@@ -113,7 +113,7 @@ def _checkout(draft: DecisionBuilder, state: CheckoutState) -> list[str]:
         missing.append(for_agents.UNCOMMITTED.format(repo=state.repo, paths=", ".join(state.dirty)))
     if not state.branch:
         missing.append(for_agents.DETACHED.format(repo=state.repo))
-    elif state.changed and _delivers(draft) and not draft.local:
+    elif state.changed and _delivers(draft) and draft.can.hosted:
         linked = heads.pull_of(draft, Branch(state.repo, state.branch, ""))
         carried = any(one.pull.head == state.head and one.pull.state != "closed" for one in draft.item.pulls)
         if (linked.pull.draft and linked.linked_by == "created") if linked else not carried:

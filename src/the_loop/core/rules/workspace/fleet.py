@@ -189,7 +189,7 @@ def wait(draft: DecisionBuilder) -> tuple[WaitsFor, str, str] | None:
         return "person", f"its worker {item.workspace.worker} is unreachable{kept}", "move"
     if assignment.awaited:
         return "daemon", f"{assignment.last} is saving its work for the move", "move"
-    if item.ended or item.paused or item.run.escalation or draft.local or not draft.settings.fleet:
+    if item.ended or item.paused or item.run.escalation or not draft.can.hosted or not draft.settings.fleet:
         return None
     if item.workspace.state == "preparing" and not item.workspace.worker:
         return "place", "waiting for a worker with room", ""
