@@ -8,6 +8,8 @@ from pathlib import Path
 from the_loop.errors import LoopError
 
 _SOCKET_PATH_LIMIT = 100
+PUBLISHED = "published"  # The part of a mirror that agents can read.
+BORROWS_PUBLISHED = "borrows-published"  # In a private git directory. Version 0.1's checkouts need the whole mirror.
 
 
 def _slug(name: str, digest: int = 12) -> str:
@@ -27,7 +29,9 @@ class Layout:
 
     def borrowed(self, item: str, repo_name: str) -> Path:
         """The repository whose objects a checkout borrows. The agent can only read it."""
-        return self.mirror(repo_name)
+        marked = (self.private_git_dir(item, repo_name) / BORROWS_PUBLISHED).exists()
+        whole = not marked and self.checkout(item, repo_name).exists()
+        return self.mirror(repo_name) if whole else self.mirror(repo_name) / PUBLISHED
 
     def item_dir(self, item: str) -> Path:
         """The daemon's own. An agent sees only the folders below that are named here."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from the_loop.core.model.effects import AgentEffect, HostEffect, Probe, RunCritic, View
+from the_loop.core.model.effects import AgentEffect, HostEffect, Probe, RunCritic, StartAgent, View
 from the_loop.core.model.events import Event, Probed, Shown
 from the_loop.core.model.ports import Attempt, Keys
 from the_loop.core.model.settings import Settings
@@ -26,6 +26,8 @@ class LocalHost:
 
     async def perform(self, effect: HostEffect, attempt: Attempt) -> Sequence[Event]:
         if isinstance(effect, AgentEffect):
+            if isinstance(effect, StartAgent):
+                self._workspaces.follow_move(effect.site)
             return await self._agents.perform(effect)
         if isinstance(effect, RunCritic):
             return [await critic.review(effect, await self._workspaces.changes(effect.site), self._invoker)]

@@ -1,11 +1,13 @@
 """A host, a remote and one item. Override `host` to run the same suite against another kind of host."""
 
 import itertools
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.scratch import commit, environment, git, repository
+from the_loop import programs
 from the_loop.core.model import effects
 from the_loop.core.model.events import PushPull
 from the_loop.core.model.ports import Attempt
@@ -36,10 +38,47 @@ def host_root(tmp_path):
     return tmp_path / "state/host"
 
 
+class User:
+    """Whoever runs the daemon, with their own git config."""
+
+    def __init__(self, home):
+        self.home, self.environ = home, environment(home)
+
+    def write(self, files):
+        for name, text in files.items():
+            (self.home / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.home / name).write_text(text)
+
+    def configure(self, text):
+        self.write({".gitconfig": (self.home / ".gitconfig").read_text() + text})
+
+    def run(self, line, folder=None):
+        done = subprocess.run(
+            line, shell=True, cwd=folder or self.home, env=self.environ, text=True, capture_output=True
+        )
+        assert done.returncode == 0, f"{line}: {done.stderr}"
+        return done.stdout.strip()
+
+    def sign_with_ssh(self):
+        self.run("ssh-keygen -q -t ed25519 -N '' -f key && echo test@example.test $(cat key.pub) > signers")
+        self.configure("[commit]\ngpgSign = true\n[user]\nsigningKey = ~/key\n[gpg]\nformat = ssh\n")
+        self.configure('[gpg "ssh"]\nallowedSignersFile = ~/signers\n')
+
+
 @pytest.fixture
-async def host(tmp_path, host_root, confinement):
+def user(tmp_path):
+    return User(tmp_path / "home")
+
+
+@pytest.fixture
+def keys():
+    return MadeUpKeys()
+
+
+@pytest.fixture
+async def host(user, keys, host_root, confinement):
     settings = Settings(agent=Agent(sandbox=confinement), state=State(root=str(host_root.parent)))
-    host = LocalHost(lambda: settings, host_root, MadeUpKeys(), environment(tmp_path / "home"))
+    host = LocalHost(lambda: settings, host_root, keys, user.environ)
     yield host
     await host.aclose()
 
@@ -78,6 +117,14 @@ class Work:
 
     async def retire(self, remove=True):
         return await self.do(effects.Retire, self.spec, remove)
+
+    async def as_agent(self, line):
+        """Runs a shell line where the agent would, and gives its output."""
+        sandbox = self.host.sandbox
+        argv, env = sandbox.wrap(self.site, ["/bin/sh", "-c", line]), sandbox.environment(self.site)
+        done = await programs.run(argv, env=env, cwd=self.path)
+        assert done.code == 0, f"{line}: {done.out} {done.err}"
+        return done.out
 
     def commands(self, *lines):
         return tuple(Command(self.repo.name, line) for line in lines)

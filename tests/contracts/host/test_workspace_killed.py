@@ -13,7 +13,7 @@ from the_loop.core.model.events import PushPull
 from the_loop.core.model.ports import Retry
 from the_loop.core.model.settings import Settings
 from the_loop.host.local import LocalHost
-from the_loop.host.workspace.mirror import locks_in
+from the_loop.host.workspace.bare import locks_in
 
 
 @pytest.mark.slow
@@ -32,6 +32,7 @@ async def test_effects_that_are_cut_short_can_be_repeated(unprepared, host_root,
                 assert patience < 60
                 for lock in [
                     *locks_in(work.mirror),
+                    *locks_in(work.mirror / "published"),
                     *locks_in(work.layout.checkout(work.site.item, "octo/hello") / ".git"),
                 ]:
                     os.utime(lock, (0, 0))  # As if a minute had passed.

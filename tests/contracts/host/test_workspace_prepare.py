@@ -102,7 +102,8 @@ async def test_a_branch_that_the_remote_deleted_leaves_origin(unprepared):
     await unprepared.prepare()
     git(unprepared.remote, "branch", "-m", "old", "old/renamed")
     await unprepared.do(FetchRemote)
-    assert unprepared.git("branch", "--remotes").split() == ["origin/main", "origin/old/renamed"]
+    names = unprepared.git("branch", "--remotes", "--format=%(refname:lstrip=3)")
+    assert names.split() == ["HEAD", "main", "old/renamed"]
 
 
 async def test_commits_have_an_author_where_the_user_has_none(unprepared, tmp_path):

@@ -22,9 +22,9 @@ from the_loop.cli.process import background
 from the_loop.cli.terminal.output import echo
 from the_loop.core.model.ports import Refused, Retry
 from the_loop.errors import LoopError, UsageError
-from the_loop.gitcli import NO_USER_CONFIG, Git
+from the_loop.gitcli import NO_USER_CONFIG, Git, make_git_dir
 from the_loop.host.layout import Layout
-from the_loop.host.workspace import mirror
+from the_loop.host.workspace import bare
 from the_loop.paths import StateDir
 from the_loop.store import database
 from the_loop.store.reader import Reader
@@ -132,11 +132,11 @@ async def _unbundle(copy: sqlite3.Connection, path: Path, bundle: Path, environ:
 
     wanted = [_SAVED]
     if not (path / "HEAD").exists():
-        mirror.make_git_dir(path, mirror.CONFIG)
+        make_git_dir(path, bare.CONFIG)
         extract("shallow", path / "shallow")
-        wanted.append(mirror.HEADS)
+        wanted.append(bare.HEADS)
     extract("bundle", bundle)
-    await _git(path, environ)(*mirror.FETCH, str(bundle), *(f"{prefix}*:{prefix}*" for prefix in wanted))
+    await _git(path, environ)(*bare.FETCH, str(bundle), *(f"{prefix}*:{prefix}*" for prefix in wanted))
 
 
 def _forget_lost_checkouts(store: Store, layout: Layout) -> set[Path]:
@@ -146,7 +146,7 @@ def _forget_lost_checkouts(store: Store, layout: Layout) -> set[Path]:
         for item in filter(None, map(store.item, refs)):
             here = (layout.checkout(item.ref, checkout.repo.name).exists() for checkout in item.workspace.checkouts)
             if item.workspace.state in ("ready", "kept") and not item.workspace.worker and not all(here):
-                store.save(replace(item, workspace="none"), item)
+                store.save(replace(item, workspace=replace(item.workspace, state="none")), item)
     return set(map(layout.item_dir, refs))
 
 

@@ -2,7 +2,7 @@
 
 git takes its config, hooks and attributes from a private git directory (GIT_COMMON_DIR), which links to the checkout's
 objects and refs. So nothing that the agent configured applies. It also runs inside the sandbox, and only with commands
-that do not descend into submodules, whose config is the agent's.
+that do not descend into submodules, whose config is the agent's. For those, and for filters, there is `as_agent`.
 """
 
 import os
@@ -17,17 +17,22 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from the_loop.core.model import refs
+from the_loop.core.model.branches import is_own
 from the_loop.core.model.ports import Refused
 from the_loop.core.model.values import Checkout, Site
 from the_loop.gitcli import NO_USER_CONFIG, UNDER_WAY, Git, failure, nul_separated
 from the_loop.host import safe_fs
 from the_loop.host.layout import Layout
 from the_loop.host.sandbox.confinement import Sandbox
-from the_loop.host.workspace.mirror import FETCH, HEADS, STALE_LOCK_SECONDS, Mirror, locks_in
+from the_loop.host.workspace import comparing, lending, lfs, relocating
+from the_loop.host.workspace.bare import FETCH, STALE_LOCK_SECONDS, locks_in
+from the_loop.host.workspace.likeness import COMPARING, FILTERS
+from the_loop.host.workspace.mirror import HEADS, Mirror, is_local
 from the_loop.host.workspace.notes import Notebook
 from the_loop.process.state import LOG_FILE, STATE_FILE
 
 SHARED_WITH_PRIVATE_GIT_DIR = ("objects", "refs", "packed-refs", "logs")
+USERS_ATTRIBUTES = "info/users-attributes"  # In both git directories: a copy of the user's global attributes.
 _EXCLUDED_LEFTOVERS = 1000
 
 
@@ -60,18 +65,30 @@ class Clone:
         self.private_git_dir = layout.private_git_dir(site.item, self.repo.name)
         self.owner = layout.session_name(site.item)  # Names the item in the mirror's refs.
         self.notes = Notebook(self.private_git_dir)
+        self.layout = layout
 
     @cached_property
     def git(self) -> Git:
         """Works on the agent's own HEAD, refs and index."""
         self._vet()
         env = Git.at(self.path, self.sandbox.environment(self.site) | NO_USER_CONFIG).env
-        prefix = self.sandbox.wrap(self.site, [], writable=[self.private_git_dir])
+        prefix = self.sandbox.wrap(self.site, [], writable=[self.private_git_dir], offline=True)
         places = {"GIT_DIR": self.path / ".git", "GIT_WORK_TREE": self.path, "GIT_COMMON_DIR": self.private_git_dir}
         git = Git(self.path, env, prefix).using(**{name: str(path) for name, path in places.items()})
         # Neither the agent's home nor a folder of the checkout is a place to find git or its settings.
         search = os.pathsep.join(folder for folder in env["PATH"].split(os.pathsep) if folder.startswith("/"))
-        return git.using(HOME=str(self.private_git_dir), PATH=search, GIT_LITERAL_PATHSPECS="1")
+        git = git.using(HOME=str(self.private_git_dir), PATH=search, GIT_LITERAL_PATHSPECS="1")
+        settings = {"core.attributesFile": str(self.private_git_dir / USERS_ATTRIBUTES)}
+        if lfs.installed(git.env):
+            settings |= lfs.filter_settings(self.mirror.published.path)
+            settings["lfs.storage"] = str(self.path / lfs.IN_CHECKOUT)
+        return git.configured(settings)
+
+    def as_agent(self) -> Git:
+        """Runs whatever the checkout's config names, so it can write only what the agent can."""
+        self._vet()
+        env = Git.at(self.path, self.sandbox.environment(self.site)).env
+        return Git(self.path, env, self.sandbox.wrap(self.site, [], offline=True)).using(GIT_OPTIONAL_LOCKS="0")
 
     def with_index(self, name: str) -> Git:
         """Works on an index of the daemon's, in which the agent cannot mark a file as unchanged."""
@@ -90,11 +107,16 @@ class Clone:
         redirected = any((dot_git / name).is_symlink() for name in (".", "HEAD", "index", *SHARED_WITH_PRIVATE_GIT_DIR))
         if redirected or not dot_git.is_dir() or os.path.lexists(dot_git / "commondir"):
             raise Refused(f"{dot_git} is missing or leads elsewhere, so the-loop leaves it alone. Put it back.")
-        borrowed = os.fsencode(f"{self.mirror.path / 'objects'}\n")
-        if self.read(".git/objects/info/alternates") != borrowed:
-            safe_fs.write(self.path, ".git/objects/info/alternates", borrowed)
+        self.follow_move()
         # A commit holds the index's lock for as long as its hooks or its editor run.
         self._clear_stale(lock for lock in locks_in(dot_git) if lock.parent != dot_git or "index" not in lock.name)
+
+    def follow_move(self) -> None:
+        """What set-up installed may hold the old paths too, so that is to run again."""
+        borrowed = self.layout.borrowed(self.site.item, self.repo.name)
+        whole = (self.path / ".git").is_dir() and not (self.path / ".git").is_symlink()
+        if whole and relocating.follow(self.path, borrowed, self.layout.root):
+            self.notes.update(set_up_at=0, used_before_setup=True)
 
     def free_index(self) -> None:
         """Only for an effect that writes the agent's index, which follows the agent's word that it is done."""
@@ -129,12 +151,36 @@ class Clone:
             self.notes.update(collected=self.notes.read().collected | wanted)
 
     async def changes(self, head: str, *, private_excludes: bool = True) -> Changes:
-        """The exports aside. `.git/info/exclude` counts only with `private_excludes`."""
-        git = self.with_index("index")
+        """The exports aside. With `private_excludes` it is the agent's view: its excludes and settings count."""
+        git, notes = self.with_index("index"), self.notes.read()
         (self.private_git_dir / "agents-excludes").write_bytes(self.read(".git/info/exclude"))
         if private_excludes:
             git = git.configured({"core.excludesFile": str(self.private_git_dir / "agents-excludes")})
-        return await status(git, head, self.exports())
+        changes = await status(git, head, self.exports())
+        edited = changes.edited
+        if edited:
+            if private_excludes:
+                git = git.configured(await self._agents_settings(COMPARING))
+            edited = await comparing.really_edited(git, edited, self.as_agent if notes.filters else None)
+        if notes.submodules and private_excludes:
+            options = ("--porcelain", "-z", "--no-renames", "--ignore-submodules=untracked")
+            seen = await self.as_agent().attempt("--literal-pathspecs", "status", *options, "--", *notes.submodules)
+            inside = {record[3:] for record in os.fsdecode(seen.stdout).split("\0") if record[1:2] == "M"}
+            edited += sorted(inside.difference(edited))
+        return changes._replace(edited=edited)
+
+    async def _agents_settings(self, pattern: str) -> dict[str, str]:
+        text = self.read(".git/config")
+        listed = await self.mirror.git.attempt("config", "--file=-", "--no-includes", "--list", "-z", stdin=text)
+        entries = (record.partition("\n") for record in os.fsdecode(listed.stdout).split("\0"))
+        return {key: value if given else "true" for key, given, value in entries if re.fullmatch(pattern, key)}
+
+    async def adopt_filters(self) -> None:
+        """Those that the checkout has once it is set up are the repository's own."""
+        if b"filter" in self.read(".git/config"):
+            self.notes.update(
+                filters=frozenset(key[7:].rpartition(".")[0] for key in await self._agents_settings(FILTERS))
+            )
 
     def exports(self) -> frozenset[str]:
         return self.notes.read().exports | {f"{refs.spec_dir(self.site.item)}/{n}" for n in (STATE_FILE, LOG_FILE)}
@@ -167,7 +213,23 @@ class Clone:
             safe_fs.write(self.path, ".git/info/exclude", earlier + os.fsencode(f"{patterns}\n"))
 
     async def refresh_origin(self) -> None:
-        await self.git(*FETCH, "--prune", str(self.mirror.path), "+refs/heads/*:refs/remotes/origin/*")
+        """Of a local repository, the agent gets the base and its own branches."""
+        branches, own = await self.mirror.branches(), self.checkout.branch
+        pruning = () if is_local(self.repo) else ("--prune",)
+        with_their_tags = [word for word in FETCH if word != "--no-tags"]
+        await self.git(
+            *with_their_tags, *pruning, str(self.mirror.published.path), "+refs/heads/*:refs/remotes/origin/*"
+        )
+        for name, commit in branches.items():
+            if name == self.repo.base or (own and is_own(own, name)):
+                await self.receive(f"refs/remotes/origin/{name}", commit)
+
+    async def receive(self, ref: str, commit: str) -> None:
+        """`point`, for a commit that did not come from the checkout."""
+        if self.path.exists():
+            self._vet()
+            await lending.lend(self.mirror, self.repo, commit, self.path)
+            self.point(ref, commit)
 
     def point(self, ref: str, commit: str) -> None:
         """Set a remote-tracking ref, which is only a convenience for the agent, without a process."""

@@ -10,7 +10,7 @@ from the_loop.core.model.events import Inspected
 from the_loop.core.model.ports import Refused, Retry
 from the_loop.core.model.values import Branch, CheckoutState, Command, CommandRun
 from the_loop.host import safe_fs
-from the_loop.host.workspace import documents
+from the_loop.host.workspace import documents, outgoing
 from the_loop.host.workspace.clone import Changes, Clone, Tips, clone_of, stage
 from the_loop.host.workspace.commands import agents_own, note_leftovers, run_command, run_in_copy
 from the_loop.host.workspace.mirror import HEADS
@@ -33,6 +33,8 @@ async def inspect(clones: Sequence[Clone], effect: Inspect, key: str) -> Inspect
         files, problems = await documents.committed(first.mirror.git, head, spec_dir, documents.MARKDOWN, exports)
         if safe_fs.blocked(first.path, PurePath(spec_dir)) and (first.path / spec_dir).exists():
             problems.append(f"{spec_dir} is a file or lies behind a link. Make it a plain folder.")
+    for clone in clones:
+        problems += await outgoing.problems(clone, states[clone].head)
     runs: list[CommandRun] = []
     settled = all(state.head in effect.settled for state in states.values())
     for command in () if any(state.dirty for state in states.values()) else effect.commands:
@@ -134,7 +136,7 @@ async def _catch_up(clone: Clone, branches: list[Branch]) -> tuple[str, ...]:
         if not ours or not theirs or ours == theirs:
             continue
         await clone.collect(ours)
-        clone.point(f"refs/remotes/origin/{branch.remote}", theirs)
+        await clone.receive(f"refs/remotes/origin/{branch.remote}", theirs)
         replaceable = await may_replace(clone, branch.remote, theirs, ours)
         if replaceable and theirs not in clone.notes.read().base_merges - clone.notes.read().pushed:
             continue  # The agent is ahead, or has dropped commits of its own on purpose.

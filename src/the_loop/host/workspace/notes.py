@@ -23,6 +23,10 @@ class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
     landed: frozenset[str] = frozenset()  # Those that the remote confirmed.
     base_merges: frozenset[str] = frozenset()  # The daemon's own merges, which the checkout has yet to follow.
     foreign: dict[str, str] = {}  # By remote branch, the newest commit of someone else's that we built on.
+    signed: dict[str, str] = {}  # The signed copy of each of the agent's commits.
+    filters: frozenset[str] = frozenset()  # The git filters that the user's config or the set-up gave the checkout.
+    submodules: tuple[str, ...] = ()  # The paths of those that the daemon checked out.
+    filled_at: float = 0  # When it had done so.
     saved: Saved | None = None
     evidence: tuple[str, ...] | None = None
 

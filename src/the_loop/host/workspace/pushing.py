@@ -2,15 +2,21 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
+
+from msgspec.structs import replace
 
 from the_loop.core.model import refs
+from the_loop.core.model.branches import unblocked
 from the_loop.core.model.effects import Publish, Push, UpdateBranch
 from the_loop.core.model.events import BranchUpdated, Published, Pushed
 from the_loop.core.model.ports import Refused, Retry
 from the_loop.core.model.values import Branch
 from the_loop.gitcli import quoted
+from the_loop.host.workspace import lending, outgoing
 from the_loop.host.workspace.clone import Clone, Tips, stage
 from the_loop.host.workspace.mirror import HEADS
+from the_loop.host.workspace.signing import signed
 
 
 async def may_replace(clone: Clone, remote: str, current: str, commit: str) -> bool:
@@ -20,18 +26,21 @@ async def may_replace(clone: Clone, remote: str, current: str, commit: str) -> b
     return not theirs or await clone.mirror.git.contains(commit, theirs)
 
 
-async def _send(clone: Clone, commit: str, remote: str) -> None:
+async def _send(clone: Clone, commit: str, wanted: str) -> str:
+    """Returns the remote branch's name, which is another where the remote cannot have the one that is wanted."""
     repo, mirror = clone.repo, clone.mirror
-    if remote == repo.base or clone.checkout.untrusted:
+    if wanted == repo.base or clone.checkout.untrusted:
         raise Refused("the-loop pushes neither to the base branch nor to a fork. Describe the change in a comment.")
+    await outgoing.clear_the_way(clone, commit)
     for fresh in (False, True):
         if fresh:
             await mirror.fetch(repo)
-        current = (await mirror.branches()).get(remote, "")
+        branches = await mirror.branches()
+        current = branches.get(remote := unblocked(wanted, branches), "")
         if current and not await may_replace(clone, remote, current, commit):
             if not fresh:
                 continue
-            clone.point(f"refs/remotes/origin/{remote}", current)
+            await clone.receive(f"refs/remotes/origin/{remote}", current)
             raise Refused(
                 f"{remote} has commits from someone else that this branch lacks. "
                 f"Run `git merge origin/{remote}`, then push again."
@@ -39,12 +48,27 @@ async def _send(clone: Clone, commit: str, remote: str) -> None:
         notes = clone.notes.read()
         foreign = {remote: current} if current and current not in notes.pushed | notes.base_merges else {}
         clone.notes.update(pushed=notes.pushed | {commit}, foreign=notes.foreign | foreign)
-        if await mirror.push(repo, commit, remote, current):
+        try:
+            accepted = await mirror.push(repo, commit, remote, current)
+        except (Refused, Retry) as error:
+            if fresh or not await _newly_blocked(clone, remote, error):
+                raise
+            accepted = False
+        if accepted:
             clone.notes.update(landed=clone.notes.read().landed | {commit})
             clone.point(f"refs/remotes/origin/{remote}", commit)
-            return
+            return remote
         clone.notes.update(pushed=notes.pushed, foreign=notes.foreign)
-    raise Retry(f"{remote} keeps moving on the remote.")
+    raise Retry(f"{wanted} keeps moving on the remote.")
+
+
+async def _newly_blocked(clone: Clone, remote: str, error: Exception) -> bool:
+    """Servers have many words for a branch that stands in the way, and some have none."""
+    if isinstance(error, Retry) and "lock" not in str(error):
+        return False
+    with suppress(Refused, Retry):
+        await clone.mirror.fetch(clone.repo)
+    return unblocked(remote, await clone.mirror.branches()) != remote
 
 
 async def push(clone: Clone, effect: Push) -> Pushed:
@@ -57,9 +81,10 @@ async def push(clone: Clone, effect: Push) -> Pushed:
     await clone.collect(head)
     if await clone.mirror.git.contains(HEADS + base, head):
         raise Refused(f"{local} has no commits beyond {base}. Commit your work, then try again.")
-    remote = refs.remote_branch(clone.checkout.branch, local)
-    await _send(clone, head, remote)
-    return Pushed(effect.verb, Branch(clone.repo.name, local, remote, head))
+    branch = Branch(clone.repo.name, local, refs.remote_branch(clone.checkout.branch, local), await signed(clone, head))
+    if not await _follow(clone, tips, branch, {}):
+        raise Retry(f"{local} moved while its commits were being signed.", after=0)
+    return Pushed(effect.verb, replace(branch, remote=await _send(clone, branch.head, branch.remote)))
 
 
 async def publish(clones: list[Clone], effect: Publish) -> Published:
@@ -74,14 +99,15 @@ async def publish(clones: list[Clone], effect: Publish) -> Published:
             return Published(effect.round, moved=True)
         await clone.collect(judged)
         commit = await _with_exports(clone, judged, exports) if exports and not ready else judged
+        commit = await signed(clone, commit)
         if now not in (judged, commit):
             return Published(effect.round, moved=True)
         ready.append((clone, tips, Branch(branch.repo, branch.local, branch.remote, commit)))
-    if ready and not await _follow(*ready[0], exports):
-        return Published(effect.round, moved=True)
-    for clone, _, branch in ready:
-        await _send(clone, branch.head, branch.remote)
-    return Published(effect.round, tuple(branch for _, _, branch in ready))
+    for number, one in enumerate(ready):
+        if not await _follow(*one, {} if number else exports):
+            return Published(effect.round, moved=True)
+    sent = [replace(branch, remote=await _send(clone, branch.head, branch.remote)) for clone, _, branch in ready]
+    return Published(effect.round, tuple(sent))
 
 
 async def _with_exports(clone: Clone, head: str, exports: Mapping[str, str]) -> str:
@@ -103,16 +129,17 @@ async def _with_exports(clone: Clone, head: str, exports: Mapping[str, str]) -> 
 
 
 async def _follow(clone: Clone, tips: Tips, branch: Branch, exports: Mapping[str, str]) -> bool:
-    """Put the checkout's branch on the commit of the exports. False if the agent moved it first."""
+    """Put the checkout's branch on the commit that is signed, or has the exports. False if the agent moved it first."""
     before = tips.branches[branch.local]
     if before == branch.head:
         return True
-    if tips.branch == branch.local:
+    await lending.lend_objects(clone.mirror, branch.head, before, clone.path)
+    if exports and tips.branch == branch.local:
         clone.write_exports(exports)
         clone.free_index()
         await stage(clone.git, exports)
     try:
-        await clone.git("update-ref", "-m", "the-loop: exports", HEADS + branch.local, branch.head, before)
+        await clone.git("update-ref", "-m", "the-loop: publish", HEADS + branch.local, branch.head, before)
     except Refused:
         if (await clone.tips()).branches.get(branch.local) == before:
             raise
@@ -123,7 +150,9 @@ async def _follow(clone: Clone, tips: Tips, branch: Branch, exports: Mapping[str
 async def update_branch(clone: Clone, effect: UpdateBranch) -> BranchUpdated:
     repo, mirror, branch = clone.repo, clone.mirror, effect.branch
     await mirror.fetch(repo)
-    base, current = HEADS + repo.base, (await mirror.branches()).get(branch.remote, "")
+    branches = await mirror.branches()
+    branch = replace(branch, remote=unblocked(branch.remote, branches))
+    base, current = HEADS + repo.base, branches.get(branch.remote, "")
     notes = clone.notes.read()
     if current in notes.base_merges and await mirror.git("rev-parse", f"{current}^") == branch.head:
         return BranchUpdated(effect.ref, branch.head, current)
@@ -137,7 +166,9 @@ async def update_branch(clone: Clone, effect: UpdateBranch) -> BranchUpdated:
         if clone.path.exists():
             await clone.refresh_origin()
         return BranchUpdated(effect.ref, current, "")
-    merge = await mirror.git.commit(tree, [current, base], f"Merge {repo.base} into {branch.remote}")
+    merge = await mirror.git.signing(mirror.user()).commit(
+        tree, [current, base], f"Merge {repo.base} into {branch.remote}"
+    )
     foreign = {} if current in notes.pushed | notes.base_merges else {branch.remote: current}
     clone.notes.update(base_merges=notes.base_merges | {merge}, foreign=notes.foreign | foreign)
     if not await mirror.push(repo, merge, branch.remote, current):

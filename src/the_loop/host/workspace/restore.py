@@ -9,8 +9,9 @@ from the_loop.core.model.values import Saved
 from the_loop.errors import LoopError
 from the_loop.gitcli import NO_USER_CONFIG, Git, identity, nul_separated
 from the_loop.host import safe_fs
-from the_loop.host.layout import Layout
-from the_loop.host.workspace.mirror import FETCH, HEADS
+from the_loop.host.layout import PUBLISHED, Layout
+from the_loop.host.workspace import lfs
+from the_loop.host.workspace.bare import FETCH, HEADS
 from the_loop.host.workspace.snapshot import SAVED_GIT, Manifest, read_manifest
 
 
@@ -36,20 +37,23 @@ async def restore(layout: Layout, saved: Sequence[Saved], directory: Path) -> li
         if (mirror / "shallow").exists():
             shutil.copy(mirror / "shallow", path / ".git")
         await git(*FETCH, str(mirror), f"{work.commit}:{work.git_ref}", "refs/heads/*:refs/remotes/origin/*")
-        await unpack(git, work.commit, manifest)
+        await git("read-tree", "--reset", "-u", work.commit)
+        if large := await lfs.tracked(git):
+            stores = [mirror / PUBLISHED / "lfs", mirror / "lfs", path / SAVED_GIT / "lfs"]
+            await lfs.replace_pointers(git, large, stores)
+        await unpack(git, manifest)
         paths.append(path)
     return paths
 
 
-async def unpack(git: Git, commit: str, manifest: Manifest) -> None:
-    """Fill a new, empty clone. What was uncommitted comes back uncommitted."""
+async def unpack(git: Git, manifest: Manifest) -> None:
+    """For a new clone that has the saved files. What was uncommitted comes back uncommitted."""
     updates = nul_separated(part for name, sha in manifest.refs.items() for part in (f"update {name}", sha, ""))
     await git("update-ref", "-z", "--stdin", stdin=updates)
     if manifest.branch:
         await git("symbolic-ref", "HEAD", HEADS + manifest.branch)
     else:
         await git("update-ref", "--no-deref", "HEAD", manifest.head)
-    await git("read-tree", "--reset", "-u", commit)
     await git("read-tree", "--reset", manifest.staged or manifest.head)
     for stash in reversed(manifest.stashes):
         await git("update-ref", "--create-reflog", "-m", "Restored by the-loop", "refs/stash", stash)

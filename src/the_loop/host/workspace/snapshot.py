@@ -7,6 +7,7 @@ and staged files alive. Its message says which is which. Files that `.gitignore`
 import os
 import re
 import stat
+import sys
 from pathlib import PurePath
 from typing import Annotated
 
@@ -15,7 +16,7 @@ import msgspec
 from the_loop.core.model.ports import Refused
 from the_loop.gitcli import Git, nul_separated, quoted
 from the_loop.host import safe_fs
-from the_loop.host.workspace import documents, worktrees
+from the_loop.host.workspace import documents, lfs, worktrees
 from the_loop.host.workspace.clone import Changes, Clone, Tips, stage, stage_changes
 from the_loop.host.workspace.mirror import HEADS
 
@@ -26,7 +27,7 @@ _ASIDE_FILES, _ASIDE_BYTES = 1000, 1 << 20
 _INDEX_BYTES = 1 << 30
 _AUTOSTASHES = ("MERGE_AUTOSTASH", "rebase-merge/autostash", "rebase-apply/autostash")
 _OTHER_HEADS = ("MERGE_HEAD", "rebase-merge/orig-head", "rebase-apply/orig-head")
-_LFS = ".git/lfs/objects"  # The daemon uploads none, so the agent's are the only copies.
+_LFS = f"{lfs.IN_CHECKOUT}/objects"
 
 Sha = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{40}\Z")]
 
@@ -96,10 +97,12 @@ async def _uncommitted(
         raise Refused(f"{documents.shown(changes.unreadable[0])} cannot be read. Make it readable.")
     listing = await clone.git.records("ls-tree", "-r", "-z", head)
     tracked = {record.partition("\t")[2]: record[:6] for record in listing}
-    linked = [path for path, mode in tracked.items() if mode == "160000" and _entries(clone, path)]
+    linked = [path for path, mode in tracked.items() if mode == "160000" and _changed_at(clone, f"{path}/")]
     set_up_at = 0 if notes.restored or notes.used_before_setup else notes.set_up_at
-    nested = [path for path in (*linked, _LFS) if _changed_at(clone, f"{path}/") > set_up_at]
-    files = [path for path in changes.edited if path not in linked]
+    touched = any(_changed_at(clone, f"{path}/") > max(set_up_at, notes.filled_at) for path in linked)
+    nested = list(linked) if touched else []  # They share `.git/modules`, so it is all or none.
+    nested += [_LFS] if _entries(clone, _LFS) else []
+    files = [path for path in changes.edited if path not in nested]
     files += [path for path in documents.on_disk(clone, spec_dir) if path not in tracked]
     aside, further_trees = [], set(worktrees.folders(clone).values())
     for path in (path for path in changes.untracked if clone.path / path not in further_trees):
@@ -113,19 +116,22 @@ async def _uncommitted(
     return files, nested, aside[:_ASIDE_FILES]
 
 
-def _entries(clone: Clone, folder: str) -> list[tuple[str, os.stat_result]]:
+def _entries(clone: Clone, folder: str, limit: int = _NESTED_ENTRIES) -> list[tuple[str, os.stat_result]]:
     if safe_fs.blocked(clone.path, PurePath(folder)) or not (clone.path / folder).exists():
         return []
-    found = list(safe_fs.walk(clone.path, folder, _NESTED_ENTRIES))
-    if len(found) == _NESTED_ENTRIES:
+    found = list(safe_fs.walk(clone.path, folder, limit))
+    if len(found) == limit:
         raise Refused(f"The nested repository {_printable(folder)} has over {_NESTED_ENTRIES:,} files.")
+    if folder == _LFS:  # The mirror has only those that the remote has.
+        stores = [clone.mirror.published.large_files, clone.mirror.private.large_files]
+        found = [(path, details) for path, details in found if not lfs.holder(path.rpartition("/")[2], stores)]
     return [(path, details) for path, details in found if stat.S_IFMT(details.st_mode) in (stat.S_IFREG, stat.S_IFLNK)]
 
 
 def _changed_at(clone: Clone, path: str) -> float:
     if not path.endswith("/"):
         return (clone.path / path).lstat().st_ctime
-    return max((details.st_ctime for _, details in _entries(clone, path.rstrip("/"))), default=0)
+    return max((details.st_ctime for _, details in _entries(clone, path.rstrip("/"), sys.maxsize)), default=0)
 
 
 async def _stage_nested(clone: Clone, git: Git, folders: list[str]) -> None:
@@ -133,7 +139,8 @@ async def _stage_nested(clone: Clone, git: Git, folders: list[str]) -> None:
     if not folders:
         return
     await git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(folders))
-    found = {path: details for folder in [*folders, ".git/modules"] for path, details in _entries(clone, folder)}
+    folders = folders if folders == [_LFS] else [*folders, ".git/modules"]
+    found = {path: details for folder in folders for path, details in _entries(clone, folder)}
     await stage(git, (path for path in found if ".git" not in path.split("/")))
     history = [path for path, details in found.items() if ".git" in path.split("/") and stat.S_ISREG(details.st_mode)]
     paths = os.fsencode("".join(f"{quoted(path)}\n" for path in history))

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from weakref import WeakValueDictionary
 
 from the_loop.core.model import effects
@@ -44,6 +45,7 @@ class Workspaces:
             async with self._lock(site):
                 return [await testing.test_combined(self._clones(site)[0], effect)]
         clones = self._clones(effect.site)
+        self.follow_move(effect.site)
         if isinstance(effect, effects.View):  # A viewer never waits for a test run.
             return [Shown(await viewing.view(clones, effect))]
         async with self._lock(effect.site):
@@ -79,6 +81,11 @@ class Workspaces:
                 raise TypeError(f"{type(effect).__name__} is not an effect on checkouts")
         return None
 
+    def follow_move(self, site: Site) -> None:
+        """Mend the item's checkouts, if the state folder has moved since they were last used."""
+        for clone in self._clones(site):
+            clone.follow_move()
+
     async def changes(self, site: Site) -> str:
         """What a critic is to review."""
         return "\n\n".join([await viewing.for_critic(clone) for clone in self._clones(site)])
@@ -103,7 +110,8 @@ class Workspaces:
     async def _combine(self, effect: effects.CombineChanges) -> Combined:
         (clone,) = self._clones(Site(effect.site.item, (Checkout(effect.repo, ""),)))
         combined = await combining.combine(clone.mirror, effect, clone.owner)
-        clone.point(f"refs/remotes/origin/{effect.repo.base}", combined.base)
+        with suppress(Refused):  # The queue needs no checkout.
+            await clone.receive(f"refs/remotes/origin/{effect.repo.base}", combined.base)
         return combined
 
     async def _read_graphs(self, clone: Clone) -> GraphsRead:
@@ -137,4 +145,4 @@ async def _fetch_remote(clone: Clone) -> None:
         await clone.mirror.fetch(clone.repo)
         await clone.refresh_origin()
         if source := clone.checkout.source:
-            clone.point(preparing.PULL_HEAD, await clone.mirror.fetch_ref(clone.repo, source, clone.owner))
+            await clone.receive(preparing.PULL_HEAD, await clone.mirror.fetch_ref(clone.repo, source, clone.owner))

@@ -7,7 +7,8 @@ from pathlib import Path
 from the_loop.core.model.effects import FindMerge, Merge
 from the_loop.core.model.events import Closed, MergeAnswered
 from the_loop.gitcli import UNDER_WAY, Git, complaint, identity
-from the_loop.integrations.local import methods
+from the_loop.gitconfig import UserConfig
+from the_loop.integrations.local import applying, methods
 
 
 async def merge(effect: Merge, environ: Mapping[str, str]) -> MergeAnswered:
@@ -31,7 +32,7 @@ async def merge(effect: Merge, environ: Mapping[str, str]) -> MergeAnswered:
         tree, conflicts = await git.merged_tree(base, head)
         if conflicts:
             return MergeAnswered(effect.ref, "conflicts", f"{', '.join(conflicts[:10])} changed on {repo.base} too.")
-        merged = await methods.result(git, effect, base, tree)
+        merged = await methods.result(git, UserConfig(environ, repo.url), effect, base, tree)
         if obstacle := await _advance(git, worktrees, base_ref, base, merged):
             return MergeAnswered(effect.ref, "wait", obstacle)
     if branch_ref != base_ref and branch_ref not in worktrees.values():
@@ -78,14 +79,4 @@ async def _advance(git: Git, worktrees: dict[Path, str], ref: str, old: str, new
     if not holder:
         done = await git.attempt("update-ref", "-m", "the-loop: merge", ref, new, old)
         return complaint(done) if done.code else None
-    # git would bring such a file back without a word.
-    deleted = set(await holder.records("ls-files", "--deleted", "-z"))
-    changed = await git.records("diff-tree", "-r", "--name-only", "--diff-filter=d", "-z", old, new) if deleted else ()
-    if both := sorted(deleted.intersection(changed)):
-        return (
-            f"In {holder.folder} you have deleted {', '.join(both[:10])}, which the merge changes. Commit or undo that."
-        )
-    plain = holder.configured({f"branch.{ref.removeprefix('refs/heads/')}.mergeOptions": ""})
-    options = ("--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures")
-    done = await plain.attempt("merge", *options, new)
-    return f"In {holder.folder}: {complaint(done).removesuffix(' Aborting')}" if done.code else None
+    return await applying.fast_forward(holder, ref.removeprefix("refs/heads/"), old, new)

@@ -1,9 +1,12 @@
 """The commit that a local base branch moves to, for each merge method. Its tree is always what a merge would give."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from the_loop.core.model.effects import Merge
 from the_loop.gitcli import Git
+from the_loop.gitconfig import UserConfig
+from the_loop.integrations.shared import commit_message
 
 
 class _Commit(NamedTuple):
@@ -18,8 +21,8 @@ class _Commit(NamedTuple):
         return {"GIT_AUTHOR_NAME": self.name, "GIT_AUTHOR_EMAIL": self.email, "GIT_AUTHOR_DATE": self.date}
 
 
-async def result(git: Git, effect: Merge, base: str, tree: str) -> str:
-    head = effect.branch.head
+async def result(git: Git, user: UserConfig, effect: Merge, base: str, tree: str) -> str:
+    git, head = git.signing(user), effect.branch.head
     if effect.method is None and await git.contains(head, base):
         return head
     if effect.method in (None, "merge"):
@@ -33,7 +36,7 @@ async def result(git: Git, effect: Merge, base: str, tree: str) -> str:
             return rebased
     # Also for a rebase that would lose what a merge commit resolved.
     squashing = git.using(GIT_AUTHOR_DATE=commits[-1].date)
-    return await squashing.commit(tree, [base], await _squash_message(git, effect.title, own))
+    return await squashing.commit(tree, [base], _squash_message(effect.title, own, git.env["GIT_AUTHOR_EMAIL"]))
 
 
 async def went_through(git: Git, base: str, head: str) -> bool:
@@ -59,7 +62,7 @@ async def _replay(git: Git, onto: str, commits: list[_Commit]) -> str | None:
     """A rebase that touches no file. None if a commit does not apply."""
     for commit in commits:
         # As a sibling of the commit, the tree so far takes only that commit's own changes.
-        sibling = await git.commit(f"{onto}^{{tree}}", commit.parents.split(), "Rebasing")
+        sibling = await replace(git, signs="never").commit(f"{onto}^{{tree}}", commit.parents.split(), "Rebasing")
         tree, conflicts = await git.merged_tree(sibling, commit.sha)
         if conflicts:
             return None
@@ -67,12 +70,8 @@ async def _replay(git: Git, onto: str, commits: list[_Commit]) -> str | None:
     return onto
 
 
-async def _squash_message(git: Git, title: str, commits: list[_Commit]) -> str:
-    reasons, trailers = [], []
-    for commit in commits:
-        own = (await git("interpret-trailers", "--parse", "--no-divider", stdin=commit.message.encode())).splitlines()
-        reasons.append("\n".join(line for line in commit.message.splitlines() if line not in own).strip())
-        trailers += own
-        if commit.email != git.env["GIT_AUTHOR_EMAIL"]:
-            trailers.append(f"Co-authored-by: {commit.name} <{commit.email}>")
-    return "\n\n".join(filter(None, [title, *reasons, "\n".join(dict.fromkeys(trailers))]))
+def _squash_message(title: str, commits: list[_Commit], author: str) -> str:
+    """The squashed commit's own author needs no further credit."""
+    said = [commit_message.Commit(one.message, one.name, "" if one.email == author else one.email) for one in commits]
+    parts = commit_message.squashed(commit_message.Parts(commit_message.listed(said, title)), said)
+    return f"{title}\n\n{commit_message.written(parts, '')}".rstrip()
