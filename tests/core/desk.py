@@ -4,7 +4,7 @@ import msgspec
 
 from the_loop.core.decide import decide
 from the_loop.core.decision import Facts
-from the_loop.core.model import effects, events
+from the_loop.core.model import codec, effects, events
 from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Actor, Branch, CheckoutState, Moment, Origin, Pull, Repo, Ticket
 
@@ -55,6 +55,9 @@ class Desk:
         return self.give(
             events.CommentReceived(Actor("github", "octocat"), origin, text, Moment(written or self.now))
         ).reason
+
+    def fail(self, effect, reason="No."):
+        return self.give(events.EffectFailed(codec.encode(effect), reason))
 
     def signal(self, kind, **fields):
         self.give(events.Signal(self.session.launch.generation, kind, **fields))

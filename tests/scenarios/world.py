@@ -23,7 +23,7 @@ from tests.process.samples import DOCUMENTS
 from tests.scratch import until
 from the_loop import wire
 from the_loop.client import Client, new_key
-from the_loop.core.model import events, refs
+from the_loop.core.model import events, refs, values
 from the_loop.core.rules.merge.verdict import FIRST_CHECKS_WAIT
 from the_loop.daemon.assembly import Daemon
 from the_loop.daemon.live_config import LiveConfig
@@ -158,6 +158,14 @@ class World(logging.Handler):
         answer = await asyncio.to_thread(getattr(client, method), *arguments, **options)
         await self.settle()
         return answer
+
+    def typed(self, ref, text):
+        """The operator's command, as an input."""
+        key, written = new_key(), values.Moment(self.clock.now())
+        said = events.CommentReceived(
+            values.Actor("operator", "operator"), values.Origin("operator", id=key), text, written, addressed=True
+        )
+        return events.Input(key, ref, said)
 
     def events(self, name="", ref=""):
         return [row.fields for row in self.store.events(10_000, ref, name)]
