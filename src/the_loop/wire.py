@@ -47,6 +47,7 @@ class LocalTicket(Body, frozen=True):
     base: Name
     command: Literal["do", "start"] = "do"
     test_command: Annotated[str, Meta(max_length=10_000)] = ""
+    setup_command: Annotated[str, Meta(max_length=10_000)] = ""
 
 
 class Collect(Body, frozen=True):

@@ -26,7 +26,10 @@ VENV = "python3 -m venv .venv && .venv/bin/pip install --quiet"
             "uv run --frozen pytest",
         ),
         (
-            {"poetry.lock": 'name = "pytest"', "pyproject.toml": "[tool.poetry.group.ci]\noptional = true\ndependencies = {pytest = '*'}"},
+            {
+                "poetry.lock": 'name = "pytest"',
+                "pyproject.toml": "[tool.poetry.group.ci]\noptional = true\ndependencies = {pytest = '*'}",
+            },
             "poetry install --with ci",
             "poetry run pytest",
         ),
@@ -39,7 +42,12 @@ VENV = "python3 -m venv .venv && .venv/bin/pip install --quiet"
             "pnpm --recursive --if-present test",
         ),
         (
-            {"api/uv.lock": UV["uv.lock"], "my web/package.json": JEST, "my web/yarn.lock": "", "examples/a/go.mod": ""},
+            {
+                "api/uv.lock": UV["uv.lock"],
+                "my web/package.json": JEST,
+                "my web/yarn.lock": "",
+                "examples/a/go.mod": "",
+            },
             "(cd api && uv sync --frozen) && (cd 'my web' && yarn install --frozen-lockfile)",
             "(cd api && uv run --frozen pytest) && (cd 'my web' && yarn test)",
         ),

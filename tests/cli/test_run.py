@@ -201,3 +201,12 @@ def test_a_config_that_cannot_be_edited_safely_is_left_alone(tmp_path):
     with pytest.raises(LoopError, match="yourself"):
         consent.record(path)
     assert path.read_text() == "{service: {port: 0}}"
+
+
+def test_it_tests_with_the_command_that_init_would_find_and_says_so(laptop):
+    repository = laptop.project()
+    scratch.commit(repository, {"Makefile": f"test:\n\t{TICKET.test_command}\n"})
+    laptop.configure()
+    printed = " ".join(laptop.run("run", TICKET.title).split())
+    assert "will test the work with make test" in printed.replace("`", "")
+    assert "`make test` passed" in laptop.json("status", "local:1")["gate"]["text"]

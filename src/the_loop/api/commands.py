@@ -39,7 +39,9 @@ async def open_local(engine: Engine, new: wire.LocalTicket, key: str, timeout: f
     if not path.is_absolute() or not _is_repository(path):
         raise UsageError(f"{new.repository} is not the absolute path of a git repository on the daemon's machine.")
     key, name = _operators(key, "", new), str(path.resolve())
-    ticket = Ticket(new.title, new.body, Repo(name, name, new.base), test_command=new.test_command)
+    ticket = Ticket(
+        new.title, new.body, Repo(name, name, new.base), test_command=new.test_command, setup_command=new.setup_command
+    )
     said = msgspec.structs.replace(_said(engine, key, new.command), ticket=ticket)
     return await engine.ask(Input(key, "" if engine.seen(key) else engine.new_local_ref(), said), timeout)
 

@@ -3,19 +3,21 @@
 import re
 import time
 from functools import partial
+from pathlib import Path
 
 import click
 
 from the_loop import wire
 from the_loop.cli.context import Context, TakesText, pass_context, text_of
 from the_loop.cli.process import background
-from the_loop.cli.setup import checks, consent, discovery
+from the_loop.cli.setup import checks, consent, discovery, project
 from the_loop.cli.terminal import asking
 from the_loop.cli.terminal.follow import Follower, Need, need_of
 from the_loop.cli.terminal.layout import clipped
 from the_loop.cli.terminal.screen import Screen
 from the_loop.core.model import refs
 from the_loop.core.model.item import Item
+from the_loop.core.model.settings import Repository
 from the_loop.errors import LoopError, UsageError
 
 _TITLE_CHARACTERS = 80
@@ -25,9 +27,13 @@ _RELOAD_SECONDS = 3  # A running daemon has read a changed config by then.
 @click.command(cls=TakesText)
 @click.argument("task", nargs=-1, required=True, metavar="TASK")
 @click.option("--full", is_flag=True, help="Use the full process: requirements, design and reviews, with their gates.")
-@click.option("--test-command", default="", metavar="COMMAND", help="Must pass before the work is shown to you.")
+@click.option(
+    "--test-command",
+    metavar="COMMAND",
+    help="Must pass before you see the work; else the one that `init` would find. '' for none.",
+)
 @pass_context
-def run(context: Context, task: tuple[str, ...], full: bool, test_command: str) -> None:
+def run(context: Context, task: tuple[str, ...], full: bool, test_command: str | None) -> None:
     """Take TASK to a merge into this repository's current branch. Needs no config and no account.
 
     TASK may be - for standard input. Ctrl-C leaves the item running, and `the-loop run local:N` comes back to it.
@@ -61,7 +67,21 @@ def _come_back(context: Context, screen: Screen, name: str) -> str:
     return item.ref
 
 
-def _open(context: Context, screen: Screen, task: str, full: bool, test_command: str) -> str:
+def _commands(screen: Screen, configured: Repository, named: str | None) -> tuple[str, str]:
+    """The ticket's own set-up and test commands. Where it has none, the config's apply."""
+    if named or configured.test_command:
+        return "", named or ""
+    found = project.commands(Path(configured.name)) if named is None else project.Commands()
+    if not found.test:
+        screen.say("The daemon will run no tests of its own. `--test-command` names them.", "dim")
+        return "", ""
+    setup = "" if configured.setup_command else found.setup
+    after = f", after `{setup}`" if setup else ""
+    screen.say(f"The daemon will test the work with `{found.test}`{after}. `--test-command` names another.", "dim")
+    return setup, found.test
+
+
+def _open(context: Context, screen: Screen, task: str, full: bool, test_command: str | None) -> str:
     settings, environ = context.settings, context.environ
     checks.require(checks.tools(environ))
     repository, base = discovery.checkout()
@@ -74,12 +94,11 @@ def _open(context: Context, screen: Screen, task: str, full: bool, test_command:
     _start_daemon(context, screen)
     if discovery.has_changes():
         screen.say(f"The agent starts from the last commit on `{base}`, without your uncommitted changes.", "dim")
-    if not (test_command or settings.repository(str(repository)).test_command):
-        screen.say("The daemon will run no tests of its own. `--test-command` names them.", "dim")
+    setup, test = _commands(screen, settings.repository(str(repository)), test_command)
     title = clipped(" ".join(re.sub(r"[\x00-\x1f]", " ", task.splitlines()[0]).split()), _TITLE_CHARACTERS)
     body = "" if title == task else task
     answer = context.client.open_local(
-        wire.LocalTicket(title, body, str(repository), base, "start" if full else "do", test_command)
+        wire.LocalTicket(title, body, str(repository), base, "start" if full else "do", test, setup)
     )
     if not answer.ok:
         raise LoopError(answer.text)

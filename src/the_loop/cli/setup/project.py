@@ -11,7 +11,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 DEEPEST_PART, MOST_PARTS = 2, 12
-_NOT_PARTS = re.compile(r"(?:^|/)(?:\..*|docs?|examples?|samples?|fixtures|tests?|testdata|vendor|third_party|benchmarks?)(?:/|$)")
+_NOT_PARTS = re.compile(
+    r"(?:^|/)(?:\..*|docs?|examples?|samples?|fixtures|tests?|testdata|vendor|third_party|benchmarks?)(?:/|$)"
+)
 _VENV = "python3 -m venv .venv && .venv/bin/pip install --quiet"
 _TEST_REQUIREMENTS = re.compile(r"requirements(?:[-_/](?:dev|tests?|testing))?\.txt|(?:dev|test)[-_]requirements\.txt")
 
@@ -51,7 +53,9 @@ def commands(root: Path) -> Commands:
         return own
     parts = _parts(root, files)
     setups = [own.setup, *(_inside(name, part.setup) for name, part in parts.items())]
-    return Commands(_chain(setups), _chain([_inside(name, part.test) for name, part in parts.items()])) if parts else own
+    return (
+        Commands(_chain(setups), _chain([_inside(name, part.test) for name, part in parts.items()])) if parts else own
+    )
 
 
 def _parts(root: Path, files: Collection[str]) -> dict[str, Commands]:
@@ -72,7 +76,10 @@ def _commands_in(folder: _Folder) -> Commands:
         runner = next((one.runner for one in found if one.runner), "")
         return Commands(_chain([one.setup for one in found]), f"{runner} make test".strip())
     tested = [one for one in found if one.test]
-    return Commands(_chain([one.setup for one in found if tested or "--no-package-lock" not in one.setup]), _chain([one.test for one in tested]))
+    return Commands(
+        _chain([one.setup for one in found if tested or "--no-package-lock" not in one.setup]),
+        _chain([one.test for one in tested]),
+    )
 
 
 def _node(folder: _Folder) -> Commands:
@@ -95,7 +102,9 @@ def _node(folder: _Folder) -> Commands:
         return Commands(setup, test)
     members = (name for name in folder.files if name.endswith("/package.json"))
     is_workspace = "workspaces" in package or "pnpm-workspace.yaml" in folder
-    return Commands(setup, every if is_workspace and any(_has_test_script(folder.table(name)) for name in members) else "")
+    return Commands(
+        setup, every if is_workspace and any(_has_test_script(folder.table(name)) for name in members) else ""
+    )
 
 
 def _has_test_script(package: Mapping[str, Any]) -> bool:
@@ -115,7 +124,13 @@ def _python(folder: _Folder) -> Commands:
     if "poetry.lock" in folder:
         groups = _at(project, "tool", "poetry", "group")
         group = _holding_pytest(groups)
-        more = f" --with {group}" if _at(groups, group).get("optional") else "" if group or not extra else f" --extras {extra}"
+        more = (
+            f" --with {group}"
+            if _at(groups, group).get("optional")
+            else ""
+            if group or not extra
+            else f" --extras {extra}"
+        )
         return _run_by("poetry run", f"poetry install{more}", folder.text("poetry.lock"))
     if "tox.ini" in folder or "tox.toml" in folder or _at(project, "tool", "tox"):
         return Commands(f"{_VENV} tox && .venv/bin/tox -e py --notest", ".venv/bin/tox -e py")
@@ -129,7 +144,9 @@ def _run_by(runner: str, setup: str, lock: str) -> Commands:
 
 def _with_pip(folder: _Folder, project: Mapping[str, Any], extra: str, group: str) -> Commands:
     lists = sorted(filter(_TEST_REQUIREMENTS.fullmatch, folder.files))
-    if "pytest.ini" not in folder and not any("pytest" in folder.text(name) for name in ("pyproject.toml", "setup.cfg", *lists)):
+    if "pytest.ini" not in folder and not any(
+        "pytest" in folder.text(name) for name in ("pyproject.toml", "setup.cfg", *lists)
+    ):
         return Commands()
     wanted = [f"-r {name}" for name in lists]
     listed = (one for one in _at(project, "dependency-groups").get(group, ()) if isinstance(one, str))
@@ -144,7 +161,11 @@ def _with_pip(folder: _Folder, project: Mapping[str, Any], extra: str, group: st
 
 def _holding_pytest(lists: Mapping[str, Any]) -> str:
     """The name of the list of requirements that has it: `dev` before any other, since uv installs that unasked."""
-    names = [name for name, wanted in lists.items() if re.search(r"'pytest\b", repr(wanted)) and re.fullmatch(r"[\w.-]+", name)]
+    names = [
+        name
+        for name, wanted in lists.items()
+        if re.search(r"'pytest\b", repr(wanted)) and re.fullmatch(r"[\w.-]+", name)
+    ]
     return min(names, key=lambda name: (name != "dev", "test" not in name), default="")
 
 
@@ -155,7 +176,13 @@ def _at(table: Mapping[str, Any], *keys: str) -> Mapping[str, Any]:
 
 
 def _compiled(folder: _Folder) -> Commands:
-    tests = {"Cargo.toml": "cargo test", "go.mod": "go test ./...", "gradlew": "./gradlew test", "mvnw": "./mvnw test", "pom.xml": "mvn test"}
+    tests = {
+        "Cargo.toml": "cargo test",
+        "go.mod": "go test ./...",
+        "gradlew": "./gradlew test",
+        "mvnw": "./mvnw test",
+        "pom.xml": "mvn test",
+    }
     return Commands("", next((test for name, test in tests.items() if name in folder), ""))
 
 

@@ -224,8 +224,6 @@ def _go_on(draft: DecisionBuilder, linked: LinkedPull, combined: Combined, teste
 
     match batches.next_step(trees, result):
         case batches.Pass(count):
-            if count == 1:  # It may be the next one's base, and its claim is about to leave the queue.
-                _remember(record, _key(trees[1], command.line), None)
             work.clearance = Clearance(combined.base, changes[:count], count == 1, tested_now)
         case batches.Test() if changes[0] in record.excused:
             work.clearance = Clearance(combined.base, changes[:1], proven=False)
@@ -288,6 +286,9 @@ def note_request(draft: DecisionBuilder) -> tuple[str, ...]:
 def note_merged(draft: DecisionBuilder, linked: LinkedPull) -> None:
     record, clearance = snapshot.queue_record(draft, snapshot.queue_name(draft, linked)), draft.item.merge.clearance
     record.merged_at = draft.now
+    if entry := draft.item.merge.entry:  # One of these may be the next change's base.
+        for tree in entry.passed:
+            _remember(record, _key(tree, entry.command), None)
     if clearance and clearance.batch[0].pull == linked.pull.ref:
         record.under_way, record.unproven = clearance.batch[1:], not clearance.proven
 

@@ -146,7 +146,7 @@ def _objections(snapshot: Snapshot) -> Iterator[Obstacle]:
     for pull in (linked.pull for linked in snapshot.item.open_pulls):
         for objection in pull.objections:
             who, counts = _name(snapshot, objection.actor), has_a_say(snapshot, objection.actor)
-            waivers = (f"{pull.head} review {who} {objection.written}",)
+            waivers = (f"{pull.head} review {who} {objection.written:.0f}",)
             if counts is None:
                 yield Wait(say.ACCESS_UNREAD.format(who=who), "daemon", waivers=waivers)
             elif counts and not _approved_since(snapshot, pull, who, objection):
@@ -182,7 +182,7 @@ def checks(snapshot: Snapshot, linked: LinkedPull) -> Iterator[Obstacle]:
     pull, name = linked.pull, refs.short(linked.pull.ref)
     for failed in pull.failed:
         reason = say.CHECK_FAILED.format(check=say.check(failed.name), pull=name)
-        ask = _ask_about_check(reason, _waivers(pull, failed.name, failed.required), failed.url, "changes")
+        ask = _ask_about_check(reason, _waivers(pull, f"failed {failed.name}", failed.required), failed.url, "changes")
         yield _for_agent_or_person(snapshot, ask)
     unfinished = pull.unfinished
     if pull.checks == "none" and snapshot.has_checks:
@@ -193,7 +193,7 @@ def checks(snapshot: Snapshot, linked: LinkedPull) -> Iterator[Obstacle]:
     elif pull.checks not in ("none", "green") and not (unfinished or pull.failed):
         yield Wait(say.CHECKS_HIDDEN.format(pull=name))
     for check in unfinished:
-        waivers, patience = _waivers(pull, check.name, check.required), PATIENCE[check.state]
+        waivers, patience = _waivers(pull, f"unfinished {check.name}", check.required), PATIENCE[check.state]
         if snapshot.now < (until := linked.head_since + patience):
             names = ", ".join(say.check_name(one.name) for one in unfinished[:3])
             yield Wait(say.CHECKS_RUN.format(names=names), routine=True, waivers=waivers, until=until)
