@@ -8,15 +8,18 @@ import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
 from the_loop import config
 from the_loop.cli.commands import doctor
 from the_loop.cli.context import Context, pass_context
-from the_loop.cli.setup import checks, consent, discovery
+from the_loop.cli.setup import checks, consent, discovery, gitea_origin
 from the_loop.cli.setup.files import write_privately
 from the_loop.cli.terminal.screen import Screen
+from the_loop.core.model import refs
+from the_loop.core.model.services import SERVICES
 from the_loop.core.model.settings import Agent, GitHub, Settings
 from the_loop.errors import LoopError, UsageError
 from the_loop.integrations import diagnose
@@ -25,15 +28,26 @@ from the_loop.process.yaml_file import parse
 _LOGIN_SECONDS = 20
 
 
+class Server(NamedTuple):
+    service: str
+    key: str
+    url: str
+
+    @property
+    def section(self) -> str:
+        return f"{self.service}:\n  {self.key}: {_scalar(self.url)}"
+
+
 @click.command()
 @click.option("--yes", "-y", is_flag=True, help="Ask nothing.")
 @click.option("--force", is_flag=True, help="Replace a config that exists. The old one is kept beside it.")
 @click.option("--repository", default="", metavar="OWNER/REPO", help="Else this checkout's origin.")
 @click.option("--user", default="", metavar="LOGIN", help="Who may command and approve; else the token's owner.")
 @click.option("--api-url", default="", envvar="GITHUB_API_URL", metavar="URL", help="For an Enterprise Server.")
+@click.option("--gitea-url", default="", metavar="URL", help="For a repository on Gitea or Forgejo.")
 @pass_context
-def init(context: Context, yes: bool, force: bool, repository: str, user: str, api_url: str) -> None:
-    """Write a config for this checkout's GitHub repository, asking only what cannot be found, and run `doctor`."""
+def init(context: Context, yes: bool, force: bool, repository: str, user: str, api_url: str, gitea_url: str) -> None:
+    """Write a config for this checkout's repository, asking only what cannot be found, and run `doctor`."""
     environ, screen = context.environ, Screen()
     screen.interactive &= not yes
     named = context.config_option or environ.get("THE_LOOP_CONFIG")
@@ -43,28 +57,22 @@ def init(context: Context, yes: bool, force: bool, repository: str, user: str, a
         raise LoopError(f"{path} exists, and was left alone. Edit it, or replace it with `the-loop init --force`.")
     checks.require(check for check in checks.tools(environ) if check.name == "git")
 
-    root, remote = discovery.top_level(), discovery.remote()
-    if remote and not repository:
-        api_url = api_url or _api_of(screen, remote.host, environ)
-        repository = remote.name if api_url else ""
-    chosen = bool(repository)
-    instead = ", or Enter for local tickets only" if root else ""
-    repository = repository or _ask(screen, f"Which GitHub repository (owner/repo{instead})?")
-    if pasted := discovery.parse_remote(repository.removeprefix("github:")):  # A URL also says which server is meant.
-        if not (api_url := api_url or _api_of(screen, pasted.host, environ)):
-            raise UsageError("Nothing was written.")
-        repository = pasted.name
-    here = not chosen or (remote is not None and remote.name.lower() == repository.lower())
+    root, chosen = discovery.top_level(), bool(repository)
+    if gitea := gitea_origin.find(screen, repository, gitea_url, environ):
+        repository, server = refs.project("gitea", gitea.name), Server("gitea", "url", gitea.url)
+    else:
+        repository, server = _on_github(screen, repository, api_url, environ, in_checkout=bool(root))
+    origin = gitea_origin.located(discovery.remote_url())
+    here = not chosen or (origin is not None and origin.name.lower() == refs.path_of(repository).lower())
     if not (repository or root):
         raise UsageError("This is not a git checkout. Run `init` in one, or add `--repository owner/repo`.")
-    github = GitHub(api_url=api_url.rstrip("/")) if api_url else GitHub()
     if repository and not user:
-        user = _token_owner(github, environ) or _ask(screen, "Your GitHub login?")
+        user = _token_owner(server, environ) or _ask(screen, f"Your {SERVICES[server.service].title} login?")
     setup, test = discovery.commands(root) if root and here else ("", "")
     test = test or _ask(screen, "Which command runs the tests (Enter for none)?")
 
     entry = {"name": repository or str(root), "setupCommand": setup, "testCommand": test}
-    text = _written(entry, user, github, environ)
+    text = _written(entry, user, server, environ)
     settings = _checked(text, environ)
     if screen.interactive and not waived:
         with suppress(LoopError):  # Doctor says what is left to do.
@@ -80,8 +88,24 @@ def init(context: Context, yes: bool, force: bool, repository: str, user: str, a
     screen.say()
     doctor.examine(path, environ)
     start = "restart" if context.daemon_pid() else "start"  # One that runs has an older shell's tokens.
-    on_github = f"`the-loop daemon {start}`, then comment `the-loop do` on an issue of {repository}."
-    screen.say(f"Next: {on_github}" if repository else 'Next: `the-loop run "a task"`.')
+    hosted = f"`the-loop daemon {start}`, then comment `the-loop do` on an issue of {repository}."
+    screen.say(f"Next: {hosted}" if repository else 'Next: `the-loop run "a task"`.')
+
+
+def _on_github(
+    screen: Screen, repository: str, api_url: str, environ: Mapping[str, str], in_checkout: bool
+) -> tuple[str, Server]:
+    """No repository means local tickets only."""
+    if not repository and (remote := discovery.remote()):
+        api_url = api_url or _api_of(screen, remote.host, environ)
+        repository = remote.name if api_url else ""
+    instead = ", or Enter for local tickets only" if in_checkout else ""
+    repository = repository or _ask(screen, f"Which GitHub repository (owner/repo{instead})?")
+    if pasted := discovery.parse_remote(repository.removeprefix("github:")):  # A URL also says which server is meant.
+        if not (api_url := api_url or _api_of(screen, pasted.host, environ)):
+            raise UsageError("Nothing was written.")
+        repository = pasted.name
+    return repository, Server("github", "apiUrl", api_url.rstrip("/") or GitHub().api_url)
 
 
 def _is_only_consent(path: Path) -> bool:
@@ -104,24 +128,25 @@ def _api_of(screen: Screen, host: str, environ: Mapping[str, str]) -> str:
         return GitHub().api_url
     if host == environ.get("GH_HOST") or (screen.interactive and screen.confirm(f"Is {host} GitHub Enterprise?")):
         return f"https://api.{host}" if host.endswith(".ghe.com") else f"https://{host}/api/v3"
-    screen.say(f"The repository is on {host}, not github.com. If that is GitHub Enterprise, name it with `--api-url`.")
+    screen.say(f"The repository is on {host}. Name GitHub Enterprise with `--api-url`, or Gitea with `--gitea-url`.")
     return ""
 
 
-def _token_owner(github: GitHub, environ: Mapping[str, str]) -> str:
-    _checked(f"github: {{apiUrl: {_scalar(github.api_url)}}}", environ)
+def _token_owner(server: Server, environ: Mapping[str, str]) -> str:
+    settings = _checked(server.section, environ)
     with suppress(LoopError, TimeoutError):  # Doctor names the cause.
-        return asyncio.run(asyncio.wait_for(diagnose.login("github", Settings(github=github), environ), _LOGIN_SECONDS))
+        return asyncio.run(asyncio.wait_for(diagnose.login(server.service, settings, environ), _LOGIN_SECONDS))
     return ""
 
 
-def _written(entry: Mapping[str, str], user: str, github: GitHub, environ: Mapping[str, str]) -> str:
+def _written(entry: Mapping[str, str], user: str, server: Server, environ: Mapping[str, str]) -> str:
     fields = "\n    ".join(f"{key}: {_scalar(value)}" for key, value in entry.items() if value)
     lines = ["# `the-loop config schema` describes every key.", "repositories:", f"  - {fields}"]
     if not entry["name"].startswith("/"):
-        lines += ["routing:", f"  authorizedUsers: [{user and _scalar(user)}]  # who may command and approve"]
-    if github != GitHub():
-        lines += ["github:", f"  apiUrl: {_scalar(github.api_url)}"]
+        person = user and (_scalar(user) if server.service == "github" else f"{{{server.service}: {_scalar(user)}}}")
+        lines += ["routing:", f"  authorizedUsers: [{person}]  # who may command and approve"]
+    if server.url != GitHub().api_url:
+        lines.append(server.section)
     if harness := _best_agent(environ):
         lines += ["agent:", f"  harness: {harness}"]
     return "\n".join([*lines, ""])

@@ -57,10 +57,15 @@ def has_changes() -> bool:
     return bool(_git("status", "--porcelain", "--untracked-files=no"))
 
 
-def remote() -> Remote | None:
-    """`origin`, or else the first. Credentials in its URL are dropped."""
+def remote_url() -> str:
+    """Of `origin`, or else of the first."""
     names = _git("remote").split()
-    return parse_remote(_git("remote", "get-url", "origin" if "origin" in names else names[0])) if names else None
+    return _git("remote", "get-url", "origin" if "origin" in names else names[0]) if names else ""
+
+
+def remote() -> Remote | None:
+    """Credentials in its URL are dropped."""
+    return parse_remote(remote_url())
 
 
 def parse_remote(url: str) -> Remote | None:

@@ -9,7 +9,7 @@ from the_loop.integrations.gitea import wire
 from the_loop.integrations.gitea.api import Api
 from the_loop.integrations.shared.projects import Project
 
-NEEDED_EVENTS = ("issues", "issue_comment", "pull_request", "pull_request_comment", "pull_request_review_approved")
+NEEDED_EVENTS = ("issues", "issue_comment", "pull_request", "pull_request_comment", "pull_request_review")
 
 
 class Hook(Struct):
@@ -38,6 +38,9 @@ async def _rights(api: Api, project: Project, repo: wire.Repo) -> tuple[bool, st
     for kind in ("issues", "pulls") if repo.has_issues else ("pulls",):
         if not (await api.call(project, "GET", f"/issues?type={kind}&limit=1", allow=(403, 404))).ok:
             return False, "The token's owner cannot see its issues and pull requests. Give their team both."
+    # No token can list its own scopes. They are checked before the address is, so a write to nowhere shows them.
+    for nowhere in ("/issues/0", "/pulls/0"):
+        await api.call(project, "PATCH", nowhere, {}, allow=(403, 404, 422))
     renamed = not project.name.lower().endswith(f":{repo.full_name.lower()}")
     return True, f"write access; it is now called {repo.full_name}" if renamed else "write access"
 
@@ -59,6 +62,6 @@ async def _hook(api: Api, project: Project) -> tuple[bool, str]:
     ours = (hook for hook in reply.read(list[Hook]) if hook.config.get("url", "").rstrip("/").endswith(path))
     if not (hook := next((hook for hook in ours if hook.active), None)):
         return False, f"No active webhook points at {path}. Add one under Settings > Webhooks."
-    if lacking := [event for event in NEEDED_EVENTS if event not in hook.events]:
+    if lacking := [event for event in NEEDED_EVENTS if not any(one.startswith(event) for one in hook.events)]:
         return False, f"Let the webhook trigger on all events. It lacks: {', '.join(lacking)}."
     return True, hook.config["url"]
