@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+from functools import partial
 
 import pytest
 from hypothesis import settings
@@ -29,12 +30,20 @@ async def gitea(gitea_server, tmp_path):
 
 
 @pytest.fixture
-async def make_world(tmp_path):
-    """Builds a `World` from settings that differ from its defaults."""
+def forge(request):
+    """The kind of world: on the fake GitHub, unless tests/scenarios/conftest.py asks for the real Gitea."""
+    from tests.gitea.world import GiteaWorld
     from tests.scenarios.world import World
 
+    on_gitea = getattr(request, "param", "") == "gitea"
+    return partial(GiteaWorld, request.getfixturevalue("gitea_server")) if on_gitea else World
+
+
+@pytest.fixture
+async def make_world(tmp_path, forge):
+    """Builds a `World` from settings that differ from its defaults."""
     async with contextlib.AsyncExitStack() as stack:
-        yield lambda *arguments, **options: stack.enter_async_context(World(tmp_path, *arguments, **options))
+        yield lambda *arguments, **options: stack.enter_async_context(forge(tmp_path, *arguments, **options))
 
 
 @pytest.fixture

@@ -63,8 +63,8 @@ def test_doctor_names_what_would_stop_a_merge_or_a_webhook(developer, gitea, rep
     repo.call("PATCH", f"/hooks/{hook['id']}", {"events": ["issues", "pull_request", "status"]})
     assert "needs 1 approving review" in doctor(0)
 
-    developer.environ["GITEA_TOKEN"] = gitea.server.new_token("octocat", ["read:user", "read:repository", "read:issue"])
-    assert "write:repository" in doctor(1)
+    developer.environ["GITEA_TOKEN"] = gitea.server.new_token("octocat", ["read:user", "write:repository"])
+    assert "write:issue" in doctor(1)
     developer.environ["GITEA_TOKEN"] = "0" * 40
     assert "Gitea rejects GITEA_TOKEN" in doctor(1)
 

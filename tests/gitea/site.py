@@ -32,8 +32,9 @@ class Gitea:
         await self.stop()
 
     def advance(self, seconds):
-        """A real server's clock cannot be moved. This waits for its next second, so that an edit shows as one."""
-        time.sleep(1.01 - time.time() % 1)
+        """A real server's clock cannot be moved. A short step waits for its next second, so that an edit shows."""
+        if seconds <= 5:
+            time.sleep(1.01 - time.time() % 1)
 
     def create_repo(self, name="octo/hello", files=None, default_branch="main"):
         owner, short = name.split("/")

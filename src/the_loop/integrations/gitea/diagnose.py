@@ -38,9 +38,6 @@ async def _rights(api: Api, project: Project, repo: wire.Repo) -> tuple[bool, st
     for kind in ("issues", "pulls") if repo.has_issues else ("pulls",):
         if not (await api.call(project, "GET", f"/issues?type={kind}&limit=1", allow=(403, 404))).ok:
             return False, "The token's owner cannot see its issues and pull requests. Give their team both."
-    # No token can list its own scopes. They are checked before the address is, so a write to nowhere shows them.
-    for nowhere in ("/issues/0", "/pulls/0"):
-        await api.call(project, "PATCH", nowhere, {}, allow=(403, 404, 422))
     renamed = not project.name.lower().endswith(f":{repo.full_name.lower()}")
     return True, f"write access; it is now called {repo.full_name}" if renamed else "write access"
 

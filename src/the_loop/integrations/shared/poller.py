@@ -32,6 +32,7 @@ class Poller:
         self._pull_read: dict[str, float] = {}
         self._nudged: dict[str, None] = {}
         self._nudge = asyncio.Event()
+        self.is_nudged = False  # Until what a webhook hinted at has been read.
 
     async def run(self) -> None:
         self._open |= dict.fromkeys(key.removeprefix(self._open_note) for key in self._inbox.notes(self._open_note))
@@ -48,7 +49,7 @@ class Poller:
             await self._inbox.submit([], {self._open_note + ticket: "open"})
 
     def nudge(self, ref: str) -> None:
-        self._nudged[ref] = None
+        self._nudged[ref], self.is_nudged = None, True
         self._nudge.set()
 
     async def poll_projects(self) -> None:
@@ -105,6 +106,7 @@ class Poller:
                     await self._reader.attempt(
                         f"{self._to.projects.of(ref).label} pull requests", self._reader.pull(ref, complete=True)
                     )
+            self.is_nudged = bool(self._nudged)
 
     async def _next_open(self) -> Item | None:
         """It goes to the back of the line, and the ended ones ahead of it are forgotten."""

@@ -1,0 +1,65 @@
+"""Which scenarios run again on the real Gitea."""
+
+import pytest
+
+MODULES = {
+    "test_closing_keywords",
+    "test_command_line",
+    "test_conversation",
+    "test_endings",
+    "test_merging",
+    "test_process",
+    "test_promises",
+    "test_pull_requests",
+    "test_restarts",
+    "test_second_thoughts",
+    "test_what_is_seen",
+}
+# By why they cannot, each as a part of its name or of its parameters.
+LEFT_OUT = {
+    "the fake's faults": [
+        "outruns_the_requests_reply",
+        "however_the_race_falls",
+        "a_refused_merge_is_explained",
+        "a_lost_reply",
+        "stops_at_the_first_failure",
+        "github_cannot_take",
+        "github_outage",
+        "close_that_names_no_object",
+    ],
+    "the fake's clock": ["a_slow_clock", "however_late_it_is_read"],
+    "a merge queue": ["enqueued", "_of_the_queue"],
+    "GitHub's bots, reasons for a close, transfers, check runs and settings": [
+        "allowed_bot",
+        "a_bot_that_answer",
+        "not_planned",
+        "duplicate",
+        "transfer",
+        "does_not_close_the_ticket",
+        "checks_report_hides_nothing",
+        "webhooks_that_leave_out_issues",
+        "a_config_edit_applies",
+    ],
+    "edits that polling must attribute": [
+        "mending_a_typo_in_someones_review",
+        "an_outsiders_edit_is_neither_a_command_nor_an_instruction[poll",
+        "execute_freezes_what_authorised_people_ticked_and_typed[poll",
+        "hidden_text_reaches_the_agent_by_no_route[poll",
+        "a_title_is_plain_text_so_none_of_it_is_taken_for_markup[poll",
+    ],
+    "Slack's world": ["in_slack", "a_button_from", "gives_it_a_room"],
+}
+
+
+def pytest_generate_tests(metafunc):
+    if "forge" in metafunc.fixturenames and metafunc.module.__name__.rpartition(".")[2] in MODULES:
+        forges = [pytest.param("github", id=pytest.HIDDEN_PARAM), pytest.param("gitea", marks=pytest.mark.gitea)]
+        metafunc.parametrize("forge", forges, indirect=True)
+
+
+def pytest_collection_modifyitems(items):
+    def is_left_out(item):
+        on_gitea = hasattr(item, "callspec") and item.callspec.params.get("forge") == "gitea"
+        return on_gitea and any(part in item.name for parts in LEFT_OUT.values() for part in parts)
+
+    items[:] = [item for item in items if not is_left_out(item)]
