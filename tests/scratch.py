@@ -24,6 +24,11 @@ def environment(home, **extra):
     return {"HOME": str(home), "PATH": path, "LANG": "C.UTF-8", "TERM": "xterm-256color", **extra}
 
 
+def with_srt(path):
+    assert (NODE_MODULES / ".bin/srt").exists(), "srt is missing: run `npm install --ignore-scripts` in tests/npm"
+    return f"{path}{os.pathsep}{NODE_MODULES / '.bin'}"
+
+
 def git(directory, *arguments):
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.test"]
     env = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}

@@ -5,11 +5,12 @@ import json
 import time
 
 import pytest
+from msgspec.structs import replace
 
 from tests import scratch
-from tests.agents import subscriptions
+from tests.agents import clis, subscriptions
 from tests.agents.rig import running
-from tests.fakes.model import Model
+from tests.fakes.model import Model, Shell, UsageLimit
 from tests.fakes.provider import Provider
 from the_loop import programs
 
@@ -73,3 +74,63 @@ async def test_agents_and_the_users_own_cli_pass_expiries_with_everyone_logged_i
             await all_answer(rig, items, "The user renewed it.")
             assert provider.serial == 4
     assert provider.reused == 0 and provider.refresh in (home / subscriptions.STORES[harness]).read_text()
+
+
+@pytest.mark.parametrize("harness", ["claude", "codex"])
+async def test_a_renewal_that_is_answered_slowly_is_not_lost(tmp_path, provider, harness):
+    """Claude Code's commands that need no token exit 8 seconds after asking for one."""
+    provider.expires, provider.delay = int(time.time()) - 60, 10 if harness == "claude" else 1
+    setup = subscriptions.setup(harness, provider)
+    async with running(tmp_path, setup.agent, setup.install(tmp_path / "user")) as rig:
+        await all_answer(rig, [rig.item()], "Hello.")
+    assert provider.serial == 2 and provider.refresh in (tmp_path / "user" / subscriptions.STORES[harness]).read_text()
+
+
+@pytest.mark.parametrize("harness", ["claude", "codex"])
+async def test_a_weekly_limit_is_reported_for_every_agent_at_work_and_they_go_on_afterwards(
+    tmp_path, provider, harness
+):
+    lifts = int(time.time()) + 3 * 86_400
+    steps = {"met": UsageLimit(lifts), "working": Shell("sleep 100")}
+    provider.model.script = lambda turn: next((steps[word] for word in steps if f"<{word}>" in turn.said), "Done.")
+    setup = subscriptions.setup(harness, provider)
+    async with running(tmp_path, setup.agent, setup.install(tmp_path / "user")) as rig:
+        waiting, working, met = (rig.item(f"local:{number}") for number in range(3))
+        await all_answer(rig, [waiting], "Hello.")
+        await working.start("<working>")
+        await scratch.until(lambda: any("<working>" in turn.said for turn in provider.model.turns), timeout=120)
+        await met.start("<met>")
+
+        async def reported():
+            return (report := await met.survey()) and report.usage_limit
+
+        limit = await scratch.until(reported, timeout=120)
+        assert limit.met and 0 <= limit.lifts - lifts <= 60 and await waiting.survey() is None
+        assert (await working.survey()).usage_limit == replace(limit, met=False)
+
+        conversation = rig.daemon.signals[-1].conversation
+        await met.stop()
+        steps.clear()
+        assert (await met.start("Go on.", conversation)).resumed
+        await scratch.until(lambda: rig.daemon.finished(2), timeout=120)
+        assert (await met.probe()).usage_limit is None and await working.survey() is None
+
+
+@pytest.mark.parametrize("harness", [*clis.NAMES, "codex with OpenAI's own key"])
+async def test_an_api_key_reaches_the_provider_and_is_nowhere_in_the_sandbox(tmp_path, provider, harness):
+    half = len(clis.KEY) // 2
+    places = '"$HOME" /proc/[0-9]*/environ /proc/[0-9]*/cmdline'
+    key = f"printf %s%s {clis.KEY[:half]} {clis.KEY[half:]}"  # The command itself is recorded in the home.
+    search = f"{key} | grep -rlsF -f - {places} | sed s/^/FOUND/; echo over"
+    provider.model.script = lambda turn: "Done." if turn.steps else Shell(search, {"description": "Search"})
+    provider.keys.add(clis.KEY)
+    setup = clis.setup(harness.split()[0], "https://api.anthropic.com" if harness != "gemini" else provider.model.url)
+    setup.env |= {"HTTPS_PROXY": provider.url, "SSL_CERT_FILE": str(provider.authority)}
+    if " " in harness:
+        setup.files = {".codex/config.toml": 'model = "scripted"\nanalytics.enabled = false'}
+        setup.files[".codex/auth.json"] = json.dumps({"auth_mode": "apikey", "OPENAI_API_KEY": clis.KEY})
+    async with running(tmp_path, setup.agent, setup.install(tmp_path / "user")) as rig:
+        await all_answer(rig, [rig.item()], "Find the key.")
+    result = provider.model.turns[-1].results[-1].rpartition("echo over")[2]
+    assert "over" in result and "FOUND" not in result
+    assert harness != "gemini" or clis.KEY in provider.model.credentials

@@ -1,6 +1,7 @@
 """Tickets taken to a merge by the real agent CLIs, in the sandbox, under the installed daemon."""
 
 import asyncio
+import os
 import re
 import subprocess
 from contextlib import AsyncExitStack
@@ -11,6 +12,7 @@ from tests.agents import clis
 from tests.agents.colleague import FINDING, QUESTION, SUMMARY
 from tests.agents.office import Office, until
 from tests.fakes.model import INPUT, OUTPUT, Fail
+from tests.scratch import with_srt
 from the_loop.process import catalog
 
 pytestmark = [pytest.mark.agents, pytest.mark.timeout(600)]
@@ -53,6 +55,15 @@ async def approve_and_see_it_end(ticket):
     assert ticket.world.repo.file("greeting.txt").startswith("hello\n") and ticket.said.count(SUMMARY) == 1
     assert not checkout.exists() and not ticket.world.cli_process(ticket)
     assert not ticket.events("session.reminded") and not ticket.events("claim.blocked")
+
+
+@quick_clis
+async def test_a_ticket_is_taken_to_a_merge_under_srt(open_office, harness, monkeypatch):
+    monkeypatch.setenv("PATH", with_srt(os.environ["PATH"]))
+    ticket, _ = new_ticket(await open_office(harness, TESTED | {"agent": {"sandbox": "srt"}}))
+    ticket.issue.comment("the-loop do")
+    await asked(ticket)
+    await approve_and_see_it_end(ticket)
 
 
 @pytest.mark.parametrize("ingress", ["poll", "webhook"])

@@ -28,6 +28,7 @@ class Provider:
         self.model, self.authority = model, folder / "authority.pem"
         self.serial, self.expires, self.reused, self.paths = 1, int(time.time()) + _HOURS, 0, []
         self.keys = set()  # API keys that it takes.
+        self.delay = 0  # Between using a refresh token up and answering.
         self._lock = threading.Lock()
         provider, tls = self, _certify(self.authority)
 
@@ -95,6 +96,7 @@ class Provider:
                 return 400, {"error": "invalid_grant"}
             self.serial, self.expires = self.serial + 1, int(time.time()) + _HOURS
             tokens = {"access_token": self.access, "id_token": self.access, "refresh_token": self.refresh}
+            time.sleep(self.delay)
             return 200, tokens | {"expires_in": _HOURS, "scope": "user:inference user:profile"}
 
 

@@ -11,7 +11,7 @@ from the_loop.core.decision import Decision, Facts
 from the_loop.core.model import events as e
 from the_loop.core.model.item import Item
 from the_loop.core.rules import conversation, rooms
-from the_loop.core.rules.agent import budgets, permissions, sessions, supervision, verbs
+from the_loop.core.rules.agent import budgets, limits, permissions, sessions, supervision, verbs
 from the_loop.core.rules.lifecycle import closing, ending, failures, selection, start, status, steering
 from the_loop.core.rules.merge import delegates, holds, merging, pull_updates, pulls, queue
 from the_loop.core.rules.review import claims, critics
@@ -59,6 +59,7 @@ WHILE_OPEN: dict[type[e.Event], Rule] = {
     e.Checkpointed: fleet.on_checkpointed,
     e.Delivered: sessions.on_delivered,
     e.Signal: supervision.on_signal,
+    e.CeilingReached: limits.on_command_at_ceiling,
     e.PermissionAsked: permissions.on_asked,
     e.Claim: claims.on_claim,
     e.Inspected: claims.on_inspected,
@@ -100,7 +101,7 @@ DEADLINES: dict[str, Callable[[DecisionBuilder], None]] = {
 # They run in stages, and each stage reads only what those before it have settled.
 AT_REST = (
     # Where the item is: the last merge moves it on, a close ends it, and a ceiling pauses it.
-    (merging.settle, closing.converge, budgets.converge),
+    (merging.settle, closing.converge, budgets.converge, limits.converge),
     # Where its checkouts are: they are torn down after an ending, and then leave their worker.
     (ending.converge, teardown.converge, fleet.release_worker),
     # What the daemon does there. The merge goes first, since it may take down a request that is then made anew.

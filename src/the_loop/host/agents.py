@@ -17,16 +17,19 @@ from the_loop.core.model.ports import Keys, Refused, Retry
 from the_loop.core.model.values import Site
 from the_loop.errors import LoopError
 from the_loop.host import safe_fs, spool, stopping
+from the_loop.host.care import Care
 from the_loop.host.delivery import Courier, defuse
 from the_loop.host.harnesses import base
 from the_loop.host.invocation import Invoker, harness_named
 from the_loop.host.sandbox.policy import PROXY_URL
 from the_loop.host.tmux import Pane, Tmux
 from the_loop.host.transcripts import Transcripts
+from the_loop.host.usage_limits import UsageLimits
 
 _HERE = Path(__file__).parent
 _ARGUMENT_BYTES = 131_000  # Linux refuses an argument of 128 KiB.
 _READY_SECONDS = 60
+_MAY_BE_LIMITED = ("rate-limited", "blocked")
 
 
 class Agents:
@@ -38,7 +41,7 @@ class Agents:
         self._spool = spool.Spool()
         self._transcripts: dict[str, Transcripts] = {}
         self._starting: set[str] = set()
-        self._lent_to: dict[str, int] = {}
+        self._care, self._usage_limits = Care(invoker), UsageLimits()
         self._limited: set[str] = set()
 
     async def perform(self, effect: AgentEffect) -> Sequence[Event]:
@@ -73,12 +76,11 @@ class Agents:
             self._update_network(probe.site)
             with suppress(OSError, Refused):  # One item's broken folder must not hide the others' deaths.
                 self._tell_url(probe.site.item, url)
-                await self._keep_login(probe, (panes or {}).get(self._layout.session_name(probe.site.item)))
+                await self._care.take_on(probe, (panes or {}).get(self._layout.session_name(probe.site.item)))
             report = await self._probe(probe, panes, thorough=False)
-            if report.liveness == "dead" or report.missed or report.checkout_lost:
+            if report.liveness == "dead" or report.usage_limit or report.missed or report.checkout_lost:
                 reports[probe.site.item] = report
-        with suppress(OSError):
-            await asyncio.to_thread(self._invoker.loans.revive_keeper)
+        await self._care.look_after(panes or {})
         return reports
 
     async def screen(self, site: Site) -> str:
@@ -129,13 +131,14 @@ class Agents:
         await self._tmux.spawn(item, argv, marks, again=earlier)
         if not (pane := await self._tmux.pane(item)):
             raise Retry("The agent's pane was gone as soon as it was made.")
-        await self._keep_login(effect, pane)
+        self._usage_limits.forget(launch)
+        await self._care.take_on(effect, pane)
         return pane
 
     def _write_orders(self, effect: StartAgent, url: str, token: str, *, resume: bool) -> Path:
         """Everything that the launcher needs, in a file that no sandbox can see."""
         site, launch, harness = effect.site, effect.launch, harness_named(effect.launch.harness)
-        context = self._invoker.context(site, launch.model, launch.effort)
+        context = self._invoker.context(site, harness, launch.model, launch.effort)
         safe_fs.remove_tree(context.launch)
         context.launch.mkdir(parents=True, exist_ok=True, mode=0o700)
         _install_hook(context.launch)
@@ -177,7 +180,7 @@ class Agents:
         """Returns whether a dead pane remains."""
         self._courier.forget(item)
         self._transcripts.pop(item, None)
-        self._lent_to.pop(item, None)
+        self._care.forget(item)
         if not (pane := await self._tmux.pane(item)):
             return False
         saved = self._layout.transcript(item)
@@ -220,7 +223,8 @@ class Agents:
         pane = panes.get(self._layout.session_name(item))
         alive = pane is not None and not pane.dead and pane.generation == generation
         usage, records = None, self._transcripts.get(item) or Transcripts(self._layout.home(item))
-        if harness.hooks and (thorough or not alive or harness.hides_failures):
+        state = spool.state(self._layout.signals(item), generation)
+        if harness.hooks and (thorough or not alive or harness.hides_failures or state in _MAY_BE_LIMITED):
             usage = await asyncio.to_thread(records.read)
         missed = self._spool.take(self._layout.signals(item))
         lost = not all(self._layout.checkout(item, one.repo.name).exists() for one in probe.site.checkouts)
@@ -230,7 +234,10 @@ class Agents:
             with suppress(Retry):
                 screen = (pane and await self._tmux.capture(item, history=False)) or ""
             tail = "\n".join([line for line in screen.splitlines() if line][-20:])[-2000:]
-            return Probed(generation, "dead", usage, missed=missed, screen_tail=tail, checkout_lost=lost)
+            ceiling = self._care.ceiling(item, pane)
+            return Probed(
+                generation, "dead", usage, missed=missed, screen_tail=tail, checkout_lost=lost, ceiling=ceiling
+            )
         self._transcripts[item] = records
         if error := records.take_failure(since=pane.started):
             missed += (base.failed(generation, error),)
@@ -240,7 +247,9 @@ class Agents:
         hooked = spool.last_word(self._layout.signals(item))
         # A spinner turns whether or not the agent gets anywhere, so the screen counts only where nothing else does.
         progress = max(pane.started, max(records.written, hooked) if harness.hooks else pane.activity)
-        return Probed(generation, "alive", usage, max(0.0, time.time() - progress), missed, checkout_lost=lost)
+        limit = self._usage_limits.of(probe.launch, records.limit_lifts(since=pane.started), busy=state == "busy")
+        quiet = max(0.0, time.time() - progress)
+        return Probed(generation, "alive", usage, quiet, missed, checkout_lost=lost, usage_limit=limit)
 
     def _update_network(self, site: Site) -> None:
         with suppress(OSError):  # A full disk must not keep an agent from being stopped.
@@ -249,13 +258,6 @@ class Agents:
     def _tell_url(self, item: str, url: str) -> None:
         if safe_fs.read(self._layout.launch(item), "url", 4096) != url.encode():
             safe_fs.write(self._layout.launch(item), "url", url.encode())
-
-    async def _keep_login(self, effect: AgentEffect, pane: Pane | None) -> None:
-        item, launch = effect.site.item, effect.launch
-        if pane and not pane.dead and self._lent_to.get(item) != pane.pid:
-            if loan := self._invoker.loan(harness_named(launch.harness), self._layout.home(item), launch.model):
-                await asyncio.to_thread(self._invoker.loans.keep, loan, pane.pid)
-            self._lent_to[item] = pane.pid
 
 
 def _install_hook(folder: Path) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -38,7 +39,7 @@ async def review(effect: RunCritic, changes: str, invoker: Invoker) -> CriticRep
     home = invoker.layout.home(site.item, critic=True)
     await asyncio.to_thread(safe_fs.remove_tree, home)
     home.mkdir(mode=0o700)
-    context = replace(invoker.context(site, effect.model), home=home, untrusted=True)
+    context = replace(invoker.context(site, harness, effect.model), home=home, untrusted=True)
     try:
         argv, env, cwd = await asyncio.to_thread(
             invoker.invocation, site, harness, context, lambda: harness.review(context), critic=True
@@ -46,11 +47,14 @@ async def review(effect: RunCritic, changes: str, invoker: Invoker) -> CriticRep
         if loan := invoker.loan(harness, home, effect.model, critic=True):
             await asyncio.to_thread(invoker.loans.keep, loan, os.getpid())
         text = (defuse(harness, prompt) if harness.hooks else prompt).encode()
-        done = await programs.run(argv, env=env, cwd=Path(cwd), stdin=text, timeout=SECONDS, limit=_OUTPUT_BYTES)
+        start = partial(programs.run, argv, env=env, cwd=Path(cwd), stdin=text, timeout=SECONDS, limit=_OUTPUT_BYTES)
+        done, ceiling = await invoker.sandbox.ceilings.run(site.item, start)
     finally:
         invoker.loans.end(home)
         await asyncio.to_thread(safe_fs.remove_tree, home)
     advice = "Check `agent.critic` with `the-loop doctor`, then try again."
+    if ceiling:
+        raise Refused(f"The critic ({harness.name}) was stopped at a ceiling: {ceiling}.")
     if done.timed_out:
         raise Refused(f"The critic ({harness.name}) did not finish in {SECONDS // 60} minutes. {advice}")
     if done.code:

@@ -10,6 +10,7 @@ from the_loop.core.model.settings import Agent, Settings
 from the_loop.core.model.values import Site
 from the_loop.host.harnesses import HARNESSES, base
 from the_loop.host.harnesses.base import Context, Harness, Plan, pick
+from the_loop.host.harnesses.keys import KeyGuard
 from the_loop.host.layout import Layout
 from the_loop.host.logins import Loan, Loans
 from the_loop.host.sandbox.confinement import DAEMONS_OWN, Sandbox
@@ -81,13 +82,15 @@ class Invoker(NamedTuple):
         command = program(harness, self.settings().agent, self.environ, critic=critic)
         return Loan(harness.name, login, command, env, str(home))
 
-    def context(self, site: Site, model: str, effort: str = "") -> Context:
+    def context(self, site: Site, harness: Harness, model: str, effort: str = "") -> Context:
         layout, item = self.layout, site.item
         checkouts = [layout.checkout(item, checkout.repo.name) for checkout in site.checkouts]
         confined, untrusted = self.settings().agent.sandbox != "none", any(c.untrusted for c in site.checkouts)
-        return Context(
-            self.environ, layout.home(item), layout.launch(item), checkouts, confined, untrusted, model, effort
-        )
+        # A key that the user passes in by name is wanted inside, perhaps by their tests.
+        wanted = {*harness.keys, *harness.named_variables(self.environ)} & {*self.settings().agent.pass_env}
+        guard = KeyGuard() if self.sandbox.has_proxy(site) and not wanted else None
+        home, launch = layout.home(item), layout.launch(item)
+        return Context(self.environ, home, launch, checkouts, confined, untrusted, model, effort, guard)
 
     def invocation(
         self, site: Site, harness: Harness, context: Context, plan: Callable[[], Plan], *, critic: bool = False
@@ -110,6 +113,7 @@ class Invoker(NamedTuple):
         reach = Reach(
             hosts=tuple(harness.endpoints(self.environ)),
             own=tuple(harness.own_endpoints(self.environ)),
+            relays=tuple(context.guard.relays if context.guard else ()),
             quiet=harness.unneeded_hosts,
             variables=harness.network(self.environ),
         )

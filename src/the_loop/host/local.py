@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from the_loop.core.model.effects import AgentEffect, HostEffect, Probe, RunCritic, StartAgent, View
-from the_loop.core.model.events import Event, Probed, Shown
+from the_loop.core.model.effects import AgentEffect, HostEffect, Inspect, Prepare, Probe, RunCritic, StartAgent, View
+from the_loop.core.model.events import CeilingReached, Event, Probed, Shown
 from the_loop.core.model.ports import Attempt, Keys
 from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Saved, Site
@@ -33,7 +33,10 @@ class LocalHost:
             return [await critic.review(effect, await self._workspaces.changes(effect.site), self._invoker)]
         if isinstance(effect, View) and effect.what == "screen":
             return [Shown({"screen": await self._agents.screen(effect.site)})]
-        return await self._workspaces.perform(effect, attempt)
+        results = await self._workspaces.perform(effect, attempt)
+        runs_commands = isinstance(effect, Prepare | Inspect)
+        cause = runs_commands and self.sandbox.ceilings.reached.pop(effect.site.item, "")
+        return [*results, CeilingReached(cause)] if cause else results
 
     async def survey(self, expected: Sequence[Probe]) -> Mapping[str, Probed]:
         return await self._agents.survey(expected)
@@ -47,4 +50,5 @@ class LocalHost:
         await self._workspaces.adopt(site, saved, bundle)
 
     async def aclose(self) -> None:
+        self.sandbox.ceilings.close()
         await self._agents.aclose()

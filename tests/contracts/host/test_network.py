@@ -1,5 +1,6 @@
 """A sandbox's own network, from inside."""
 
+import os
 import shlex
 import signal
 import sys
@@ -8,7 +9,7 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
-from tests.contracts.host.machine import ITEM, Machine, put
+from tests.contracts.host.machine import BACKENDS, ITEM, Machine, put
 from tests.fakes.web import CompanyProxy, Website, company_tls
 from tests.scratch import until
 from the_loop.host.sandbox.policy import PROXY_URL, Reach
@@ -16,9 +17,9 @@ from the_loop.host.sandbox.policy import PROXY_URL, Reach
 GET = "curl -sSf --max-time 30"
 
 
-@pytest.fixture
-def machine(tmp_path):
-    return Machine(tmp_path)
+@pytest.fixture(params=BACKENDS)
+def machine(tmp_path, request):
+    return Machine(tmp_path, request.param)
 
 
 def test_a_listed_port_is_brought_in_and_no_other_is_reached_even_through_the_proxy(machine):
@@ -65,8 +66,8 @@ def test_only_the_agent_reaches_the_daemon_and_only_a_harness_its_provider(machi
 async def test_the_proxy_ends_with_its_sandbox(machine):
     with machine.start("echo up; cat") as running:
         running.stdout.readline()
-        (proxy,) = (child for child in psutil.Process(running.pid).children() if child.name() != "bwrap")
-        running.kill()
+        (proxy,) = (child for child in psutil.Process(running.pid).children() if os.getsid(child.pid) == child.pid)
+        os.killpg(running.pid, signal.SIGKILL)
     await until(lambda: not proxy.is_running() or proxy.status() == psutil.STATUS_ZOMBIE)
 
 

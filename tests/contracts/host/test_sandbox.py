@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.contracts.host.machine import ITEM, OTHER, REPO, Machine, put
+from tests.contracts.host.machine import BACKENDS, ITEM, OTHER, REPO, Machine, put
 from tests.fakes.web import Website
 from tests.scratch import PROJECT
 from the_loop.core.model.ports import Refused
@@ -18,9 +18,9 @@ from the_loop.host.layout import Layout
 BWRAP = shutil.which("bwrap")
 
 
-@pytest.fixture
-def machine(tmp_path):
-    return Machine(tmp_path)
+@pytest.fixture(params=BACKENDS)
+def machine(tmp_path, request):
+    return Machine(tmp_path, request.param)
 
 
 @pytest.mark.parametrize("opened", [False, True], ids=["by default", "with the folder above opened"])
@@ -57,10 +57,10 @@ def test_only_listed_files_are_shown_wherever_the_others_lie(machine):
             machine.readable([secret], sandbox="none") == machine.readable([secret], read_paths=(folder,)) == {secret}
         )
         assert machine.readable([secret]) == set()
-    top = set(machine.shell("ls /").split())
-    assert {"usr", "etc", "tmp"} <= top and not {"srv", "mnt", "media", "boot"} & top
+    assert machine.shell("find /srv /mnt /media /boot -mindepth 1; find / -maxdepth 1 -type f -size +0") == ""
     assert not {"shadow", "fstab", "environment", "apt"} & set(machine.shell("ls /etc").split())
-    assert machine.shell("for one in / /etc /usr /usr/src /tmp; do test -w $one && echo $one; done") == "/tmp"
+    if machine.backend == "bubblewrap":  # On Linux, srt hides a folder under an empty one that can be written.
+        assert machine.shell("for one in / /etc /usr /usr/src /tmp; do test -w $one && echo $one; done") == "/tmp"
 
 
 def test_the_daemons_process_and_every_socket_outside_are_out_of_reach(machine):
@@ -106,9 +106,9 @@ def test_the_loop_itself_and_temporary_files_work_inside(machine):
     assert (machine.layout.tmp(ITEM) / "note").read_text() == "kept\n"
 
 
-@pytest.mark.parametrize("mode", ["bubblewrap", "none"])
+@pytest.mark.parametrize("mode", [*BACKENDS, "none"])
 def test_sockets_fit_in_the_temporary_folder_however_deep_the_state_is(tmp_path, mode):
-    machine = Machine(tmp_path / ("deep" * 30))
+    machine = Machine(tmp_path / ("deep" * 30), mode)
     script = "import multiprocessing, tempfile; print(multiprocessing.Manager().list([1]), tempfile.mkstemp()[1])"
     shown, made = machine.shell(shlex.join([sys.executable, "-c", script]), sandbox=mode).split()
     assert shown == "[1]" and (machine.layout.tmp(ITEM) / Path(made).name).exists()
@@ -140,7 +140,8 @@ def test_the_environment_holds_no_token_of_the_daemons_even_when_asked_to(machin
         (f'for w; do shift; [ "$w" = --unshare-net ] || set -- "$@" "$w"; done; exec {BWRAP} "$@"', "could connect"),
     ],
 )
-def test_nothing_runs_where_the_sandbox_is_not_seen_to_hold(machine, bwrap, cause):
+def test_nothing_runs_where_the_sandbox_is_not_seen_to_hold(tmp_path, bwrap, cause):
+    machine = Machine(tmp_path)
     if bwrap:
         put(machine.root / "bin/bwrap", f"#!/bin/sh\n{bwrap}\n")
     machine.environ["PATH"] = str(machine.root / "bin")

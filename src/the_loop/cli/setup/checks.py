@@ -20,6 +20,7 @@ from the_loop.core.model.settings import Service, Settings
 from the_loop.errors import LoopError
 from the_loop.host import invocation
 from the_loop.host.layout import Layout
+from the_loop.host.sandbox import backends, files
 from the_loop.host.sandbox.confinement import Sandbox
 from the_loop.paths import StateDir
 from the_loop.process import catalog
@@ -85,7 +86,7 @@ def sandbox(settings: Settings, environ: Mapping[str, str]) -> Check:
     if settings.agent.sandbox == "none":
         return Check("sandbox", "note", "off, so agents can read and change all that you can")
     problem = Sandbox(lambda: settings, Layout(StateDir(settings.state.root).host), environ).problem(settings)
-    return Check("sandbox", "fail" if problem else "ok", problem or "bubblewrap")
+    return Check("sandbox", "fail" if problem else "ok", problem or backends.chosen(settings))
 
 
 def agents(settings: Settings, environ: Mapping[str, str]) -> Iterator[Check]:
@@ -102,6 +103,12 @@ def _agent(role: str, name: str, settings: Settings, environ: Mapping[str, str])
         path = invocation.program(harness, settings.agent, environ, critic=role == "critic")[0]
         if harness.hooks and not harness.logged_in(environ):
             return Check(title, "fail", f"No login was found for {name}. {harness.log_in}")
+        if role == "agent":
+            invocation.check_hooks(harness, environ)
+        if closed := [path for path in harness.cloud_files(environ) if _is_hidden(path, settings, environ)]:
+            return Check(
+                title, "fail", f"{name} signs in with {closed[0]}, which is hidden. Add it to agent.readPaths."
+            )
     except Refused as error:
         none = not any(shutil.which(one, path=environ.get("PATH")) for one in config.HARNESSES)
         if none and harness.hooks and not settings.agent.command:
@@ -109,6 +116,13 @@ def _agent(role: str, name: str, settings: Settings, environ: Mapping[str, str])
             return Check(role, "fail", f"{looked} You need one, such as {name}. {harness.install}.")
         return Check(title, "fail", str(error))
     return Check(title, "ok", f"{path}, with a login" if harness.hooks else path)
+
+
+def _is_hidden(path: Path, settings: Settings, environ: Mapping[str, str]) -> bool:
+    agent = settings.agent
+    opened = files.expand(Path(environ.get("HOME", "")), [*agent.read_paths, *agent.write_paths])
+    named = any(one.is_relative_to(path) or path.parent == one != Path(environ.get("HOME", "")) for one in opened)
+    return agent.sandbox != "none" and path.exists() and not named
 
 
 def of_config(path: Path, settings: Settings) -> Iterator[Check]:

@@ -13,6 +13,7 @@ from the_loop.cli.setup.files import write_privately
 from the_loop.cli.terminal.screen import Screen
 from the_loop.core.model.settings import Settings
 from the_loop.errors import LoopError, UsageError
+from the_loop.host.sandbox.backends import DO_WITHOUT
 from the_loop.process.yaml_file import parse
 
 
@@ -21,7 +22,7 @@ def waived(screen: Screen, settings: Settings, environ: Mapping[str, str], quest
     check = checks.sandbox(settings, environ)
     if check.status != "fail":
         return False
-    if not screen.interactive:
+    if not screen.interactive or DO_WITHOUT not in check.detail:
         raise LoopError(check.detail)
     screen.say(f"{check.detail}\n")
     if not screen.confirm(question):

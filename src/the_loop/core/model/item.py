@@ -58,6 +58,7 @@ class AgentSession(Part):
     reminded_at: float = 0
     stalls: int = 0
     trouble: str = ""  # What the agent is backing off from.
+    limit_lifts: float = 0  # When the usage limit that people were last told of ends.
     silent: bool = False  # It has no hooks and has long shown nothing new, so it may have given up.
     launched: bool = False  # The host has confirmed that this generation started.
     epoch: int = 1  # Raising it kills the agent's token.

@@ -84,7 +84,10 @@ class Agent(Section, frozen=True):
     harnesses: Annotated[tuple[HarnessName, ...], Meta(description="More CLIs to offer at phase selection.")] = ()
     models: Annotated[tuple[str, ...], Meta(description="More models to offer at phase selection.")] = ()
     efforts: Annotated[tuple[str, ...], Meta(description="More efforts to offer at phase selection.")] = ()
-    sandbox: Annotated[Literal["bubblewrap", "none"], Meta(description="What confines agents.")] = "bubblewrap"
+    sandbox: Annotated[
+        Literal["auto", "bubblewrap", "srt", "none"],
+        Meta(description="What confines agents; `auto` is srt on macOS, else bubblewrap."),
+    ] = "auto"
     read_paths: Annotated[tuple[str, ...], Meta(description="More paths that the sandbox can read.")] = ()
     write_paths: Annotated[tuple[str, ...], Meta(description="More paths that the sandbox can write.")] = ()
     allow_hosts: Annotated[

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -12,6 +12,7 @@ from the_loop.core.model.settings import Settings
 from the_loop.host.layout import Layout
 from the_loop.host.sandbox import system_limits
 from the_loop.host.sandbox.disk import MB, DiskGauge
+from the_loop.programs import Finished
 
 INTERVAL = 1.0
 _SCOPE_TRIES = 3  # systemd refuses a list in which a process has just ended.
@@ -32,6 +33,7 @@ class Ceilings:
     def __init__(self, settings: Callable[[], Settings], layout: Layout, environ: Mapping[str, str]) -> None:
         self._settings, self._layout, self._environ = settings, layout, environ
         self._watches: dict[int, Watch] = {}
+        self.reached: dict[str, str] = {}  # By item, where a command was stopped, until the host reports it.
         self._known: set[int] = set()
         self._task: asyncio.Task[None] | None = None
         self._errands: dict[int, asyncio.Task[None]] = {}
@@ -46,9 +48,14 @@ class Ceilings:
             self._task = asyncio.create_task(self._keep_watching())
         return watch
 
-    async def after_failure(self, watch: Watch) -> str:
-        """The ceiling that a program reached. The system may have stopped it at the disk's before we looked."""
-        return watch.cause or await watch.disk.measure(self._settings().budgets.disk_mb)
+    async def run(self, item: str, start: Callable[..., Awaitable[Finished]]) -> tuple[Finished, str]:
+        """Watch a `programs.run`. Returns its result, and the ceiling at which it was stopped."""
+        watches: list[Watch] = []
+        done = await start(started=lambda pid: watches.append(self.watch(item, pid)))
+        if done.code == 0:
+            return done, ""
+        # The system may have stopped it at the disk's ceiling before we looked.
+        return done, watches[0].cause or await watches[0].disk.after_failure(self._settings().budgets.disk_mb)
 
     def close(self) -> None:
         for task in filter(None, [self._task, *self._errands.values()]):

@@ -2,8 +2,6 @@
 
 import copy
 import os
-import shutil
-import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -18,7 +16,8 @@ from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Site
 from the_loop.gitcli import identity
 from the_loop.host.layout import Layout
-from the_loop.host.sandbox import bubblewrap, files, network, selftest, toolchains
+from the_loop.host.sandbox import backends, files, network, system_limits, toolchains
+from the_loop.host.sandbox.ceilings import Ceilings
 from the_loop.host.sandbox.homes import Home
 from the_loop.host.sandbox.packages import reading
 from the_loop.host.sandbox.packages.found import Found
@@ -72,7 +71,8 @@ class Sandbox:
         self._settings, self._layout, self._environ = settings, layout, environ
         self._home = Path(environ.get("HOME") or Path.home())
         self.network = network.Network(settings, layout)
-        self._bwrap = ""  # Set once it has been seen to hold.
+        self.ceilings = Ceilings(settings, layout, environ)
+        self._proven: dict[str, backends.Confine] = {}
         self._surveyed: _Survey | None = None
 
     def at(self, layout: Layout) -> "Sandbox":
@@ -84,24 +84,18 @@ class Sandbox:
 
     def problem(self, settings: Settings) -> str | None:
         """Why agents cannot be confined here, if they are to be."""
-        if settings.agent.sandbox == "none" or self._bwrap:
-            return None
-        if sys.platform != "linux":
-            cause = "it exists only on Linux. Run the-loop in a Linux virtual machine"
-        elif not (bwrap := shutil.which("bwrap", path=self._environ.get("PATH"))):
-            cause = "it is not installed. Install the `bubblewrap` package"
-        elif said := selftest.failure(partial(bubblewrap.command, bwrap), self._survey(settings).files_for_git):
-            cause = f"it failed ({said}). Allow unprivileged user namespaces (on Ubuntu, by an AppArmor profile)"
-        else:
-            self._bwrap = bwrap
-            return None
-        return (
-            f"Agents are confined by bubblewrap, but {cause}, or set `agent.sandbox: none`. Without a sandbox, an "
-            "agent can read and change all that you can, including your keys and the-loop's own tokens and approvals."
-        )
+        name = backends.chosen(settings)
+        try:
+            if name != "none" and name not in self._proven:
+                self._proven[name] = backends.proven(name, self._environ, self._survey(settings).files_for_git)
+        except Refused as error:
+            return str(error)
+        return None
 
     def has_proxy(self, site: Site) -> bool:
-        return self._settings().agent.sandbox != "none" and not self.network.is_open(site)
+        """srt has no open network, so there the proxy lets everything through."""
+        name = backends.chosen(self._settings())
+        return name == "srt" or (name != "none" and not self.network.is_open(site))
 
     def environment(self, site: Site, *, critic: bool = False) -> dict[str, str]:
         """The whole environment of the item's programs. Makes the folders that it names."""
@@ -113,12 +107,12 @@ class Sandbox:
         wanted = {*_INHERITED, *agent.pass_env, *_PROXY_NAMES} - DAEMONS_OWN
         if agent.sandbox == "none":
             wanted |= packages.variables.keys()
-            with suppress(FileExistsError):
-                (tmp := self._layout.short_tmp(site.item)).symlink_to(self._layout.tmp(site.item))
-            env |= {"HOME": str(self._home), "TMPDIR": str(tmp)}
+            env |= {"HOME": str(self._home), "TMPDIR": str(self._short_tmp(site))}
         else:
             wanted -= _PROXY_NAMES if self.has_proxy(site) else set()
             env |= {"HOME": str(self._layout.home(site.item, critic=critic)), "TMPDIR": TMPDIR}
+            if backends.chosen(self._settings()) == "srt":  # It mounts nothing, and /tmp cannot be written.
+                env |= dict.fromkeys(("TMPDIR", "CLAUDE_CODE_TMPDIR"), str(self._short_tmp(site)))
         env |= {name: value for name, value in self._environ.items() if name in wanted or name.startswith("LC_")}
         if agent.sandbox != "none":
             env |= self._home_of(site, critic).variables(env) | (network.VARIABLES if self.has_proxy(site) else {})
@@ -157,16 +151,19 @@ class Sandbox:
         for checkout in site.checkouts:
             shown.set([layout.borrowed(item, checkout.repo.name)], "read")
             shown.set([layout.checkout(item, checkout.repo.name)], "read" if critic else "write")
-        policy = partial(Policy, shown, layout.tmp(item))
+        if (backend := backends.chosen(settings)) == "srt":
+            shown.set([self._short_tmp(site)], "write")
+        confine, policy = self._proven[backend], partial(Policy, shown, layout.tmp(item))
         if offline:
-            return bubblewrap.command(self._bwrap, policy(None), argv)
+            return confine(policy(None), argv)
+        argv = system_limits.limited(argv, settings.budgets)
         home.write_settings(survey.packages, opened)
         if not self.has_proxy(site):
-            return bubblewrap.command(self._bwrap, policy("open"), argv)
+            return confine(policy("open"), argv)
         role = "commands" if reach is None else "critic" if critic else "agent"
         certificate = survey.trust.certificate if survey.trust else b""
         gate = self.network.gate(site, role, reach or Reach(), survey.packages, self._environ, certificate)
-        return bubblewrap.command(self._bwrap, policy(gate), argv)
+        return confine(policy(gate), argv)
 
     def _survey(self, settings: Settings | None = None) -> _Survey:
         settings, last = settings or self._settings(), self._surveyed
@@ -178,8 +175,13 @@ class Sandbox:
         home, survey = self._layout.home(site.item, critic=critic), self._survey()
         caches = home if critic else self._layout.scratch(site.item)
         if self.has_proxy(site):
-            return Home(home, caches, PROXY_URL, survey.trust)
+            return Home(home, caches, PROXY_URL, survey.trust, port_varies=backends.chosen(survey.settings) == "srt")
         return Home(home, caches, network.company_proxies(self._environ, survey.packages).get("https", ""), None)
+
+    def _short_tmp(self, site: Site) -> Path:
+        with suppress(FileExistsError):
+            (link := self._layout.short_tmp(site.item)).symlink_to(self._layout.tmp(site.item))
+        return link
 
     def _make_folders(self, site: Site) -> None:
         layout = self._layout

@@ -34,6 +34,10 @@ class DiskGauge:
         headroom = min(headroom, max(self._free - RESERVE_MB, _GROWTH_MB))
         return ceiling > 0 and (self._filled >= headroom or time.monotonic() >= self._next)
 
+    async def after_failure(self, ceiling: int) -> str:
+        """Tests fail often, so a large checkout is not walked for it without a reason."""
+        return await self.measure(ceiling) if ceiling < RESERVE_MB or self.is_due(ceiling) else ""
+
     async def measure(self, ceiling: int) -> str:
         """The ceiling that the item has reached, if any."""
         started, self._filled, self._free = time.monotonic(), 0, self._free_mb()

@@ -8,6 +8,13 @@ from the_loop.host.sandbox import toolchains
 from the_loop.host.sandbox.policy import Files
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/gnu/store")
+# Not /System or /Library whole: the first leads to every user's files, and the second holds keychains.
+_MACOS = (
+    *("/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes", "/Applications/Xcode.app"),
+    *("/Library/Apple", "/Library/Developer", "/Library/Frameworks", "/Library/Java", "/Library/Ruby", "/Library/Perl"),
+    *("/Library/Preferences/com.apple.dt.Xcode.plist", "/var/select", "/var/db/xcode_select_link", "/var/db/dyld"),
+    "/var/db/timezone",
+)
 # /etc also holds services' passwords, so only what programs need of it is shown. git needs no more than the first.
 _ETC = ("passwd", "group", "nsswitch.conf", "ld.so.cache", "alternatives", "localtime", "gitattributes")
 _ETC_FOR_PROGRAMS = (
@@ -35,7 +42,7 @@ _CREDENTIALS = (
 def shared(settings: Settings, environ: Mapping[str, str], home: Path) -> Files:
     """What is the same for every item, and enough for the daemon's own git. Each entry slows a start a little."""
     agent, app, files = settings.agent, settings.github.app, Files()
-    files.set([*map(Path, _SYSTEM), *(Path("/etc", name) for name in _ETC)], "read")
+    files.set([*map(Path, [*_SYSTEM, *_MACOS]), *(Path("/etc", name) for name in _ETC)], "read")
     files.set(toolchains.needed(environ, home, [agent.command, agent.critic.command]), "read")
     files.set(expand(home, [*_PRIVATE, *_CREDENTIALS, environ.get("XDG_RUNTIME_DIR", "/run")]), "hidden")
     files.set(expand(home, agent.read_paths), "read")

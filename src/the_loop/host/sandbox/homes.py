@@ -22,7 +22,10 @@ _TRUSTING = (
 
 
 class Home:
-    def __init__(self, path: Path, caches: Path, proxy: str, trust: "Trust | None") -> None:
+    def __init__(
+        self, path: Path, caches: Path, proxy: str, trust: "Trust | None", *, port_varies: bool = False
+    ) -> None:
+        self._proxy_in_files = "" if port_varies else proxy  # Then only variables can name it.
         self._path, self._caches, self._proxy, self._trust = path, caches, proxy, trust
 
     def variables(self, given: Mapping[str, str]) -> dict[str, str]:
@@ -44,7 +47,7 @@ class Home:
         m2 = packages.home / ".m2"
         repository = None if any(path.is_relative_to(m2) for path in opened) else self._caches / "maven"
         texts = packages.files | {
-            maven.SETTINGS: maven.completed(packages.files.get(maven.SETTINGS, ""), self._proxy, repository)
+            maven.SETTINGS: maven.completed(packages.files.get(maven.SETTINGS, ""), self._proxy_in_files, repository)
         }
         for name, text in texts.items():
             if name == cargo.SETTINGS:

@@ -63,8 +63,9 @@ class Network:
         if certificate:
             self._write(folder, "registries.pem", certificate)
         self.update(site)
-        local = (host for host in map(hosts.parse, [*named, *self._named(site)]) if host)
-        return Gate(folder, role, tuple(sorted({h.port for h in local if h.name == hosts.LOOPBACK} - {0, PORT})))
+        listed = filter(None, map(hosts.parse, [*named, *self._named(site)]))
+        ports = {host.port for host in listed if host.name == hosts.LOOPBACK}
+        return Gate(folder, role, tuple(sorted(ports - {0, PORT})), whole_loopback=0 in ports or self.is_open(site))
 
     def update(self, site: Site) -> None:
         """Tell the item's running proxies what the config lists now, and what people have allowed."""

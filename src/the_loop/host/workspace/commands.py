@@ -4,6 +4,7 @@ import asyncio
 import os
 import time
 from contextlib import suppress
+from functools import partial
 
 from the_loop import programs
 from the_loop.core.model.values import Command, CommandRun
@@ -45,7 +46,8 @@ async def run_in_copy(clone: Clone, command: Command, commit: str) -> CommandRun
 
 
 async def run_line(clone: Clone, command: Command, commit: str, *script: str) -> CommandRun:
-    done = await programs.run(
+    start = partial(
+        programs.run,
         clone.sandbox.wrap(clone.site, ["/bin/sh", "-c", *script]),
         env=clone.sandbox.environment(clone.site),
         cwd=clone.path,
@@ -53,8 +55,11 @@ async def run_line(clone: Clone, command: Command, commit: str, *script: str) ->
         limit=_TAIL_BYTES,
         merge_stderr=True,
     )
+    done, ceiling = await clone.sandbox.ceilings.run(clone.site.item, start)
     limit = f"{command.timeout / 60:g} minutes" if command.timeout >= 120 else f"{command.timeout:g} seconds"
     ending = f"\n(Stopped at its time limit of {limit}.)" if done.timed_out else ""
+    if ceiling:
+        clone.sandbox.ceilings.reached[clone.site.item], ending = ceiling, f"\n(Stopped at a ceiling: {ceiling}.)"
     return CommandRun(command, commit, done.code if done.code >= 0 else 128 - done.code, done.out + ending)
 
 

@@ -2,7 +2,7 @@
 
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.model.events import Probed, Signal
-from the_loop.core.rules.agent import budgets, permissions, sessions
+from the_loop.core.rules.agent import budgets, limits, permissions, sessions
 from the_loop.core.rules.lifecycle import transitions
 from the_loop.core.rules.workspace import checkouts
 from the_loop.core.text import for_agents, for_people
@@ -82,6 +82,10 @@ def on_probed(draft: DecisionBuilder, probed: Probed) -> None:
         checkouts.note_loss(draft)
         sessions.stop(draft, "checkout-lost")
         draft.tell(for_agents.CHECKOUT_LOST)
+    elif probed.ceiling:
+        limits.on_agent_at_ceiling(draft, probed.ceiling)
+    elif probed.usage_limit:
+        limits.on_usage_limit(draft, probed.usage_limit)
     elif probed.liveness == "dead":
         _died(draft, probed.screen_tail)
     elif probed.liveness == "alive" and session.state == "busy" and not (item.run.pending_check or item.agent.prompts):

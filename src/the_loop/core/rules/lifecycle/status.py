@@ -146,7 +146,8 @@ def _under_way(draft: DecisionBuilder) -> Wait:
     if session.state == "queued":
         return "place", f"queued behind {draft.settings.routing.max_sessions} running agents (maxSessions)", ""
     if "backoff" in item.deadlines:
-        return "daemon", f"{session.trouble}; trying again shortly", "resume"
+        soon = "" if session.limit_lifts > draft.now else "; trying again shortly"
+        return "daemon", session.trouble + soon, "resume"
     if item.workspace.state == "preparing":
         return "daemon", "preparing the checkout", ""
     if item.run.pending_check:

@@ -48,6 +48,8 @@ class Rules:
 
     def standing(self, host: Host) -> Standing:
         listed: Listed = json.loads((self._folder / LISTED).read_bytes())
+        if hosts.EVERY_HOST in listed["named"]:
+            return "named"
         named = _covering([*self.fixed["named"], *listed["named"]], host)
         # Whoever runs a name can point it anywhere, so at a private address only the web's ports go without saying.
         if any(not entry.is_pattern and (entry.port or host.port in hosts.WEB_PORTS.values()) for entry in named):

@@ -21,7 +21,6 @@ from the_loop.host.sandbox.proxy.messages import Head, Malformed, Peer, tunnel
 from the_loop.host.sandbox.proxy.rules import Rules
 
 _MOST_CONNECTIONS = 512  # More wait their turn.
-_OWN = Host(hosts.LOOPBACK, PORT)
 _NOT_PASSED_ON = dict.fromkeys(("Proxy-Authorization", "Proxy-Connection", "Expect", "Upgrade", "HTTP2-Settings"), "")
 _UNLISTED = "the-loop does not allow {host}. A person can allow it, or add it to agent.allowHosts"
 _PRIVATE = "the-loop does not allow {host}, which has a private address. A person can add it to agent.allowHosts"
@@ -41,7 +40,10 @@ class _Route(NamedTuple):
 
 
 class Proxy:
-    def __init__(self, folder: Path, role: str, resolver: upstream.Resolver = upstream.resolve) -> None:
+    def __init__(
+        self, folder: Path, role: str, resolver: upstream.Resolver = upstream.resolve, port: int = PORT
+    ) -> None:
+        self.own = Host(hosts.LOOPBACK, port)  # As its sandbox knows it.
         self.rules = Rules(folder, role)
         self.upstream = upstream.Upstream(self.rules.fixed["proxies"], self.rules.fixed["authorities"], resolver)
         self._room = threading.Semaphore(_MOST_CONNECTIONS)
@@ -67,6 +69,7 @@ class Proxy:
 class _Connection:
     def __init__(self, proxy: Proxy, client: Peer) -> None:
         self._rules, self._upstream, self._client = proxy.rules, proxy.upstream, client
+        self._own = proxy.own
         self._server: Peer | None = None
         self._origin = ("", "")  # Of `_server`, while it can take another request.
         self._for_proxy: dict[str, str] | None = None
@@ -81,14 +84,14 @@ class _Connection:
             return self._stand_in_for(host)
         tunnel(self._client, self._connect(host, "https"))
 
-    def serve(self, scheme: str = "", host: Host = _OWN) -> None:
+    def serve(self, scheme: str = "", host: Host | None = None) -> None:
         """One request after another. Inside a tunnel, all of them are for its host."""
         try:
             while self._client.reader.peek(1):
                 request = Head(self._client)
                 if request.words[0] == "CONNECT" and not scheme:
                     return self._tunnel(_host(request.words[1]))
-                if not self._pass_on(request, self._route(request, scheme, host)):
+                if not self._pass_on(request, self._route(request, scheme, host or self._own)):
                     return None
         except Malformed as error:
             self._decline(400, f"the-loop's proxy cannot read this: {error}")
@@ -109,8 +112,8 @@ class _Connection:
 
     def _tunnel(self, host: Host) -> None:
         opened = b"HTTP/1.1 200 Connection established\r\n\r\n"
-        if host == _OWN or host.port == hosts.WEB_PORTS["http"] or self._rules.has_login(host):
-            if host != _OWN:
+        if host == self._own or host.port == hosts.WEB_PORTS["http"] or self._rules.has_login(host):
+            if host != self._own:
                 self._judge(host)
             self._client.send(opened)
             return self._stand_in_for(host)
@@ -141,7 +144,7 @@ class _Connection:
             host = _host(f"{scheme}://{authority}")
         if not path.startswith("/") or len(request.words) != 3 or method.upper() == "TRACE":  # It echoes headers.
             raise Malformed("the request is not one that it passes on")
-        if host != _OWN:
+        if host != self._own:
             return _Route(scheme, authority, path, self._rules.login(method, scheme, host, path))
         if relayed := re.fullmatch(r"/relay/([\w-]+)([/?].*)?", path):
             if not (relay := self._rules.fixed["relays"].get(relayed[1])):
