@@ -48,7 +48,7 @@ def test_another_agents_word_parks_this_one_for_an_hour_at_most(desk):
 def test_a_persons_word_has_the_agent_try_at_once(desk, words):
     desk.probed(usage_limit=UsageLimit(desk.now + DAY, met=True))
     desk.stopped()
-    desk.say(words)
+    assert desk.say(words) != "not-paused"
     assert desk.session.state == "queued" and desk.session.has_unread
 
 

@@ -23,7 +23,7 @@ def resume(draft: DecisionBuilder, order: UserCommand) -> None:
         item.resume_prompt.version if item.resume_prompt else None
     ):
         return draft.refuse(order.origin, "stale-button", for_people.STALE_RESUME)
-    stuck = session.state == "blocked" or "backoff" in item.deadlines
+    stuck = session.state == "blocked" or "backoff" in item.deadlines or (session.errors > 0 and not session.live)
     linked = item.next_pull
     refused = linked is not None and item.approved is not None and item.approved.setback is not None
     in_line = linked is not None and conflicts.waits_for_turn(linked)
