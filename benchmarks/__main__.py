@@ -13,7 +13,7 @@ from pathlib import Path
 import uvloop
 
 import the_loop
-from benchmarks import actions, commands, messages, peer, report, scale, tickets
+from benchmarks import actions, commands, merging, messages, peer, report, scale, tickets
 from benchmarks.figures import Bench
 
 ROWS = {
@@ -31,6 +31,8 @@ ROWS = {
         commands.events,
         commands.hook,
         tickets.tickets,
+        merging.queue,
+        merging.lone_merge,
         scale.scale,
         actions.actions,
     )
@@ -40,13 +42,14 @@ ROWS = {
 def executable(text):
     path = Path(text).absolute()
     if not (path.is_file() and os.access(path, os.X_OK)):
-        raise argparse.ArgumentTypeError(f"{path} is not an executable. Give the peer's VENV/bin/the-loop.")
+        raise argparse.ArgumentTypeError(f"{path} is not an executable. Give a VENV/bin/the-loop.")
     return path
 
 
 def main():
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("--peer", type=executable, metavar="EXECUTABLE", help="the peer, in a venv of its own")
+    parser.add_argument("--earlier", type=executable, metavar="EXECUTABLE", help="an earlier release, likewise")
     parser.add_argument("--only", nargs="+", choices=ROWS, default=ROWS, metavar="ROW", help=", ".join(ROWS))
     parser.add_argument("--write", action="store_true", help="put these rows' figures into docs/")
     options = parser.parse_args()
@@ -64,7 +67,7 @@ def main():
     with tempfile.TemporaryDirectory() as cache:
         for name in options.only:
             began, machine = time.monotonic(), report.Machine()
-            figures = uvloop.run(ROWS[name](Bench(options.peer, Path(cache))))
+            figures = uvloop.run(ROWS[name](Bench(options.peer, Path(cache), options.earlier)))
             print(f"{name} ({time.monotonic() - began:.0f} s)\n\n{report.tables(figures)}\n", flush=True)
             if options.write:
                 report.write(name, machine.outcome(figures, options.peer), order=ROWS)

@@ -45,6 +45,7 @@ def at_most(limit, measure, unit, ours, peer=None):
 class Bench(NamedTuple):
     peer: Path | None
     cache: Path
+    earlier: Path | None = None  # An earlier release of the-loop.
 
     def sides(self, settings=None, peers_settings=None, **peers_options):
         theirs = [Peer(self.peer, self.cache, peers_settings, **peers_options)] if self.peer else []

@@ -113,20 +113,35 @@ class Agent:
 
     def _edit(self, documents=None):
         if clone := self.clone:
-            work = {self.sim.key("edit"), *clone.dirty}
-            clone.branches[clone.branch] = self.host.commit(clone.head, work=work, documents=documents)
+            edit = self.sim.key("edit")
+            clone.branches[clone.branch] = self.host.commit(clone.head, work={edit, *clone.dirty}, documents=documents)
             clone.dirty.clear()
-            if self.sim.chance(0.05):
-                self.host.failing.add(clone.head.sha)
+            self._entangle(edit, clone)
+
+    def _entangle(self, edit, clone):
+        """An edit may be wrong, or fine alone and at odds with what another agent is doing."""
+        sim = self.sim
+        others = (other.head.work for other in self.host.clones.values() if other.repo == clone.repo)
+        theirs = sorted(set().union(*others) - clone.head.work - self.host.merged)
+        if sim.chance(0.05):
+            sim.history.clash(edit)
+        elif theirs and sim.chance(0.12):
+            sim.history.clash(edit, sim.pick(*theirs))
+        elif theirs and sim.chance(0.12):
+            sim.history.overlap(edit, sim.pick(*theirs), sim.pick("a file", "another"))
 
     def _mend(self):
         """Merge what others pushed, and fix what fails or conflicts. Returns whether anything needed that."""
-        clone, host, mended = self.clone, self.host, False
+        clone, host, history, mended = self.clone, self.host, self.sim.history, False
         for name, ours in clone.branches.items():
-            theirs = host.remote.get((clone.repo, refs.remote_branch(clone.home, name)), ours)
-            unfit = self.sim.tracker.is_unfit(theirs.sha) and ours.sha in theirs.history and theirs.work - host.merged
-            if unfit or ours.sha in host.failing or not theirs.foreign <= ours.history:
-                clone.branches[name], mended = host.commit(ours, theirs, work={self.sim.key("edit")}), True
+            remote = refs.remote_branch(clone.home, name)
+            theirs, pull = host.remote.get((clone.repo, remote), ours), self.sim.tracker.open_on(clone.repo, remote)
+            base = host.fetched(clone.repo, pull.base if pull else "main")
+            at_odds = pull and (history.conflicts(base.work, ours.work) or history.fixes_for(base.work | ours.work))
+            red = self.sim.tracker.checks.get(theirs.sha) == "failed"
+            unfit = red and ours.sha in theirs.history and theirs.work - host.merged
+            if at_odds or unfit or history.fixes_for(ours.work) or not theirs.foreign <= ours.history:
+                clone.branches[name], mended = history.mended(ours, theirs, *[base] * bool(at_odds)), True
         return mended
 
     async def _do_the_phase(self, node):

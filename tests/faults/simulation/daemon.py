@@ -5,7 +5,9 @@ import sqlite3
 from contextlib import contextmanager
 
 from the_loop.core.model import effects as f
+from the_loop.core.model import refs
 from the_loop.core.model.ports import Refused, Retry
+from the_loop.daemon.pre_merge_sync import PreMergeSync
 from the_loop.engine.engine import Engine
 from the_loop.engine.lanes import Lanes
 from the_loop.engine.reconcile import keep_reconciling
@@ -53,9 +55,17 @@ class Life:
         self.store = FragileStore(self)
         self.engine = Engine(self.store, lambda: sim.settings, sim.clock)
         self.engine.redactor.secrets = lambda: [TOKEN]
-        for job in (self.engine.run(), Lanes(self.engine, lambda effect: self).run()):
+        for job in (self.engine.run(), Lanes(self.engine, self._performer).run()):
             sim.watch(self.spawn(job))
         sim.watch(self.spawn(keep_reconciling(self.engine, self)))
+
+    def _performer(self, effect):
+        if not isinstance(effect, f.Merge):
+            return self
+        sim = self.sim
+        sim.merges.began[effect.ticket] = sim.now
+        forge = {} if refs.is_local(effect.ref) else {"github": sim.tracker.catch_up}
+        return PreMergeSync(self.engine, self, {**forge, "slack": sim.chat.catch_up})
 
     def spawn(self, job):
         task = asyncio.ensure_future(job)
@@ -83,6 +93,8 @@ class Life:
         model = sim.host if isinstance(effect, f.HostEffect) else sim.chat if effect.lane == "chat" else sim.tracker
         sim.invariants.beginning(effect, attempt)
         await sim.pause(0.2, rarely=100 if effect.lane == "workspace" else 10)
+        if isinstance(effect, f.TestCombined):
+            await sim.pause(20)
         await sim.until(lambda: not sim.is_held(effect, "before"))
         self.may_crash(f"before {name}")
         if sim.is_down(model) or sim.chance(0.03):
@@ -90,6 +102,7 @@ class Life:
         if sim.chance(0.004):
             raise RuntimeError(INJECTED)
         if not isinstance(effect, NEVER_REFUSED) and attempt.key not in sim.invariants.performed and sim.chance(0.01):
+            sim.merges.gave_up(effect)
             raise Refused(f"{name} is not allowed with {TOKEN}.")
         sim.invariants.performing(effect, attempt)
         results = getattr(model, f"on_{name}", lambda *_: None)(effect, attempt) or []

@@ -1,27 +1,15 @@
 """Git and tmux in memory, keeping the contracts of `core.effects`."""
 
-import hashlib
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from tests.faults.simulation.agents import Agent
+from tests.faults.simulation.history import ROOT, tree_of
 from the_loop.core.model import events as e
 from the_loop.core.model import refs
 from the_loop.core.model.ports import Refused
-from the_loop.core.model.values import Branch, CheckoutState, CommandRun, Finding, Saved, Usage
-
-
-@dataclass(frozen=True)
-class Commit:
-    sha: str
-    history: frozenset  # Itself and its ancestors.
-    work: frozenset  # A token for each edit that it holds.
-    documents: dict
-    foreign: frozenset  # The commits in its history that a person pushed.
-
-
-ROOT = Commit("0" * 40, frozenset({"0" * 40}), frozenset(), {}, frozenset())
+from the_loop.core.model.values import Branch, CheckoutState, CommandRun, Finding, Repo, Saved, Usage
 
 
 @dataclass
@@ -45,21 +33,23 @@ class Clone:
 
 class Host:
     def __init__(self, sim):
-        self.sim, self.commits, self.remote, self.merged = sim, {ROOT.sha: ROOT}, {}, set()
+        self.sim, self.history, self.remote, self.merged = sim, sim.history, {}, set()
+        self.commits, self.commit, self.mirrors = sim.history.commits, sim.history.commit, {}
         self.clones, self.saves, self.last_save = {}, {}, {}
         self.agents, self.spools, self.tokens = {}, {}, {}
-        self.base_merges, self.exports, self.failing = {}, {}, set()
+        self.base_merges, self.exports = {}, {}
 
-    def commit(self, *parents, work=(), documents=None, foreign=False):
-        sha = hashlib.sha1(b"%d" % len(self.commits)).hexdigest()
-        self.commits[sha] = Commit(
-            sha,
-            frozenset({sha}).union(*(parent.history for parent in parents)),
-            frozenset(work).union(*(parent.work for parent in parents)),
-            {**parents[0].documents, **(documents or {})},
-            frozenset({sha} if foreign else ()).union(*(parent.foreign for parent in parents)),
-        )
-        return self.commits[sha]
+    def lineage(self, head):
+        """The commit, and those that the daemon made it from by merging the base in."""
+        return [head, *self.lineage(self.base_merges[head])] if head in self.base_merges else [head]
+
+    def fetched(self, repo, name="main"):
+        return self.mirrors.get((repo, name)) or self.history.base(repo, name)
+
+    def _fetch(self, repo):
+        self.history.base(repo.name, repo.base)
+        self.mirrors |= {key: commits[-1] for key, commits in self.history.bases.items() if key[0] == repo.name}
+        return self.mirrors[repo.name, repo.base]
 
     def move_remote(self, repo, branch, commit):
         if self.remote.get((repo, branch)) is not commit:
@@ -88,7 +78,7 @@ class Host:
                 continue
             saved = next((saved for saved in effect.restore if saved.repo == repo), None)
             self.sim.invariants.restoring(effect.site.item, saved, self.last_save.pop(key, None))
-            start = self.remote.get((repo, branch), ROOT)
+            start = self.remote.get((repo, branch), self._fetch(checkout.repo))
             fresh = Clone(repo, branch, branch, {branch: start})
             self.clones[key] = self.saves[saved.commit].copy() if saved else fresh
         failed = CommandRun(effect.setup[0], "", 1, "no") if effect.setup and self.sim.chance(0.05) else None
@@ -96,12 +86,26 @@ class Host:
 
     def on_Inspect(self, effect, attempt):
         clones = [self._clone(effect.site, checkout.repo.name) for checkout in effect.site.checkouts]
+        if effect.catch_up:
+            self.on_FetchRemote(effect, attempt)
         states = tuple(self._judge(clone, effect.catch_up) for clone in clones)
         skipped = any(state.dirty for state in states) or all(state.head in effect.settled for state in states)
         heads = {state.repo: state.head for state in states}
-        runs = [CommandRun(one, heads[one.repo], int(heads[one.repo] in self.failing), "") for one in effect.commands]
+        runs = [] if skipped else [self._run(one, self.commits[heads[one.repo]]) for one in effect.commands]
         files = clones[0].head.documents if effect.spec_dir else {}
-        return [e.Inspected(effect.round, states, files, () if skipped else tuple(runs))]
+        return [e.Inspected(effect.round, states, files, tuple(runs))]
+
+    def _run(self, command, commit, steps=(), changes=()):
+        """`steps` are the trees that the changes make of the commit, one after another."""
+        trees = steps or [commit.work]
+        fails = bool(self.history.fixes_for(trees[-1]))
+        if not fails:
+            self.sim.merges.tested(list(map(tree_of, trees)), [change.head for change in changes])
+        return CommandRun(command, commit.sha, int(fails), "", tree_of(trees[-1]))
+
+    def on_FetchRemote(self, effect, attempt):
+        for checkout in effect.site.checkouts:
+            self._fetch(checkout.repo)
 
     def _judge(self, clone, catch_up):
         diverged = []
@@ -113,17 +117,29 @@ class Host:
                 diverged.append(branch.local)
         branches = {name: commit.sha for name, commit in clone.branches.items()}
         changed, dirty = not clone.head.work <= self.merged, tuple(sorted(clone.dirty))
-        return CheckoutState(clone.repo, clone.branch, clone.head.sha, branches, changed, dirty, tuple(diverged))
+        state = CheckoutState(clone.repo, clone.branch, clone.head.sha, branches, changed, dirty, tuple(diverged))
+        base = self.fetched(clone.repo)
+        return replace(state, base=base.sha, up_to_date=base.sha in clone.head.history)
+
+    def _merge_all(self, base, changes):
+        """The edits after each change, or None for one that conflicts and is left out."""
+        work, steps = base.work, []
+        for theirs in (self.commits[change.head].work for change in changes):
+            steps.append(None if self.history.conflicts(work, theirs) else (work := work | theirs))
+        return steps
 
     def on_CombineChanges(self, effect, attempt):
-        heads = [change.head for change in effect.changes]
-        conflicts = ("a file",) if self.sim.tracker.mergeable.get(heads[0]) == "conflicts" else ()
-        trees = tuple(" ".join(heads[: count + 1]) for count in range(len(heads)))
-        return [e.Combined("base", "base", effect.changes, ("",) * len(heads) if conflicts else trees, conflicts)]
+        base, first = self._fetch(effect.repo), self.commits[effect.changes[0].head]
+        trees = tuple("" if work is None else tree_of(work) for work in self._merge_all(base, effect.changes))
+        dropped = self.commits[effect.shown_base].history - base.history if effect.shown_base else frozenset()
+        conflicts, restored = self.history.conflicts(base.work, first.work), tuple(sorted(dropped & first.history))
+        return [e.Combined(base.sha, tree_of(base.work), effect.changes, trees, conflicts, restored)]
 
     def on_TestCombined(self, effect, attempt):
-        tree = " ".join(change.head for change in effect.changes) or "base"
-        return [e.CombinedTested(effect.repo, effect.changes, CommandRun(effect.command, "base", 0, "", tree))]
+        base = self.commits[effect.base] if effect.base else self._fetch(effect.repo)
+        if None in (steps := self._merge_all(base, effect.changes)):
+            raise Refused("A change conflicts, so it cannot be tested.")
+        return [e.CombinedTested(effect.repo, effect.changes, self._run(effect.command, base, steps, effect.changes))]
 
     def on_Publish(self, effect, attempt):
         ready = []
@@ -131,7 +147,7 @@ class Host:
             clone, commit = self._clone(effect.site, branch.repo), self.commits[branch.head]
             if effect.exports and not ready:
                 key = (branch.head, *effect.exports.values())
-                commit = self.exports[key] = self.exports.get(key) or self.commit(commit)
+                commit = self.exports[key] = self.exports.get(key) or self.commit(commit, work={self.sim.key("export")})
             if clone.branches[branch.local].sha not in (branch.head, commit.sha):
                 return [e.Published(effect.round, moved=True)]
             ready.append((clone, branch, commit))
@@ -156,9 +172,13 @@ class Host:
             return [e.BranchUpdated(effect.ref, branch.head, current.sha)]
         if current.sha != branch.head:
             raise Refused(f"{branch.remote} has moved.")
-        if self.sim.tracker.mergeable.get(current.sha) == "conflicts":
+        pull = self.sim.tracker.topics[effect.ref]
+        base = self._fetch(Repo(pull.repo, "", pull.base))
+        if base.sha in current.history:
+            return [e.BranchUpdated(effect.ref, branch.head, branch.head)]
+        if self.history.conflicts(base.work, current.work):
             return [e.BranchUpdated(effect.ref, branch.head, "")]
-        merge = self.commit(current)
+        merge = self.commit(current, base)
         self.base_merges[merge.sha] = current.sha
         self.move_remote(branch.repo, branch.remote, merge)
         return [e.BranchUpdated(effect.ref, branch.head, merge.sha)]

@@ -1,4 +1,4 @@
-"""The eight invariants, checked against what the models saw happen and not against what the daemon believes."""
+"""The first eight invariants, checked against what the models saw happen and not against what the daemon believes."""
 
 import re
 from collections import Counter, defaultdict
@@ -9,6 +9,7 @@ from the_loop.core.model import effects as f
 from the_loop.core.model import events as e
 
 ONCE, DELIVERY, AUTHORITY, APPROVAL, WORK, FATE, TEXT, TOKENS = (f"invariant {n}" for n in range(1, 9))
+AUTHORISED = ("octocat", "hubot")
 MARKER = re.compile(r"marker-\d+")
 HEADER = re.compile(r"^\[message (\d+) from .*\]$", re.MULTILINE)
 
@@ -21,26 +22,36 @@ class Invariants:
         self.markers, self.strangers = {}, set()
         self.messages, self.read = defaultdict(dict), defaultdict(dict)
         self.approvals, self.gates, self.shown = defaultdict(list), defaultdict(dict), {}
-        self.dismissed, self.called_off = set(), set()
+        self.dismissed, self.called_off, self.acknowledged_at = set(), set(), {}
 
     # What people do.
 
+    def _items_of(self, ref):
+        topic = self.sim.tracker.topics.get(ref)
+        return {(topic and topic.ticket) or ref, *(item.ref for item in self.sim.items.values() if item.linked(ref))}
+
     def marker(self, ref):
-        marker, topic = self.sim.key("marker"), self.sim.tracker.topics.get(ref)
-        linking = {item.ref for item in self.sim.items.values() if item.linked(ref)}
-        self.markers[marker] = {ref, topic and topic.ticket, *linking}
+        marker = self.sim.key("marker")
+        self.markers[marker] = {ref, *self._items_of(ref)}
         return marker
 
-    def said(self, ref, said, authorised):
-        if not authorised:
+    def said(self, ref, said, by, kind):
+        """`kind` is what its author means by it, if it bears on a merge."""
+        authorised, items = by in AUTHORISED, self._items_of(ref)
+        if by in ("mallory", "wanda"):
             self.strangers.update(MARKER.findall(said.text))
-        elif said.verdict or said.text.endswith("approve"):
-            topic = self.sim.tracker.topics.get(ref)
-            linking = {item.ref for item in self.sim.items.values() if item.linked(ref)}
-            for item in {(topic and topic.ticket) or ref, *linking}:
+        if authorised and kind in ("approve", "anyway"):
+            for item in items:
                 self.approvals[item].append((self.sim.now, said))
+        if kind and (authorised or (by != "mallory" and kind == "words")):
+            self.sim.merges.said(items, said, by, kind)
         if authorised and (said.addressed or said.text.startswith("the-loop")):
             self.unanswered[said.origin.id] = ref
+
+    def acknowledge(self, one):
+        self.acknowledged[one.key] = one.subject
+        self.acknowledged_at.setdefault(one.key, self.sim.now)
+        self.sim.unread.pop(one.key, None)
 
     def posted(self, item, tag, surface):
         return self.shown.setdefault((item, tag, surface), self.sim.now)
@@ -92,19 +103,17 @@ class Invariants:
             self.require(approved or merged, AUTHORITY, item.ref, f"nobody approved {before.node}")
 
     def _is_approved(self, item, gate):
-        """Whether an authorised person approved this request, at a time when they could have seen it."""
-        for at, said in self.approvals[item]:
-            if said.gate is not None:
-                fits = said.gate == gate.version
-            elif said.commit:
-                fits = any(commit.startswith(said.commit) for commit in gate.commits.values())
-            elif gate.first or said.origin.surface == "operator":
-                fits = at > gate.opened - 1  # GitHub's times are in whole seconds.
-            else:
-                fits = at >= self.shown.get((item, gate.tag, said.origin.surface), float("inf"))
-            if fits:
-                return True
-        return False
+        return any(self.fits(item, gate, at, said) for at, said in self.approvals[item])
+
+    def fits(self, item, gate, at, said):
+        """Whether an approval was for this request, given at a time when its author could have seen it."""
+        if said.gate is not None:
+            return said.gate == gate.version
+        if said.commit:
+            return any(commit.startswith(said.commit) for commit in gate.commits.values())
+        if gate.first or said.origin.surface == "operator":
+            return at > gate.opened - 1  # GitHub's times are in whole seconds.
+        return at >= self.shown.get((item, gate.tag, said.origin.surface), float("inf"))
 
     # What the daemon does.
 
@@ -131,9 +140,7 @@ class Invariants:
             )
 
     def merging(self, item, pull, head):
-        lineage = [head]
-        while lineage[-1] in self.sim.host.base_merges:
-            lineage.append(self.sim.host.base_merges[lineage[-1]])
+        lineage = self.sim.host.lineage(head)
         asked = [gate for gate in self.gates[item].values() if gate.commits.get(pull) in lineage]
         approved = any(self._is_approved(item, gate) for gate in asked)
         self.require(approved, APPROVAL, item, f"{pull} was merged at {head[:7]}, which nobody approved")

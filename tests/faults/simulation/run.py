@@ -16,10 +16,12 @@ from unittest import mock
 import msgspec
 
 from tests.faults.simulation.daemon import INJECTED, Life
+from tests.faults.simulation.history import History
 from tests.faults.simulation.host import Host
 from tests.faults.simulation.invariants import Invariants
+from tests.faults.simulation.merge_invariants import MergeInvariants
 from tests.faults.simulation.people import MEMBERS, People
-from tests.faults.simulation.services import OTHER, REPO, Chat, Tracker
+from tests.faults.simulation.services import LOCAL, OTHER, REPO, Chat, Tracker
 from tests.faults.simulation.virtual import EPOCH, VirtualClock, VirtualLoop
 from the_loop.core.model import events as e
 from the_loop.core.model.ports import Retry
@@ -27,6 +29,10 @@ from the_loop.core.model.settings import Settings
 from the_loop.engine import step
 
 KINDS = ("do", "do", "do", "start", "start", "local", "pull", "chat")
+MERGE_COUNTS = (
+    *("merges judged", "merges within a batch", "merges tested afterwards", "merge.held", "merge.waived"),
+    *("queue.tested", "queue.failed", "pr.conflicts", "pr.updated"),
+)
 PATIENCE = 2 * 3600  # Of virtual time, for all items to end once the storm is over.
 
 
@@ -66,11 +72,17 @@ class Simulation(logging.Handler):
         super().__init__(logging.ERROR)
         self.seed, self.random, self.seconds, self.crash_at = seed, random.Random(seed), seconds, crash_at
         self.script, self.kinds = script, [] if script else [self.pick(*KINDS) for _ in range(items)]
+        # In a rush, tickets of one base wait at their last gate, and are then approved one hard upon another.
+        self.rush = not script and self.random.random() < 0.5
+        if self.rush:
+            self.kinds = [self.pick("do", "do", "local")] * items
         self.settings = settings_for(None if script else self.random, harness, routing)
         self.storm = 0 if script else self.pick(0.3, 1, 1, 2)
         self.held, self.expected = {}, INJECTED
         self.items, self.graphs, self.uncommitted, self.trace, self.outages = {}, {}, [], [], {}
         self.counts, self.effort, self.tasks, self.broken = Counter(), Counter(), {}, None
+        self.history, self.unread = History(self), {}
+        self.merges = MergeInvariants(self)
         self.invariants, self.host, self.tracker, self.chat = Invariants(self), Host(self), Tracker(self), Chat(self)
         self.people = People(self)
 
@@ -117,12 +129,19 @@ class Simulation(logging.Handler):
     async def _tell_the_story(self):
         if self.script:
             await self.script(self)
+        storm, self.storm = self.storm, self.storm * (not self.rush)
         for kind in self.kinds:
             self.people.open_ticket(kind)
-        while self.storm and asyncio.get_running_loop().time() < self.seconds:
+        if self.rush:
+            await self.people.reach_gates(len(self.kinds))
+            self.storm = storm
+            await self.people.rush()
+        over = asyncio.get_running_loop().time() + self.seconds / (1 + self.rush)
+        while self.storm and asyncio.get_running_loop().time() < over:
             await self.pause(2)
             self._trouble()
-        self.storm, self.outages, self.held = 0, {}, {}
+        self.storm, self.held = 0, {}
+        self.outages = {what: min(until, self.now) for what, until in self.outages.items()}
         self.note("", "THE STORM IS OVER")
         calm = self.now
         self.effort.clear()
@@ -137,16 +156,17 @@ class Simulation(logging.Handler):
             if self.counts["decisions"] == before:
                 self.clock.slept += 105
         self.invariants.at_the_end(self.life.store)
+        self.merges.at_the_end()
 
     def _trouble(self):
-        if self.chance(0.01):
+        if self.chance(0.02 if self.rush else 0.01):
             self.outages[self.pick(self.tracker, self.chat, self.host, "disk")] = self.now + self.pick(3, 3, 20, 100)
         if self.chance(0.002):
             self.note("", "THE CLOCK JUMPS")
             self.clock.slept += self.pick(100, 40_000)
-        if self.items and self.chance(0.35):
+        if self.items and self.chance(0.06 if self.rush else 0.35):
             self.people.whim(self.pick(*self.items.values()))
-        if self.items and self.random.random() < 0.7:
+        if self.items and self.random.random() < (0.2 if self.rush else 0.7):
             self.people.attend(self.pick(*self.items.values()))
 
     def _unsettled(self):
@@ -191,7 +211,13 @@ class Simulation(logging.Handler):
         return held
 
     def is_down(self, what):
-        return self.outages.get(what, 0) > self.now
+        return self.was_down(what, self.now)
+
+    def was_down(self, what, since):
+        return self.outages.get(what, 0) > since
+
+    def has_tests(self, repo):
+        return repo in (REPO, LOCAL)
 
     def crashes_here(self):
         self.counts["crash points"] += 1
@@ -237,20 +263,26 @@ class Simulation(logging.Handler):
         await asyncio.wait([task])
         return [] if task.cancelled() else task.result()
 
+    async def submit_all(self, inputs):
+        await self.life.engine.submit(inputs)
+        for one in inputs:
+            self.invariants.acknowledge(one)
+
     async def submit_once(self, one):
-        if stored := await self._call(lambda engine: engine.submit([one])):
-            self.invariants.acknowledged[one.key] = one.subject
-        return bool(stored)
+        return bool(await self._call(lambda engine: self.submit_all([one])))
 
     def deliver(self, one, late=True):
         """At least once: late, out of order, and sometimes again."""
 
         async def send(rarely):
             await self.pause(1, rarely)
-            while not await self.submit_once(one):
+            if service and late and self.chance(0.1):  # Its webhook is lost, and a poll finds it.
+                await self.pause(90)
+            while self.is_down(service) or not await self.submit_once(one):
                 await asyncio.sleep(3)
             self.counts["in flight"] -= 1
 
+        service = one.key in self.unread and {"github": self.tracker, "slack": self.chat}[one.event.origin.surface]
         if one.key.startswith("operator"):
             self.invariants.requests[one.key] = one.event
         for rarely in (60 * late, *[300] * self.chance(0.2)):
@@ -263,7 +295,7 @@ class Simulation(logging.Handler):
             if not (reply := await self._call(lambda engine: engine.ask(request, 25))):
                 await asyncio.sleep(2)
                 continue
-            self.invariants.acknowledged[request.key] = request.subject
+            self.invariants.acknowledge(request)
             if reply[0]:
                 return reply[0]
         return None
@@ -284,6 +316,7 @@ class Simulation(logging.Handler):
                 self.graphs.setdefault(item.run.graph, decision.graph)
             self.note(item.ref if item else "", "decided", event, decision)
             self.invariants.decision(before, event, decision)
+            self.merges.decision(decision)
         self.uncommitted.clear()
 
     def note(self, ref, *what):
@@ -346,6 +379,15 @@ if __name__ == "__main__":
                 else str(broken).rpartition(f"seed {seed} ")[2].splitlines()[0][:230] + f" (seed {seed})",
                 flush=True,
             )
-    shown = ("decisions", "crashes", "item.started", "item.ended", "pr.merged", "message.queued", "broken")
+    shown = (
+        "decisions",
+        "crashes",
+        "item.started",
+        "item.ended",
+        "pr.merged",
+        "message.queued",
+        *MERGE_COUNTS,
+        "broken",
+    )
     print(", ".join(f"{totals[name]:,} {name}" for name in shown))
     sys.exit(bool(totals["broken"]))

@@ -2,16 +2,17 @@
 
 import asyncio
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from the_loop.core.model import events as e
 from the_loop.core.model import refs
-from the_loop.core.model.ports import Refused
-from the_loop.core.model.values import FailedCheck, Moment, Pull, Repo, Revision, Ticket
+from the_loop.core.model.ports import Refused, Retry
+from the_loop.core.model.values import FailedCheck, Moment, OpenCheck, Pull, Repo, Revision, Ticket
 
-REPO, OTHER = "octo/hello", "octo/other"
+REPO, OTHER, LOCAL = "octo/hello", "octo/other", "/repo"
+WRITERS = ("octocat", "hubot", "wanda")
 
 
 @dataclass
@@ -28,6 +29,7 @@ class Topic:
     base: str = "main"
     closed: e.Closed | None = None
     reopened: e.Reopened | None = None
+    objections: dict = field(default_factory=dict)  # By who asked for changes.
 
     @property
     def merged(self):
@@ -41,8 +43,10 @@ def repo_named(name):
 class Tracker:
     def __init__(self, sim):
         self.sim, self.topics, self.stirred, self.comments = sim, {}, {}, {}
-        self.checks, self.mergeable, self.opened, self.queued = {}, {}, {}, {}
+        self.checks, self.opened, self.queued, self.deleted = {}, {}, {}, set()
         self.webhooks, self.has_checks = sim.random.random() < 0.7, sim.random.random() < 0.6
+        # Whether branches must be up to date, and whether the forge has a merge queue of its own.
+        self.strict, self.has_queue = (not sim.script and sim.random.random() < share for share in (0.2, 0.1))
 
     def add(self, repo=REPO, **fields):
         ref = refs.github(repo, len(self.topics) + 1)
@@ -55,15 +59,28 @@ class Tracker:
     def moment(self):
         return Moment(math.floor(self.sim.now), self.sim.number())
 
-    def is_unfit(self, sha):
-        return self.checks.get(sha) == "failed" or self.mergeable.get(sha) == "conflicts"
+    def mergeable(self, pull):
+        history = self.sim.history
+        base, head = history.base(pull.repo, pull.base), history.commits[self.head(pull)]
+        if history.conflicts(base.work, head.work):
+            return "conflicts"
+        behind = self.strict and not (self.has_queue or refs.is_local(pull.ref)) and base.sha not in head.history
+        return "behind" if behind else "clean"
+
+    def is_unfit(self, pull):
+        history, head = self.sim.history, self.head(pull)
+        breaks = history.fixes_for(history.base(pull.repo, pull.base).work | history.commits[head].work)
+        return breaks or self.checks.get(head) == "failed" or self.mergeable(pull) != "clean"
 
     def shown(self, pull, read=True):
         head, state = self.head(pull), "merged" if pull.merged else "closed" if pull.closed else "open"
         seen = Pull(pull.ref, f"https://github.test/{pull.ref}", pull.branch, head, pull.base, "A change", pull.author)
         checks = self.checks.get(head, "none") if read else "unread"
         failed = (FailedCheck("tests"),) * (checks == "failed")
-        mergeable = self.mergeable.get(head, "clean")
+        mergeable = self.mergeable(pull)
+        if read:
+            seen = replace(seen, unfinished=(OpenCheck("tests"),) * (checks == "pending"))
+            seen = replace(seen, objections=tuple(pull.objections.values()), merge_queue=self.has_queue)
         return replace(seen, state=state, draft=pull.draft, checks=checks, failed=failed, mergeable=mergeable)
 
     # What happens there.
@@ -111,7 +128,9 @@ class Tracker:
     def merge(self, pull, by, closes=False):
         if pull.closed:
             return
-        self.sim.host.merged |= self.sim.host.commits[self.head(pull)].work
+        history, head = self.sim.history, self.sim.history.commits[self.head(pull)]
+        history.move_base(pull.repo, pull.base, history.commit(history.base(pull.repo, pull.base), head))
+        self.sim.host.merged |= head.work
         self.close(pull, by, merged=True)
         if (closes or pull.closes) and pull.ticket in self.topics:
             self.close(self.topics[pull.ticket], by)
@@ -133,7 +152,8 @@ class Tracker:
             watched = {ref: self.topics[ref] for ref in life.engine.watched_pulls()}
             for topic in (stirred | watched).values():
                 if not life.over.is_set() and (item := life.engine.item(topic.ref)):
-                    self._compare(item, topic)
+                    for found in self._compare(item, topic):
+                        self.sim.deliver(found, late=False)
                     linked = item.linked(topic.ref)
                     if topic.ref in watched and linked and not topic.closed and not item.closing:
                         seen = self.shown(topic), linked.pull
@@ -151,10 +171,25 @@ class Tracker:
             return
         if held_open and topic.closed:
             key = f"closed:poll:{topic.ref}:{topic.closed.at}:{item.ticket_state.reopened_at}:{topic.merged}"
-            self.sim.deliver(e.Input(key, topic.ref, replace(topic.closed, source="poll")), late=False)
+            yield e.Input(key, topic.ref, replace(topic.closed, source="poll"))
         elif not held_open and not topic.closed and topic.reopened:
             key = f"reopened:poll:{topic.ref}:{topic.reopened.at}:{item.ticket_state.closed_at}"
-            self.sim.deliver(e.Input(key, topic.ref, topic.reopened), late=False)
+            yield e.Input(key, topic.ref, topic.reopened)
+
+    async def catch_up(self, ref):
+        """As the reader does before a merge: the feeds, the ticket, its pull requests, and deleted approvals."""
+        sim, engine = self.sim, self.sim.life.engine
+        await _catch_up(sim, self, "github", lambda one: True)
+        if not (item := engine.item(ref)):
+            return
+        pulls = {self.topics[linked.pull.ref].ref: linked.pull for linked in item.open_pulls}
+        found = [one for name in dict.fromkeys([ref, *pulls]) for one in self._compare(item, self.topics[name])]
+        for name, held in pulls.items():
+            if not self.topics[name].closed and (seen := self.shown(self.topics[name])) != held:
+                found.append(e.Input(sim.key("pull"), name, e.PullSeen(seen)))
+        gone = (said.origin for said in item.approving("github") if said.origin.id in self.deleted)
+        found += [e.Input(f"missing:{origin.id}", ref, e.Ignored(origin, "deleted-comment")) for origin in gone]
+        await engine.submit(found)
 
     # What the daemon asks for.
 
@@ -209,38 +244,48 @@ class Tracker:
         if not (pull and pull.branch):
             raise Refused(f"{effect.ref} is not a pull request.")
         said = effect.proposed_by
+        if effect.enqueued and not pull.closed and pull.ref not in self.queued:
+            return [e.PullSeen(self.shown(pull)), e.MergeAnswered(pull.ref, "dequeued", "It left the queue.")]
         return [e.PullProposed(said.actor, self.shown(pull), said) if said else e.PullSeen(self.shown(pull))]
 
     def on_ReadReview(self, effect, attempt):
-        return [e.ReviewRead(replace(effect.said, inline_texts=()))]
+        return [e.ReviewRead(replace(effect.said, inline_texts=self.sim.people.inline.get(effect.said.origin.id, ())))]
 
     def on_ReadAccess(self, effect, attempt):
-        return [e.AccessRead(effect.actor, can_write=False)]
+        return [e.AccessRead(effect.actor, can_write=effect.actor.id in WRITERS)]
 
     def on_Merge(self, effect, attempt):
         pull, local = self.topics[effect.ref], refs.is_local(effect.ref)
-        outcome = self._obstacle(pull, effect.branch.head)
+        outcome = self._obstacle(pull, effect)
         self.queued.pop(pull.ref, None)
         if outcome in (None, "enqueued"):
             self.sim.invariants.merging(attempt.item, pull.ref, effect.branch.head)
+            self.sim.merges.merging(attempt.item, pull, effect, by_queue=outcome == "enqueued")
+        self.sim.merges.overtaken[pull.repo, pull.base] += outcome == "base-moved"
         if outcome == "enqueued":
             self.queued[pull.ref] = effect
             self.sim.spawn(self._merge_from_queue(attempt.item, pull, effect))
         elif outcome is None:
+            before = self.sim.history.base(pull.repo, pull.base)
             self.merge(pull, "loop-bot", effect.closes)
+            self.sim.merges.merged(attempt.item, pull, before)
         answer = e.MergeAnswered(effect.ref, outcome or "merged", outcome or "")
         ticket = self.topics.get(effect.ticket)
         if answer.outcome == "merged" and effect.closes and (local or ticket.closed):
             return [answer, *self.on_CloseTicket(replace(effect, ref=effect.ticket), attempt)]
         return [answer]
 
-    def _obstacle(self, pull, head):
-        if self.head(pull) != head:
+    def _obstacle(self, pull, effect):
+        if self.head(pull) != effect.branch.head:
             return "head-moved"
         if pull.closed:
             return "merged" if pull.merged else "refused"
-        if self.mergeable.get(head) == "conflicts":
-            return "conflicts"
+        if effect.base not in ("", self.sim.history.base(pull.repo, pull.base).sha):
+            return "base-moved"
+        if (state := self.mergeable(pull)) != "clean":
+            return state
+        if self.has_queue and not refs.is_local(pull.ref):
+            return "enqueued"
         if self.sim.chance(0.2):
             return self.sim.pick("wait", "refused", *(() if refs.is_local(pull.ref) else ("enqueued",)))
         return None
@@ -248,8 +293,10 @@ class Tracker:
     async def _merge_from_queue(self, item, pull, effect):
         await self.sim.pause(60)
         if self.queued.get(pull.ref) is effect and not pull.closed and self.head(pull) == effect.branch.head:
-            self.sim.invariants.merging_from_queue(item, pull.ref)
-            self.merge(pull, "loop-bot", effect.closes)
+            del self.queued[pull.ref]
+            if self.mergeable(pull) != "conflicts":
+                self.sim.invariants.merging_from_queue(item, pull.ref)
+                self.merge(pull, "loop-bot", effect.closes)
 
     def on_LeaveQueue(self, effect, attempt):
         self.queued.pop(effect.ref, None)
@@ -268,9 +315,19 @@ class Tracker:
         return [replace(topic.closed or topic.reopened or e.Reopened(topic.ref, 0), confirmed=True)]
 
 
+async def _catch_up(sim, service, surface, wanted):
+    await sim.pause(0.3, rarely=10)
+    if sim.is_down(service):
+        raise Retry(f"{surface} is out of reach.")
+    await sim.submit_all([one for one in sim.unread.values() if one.event.origin.surface == surface and wanted(one)])
+
+
 class Chat:
     def __init__(self, sim):
         self.sim, self.tags = sim, set()
+
+    async def catch_up(self, ref):
+        await _catch_up(self.sim, self, "slack", lambda one: one.subject == ref)
 
     def on_ChatPost(self, effect, attempt):
         if not effect.tag:
