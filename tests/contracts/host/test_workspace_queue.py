@@ -59,6 +59,20 @@ async def test_commits_that_a_rewritten_base_dropped_are_named(unprepared):
     assert (seen.trees, seen.conflicts, len(seen.restored)) == (("",), ("(no history in common)",), 2)
 
 
+async def test_so_are_those_that_came_in_when_the_branch_was_brought_up_to_date(unprepared):
+    work = unprepared
+    shown, approved = work.on_remote("main"), change(work, 1, {"a": "1"})
+    secret = commit(work.remote, {"secret": "x"}, "Add a secret")
+    git(work.remote, "switch", "-q", "loop/1")
+    git(work.remote, "merge", "-q", "--no-edit", "main")
+    git(work.remote, "switch", "-q", "main")
+    updated = Change(approved.pull, work.on_remote("loop/1"), approved.source)
+    assert (await combine(work, updated, shown_base=shown, shown_head=approved.head)).restored == ()
+    git(work.remote, "reset", "-q", "--hard", shown)
+    seen = await combine(work, updated, shown_base=shown, shown_head=approved.head)
+    assert seen.restored == (f"{secret[:7]} Add a secret",)
+
+
 async def test_the_combination_is_tested_in_a_checkout_of_its_own(unprepared):
     work = unprepared
     changes = change(work, 1, {"a": "1"}), change(work, 2, {"b": "2"})

@@ -64,7 +64,7 @@ class Life:
             return self
         sim = self.sim
         sim.merges.began[effect.ticket] = sim.now
-        forge = {} if refs.is_local(effect.ref) else {"github": sim.tracker.catch_up}
+        forge = {} if not refs.can(effect.ref).hosted else {"github": sim.tracker.catch_up}
         return PreMergeSync(self.engine, self, {**forge, "slack": sim.chat.catch_up})
 
     def spawn(self, job):

@@ -132,6 +132,8 @@ class Host:
         base, first = self._fetch(effect.repo), self.commits[effect.changes[0].head]
         trees = tuple("" if work is None else tree_of(work) for work in self._merge_all(base, effect.changes))
         dropped = self.commits[effect.shown_base].history - base.history if effect.shown_base else frozenset()
+        if effect.shown_head:
+            dropped |= first.history - self.commits[effect.shown_head].history - base.history - set(self.base_merges)
         conflicts, restored = self.history.conflicts(base.work, first.work), tuple(sorted(dropped & first.history))
         return [e.Combined(base.sha, tree_of(base.work), effect.changes, trees, conflicts, restored)]
 

@@ -207,5 +207,5 @@ class Invariants:
             self.require(kept or all(owner != ref for owner, _ in sim.host.clones), "leak", ref, "a checkout is left")
             killed = sim.settings.routing.tmux.kill_harness_on_close
             self.require(not (killed and sim.host.living(ref)), "leak", ref, "its agent still runs")
-            if not refs.is_local(ref) and item.ended.reason == "issue-closed":
+            if refs.can(ref).hosted and item.ended.reason == "issue-closed":
                 self.require(sim.tracker.topics[ref].closed, "ending", ref, "a close ended it, but the ticket is open")

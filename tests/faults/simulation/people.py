@@ -9,13 +9,14 @@ from tests.faults.simulation.invariants import AUTHORISED
 from tests.faults.simulation.services import LOCAL, OTHER, REPO, repo_named
 from the_loop.core.model import events as e
 from the_loop.core.model import refs
-from the_loop.core.model.values import Actor, Moment, Objection, Origin, Ticket
+from the_loop.core.model.values import Actor, Inline, Moment, Objection, Origin, Ticket
 
 # Mallory is a stranger. On GitHub there are also Wanda, who may write but is not listed, and Carol, a collaborator.
 MEMBERS = {"octocat": "U0CAT", "hubot": "U0BOT", "mallory": "U0BAD"}
 CHOICES = ("sessionPerPr=always", "surface=pr", f"repos={OTHER}", "design-critic-review")
 MEDDLING = ("push", "talk", "fail", "close", "reopen", "merge", "link", "dismiss", "retarget", "object", "relent")
 AFTERTHOUGHTS = ("talk", "talk", "others talk", "thanks", "pause", "withdraw", "object", "close", "base", "busy base")
+DOUBT = "Not before this is fixed."
 WHIMS = {
     "talk": 10,
     "approve": 5,
@@ -64,13 +65,13 @@ class People:
     def write(self, ref, text, by="", surface="", means="", **fields):
         sim, by = self.sim, by or self.sim.pick(*AUTHORISED)
         surface = surface or sim.pick("github", "github", "slack", *["operator"] * (by != "mallory"))
-        if refs.is_local(ref) and surface == "github":
+        if not refs.can(ref).hosted and surface == "github":
             surface = "operator" if by != "mallory" else "slack"
         key = sim.key(surface)
         actor = Actor(surface, {"github": by, "slack": MEMBERS.get(by), "operator": "operator"}[surface])
         origin = Origin(surface, ref if surface == "github" else "C0", key, url=f"https://said.test/#{key}")
-        if "verdict" in fields:
-            origin = replace(origin, kind="review")
+        if fields.keys() & {"verdict", "inline"}:
+            origin = replace(origin, kind="review" if "verdict" in fields else "inline")
         written = self.tracker.moment() if surface == "github" else Moment(sim.now)
         said = e.CommentReceived(
             actor, origin, text, written, addressed=surface != "github" and "literal" not in fields, **fields
@@ -124,7 +125,7 @@ class People:
         sim, gate = self.sim, item.gate
         way = sim.pick("comment", "comment", "review", "button", "commit") if gate else "comment"
         pull, commit = sim.pick(*gate.commits.items()) if gate and gate.commits else ("", "")
-        if way == "review" and pull and not refs.is_local(pull):
+        if way == "review" and pull and refs.can(pull).hosted:
             commit = self.tracker.head(self.tracker.topics[pull])
             last = self._review(self.tracker.topics[pull], by, commit)
         elif way == "button":
@@ -139,11 +140,13 @@ class People:
             sim.spawn(self._think_again(item, self.tracker.topics[pull], last))
 
     def _review(self, pull, by, commit):
-        doubts = self.sim.chance(0.1)
+        by, doubts = by or self.sim.pick(*AUTHORISED), self.sim.chance(0.1)
+        if doubts:
+            self.say(pull.ref, DOUBT, by, "github", inline=Inline("a file", 1, ""))
         review = self.say(
             pull.ref, "", by, "github", "words" if doubts else "approve", verdict="approved", commit=commit
         )
-        self.reviews[pull.ref], self.inline[review.key] = review, ("Not before this is fixed.",) * doubts
+        self.reviews[pull.ref], self.inline[review.key] = review, (DOUBT,) * doubts
         pull.objections.pop(review.event.actor.id, None)
         if self.sim.chance(0.1):
             self._dismiss(pull.ref)
@@ -160,7 +163,7 @@ class People:
 
     async def _think_again(self, item, pull, approval):
         """Soon after an approval, while its merge is on the way."""
-        sim, origin, on_github = self.sim, approval.event.origin, not refs.is_local(item.ref)
+        sim, origin, on_github = self.sim, approval.event.origin, refs.can(item.ref).hosted
         await sim.pause(sim.pick(0.1, 2, 10, 30))
         match sim.storm and sim.pick(*AFTERTHOUGHTS):
             case "talk":
@@ -224,14 +227,14 @@ class People:
         for _ in range(sim.pick(0, 1, 1, 2, 4)):
             sim.pick(self.history.clash, self.history.overlap)(*sim.random.sample(edits, 2))
         for item in items:
-            if not refs.is_local(item.ref):
+            if refs.can(item.ref).hosted:
                 self.say(item.ref, "the-loop add-collaborator @carol", surface="github")
             self.approve(item)
             await sim.pause(0.5)
 
     def execute(self, item):
         sim = self.sim
-        if item.run.selecting and not refs.is_local(item.ref) and sim.storm:
+        if item.run.selecting and refs.can(item.ref).hosted and sim.storm:
             ticks = {choice: True for choice in CHOICES if sim.random.random() < 0.35}
             ticks |= {"sessionPerPr=never": False} if "sessionPerPr=always" in ticks else {}
             ticks |= {"surface=ticket": False} if "surface=pr" in ticks else {}
@@ -267,7 +270,7 @@ class People:
                 sim.deliver(
                     e.Input(key, ref, e.Forced(Actor("operator", "operator"), Origin("operator", id=key), node, "so"))
                 )
-            case "pull" if item.pulls and not refs.is_local(ref):
+            case "pull" if item.pulls and refs.can(ref).hosted:
                 self._meddle(item, self.tracker.topics[sim.pick(*item.pulls).pull.ref])
             case "pull" if item.open_pulls:
                 self.push(self.tracker.topics[item.open_pulls[0].pull.ref])

@@ -49,7 +49,7 @@ class Tracker:
         self.strict, self.has_queue = (not sim.script and sim.random.random() < share for share in (0.2, 0.1))
 
     def add(self, repo=REPO, **fields):
-        ref = refs.github(repo, len(self.topics) + 1)
+        ref = refs.issue(repo, len(self.topics) + 1)
         self.topics[ref] = Topic(ref, repo, **fields)
         return self.topics[ref]
 
@@ -64,7 +64,7 @@ class Tracker:
         base, head = history.base(pull.repo, pull.base), history.commits[self.head(pull)]
         if history.conflicts(base.work, head.work):
             return "conflicts"
-        behind = self.strict and not (self.has_queue or refs.is_local(pull.ref)) and base.sha not in head.history
+        behind = self.strict and not (self.has_queue or not refs.can(pull.ref).hosted) and base.sha not in head.history
         return "behind" if behind else "clean"
 
     def is_unfit(self, pull):
@@ -86,7 +86,7 @@ class Tracker:
     # What happens there.
 
     def announce(self, key, topic, event):
-        if not refs.is_local(topic.ref):
+        if refs.can(topic.ref).hosted:
             self.sim.note(topic.ticket or topic.ref, "GITHUB", topic.ref, event)
             self.stirred[topic.ref] = topic
             if self.webhooks and not self.sim.chance(0.1):
@@ -97,9 +97,9 @@ class Tracker:
 
     def pushed(self, repo, branch):
         for pull in self.topics.values():
-            if (pull.repo, pull.branch) == (repo, branch) and refs.is_local(pull.ref):
+            if (pull.repo, pull.branch) == (repo, branch) and not refs.can(pull.ref).hosted:
                 pull.closed = None  # A local pull request is its branch.
-            if (pull.repo, pull.branch, pull.closed) == (repo, branch, None) and not refs.is_local(pull.ref):
+            if (pull.repo, pull.branch, pull.closed) == (repo, branch, None) and refs.can(pull.ref).hosted:
                 self.touch(pull)
                 if self.has_checks and self.head(pull) not in self.checks:
                     self.sim.spawn(self._run_checks(pull, self.head(pull)))
@@ -212,7 +212,7 @@ class Tracker:
         moment, _ = self.comments.get((effect.ref, effect.tag)) or (self.moment(), "")
         self.comments[effect.ref, effect.tag] = moment, effect.text
         self.sim.invariants.posted(attempt.item, effect.tag, "github")
-        local = refs.is_local(effect.ref)
+        local = not refs.can(effect.ref).hosted
         return [e.Posted(effect.tag, "operator" if local else "github", Moment(self.sim.now) if local else moment)]
 
     def on_ShowStatus(self, effect, attempt):
@@ -224,7 +224,7 @@ class Tracker:
 
     def on_OpenPull(self, effect, attempt):
         repo, branch = effect.repo.name, effect.branch
-        if refs.is_local(effect.ref):
+        if not refs.can(effect.ref).hosted:
             ref = refs.local_pull(effect.ref, branch.remote)
             self.topics[ref] = Topic(ref, repo, branch.remote, effect.ref)
             pull = Pull(ref, "", branch.remote, branch.head, "main", effect.title, checks="none", mergeable="clean")
@@ -255,7 +255,7 @@ class Tracker:
         return [e.AccessRead(effect.actor, can_write=effect.actor.id in WRITERS)]
 
     def on_Merge(self, effect, attempt):
-        pull, local = self.topics[effect.ref], refs.is_local(effect.ref)
+        pull, local = self.topics[effect.ref], not refs.can(effect.ref).hosted
         outcome = self._obstacle(pull, effect)
         self.queued.pop(pull.ref, None)
         if outcome in (None, "enqueued"):
@@ -284,10 +284,10 @@ class Tracker:
             return "base-moved"
         if (state := self.mergeable(pull)) != "clean":
             return state
-        if self.has_queue and not refs.is_local(pull.ref):
+        if self.has_queue and refs.can(pull.ref).hosted:
             return "enqueued"
         if self.sim.chance(0.2):
-            return self.sim.pick("wait", "refused", *(() if refs.is_local(pull.ref) else ("enqueued",)))
+            return self.sim.pick("wait", "refused", *(() if not refs.can(pull.ref).hosted else ("enqueued",)))
         return None
 
     async def _merge_from_queue(self, item, pull, effect):
@@ -305,7 +305,7 @@ class Tracker:
         return [closed] if (closed := self.topics[effect.ref].closed) else []
 
     def on_CloseTicket(self, effect, attempt):
-        if refs.is_local(effect.ref):
+        if not refs.can(effect.ref).hosted:
             return [e.Closed(effect.ref, "issue", self.sim.now, "daemon", state_reason="completed")]
         self.close(self.topics[effect.ref], "loop-bot")
         return [replace(self.topics[effect.ref].closed, source="daemon")]

@@ -122,6 +122,7 @@ class CombineChanges(QueueEffect, frozen=True):
     """
 
     shown_base: str = ""  # The base's commit when people were asked about the first change.
+    shown_head: str = ""  # That change's commit then, if the daemon has merged the base into it since.
 
 
 class TestCombined(QueueEffect, frozen=True):

@@ -36,6 +36,7 @@ class Approved(Struct, omit_defaults=True):
     since: float
     fresh: bool = False  # The next pull request has been read since.
     updated: bool = False  # The daemon has merged the base into it.
+    shown_heads: dict[str, str] = {}  # By pull request: its commit before the first such merge.
     overtaken: int = 0  # How often the base moved while it was being tested.
     setback: Setback | None = None
     announced: list[str] = []

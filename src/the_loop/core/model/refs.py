@@ -30,20 +30,12 @@ def pull(repo: str, number: int | str) -> str:
     return f"{kind.name}:{path_of(repo)}{kind.pull_mark}{number}"
 
 
-def github(repo: str, number: int) -> str:
-    return issue(repo, number)
-
-
 def local(number: int) -> str:
     return f"local:{number}"
 
 
 def local_pull(ticket: str, branch: str) -> str:
     return f"{ticket}@{branch}"
-
-
-def is_local(ref: str) -> bool:
-    return ref.startswith("local:")
 
 
 def project(service: str, path: str) -> str:

@@ -31,8 +31,9 @@ async def combine(mirror: Mirror, effect: CombineChanges, owner: str) -> Combine
     base = await base_revision(mirror, effect.repo)
     merges = await merge_all(mirror, effect.repo, base, effect.changes, owner)
     restored: tuple[str, ...] = ()
-    if effect.shown_base not in ("", base.commit) and (merges.conflicts or any(merges.trees[:1])):
-        restored = await _restored(mirror.git, effect.changes[0].head, effect.shown_base, base.commit)
+    in_doubt = effect.shown_head or effect.shown_base not in ("", base.commit)
+    if in_doubt and (merges.conflicts or any(merges.trees[:1])):
+        restored = await _restored(mirror.git, effect, base.commit)
     return Combined(base.commit, base.tree, effect.changes, merges.trees, merges.conflicts, restored)
 
 
@@ -91,12 +92,15 @@ async def _revisions(git: Git, names: Sequence[str]) -> dict[str, Revision]:
     return {name: Revision(commit, tree) for name, commit, tree in answers if " " not in commit + tree}
 
 
-async def _restored(git: Git, head: str, shown_base: str, base: str) -> tuple[str, ...]:
+async def _restored(git: Git, effect: CombineChanges, base: str) -> tuple[str, ...]:
     """A base that only moved on would have brought `shown_base` with it. So without that, any commit may be one."""
-    dropped = await git.attempt("rev-list", shown_base, f"^{base}", "--")
-    if not (dropped.code or dropped.out):
-        return ()
+    head = effect.changes[0].head
+    dropped = await git.attempt("rev-list", effect.shown_base or base, f"^{base}", "--")
     gone = set(dropped.out.split())
+    if effect.shown_head:  # What came in from the base since then was never shown either.
+        gone.update((await git("rev-list", "--no-merges", head, f"^{effect.shown_head}", f"^{base}", "--")).split())
+    if not (dropped.code or gone):
+        return ()
     landing = (await git.read("log", "-z", "--format=%H %s", head, f"^{base}", "--")).decode(errors="replace")
     commits = (record.partition(" ") for record in landing.split("\0")[:-1])
     named = [f"{commit[:7]} {subject}" for commit, _, subject in commits if dropped.code or commit in gone]

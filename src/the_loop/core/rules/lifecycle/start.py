@@ -106,6 +106,8 @@ def take_up(draft: DecisionBuilder, ticket: Ticket) -> None:
     # The reopening was missed, and a poll would miss the next close too.
     if item.ticket_state.is_closed and draft.can.hosted:
         draft.do(ConfirmState(item.ref))
+    else:  # Starting a local ticket again is how it is reopened.
+        item.ticket_state.is_closed = False
     branch, pull = transitions.branch_in(item.ref, ticket.repo.name), ticket.pull
     checkout = Checkout(ticket.repo, branch)
     if pull:

@@ -205,6 +205,7 @@ def on_branch_updated(draft: DecisionBuilder, update: BranchUpdated) -> None:
     else:
         draft.log("pr.updated", pull_request=update.ref, previous=update.previous, commit=update.head)
         gate.commits[update.ref], gate.approved.updated = update.head, True
+        gate.approved.shown_heads.setdefault(update.ref, update.previous)
         gate.branches = [
             replace(one, head=update.head) if one.head == update.previous else one for one in gate.branches
         ]

@@ -48,8 +48,9 @@ def converge(draft: DecisionBuilder) -> None:
     work.clearance = _without_asking(draft, linked, batch[0]) if batch else None
     if not work.clearance:
         work.asked, work.asked_of = wanted, draft.item.workspace.worker
-        shown = draft.item.gate.bases.get(linked.pull.ref, "") if draft.item.gate else ""
-        draft.do(CombineChanges(draft.item.site, repo, wanted, shown))
+        gate, approved, ref = draft.item.gate, draft.item.approved, linked.pull.ref
+        shown = gate.bases.get(ref, "") if gate else "", approved.shown_heads.get(ref, "") if approved else ""
+        draft.do(CombineChanges(draft.item.site, repo, wanted, *shown))
 
 
 def leave(draft: DecisionBuilder) -> None:
@@ -147,9 +148,12 @@ def _without_asking(draft: DecisionBuilder, linked: LinkedPull, change: Change) 
     gate, pull = draft.item.gate, linked.pull
     if gate is None or not (base := gate.bases.get(pull.ref)) or pull.merge_queue:
         return None
-    untested = requirements.test_command(draft, heads.repo_name(draft, linked)) and pull.head not in gate.proven
+    command = requirements.test_command(draft, heads.repo_name(draft, linked))
+    passed = {run.command.line for run in draft.item.run.test_runs if run.commit == pull.head and not run.exit_code}
+    untested = command and not (pull.head in gate.proven and command.line in passed)
     moved = draft.facts.queue_record(snapshot.queue_name(draft, linked)).merged_at >= gate.opened
-    return None if untested or moved or pull.ref in gate.moved else Clearance(base, (change,), proven=True)
+    updated = gate.approved and pull.ref in gate.approved.shown_heads
+    return None if untested or moved or updated or pull.ref in gate.moved else Clearance(base, (change,), proven=True)
 
 
 def on_changed(draft: DecisionBuilder, changed: QueueChanged) -> None:
