@@ -77,6 +77,26 @@ async def test_agents_and_the_users_own_cli_pass_expiries_with_everyone_logged_i
 
 
 @pytest.mark.parametrize("harness", ["claude", "codex"])
+async def test_an_agent_whose_token_was_refused_works_again_with_the_next(tmp_path, provider, harness):
+    setup = subscriptions.setup(harness, provider)
+    setup.env["CLAUDE_CODE_MAX_RETRIES"] = "1"
+    async with running(tmp_path, setup.agent, setup.install(tmp_path / "user")) as rig:
+        await all_answer(rig, [item := rig.item()], "Hello.")
+        provider.serial += 1  # The user's CLI has renewed it, and has not saved that yet.
+        await item.say("This fails.")
+
+        async def failed():
+            return "api-error" in [signal.kind for signal in (*rig.daemon.signals, *(await item.probe()).missed)]
+
+        await scratch.until(failed, timeout=120)
+        expire(harness, provider, tmp_path / "user", 3600)
+        await all_hold_the_current_token(harness, provider, [item])
+        await item.say("This works.")
+        await scratch.until(lambda: rig.daemon.finished(3), timeout=120)
+    assert "This works." in provider.model.turns[-1].said and provider.reused == 0
+
+
+@pytest.mark.parametrize("harness", ["claude", "codex"])
 async def test_a_renewal_that_is_answered_slowly_is_not_lost(tmp_path, provider, harness):
     """Claude Code's commands that need no token exit 8 seconds after asking for one."""
     provider.expires, provider.delay = int(time.time()) - 60, 10 if harness == "claude" else 1

@@ -71,8 +71,8 @@ class Loans:
     def keep(self, loan: Loan, holder: int) -> None:
         """Have the keeper keep it fresh for as long as `holder` runs."""
         self.folder.mkdir(exist_ok=True, mode=0o700)
-        path = self._path(Path(loan.home))
-        safe_fs.write(self.folder, path.name, msgspec.json.encode(msgspec.structs.replace(loan, holder=holder)))
+        name = f"{_stem(Path(loan.home))}-{holder}.json"  # The keeper may be removing an earlier holder's.
+        safe_fs.write(self.folder, name, msgspec.json.encode(msgspec.structs.replace(loan, holder=holder)))
         self.revive_keeper()
 
     def revive_keeper(self) -> None:
@@ -85,7 +85,8 @@ class Loans:
                 subprocess.run(argv, stdin=lock, stdout=log, stderr=log, env={}, cwd="/", start_new_session=True)
 
     def end(self, home: Path) -> None:
-        self._path(home).unlink(missing_ok=True)
+        for path in self.folder.glob(f"{_stem(home)}-*.json"):
+            path.unlink(missing_ok=True)
         for copy in (Path(harness.login_copy) for harness in HARNESSES.values() if harness.login_copy):
             with suppress(OSError), safe_fs.folder(home, copy.parent) as parent:
                 os.unlink(copy.name, dir_fd=parent)
@@ -128,5 +129,6 @@ class Loans:
             attempts.truncate(0)
             json.dump({"due": due, "tries": tries + 1, "at": time.time()}, attempts)
 
-    def _path(self, home: Path) -> Path:
-        return self.folder / f"{hashlib.sha256(bytes(home)).hexdigest()[:16]}.json"
+
+def _stem(home: Path) -> str:
+    return hashlib.sha256(bytes(home)).hexdigest()[:16]

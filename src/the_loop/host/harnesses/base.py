@@ -218,6 +218,8 @@ def user_text(path: Path) -> str:
 def user_json(path: Path) -> Json:
     """One of the user's settings files. These may have comments and trailing commas."""
     text, string = user_text(path), r'("(?:[^"\\]|\\.)*")'
+    if plain := record(text):  # Claude Code's state can be megabytes long.
+        return plain
     for noise in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):
         text = re.sub(f"{string}|{noise}", r"\1", text, flags=re.DOTALL)
     try:
