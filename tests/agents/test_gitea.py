@@ -23,7 +23,7 @@ async def test_claude_code_takes_a_ticket_through_start_to_a_merge_under_branch_
         ticket = office.issue("Greet people", "It should say hello.")
 
         async def asked_at(gate):
-            await until(lambda: ticket.item.node == gate and ticket.item.gate and ticket.item.gate.asked)
+            await until(lambda: ticket.item.node == gate and ticket.item.gate and ticket.item.gate.shown)
             await until(lambda: ticket.item.agent.state in ("idle", "off") and not ticket.item.agent.has_unread)
 
         ticket.issue.comment("the-loop start")
@@ -39,9 +39,17 @@ async def test_claude_code_takes_a_ticket_through_start_to_a_merge_under_branch_
         pull = ticket.pull
         pull.comment_on_line("Why lower case?", "greeting.txt")
         await until(lambda: "Heard: Why lower case?" in [one.text for one in pull.inline_comments])
-        approved = pull.head
+        approved, checkout = pull.head, ticket.agent.checkout
         office.repo.push("main", {"other.txt": "meanwhile\n"})
         pull.set_check()
-        ticket.issue.comment("approve")
-        await until(lambda: pull.head != approved or "a comment is not one" in ticket.said[-1])
-        await until(lambda: ticket.item.ended)
+        assert pull.obstacle()
+        pull.review("approved")
+        await until(lambda: pull.head != approved)
+        assert not pull.merged
+        pull.set_check()
+
+        await until(lambda: ticket.item.ended and not ticket.item.workspace.teardown and SUMMARY in ticket.said)
+        assert pull.merged and ticket.issue.closed and ticket.item.ended.outcome == "completed"
+        assert office.repo.file("greeting.txt").startswith("hello\n") and office.repo.file("other.txt")
+        assert not checkout.exists() and not office.cli_process(ticket)
+        assert all(office.gitea.token not in str(turn.request) for turn in office.model.turns)

@@ -256,6 +256,14 @@ class Pull(Issue):
             assert time.monotonic() < deadline, "Gitea is still checking the pull request"
             time.sleep(0.1)
 
+    def obstacle(self):
+        """Gitea's words for why it will not merge. It names a broken rule before it looks at the commit."""
+        self.wait_until_checked()
+        wanted, key = {"Do": "merge", "head_commit_id": "0" * 40}, self.repo.gitea.server.token(OWNER)
+        address = f"{self.repo.api}/pulls/{self.number}/merge"
+        reply = self.repo.gitea.server.http.post(address, json=wanted, headers={"authorization": f"token {key}"})
+        return reply.json()["message"] if reply.status_code == 405 else None
+
     def merge(self, by=OWNER, method="merge", title=None, message=""):
         """As an admin would: protection is overridden."""
         self.wait_until_checked()

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx
 
-from tests.gitea.server import OWNER
+from tests.gitea.server import ADMIN
 from tests.scratch import until
 
 EVENTS = ["issues", "issue_comment", "pull_request", "pull_request_review", "push", "status", "workflow_job"]
@@ -73,7 +73,7 @@ class Webhooks:
         if self.url and repo.id not in self._hooks:
             target = {"url": f"http://127.0.0.1:{self._relay.server_port}/", "content_type": "json"}
             hook = {"type": "gitea", "active": True, "events": EVENTS, "config": {**target, "secret": self.secret}}
-            self._hooks[repo.id] = repo.call("POST", "/hooks", hook, OWNER)["id"]
+            self._hooks[repo.id] = repo.call("POST", "/hooks", hook, ADMIN)["id"]
 
     def hold(self):
         """Keep later deliveries in `held`. They come a moment after their cause: `flush` before looking."""

@@ -105,6 +105,15 @@ def read_ticks(markdown: str, rows: Sequence[Row]) -> dict[str, bool] | None:
     return ticks if len(ticks) == len(keys) else None
 
 
+def as_clause(rows: Sequence[Row], ticks: Mapping[str, bool]) -> str:
+    """What to type after `execute` to the same effect."""
+    changed = [row for row in rows if ticks.get(row.key, row.ticked) != row.ticked]
+    leads = {"without": True, "with": False}
+    phases = {lead: [row.key for row in changed if row.ticked == was and not row.group] for lead, was in leads.items()}
+    choices = [row.key for row in changed if row.group and not row.ticked]
+    return " ".join([*(f"{lead} {', '.join(keys)}" for lead, keys in phases.items() if keys), *choices])
+
+
 def freeze(graph: Graph, options: Options, ticks: Mapping[str, bool], clause: str) -> Selections | Refusal:
     """`ticks` change the defaults, and `clause`, the text after `execute`, changes both."""
     try:

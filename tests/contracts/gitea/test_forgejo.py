@@ -74,7 +74,10 @@ async def test_pull_requests_commits_and_statuses_are_read(rig, replies):
     topic = await rig.adapter.pull(f"{NAME}#211")
     assert (topic.pull.branch, topic.pull.fork, topic.pull.mergeable) == ("readme-change-1", True, "clean")
     assert [one.message for one in await rig.adapter.commits(f"{NAME}#119")] == ["change\n", "another change\n"]
-    assert {one.pull.state for one in await rig.adapter.open_pulls(rig.project, "readme-change-1")} >= {"open", "closed"}
+    assert {one.pull.state for one in await rig.adapter.open_pulls(rig.project, "readme-change-1")} >= {
+        "open",
+        "closed",
+    }
 
     statuses = next(reply for (method, path), reply in replies.items() if method == "GET" and "/statuses/" in path)
     replies["GET", f"/statuses/{topic.pull.head}"] = statuses

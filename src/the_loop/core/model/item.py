@@ -189,6 +189,7 @@ class Selecting(Part):
     execute: Origin | None = None  # Waits, with `by` and `clause`, for the checklist to be read.
     by: str = ""
     clause: str = ""
+    told_to_type: bool = False  # Ticks that did not count have been offered as words.
 
     @property
     def tag(self) -> str:
@@ -435,10 +436,11 @@ class Item(Part):
     def linked(self, ref: str) -> LinkedPull | None:
         return next((linked for linked in self.pulls if linked.pull.ref.lower() == ref.lower()), None)
 
-    def approving(self, surface: Surface) -> list[CommentReceived]:
-        """The gate's approvals that their authors could delete there, as they cannot a review or a press."""
+    def approving(self, surface: Surface, reviews: bool = False) -> list[CommentReceived]:
+        """The gate's approvals that their authors could delete there, as they cannot a press."""
         cast = self.gate.ballots.values() if self.gate else ()
-        return [said for said in cast if said.origin.surface == surface and said.origin.kind in ("comment", "inline")]
+        kinds = ("comment", "inline", "review") if reviews else ("comment", "inline")
+        return [said for said in cast if said.origin.surface == surface and said.origin.kind in kinds]
 
     def fate_of(self, message: int) -> str:
         session = self.agent

@@ -12,6 +12,7 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     reactions: bool = False
     checklists: bool = False  # People can tick the boxes of our comments.
     merge_queue: bool = False
+    delete_reviews: bool = False  # A submitted review can vanish, and no webhook says so.
     longest_text: int = 65_536  # In characters, for a comment or a description.
 
 
@@ -26,6 +27,8 @@ class ServiceKind(Struct, frozen=True, kw_only=True):
     public_site: str = ""  # Where its pages are, if that is not the configured URL.
     pull_mark: str = "#"  # `!` where pull requests are numbered apart from issues.
     pull_source: str = "refs/pull/{number}/head"
+    file_page: str = "{web}/blob/{commit}/{path}"
+    changes_page: str = "{pull}/files/{commit}"  # All that a pull request changes, up to that commit.
     secret_names: tuple[str, ...] = ()  # Variables that only the daemon may see.
     webhook: str = ""  # Names `webhooks.NAMEWebhook` in the config, the path and the secret.
 
@@ -58,9 +61,11 @@ HOSTED = (
     ServiceKind(
         name="gitea",
         title="Gitea",
-        can=Capabilities(reactions=True, checklists=True),
+        can=Capabilities(reactions=True, checklists=True, delete_reviews=True),
         project=rf"\w[\w.-]{{0,99}}/{_SEGMENT}",
         page="{project}/(?:issues|pulls)/{number}",
+        file_page="{web}/src/commit/{commit}/{path}",
+        changes_page="{web}/compare/{base}...{commit}",
         secret_names=("GITEA_TOKEN",),
         webhook="gitea",
     ),

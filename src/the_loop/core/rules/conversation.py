@@ -243,10 +243,11 @@ def on_ticket_edited(draft: DecisionBuilder, edit: TicketEdited) -> None:
     if edit.editor.id:
         holds.note_now(draft, edit.editor, ticket.url)
     if editor.role != "authorised":
-        if not (edit.editor.id or draft.can.edit_history) and people.is_authorised(
-            draft.settings, ticket.author, draft.item.ref
-        ):
-            draft.say(origin, for_people.EDITOR_UNKNOWN.format(service=refs.kind_of(draft.item.ref).title))
+        is_unknown, service = not (edit.editor.id or draft.can.edit_history), refs.kind_of(draft.item.ref).title
+        if is_unknown and ticket.body == for_people.BODY_WITHHELD:
+            draft.say(origin, for_people.SAY_THE_DESCRIPTION.format(service=service))
+        elif is_unknown and people.is_authorised(draft.settings, ticket.author, draft.item.ref):
+            draft.say(origin, for_people.EDITOR_UNKNOWN.format(service=service))
         return draft.drop(origin, "edited-by-outsider", by=editor.name)
     draft.item.ticket = replace(ticket, title=edit.title, body=edit.body)
     draft.log("ticket.edited", by=editor.name)

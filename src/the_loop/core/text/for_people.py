@@ -48,6 +48,16 @@ TICKS_IGNORED = (
     "Some changes to the ticks do not count, because {service} does not show that an authorised person made them. "
     "Phases that are typed, as in `the-loop execute without 14`, always do."
 )
+TICKS_UNATTRIBUTED = (
+    "Nothing has started: {service} does not say who changed the ticks, so they do not count. "
+    "To choose what is ticked, say:\n\n`the-loop execute {clause}`\n\n"
+    "For the list as it was, say `the-loop execute` again."
+)
+BODY_WITHHELD = "(The description is left out: it may have been edited after this work was asked for.)"
+SAY_THE_DESCRIPTION = (
+    "The agent was not given the description: it may have been edited after this work was asked for, and {service} "
+    "does not say by whom. If it is right, paste it into a comment."
+)
 EDITOR_UNKNOWN = "That edit does not count, because {service} does not say who made it. Say it in a new comment."
 WHICH_REPOSITORY = "Name the repository to work in: {choices}."
 NO_REPOSITORY = "No repository in the config lists this project under `tickets`."
@@ -214,7 +224,8 @@ def review_request(
         ready = f"This has {since}, and is ready for your review again."
     parts = [f"### {node.title or node.id}", ready]
     for path, digest in check.digests.items():
-        url = f"{web}/blob/{commit}/{refs.spec_dir(item.ref)}/{quote(path)}" if web and commit else ""
+        page = refs.kind_of(item.workspace.checkouts[0].repo.name).file_page
+        url = web and commit and page.format(web=web, commit=commit, path=f"{refs.spec_dir(item.ref)}/{quote(path)}")
         parts.append(f"**{_link(path, url)}** at `{commit[:7]}`\n\n{digest}")
     if node.approves_commits:
         lines = [_pull_at_commit(linked.pull) for linked in item.open_pulls]
@@ -341,7 +352,8 @@ def _pull(pull: Pull) -> str:
 
 
 def _pull_at_commit(pull: Pull) -> str:
-    changes = f"{pull.url}/files/{pull.head}" if pull.url else ""
+    parts = {"web": pull.url.rsplit("/", 2)[0], "pull": pull.url, "base": quote(pull.base), "commit": pull.head}
+    changes = refs.kind_of(pull.ref).changes_page.format(**parts) if pull.url else ""
     return f"- {_pull(pull)} at {_link(f'`{pull.head[:7]}`', changes)}"
 
 

@@ -13,6 +13,7 @@ from the_loop.core.model.values import Pull
 from the_loop.core.text.visible import without_invisible
 from the_loop.integrations.gitea import wire
 from the_loop.integrations.gitea.api import PAGE, Api
+from the_loop.integrations.gitea.reviews import Reviews
 from the_loop.integrations.shared.checks import GATES, Check, Expected, State, judged, usual
 from the_loop.integrations.shared.logs import tail
 from the_loop.integrations.shared.projects import Project
@@ -53,6 +54,9 @@ class Checks:
             )
             for status in statuses
         ]
+        # A refusal for want of approvals is tried again when this changes, whoever gives them.
+        if pull.mergeable == "clean" and 0 < base.required_approvals > await Reviews(self._api, pull.ref).approvals():
+            pull = replace(pull, mergeable="blocked")
         habits = await self._usual(project, pull.base, base.commit.id)
         return judged(pull, checks, replace(habits, required=_required(base, {check.name for check in checks})))
 

@@ -28,6 +28,9 @@ class Reviews:
     async def inline(self) -> list[Comment]:
         return [comment for _, comment in await self._on_lines(await self._listed())]
 
+    async def approvals(self) -> int:
+        return sum(one.state == "APPROVED" and one.official and not one.dismissed for one in await self._listed())
+
     async def reply(self, thread: str, body: str, priority: Priority) -> Comment | None:
         """A thread is a line of a file, and the API writes there only in a review. None if that cannot be done."""
         listed = await self._listed()

@@ -69,6 +69,7 @@ class Review(Written):
     state: str = ""
     commit_id: str = ""
     dismissed: bool = False
+    official: bool = False  # It counts towards the approvals that the base branch needs.
     comments_count: int = 0
 
 

@@ -13,7 +13,7 @@ from the_loop.integrations.shared.service import Gone
 async def find(to: Connection, item: Item) -> list[Input]:
     """A webhook can bring a comment before the service's replicas have it, so then a new one is not yet missed."""
     found = []
-    for said in item.approving(to.name):
+    for said in item.approving(to.name, to.can.delete_reviews):
         origin, kind = said.origin, cast(Kind, said.origin.kind)
         try:
             if comment := await to.service.comment(origin.place, kind, origin.id):
@@ -26,7 +26,8 @@ async def find(to: Connection, item: Item) -> list[Input]:
             missing = all(one.id != origin.id for one in await to.service.comments(origin.place, kind))
         except Gone:
             missing = True
-        if missing and not (to.has_webhooks and to.pace.now() - said.written.at < OVERLAP):
+        may_lag = kind != "review" and to.has_webhooks and to.pace.now() - said.written.at < OVERLAP
+        if missing and not may_lag:
             # The webhook's key may be spent: a deletion can arrive ahead of its comment.
             key = f"{to.name}:missing:{origin.kind}:{origin.id}"
             found.append(Input(key, item.ref, Ignored(origin, "deleted-comment")))

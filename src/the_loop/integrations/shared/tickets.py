@@ -9,13 +9,12 @@ from the_loop.core.model.effects import OpenTicket, ReadTicket
 from the_loop.core.model.events import Closed, Event, Reopened, Source, TicketOpened, TicketRead
 from the_loop.core.model.ports import Attempt, Refused
 from the_loop.core.model.values import Repo, Ticket
+from the_loop.core.text.for_people import BODY_WITHHELD
 from the_loop.core.text.visible import plain, visible
 from the_loop.integrations.shared import inputs, markup
 from the_loop.integrations.shared.closing import LONGEST_TITLE
 from the_loop.integrations.shared.connection import Connection
 from the_loop.integrations.shared.entries import Topic
-
-BODY_WITHHELD = "(The description is left out: it may have been edited after this work was asked for.)"
 
 Describe = Callable[[str], Awaitable[Repo]]  # A repository on any service, by its name.
 

@@ -53,6 +53,11 @@ def on_checklist_read(draft: DecisionBuilder, read: ChecklistRead) -> None:
     selecting = draft.item.run.selecting
     if selecting is None or selecting.execute is None:
         return draft.because("nothing-new")
+    if clause := _unattributed_ticks(draft, selecting, read.revisions):
+        text = for_people.TICKS_UNATTRIBUTED.format(service=refs.kind_of(draft.item.ref).title, clause=clause)
+        draft.refuse(selecting.execute, "edited-by-outsider", text, by="")
+        selecting.execute, selecting.told_to_type = None, True
+        return None
     ticks = _authorised_ticks(draft, selecting, read.revisions)
     if ticks is not None:
         return _freeze(draft, selecting, ticks)
@@ -61,6 +66,15 @@ def on_checklist_read(draft: DecisionBuilder, read: ChecklistRead) -> None:
     selecting.execute = None
     draft.chat(for_people.CHECKLIST_REPLACED, selecting.tag)
     transitions.offer_phases(draft)
+
+
+def _unattributed_ticks(draft: DecisionBuilder, selecting: Selecting, revisions: Sequence[Revision]) -> str:
+    """They are most likely the person's own, and a choice is final, so they are first offered as words to type."""
+    if draft.can.edit_history or selecting.told_to_type or selecting.clause.strip() or len(revisions) < 2:
+        return ""
+    rows = selection.rows(draft.graph, selecting.options)
+    ticks = None if revisions[-1].editor else selection.read_ticks(revisions[-1].text, rows)
+    return selection.as_clause(rows, ticks) if ticks else ""
 
 
 def _authorised_ticks(
@@ -80,7 +94,7 @@ def _authorised_ticks(
         elif changed:
             draft.log("channel.dropped", reason="edited-by-outsider", channel=service.name, by=editor, ticks=changed)
             ignored = True
-    if ignored:
+    if ignored and not selecting.told_to_type:
         draft.post(for_people.TICKS_IGNORED.format(service=service.title))
     return ticks
 

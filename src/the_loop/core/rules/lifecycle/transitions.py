@@ -194,10 +194,14 @@ def options(draft: DecisionBuilder) -> selection.Options:
 def offer_phases(draft: DecisionBuilder) -> None:
     selecting = draft.item.run.selecting = Selecting(draft.item.next_version(), options(draft))
     rows = selection.rows(draft.graph, selecting.options)
-    text = selection.render(rows, tickable=draft.can.checklists or not draft.can.hosted)
+    text = selection.render(rows, tickable=not draft.can.hosted or (draft.can.checklists and _knows_editors(draft)))
     draft.log("comment.posted", by="the-loop", text=text)
     draft.post(text, selecting.tag)
     show_checklist(draft, selecting)
+
+
+def _knows_editors(draft: DecisionBuilder) -> bool:
+    return draft.can.edit_history or draft.settings.webhook(refs.service_of(draft.item.ref)).enabled
 
 
 def show_checklist(draft: DecisionBuilder, selecting: Selecting, move: bool = False) -> None:
