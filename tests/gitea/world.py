@@ -38,6 +38,9 @@ class OnGitea:
         del self.environ["GH_TOKEN"]
         self.environ |= {"GITEA_TOKEN": self.gitea.token, "THE_LOOP_GITEA_WEBHOOK_SECRET": SECRET}
 
+    def named(self, repository):
+        return f"gitea:{repository}"
+
     async def start(self):
         self.config.write_text(yaml.safe_dump(for_gitea(self.settings, self.gitea.url)))
         if url := self.gitea.webhooks.url:

@@ -17,7 +17,7 @@ async def test_an_operator_shapes_a_ticket_and_gives_it_a_room_and_people(phone)
     await run(world, "start", ticket.issue.url)
     assert "security-review" in await run(world, "execute", "#1", "without", "12", code=1)
     await run(world, "add-channel", "issue-1", "#greeting", "--listen", "all")
-    await run(world, "execute", "octo/hello#1", "without", "spec-chain,", "14")
+    await run(world, "execute", world.named("octo/hello#1"), "without", "spec-chain,", "14")
     assert ticket.item.node == "implementation" and "capability-docs" in ticket.item.run.selections.skipped
 
     guest = phone.slack.user("Guest")
@@ -42,4 +42,4 @@ async def test_an_operator_starts_links_and_reviews_pull_requests(world):
     await run(world, "review", reviewed.issue.url)
     await run(world, "contribute", helped.ref, "add a test")
     assert (reviewed.item.run.loop, helped.item.run.goal) == ("pdlc-review-loop", "add a test")
-    assert "issues/99" in await run(world, "do", "octo/hello#99", code=1)
+    assert "issues/99" in await run(world, "do", world.named("octo/hello#99"), code=1)

@@ -142,8 +142,8 @@ async def test_a_stopped_item_starts_again_from_its_work_and_keeps_its_pull_requ
 async def test_a_checkout_that_cannot_be_saved_stays_and_cleanup_tries_again(world):
     ticket = await world.ticket()
     ticket.agent.write({"evidence/proof.md": "Seen.\n"})
-    saved_refs = world.layout.mirror("octo/hello") / "refs/the-loop"
-    git(world.layout.mirror("octo/hello"), "pack-refs", "--all")
+    saved_refs = world.layout.mirror(world.named("octo/hello")) / "refs/the-loop"
+    git(world.layout.mirror(world.named("octo/hello")), "pack-refs", "--all")
     saved_refs.mkdir(exist_ok=True)
     (saved_refs / "saved").write_text(git(ticket.agent.checkout, "rev-parse", "HEAD"))
     ticket.issue.close()

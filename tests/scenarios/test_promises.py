@@ -157,7 +157,7 @@ async def test_the_work_in_each_of_an_items_checkouts_can_be_had_back(make_world
     ticket = await world.ticket_at("implementation", f"{SHORT} repos=octo/hello,octo/docs")
     await ticket.agent.hears("octo/docs: /")
     for name in ("octo/hello", "octo/docs"):
-        (world.layout.checkout(ticket.ref, name) / "unsaved.txt").write_text(name)
+        (world.layout.checkout(ticket.ref, world.named(name)) / "unsaved.txt").write_text(name)
     ticket.issue.close()
     await ticket.ends()
     assert (await world.cli("restore", ticket.ref, tmp_path / "back")).returncode == 0

@@ -116,8 +116,8 @@ async def test_an_item_can_work_in_several_repositories(make_world):
     docs = world.github.create_repo("octo/docs")
     ticket = await world.ticket_at("implementation", f"{SHORT} repos=octo/hello,octo/docs")
     await ticket.agent.hears("octo/docs: /")
-    commit(world.layout.checkout(ticket.ref, "octo/docs"), {"manual.md": "Hello.\n"})
-    await ticket.agent.open_pull(repo="octo/docs")
+    commit(world.layout.checkout(ticket.ref, world.named("octo/docs")), {"manual.md": "Hello.\n"})
+    await ticket.agent.open_pull(repo=world.named("octo/docs"))
     await ticket.walk_to("complete")
     assert docs.file("manual.md") == "Hello.\n" and world.repo.file("greeting.txt") and ticket.issue.closed
 

@@ -167,6 +167,10 @@ class World(logging.Handler):
         )
         return events.Input(key, ref, said)
 
+    def named(self, repository):
+        """As the config and the daemon call a repository of this world's forge."""
+        return repository
+
     def events(self, name="", ref=""):
         return [row.fields for row in self.store.events(10_000, ref, name)]
 

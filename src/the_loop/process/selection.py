@@ -217,6 +217,10 @@ def _typed_choice(item: Item, choices: Mapping[str, list[str]]) -> tuple[str, st
     for option in choices[group]:
         if option.lower() == value:
             return group, option
+    # A repository may go without its service, where only one has that name.
+    fits = [option for option in choices[group] if group == "repos" and option.lower().endswith(f":{value}")]
+    if len(fits) == 1:
+        return group, fits[0]
     raise _RefusedError("unknown-choice", f"That `{group}` is not offered. Choose from: {', '.join(choices[group])}.")
 
 

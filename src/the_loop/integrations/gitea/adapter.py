@@ -20,12 +20,13 @@ from the_loop.integrations.shared import markup
 from the_loop.integrations.shared.checks import GATES
 from the_loop.integrations.shared.closing import TicketLink
 from the_loop.integrations.shared.context import Context
-from the_loop.integrations.shared.entries import Comment, Commit, Cursor, Kind, News, Page, Topic
+from the_loop.integrations.shared.entries import Comment, Commit, Cursor, Entry, History, Kind, News, Page, Topic
 from the_loop.integrations.shared.pace import Priority
 from the_loop.integrations.shared.projects import Project
 from the_loop.integrations.shared.service import Forge, Gone, Headers, Missing, Tickets
 
 REACTIONS = {"seen": "eyes", "done": "+1", "refused": "confused"}
+OPENING_SECONDS = 30
 
 
 class Adapter(Tickets, Forge):
@@ -111,6 +112,16 @@ class Adapter(Tickets, Forge):
 
     async def reopening(self, topic: Topic) -> tuple[float, str]:
         return await self._last(topic, ("reopen",), 0)
+
+    async def history(self, entry: Entry, whole: bool) -> History | None:
+        """Gitea keeps none for us. But a pull request whose last change is its own first push was never edited."""
+        if isinstance(entry, Topic) and entry.is_pull and entry.updated - entry.created < OPENING_SECONDS:
+            project, path = self._where(entry.ref)
+            first = await self._api.read(project, f"{path}/timeline?page=1&limit=10", list[wire.TimelineEntry])
+            push = next((one for one in first if one.type == "pull_push"), wire.TimelineEntry())
+            if wire.seconds(push.created_at) == entry.updated:
+                return History()
+        return None
 
     async def create(self, project: Project, title: str, text: str, marker: str) -> Topic:
         reply = await self._api.call(project, "POST", "/issues", {"title": title, "body": markup.marked(text, marker)})
