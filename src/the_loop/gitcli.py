@@ -103,6 +103,12 @@ class Git:
     async def contains(self, commit: str, ancestor: str) -> bool:
         return commit == ancestor or (await self.attempt("merge-base", "--is-ancestor", ancestor, commit)).code == 0
 
+    async def renamed_to(self, branch: str) -> str:
+        """What `git branch -m` has made of a branch that is gone, or nothing."""
+        said = f"--grep-reflog=Branch: renamed refs/heads/{branch} to "
+        done = await self.attempt("log", "-g", "-1", "--fixed-strings", said, "--format=%gD", "--branches", "--")
+        return done.out.partition("@{")[0].removeprefix("refs/heads/")
+
     async def has_merged(self, base: str, commit: str) -> bool:
         """Also true after a squash or a rebase, which leave the base with the changes but not the commits."""
         if await self.contains(base, commit):

@@ -46,3 +46,11 @@ async def test_a_conflict_goes_to_the_agent_and_its_resolution_is_approved_anew(
     assert (project / "README.md").read_text() == "goodbye\n"
     await ticket.approve()
     assert (project / "README.md").read_text() == "hello, world\n"
+
+
+async def test_a_base_that_is_renamed_during_review_is_followed(world, tmp_path):
+    project, ticket = await at_review(world, tmp_path)
+    git(project, "branch", "-m", "main", "trunk")
+    await ticket.approve()
+    await ticket.reaches("complete")
+    assert git(project, "show", "trunk:README.md") == "hello, world"

@@ -1,6 +1,7 @@
 """Turns a caller's request into an event, and waits for its answer. None means stored, but not yet answered."""
 
 import hashlib
+import os
 from pathlib import Path
 
 import msgspec
@@ -10,6 +11,8 @@ from the_loop.core.model.events import Answer, CommentReceived, Forced, Input, V
 from the_loop.core.model.values import Actor, Moment, Origin, Repo, Ticket
 from the_loop.engine.engine import Engine
 from the_loop.errors import UsageError
+from the_loop.host.layout import Layout
+from the_loop.host.workspace import saved_work
 
 OPERATOR = Actor("operator", "operator")
 
@@ -34,7 +37,7 @@ async def force(engine: Engine, ref: str, move: wire.Force, key: str, timeout: f
     return await engine.ask(Input(key, ref, forced), timeout)
 
 
-async def open_local(engine: Engine, new: wire.LocalTicket, key: str, timeout: float) -> Answer | None:
+async def open_local(engine: Engine, layout: Layout, new: wire.LocalTicket, key: str, timeout: float) -> Answer | None:
     path = Path(new.repository)
     if not path.is_absolute() or not _is_repository(path):
         raise UsageError(f"{new.repository} is not the absolute path of a git repository on the daemon's machine.")
@@ -43,7 +46,9 @@ async def open_local(engine: Engine, new: wire.LocalTicket, key: str, timeout: f
         new.title, new.body, Repo(name, name, new.base), test_command=new.test_command, setup_command=new.setup_command
     )
     said = msgspec.structs.replace(_said(engine, key, new.command), ticket=ticket)
-    return await engine.ask(Input(key, "" if engine.seen(key) else engine.new_local_ref(), said), timeout)
+    # A store from a backup has forgotten later tickets, and one of the same number would inherit their work.
+    used = await saved_work.last_local_number(layout, Path(name), os.environ)
+    return await engine.ask(Input(key, "" if engine.seen(key) else engine.new_local_ref(used), said), timeout)
 
 
 async def verb(engine: Engine, caller: str, ref: str, asked: Verb, timeout: float) -> Answer | None:

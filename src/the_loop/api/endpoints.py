@@ -24,6 +24,8 @@ from the_loop.core.model import refs
 from the_loop.core.model.events import Answer, Input, Remark, ShowTicket, Signal, Verb
 from the_loop.engine import housekeeping
 from the_loop.errors import UsageError
+from the_loop.host.layout import Layout
+from the_loop.paths import StateDir
 from the_loop.process.graph import Graph
 from the_loop.process.report import Report
 from the_loop.store import metrics
@@ -122,7 +124,8 @@ async def list_items(call: Call) -> wire.Board:
 
 async def open_local(call: Call) -> Answer | None:
     """Open a local ticket and start it. The answer's `ref` names it."""
-    return await commands.open_local(call.backend.engine, call.body, call.key, call.query.wait)
+    layout = Layout(StateDir(call.backend.settings().state.root).host)
+    return await commands.open_local(call.backend.engine, layout, call.body, call.key, call.query.wait)
 
 
 async def get_item(call: Call) -> wire.ItemDetail:

@@ -33,11 +33,11 @@ _LONGEST_PREAMBLE = 1 << 16
 class GitRelay:
     def __init__(self, keys: Keys) -> None:
         self._keys = keys
-        self._http = httpx.AsyncClient(timeout=httpx.Timeout(300, connect=20), verify=ssl.create_default_context())
+        self.http = httpx.AsyncClient(timeout=httpx.Timeout(300, connect=20), verify=ssl.create_default_context())
         self._renamed: dict[str, str] = {}  # As git does, later requests follow where the first was sent.
 
     async def aclose(self) -> None:
-        await self._http.aclose()
+        await self.http.aclose()
 
     async def discover(self, request: Request, repo: Repo) -> Response:
         url = httpx.URL(repo.url + _DISCOVERY, params={"service": request.query_params.get("service", "")})
@@ -67,16 +67,16 @@ class GitRelay:
     ) -> Response:
         discovering = body is None
         asked = {"accept-encoding": "identity"} | {n: request.headers[n] for n in _ASKED if n in request.headers}
-        onward = self._http.build_request(request.method, url, headers=asked, content=body)
+        onward = self.http.build_request(request.method, url, headers=asked, content=body)
         credentials = httpx.BasicAuth("x-access-token", await self._keys.git_token(repo.name))
         try:
-            reply = await self._http.send(onward, auth=credentials, stream=True, follow_redirects=discovering)
+            reply = await self.http.send(onward, auth=credentials, stream=True, follow_redirects=discovering)
         except httpx.HTTPError as error:
             raise Retry(f"{repo.name} cannot be reached from the coordinator ({error}).") from None
         if discovering and reply.url.netloc == onward.url.netloc:
             self._renamed[repo.url] = str(reply.url.copy_with(query=None)).removesuffix(_DISCOVERY)
         headers = {name: reply.headers[name] for name in _ANSWERED if name in reply.headers}
-        return StreamingResponse(_passed_on(reply), reply.status_code, headers)
+        return StreamingResponse(passed_on(reply), reply.status_code, headers)
 
 
 def branches_set_by(push: bytes) -> list[str]:
@@ -103,7 +103,7 @@ async def _rejoined(start: bytes, rest: AsyncIterator[bytes]) -> AsyncIterator[b
         yield chunk
 
 
-async def _passed_on(reply: httpx.Response) -> AsyncIterator[bytes]:
+async def passed_on(reply: httpx.Response) -> AsyncIterator[bytes]:
     try:
         async for chunk in reply.aiter_raw():
             yield chunk

@@ -22,6 +22,7 @@ from the_loop.api.backend import Backend
 from the_loop.api.endpoint import decoded, json_response, query_of
 from the_loop.api.endpoints import ENDPOINTS
 from the_loop.api.git_relay import GitRelay
+from the_loop.api.lfs_relay import Batch, LfsRelay
 from the_loop.core.model import refs
 from the_loop.core.model.ports import Keys, Refused
 from the_loop.core.model.values import Checkout, Saved
@@ -47,6 +48,7 @@ class Workers:
     def __init__(self, coordinator: Coordinator, keys: Keys) -> None:
         self._coordinator, self._keys = coordinator, keys
         self.relay = GitRelay(keys)
+        self._lfs = LfsRelay(keys, self.relay.http)
 
     def create_app(self, backend: Backend) -> Starlette:
         """The operator's token and the dashboard stay on the daemon's own port."""
@@ -66,6 +68,11 @@ class Workers:
             self._route("GET", f"{git}/info/refs", self._discover),
             self._route("POST", f"{git}/git-upload-pack", self._fetch),
             self._route("POST", f"{git}/git-receive-pack", self._push),
+            self._route("POST", f"{git}.git/info/lfs/objects/batch", self._lfs_batch),
+            *(
+                self._route(method, f"{git}.git/info/lfs/relayed/{{key}}", self._lfs_file)
+                for method in ("GET", "PUT", "POST")
+            ),
             Mount("", routes=for_agents, middleware=[Middleware(Guard, any_host=True)]),
         ]
         return Starlette(routes=routes, exception_handlers=routing.EXPLAINED)
@@ -122,6 +129,16 @@ class Workers:
     async def _push(self, request: Request, member: Member) -> Response:
         ref, checkout = self._checkout(request, member)
         return await self.relay.push(request, checkout.repo, partial(self._coordinator.may_push, member, ref, checkout))
+
+    async def _lfs_batch(self, request: Request, member: Member) -> Response:
+        ref, checkout = self._checkout(request, member)
+        asked = decoded(await _body(request, wire.MAX_BODY_BYTES), Batch)
+        if asked.operation != "download" and not self._coordinator.may_push(member, ref, checkout, checkout.branch):
+            raise HTTPException(403, "A worker can send large files only when the coordinator asks for a push.")
+        return await self._lfs.batch(request, checkout.repo, asked)
+
+    async def _lfs_file(self, request: Request, member: Member) -> Response:
+        return await self._lfs.transfer(request, self._checkout(request, member)[1].repo)
 
     def _checkout(self, request: Request, member: Member) -> tuple[str, Checkout]:
         given = request.path_params

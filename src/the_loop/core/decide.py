@@ -15,7 +15,7 @@ from the_loop.core.rules.agent import budgets, limits, permissions, sessions, su
 from the_loop.core.rules.lifecycle import closing, ending, failures, selection, start, status, steering
 from the_loop.core.rules.merge import delegates, holds, merging, pull_updates, pulls, queue
 from the_loop.core.rules.review import claims, critics
-from the_loop.core.rules.workspace import checkouts, fleet, teardown
+from the_loop.core.rules.workspace import checkouts, fleet, remotes, teardown
 
 Rule = Callable[[DecisionBuilder, Any], None]
 
@@ -31,6 +31,8 @@ ALWAYS: dict[type[e.Event], Rule] = {
     e.Probed: supervision.on_probed,
     e.Retired: teardown.on_retired,
     e.EffectFailed: failures.on_effect_failed,
+    e.EffectStalled: remotes.on_stalled,
+    e.BaseRenamed: remotes.on_base_renamed,
     e.Assigned: fleet.on_assigned,
     e.WorkerSeen: fleet.on_worker_seen,
     e.Moved: fleet.on_moved,

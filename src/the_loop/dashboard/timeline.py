@@ -60,6 +60,8 @@ _TOLD = {
     "queue.tested": ("", "The merge queue tested `{base}`"),
     "ticket.edited": ("", "{by} edited the ticket"),
     "effect.failed": ("bad", "{effect} failed: {reason}"),
+    "effect.stalled": ("warn", "Still retrying: {reason}"),
+    "base.renamed": ("", "The base branch `{old}` became `{new}`"),
     "worker.assigned": ("", "The worker {worker} took it"),
     "worker.unreachable": ("bad", "The worker {worker} became unreachable"),
     "worker.returned": ("good", "The worker {worker} is back"),

@@ -182,8 +182,8 @@ class Engine:
         doubt = self.doubt()
         return doubt.reason if doubt and self._doubtful.unheard(item) else ""
 
-    def new_local_ref(self) -> str:
-        self._last_local += 1
+    def new_local_ref(self, beyond: int = 0) -> str:
+        self._last_local = max(self._last_local, beyond) + 1
         return refs.local(self._last_local)
 
     def _follow_up(self, owner: str, decision: Decision) -> None:

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from the_loop.core.decision import Decision
 from the_loop.core.model import codec
-from the_loop.core.model.effects import Effect, Handover
-from the_loop.core.model.events import EffectFailed, Event
+from the_loop.core.model.effects import Effect, Handover, HostEffect
+from the_loop.core.model.events import EffectFailed, EffectStalled, Event
 from the_loop.core.model.ports import Attempt, Performer, Refused, Retry
 from the_loop.core.model.values import Message
 from the_loop.core.text import envelope
@@ -23,6 +23,7 @@ log = logging.getLogger("the_loop")
 
 LONGEST_BACKOFF = 30.0
 SURPRISES = 4  # How often an unexpected error is tried before the effect counts as failed.
+STALLED_SECONDS = 600  # After this long, people hear of work on a checkout that is still being retried.
 BATCH_MESSAGES, BATCH_BYTES = 200, 40_000  # What goes to an agent at once; a longer message goes alone.
 
 
@@ -30,6 +31,8 @@ class _Tries(Struct):
     of: int  # The effect's id in the outbox.
     made: int = 0
     surprises: int = 0
+    failing_since: float | None = None
+    reported: bool = False
 
 
 class Lanes:
@@ -84,6 +87,8 @@ class Lanes:
             effect = self._with_messages(codec.decode_effect(queued.effect))
             results = await self._performer(effect).perform(effect, attempt)
         except Retry as error:
+            if isinstance(effect, HostEffect) and effect.lane in ("workspace", "queue"):
+                await self._report_if_stalled(owner, str(error), tries)
             return await self._back_off(queued, str(error), tries.made, error.after)
         except Refused as error:
             results = [EffectFailed(queued.effect, str(error))]
@@ -105,6 +110,13 @@ class Lanes:
         # The effect has happened, so a full disk must delay its record, not repeat it.
         while not await self._committed(change):
             await self._engine.clock.sleep(1)
+
+    async def _report_if_stalled(self, owner: str, reason: str, tries: _Tries) -> None:
+        now = self._engine.clock.now()
+        tries.failing_since = now if tries.failing_since is None else tries.failing_since
+        if not tries.reported and (seconds := now - tries.failing_since) >= STALLED_SECONDS:
+            stalled = EffectStalled(self._engine.redactor.everything(printable(reason)), seconds)
+            tries.reported = await self._committed(lambda: self._engine.receive(None, owner, stalled))
 
     async def _back_off(self, queued: Queued, reason: str, tries: int, after: float | None) -> None:
         reason = printable(reason)

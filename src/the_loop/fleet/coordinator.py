@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from msgspec.structs import replace
 
 from the_loop import __version__
-from the_loop.core.model import codec, refs
+from the_loop.core.model import branches, codec, refs
 from the_loop.core.model.effects import HostEffect, Prepare, Probe, Publish, Push, ReadGraphs, UpdateBranch, View
 from the_loop.core.model.events import Assigned, Event, Input, Probed
 from the_loop.core.model.item import Item
@@ -150,7 +150,7 @@ class Coordinator:
         queued = self.engine.store.head_of(ref, Push.lane)
         effect = codec.decode_effect(queued.effect) if queued else None
         asked = isinstance(effect, Push | Publish) and effect.site.worker == member.name
-        own = refs.remote_branch(checkout.branch, branch) == branch
+        own = branches.is_own(checkout.branch, branch)
         return asked and own and branch != checkout.repo.base and not checkout.untrusted
 
     async def take(self, member: Member, ref: str, key: str) -> Taking:

@@ -64,9 +64,9 @@ class StoredMessage(msgspec.Struct, frozen=True):
     text: str
 
 
-# The rules never hear of a retry, so an item that waits for the daemon gets the cause from the outbox.
+# The rules do not hear of each retry, so an item that seems to be at work gets the cause from the outbox.
 _RETRY = "SELECT '; retrying: ' || error FROM outbox WHERE item = ref AND error IS NOT NULL"
-_REASON = f"CASE waits_for WHEN 'daemon' THEN reason || coalesce(({_RETRY}), '') ELSE reason END"
+_REASON = f"CASE WHEN waits_for IN ('daemon', 'agent') THEN reason || coalesce(({_RETRY}), '') ELSE reason END"
 CARD = ", ".join(_REASON if name == "reason" else name for name in Card.__struct_fields__)
 
 

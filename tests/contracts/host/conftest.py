@@ -2,6 +2,7 @@
 
 import itertools
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -68,6 +69,16 @@ class User:
 @pytest.fixture
 def user(tmp_path):
     return User(tmp_path / "home")
+
+
+@pytest.fixture
+def gpg_key(user):
+    with tempfile.TemporaryDirectory() as folder:  # Short enough for gpg-agent's socket.
+        user.environ["GNUPGHOME"] = folder
+        user.run('gpg --batch --passphrase "" --quick-generate-key "Test <$(git config user.email)>" rsa2048')
+        user.configure("[commit]\ngpgSign = true\n")
+        yield
+        user.run("gpgconf --kill gpg-agent")
 
 
 @pytest.fixture

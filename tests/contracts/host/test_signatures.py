@@ -1,7 +1,5 @@
 """Whose commits they are, and signatures by real SSH and GPG keys."""
 
-import tempfile
-
 import pytest
 
 from tests.scratch import commit, git
@@ -13,17 +11,7 @@ from the_loop.integrations.local.tracker import LocalTracker
 
 @pytest.fixture(params=["ssh", pytest.param("gpg", marks=pytest.mark.slow)])
 def key(request, user):
-    if request.param == "ssh":
-        user.sign_with_ssh()
-        yield
-        return
-    with tempfile.TemporaryDirectory() as folder:  # Short enough for gpg-agent's socket.
-        (user.home / ".gnupg").symlink_to(folder)
-        user.environ["GNUPGHOME"] = folder
-        user.run("gpg --batch --passphrase '' --quick-generate-key 'Test <test@example.test>' ed25519")
-        user.configure("[commit]\ngpgSign = true\n")
-        yield
-        user.run("gpgconf --kill gpg-agent")
+    user.sign_with_ssh() if request.param == "ssh" else request.getfixturevalue("gpg_key")
 
 
 async def test_every_commit_that_leaves_is_signed_and_the_checkout_follows(key, work, user):

@@ -424,6 +424,21 @@ class EffectFailed(Event, frozen=True):
     reason: str
 
 
+class EffectStalled(Event, frozen=True):
+    """Work on a checkout or its remote has failed for this long, and is still being retried."""
+
+    reason: str
+    seconds: float
+
+
+class BaseRenamed(Event, frozen=True):
+    """Comes before the result of whichever effect found it out."""
+
+    repo: str
+    old: str
+    new: str
+
+
 class RuleFailed(Event, frozen=True):
     """The rules could not handle one of the item's events, which has been set aside."""
 

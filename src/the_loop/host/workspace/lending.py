@@ -3,9 +3,11 @@
 import asyncio
 import os
 import tempfile
+from dataclasses import replace
 from pathlib import Path, PurePath
 
 from the_loop.core.model.values import Repo
+from the_loop.gitconfig import address
 from the_loop.host import safe_fs
 from the_loop.host.workspace import lfs, submodules
 from the_loop.host.workspace.mirror import HEADS, Mirror
@@ -40,7 +42,12 @@ async def lend_large_files(mirror: Mirror, repo: Repo, commit: str, base: str, c
 
 
 def project(mirror: Mirror, repo: Repo, commit: str) -> submodules.Project:
-    return submodules.Project(mirror.private, mirror.remote(repo), commit, HEADS + repo.base)
+    remote = mirror.remote(repo)
+    if (
+        repo.web and repo.url.endswith(f"/{repo.name}") and address(repo.web) != address(repo.url)
+    ):  # A worker's relay serves only this one repository.
+        remote = replace(remote, url=repo.web, credentials_of="")
+    return submodules.Project(mirror.private, remote, commit, HEADS + repo.base)
 
 
 async def lend(mirror: Mirror, repo: Repo, commit: str, checkout: Path) -> None:

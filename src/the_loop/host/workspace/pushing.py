@@ -15,7 +15,7 @@ from the_loop.core.model.values import Branch
 from the_loop.gitcli import quoted
 from the_loop.host.workspace import lending, outgoing
 from the_loop.host.workspace.clone import Clone, Tips, stage
-from the_loop.host.workspace.mirror import HEADS
+from the_loop.host.workspace.mirror import HEADS, base_of, is_local
 from the_loop.host.workspace.signing import signed
 
 
@@ -31,6 +31,10 @@ async def _send(clone: Clone, commit: str, wanted: str) -> str:
     repo, mirror = clone.repo, clone.mirror
     if wanted == repo.base or clone.checkout.untrusted:
         raise Refused("the-loop pushes neither to the base branch nor to a fork. Describe the change in a comment.")
+    known = await mirror.branches()
+    if not is_local(repo) and unblocked(wanted, known) not in known:  # A pull request follows, and needs the base.
+        await mirror.fetch(repo)
+    base_of(repo, await mirror.git.refs("--heads"))
     await outgoing.clear_the_way(clone, commit)
     for fresh in (False, True):
         if fresh:

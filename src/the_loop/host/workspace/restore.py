@@ -16,14 +16,17 @@ from the_loop.host.workspace.snapshot import SAVED_GIT, Manifest, read_manifest
 
 
 async def restore(layout: Layout, saved: Sequence[Saved], directory: Path) -> list[Path]:
-    """Make a clone that stands alone: `directory` itself, or a folder in it for each of several repositories."""
+    return await restore_from([(layout.mirror(work.repo), work) for work in saved], directory)
+
+
+async def restore_from(saved: Sequence[tuple[Path, Saved]], directory: Path) -> list[Path]:
+    """Make a clone that stands alone: `directory` itself, or a folder in it for each of several mirrors."""
     directory = directory.absolute()
     if directory.exists() and (not directory.is_dir() or any(directory.iterdir())):
         raise LoopError(f"{directory} is not an empty folder. Name a new one.")
     environ = {**os.environ, **NO_USER_CONFIG, **identity(os.environ, "")}
     paths = []
-    for work in saved:
-        mirror = layout.mirror(work.repo)
+    for mirror, work in saved:
         if not mirror.is_dir():
             raise LoopError(f"This machine has no copy of {work.repo}. Restore it where the item last ran.")
         manifest = await read_manifest(Git.at(mirror, environ), work.commit, "restored")

@@ -5,10 +5,17 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from the_loop.core.model.effects import FindMerge, Merge
-from the_loop.core.model.events import Closed, MergeAnswered
+from the_loop.core.model.events import BaseRenamed, Closed, MergeAnswered
+from the_loop.core.model.values import Repo
 from the_loop.gitcli import UNDER_WAY, Git, complaint, identity
 from the_loop.gitconfig import UserConfig
 from the_loop.integrations.local import applying, methods
+
+
+async def renamed(repo: Repo, environ: Mapping[str, str]) -> list[BaseRenamed]:
+    git = Git.at(Path(repo.url), environ)
+    gone = Path(repo.url).is_dir() and (await git.attempt("show-ref", "--verify", f"refs/heads/{repo.base}")).code
+    return [BaseRenamed(repo.name, repo.base, name)] if gone and (name := await git.renamed_to(repo.base)) else []
 
 
 async def merge(effect: Merge, environ: Mapping[str, str]) -> MergeAnswered:

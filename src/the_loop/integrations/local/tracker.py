@@ -5,11 +5,13 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
 from the_loop.core.model import effects, refs
 from the_loop.core.model.events import ChecklistRead, Closed, Event, Posted, PullOpened
 from the_loop.core.model.ports import Attempt, Refused
 from the_loop.core.model.values import Moment, Pull
-from the_loop.integrations.local.merging import find, merge
+from the_loop.integrations.local.merging import find, merge, renamed
 
 
 class LocalTracker:
@@ -18,6 +20,10 @@ class LocalTracker:
         self._merging: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def perform(self, effect: effects.TrackerEffect, attempt: Attempt) -> Sequence[Event]:
+        if isinstance(effect, effects.Merge | effects.FindMerge) and (
+            news := await renamed(effect.repo, self._environ)
+        ):
+            return [*news, *await self.perform(replace(effect, repo=replace(effect.repo, base=news[0].new)), attempt)]
         match effect:
             case effects.PostComment(tag=tag) if tag:
                 return [Posted(tag, "operator", Moment(time.time()))]
