@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import yaml
 
+from the_loop.core.model.services import HOSTED
+
 # Without these, words would go unheard or a merge unguarded. Any other key may simply fall back to its default.
-_SECTIONS = ("repositories", "graphs", "state", "slack", "github", "gitea", "gitlab", "jira", "linear", "fleet")
+_SECTIONS = ("repositories", "graphs", "state", "slack", *(kind.name for kind in HOSTED), "fleet")
 _ROUTING = ("authorizedUsers", "allowedBots", "gates", "mergeOnApproval")
 _ITEM = "- "
 

@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+from the_loop.core.model import refs
 from the_loop.errors import LoopError
 
 _SOCKET_PATH_LIMIT = 100
@@ -14,7 +15,7 @@ BORROWS_PUBLISHED = "borrows-published"  # In a private git directory. Version 0
 
 def _slug(name: str, digest: int = 12) -> str:
     """Readable, safe in a path and in tmux, and different for different names."""
-    readable = re.sub(r"[^A-Za-z0-9]+", "-", name.removeprefix("github:"))[-40:].strip("-")
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", refs.short(name))[-40:].strip("-")
     return f"{readable}-{hashlib.sha256(os.fsencode(name)).hexdigest()[:digest]}"
 
 

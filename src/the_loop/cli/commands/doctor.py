@@ -20,7 +20,7 @@ _MARKS = {"ok": ("✓", "green"), "note": ("•", "yellow"), "fail": ("✗", "re
 @format_option
 @pass_context
 def doctor(context: Context, format: str) -> None:
-    """Check the config, git, tmux, the sandbox, agents, GitHub, Slack and the daemon. Changes nothing."""
+    """Check the config, git, tmux, the sandbox, agents, each service, Slack and the daemon. Changes nothing."""
     examine(context.config_path, context.environ, format)
 
 

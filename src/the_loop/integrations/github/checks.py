@@ -1,16 +1,14 @@
 """A pull request with all that bears on its merge: checks and the base branch's rules."""
 
-import re
-
 from msgspec.structs import replace
 
 from the_loop.core.model.ports import Retry
 from the_loop.core.model.values import Pull
-from the_loop.core.text.visible import without_invisible
 from the_loop.integrations.github import wire
 from the_loop.integrations.github.branches import Branches
 from the_loop.integrations.github.repos import UNAVAILABLE, Repository
 from the_loop.integrations.github.runs import PASSING, Run, Runs
+from the_loop.integrations.shared import logs
 from the_loop.integrations.shared.checks import judged
 from the_loop.integrations.shared.entries import Topic
 from the_loop.integrations.shared.http import REDIRECTS
@@ -20,9 +18,6 @@ from the_loop.integrations.shared.response import BadResponse
 LOGS_READ = 5  # For one commit. A broken build can fail a hundred jobs in the same way.
 LOGS_BYTES = 1 << 20
 LOG_WINDOW = 256 << 10
-TAIL_LINES, TAIL_CHARACTERS = 60, 4000
-
-_LOG_NOISE = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[0-9;?]*[A-Za-z]|[\0-\x08\x0b-\x1f\x7f]", re.M)
 
 
 class Checks:
@@ -57,7 +52,7 @@ class Checks:
             log = await self._log(repo, check) if read_log else ""
         except Retry:
             log = ""  # That the check failed matters more than why.
-        return replace(check, detail=log or _tail(check.detail))
+        return replace(check, detail=log or logs.tail(check.detail))
 
     async def _log(self, repo: Repository, check: Run) -> str:
         job = check.job
@@ -72,14 +67,6 @@ class Checks:
             log = reply.body[-LOG_WINDOW:] if reply.ok else b""
             if reply.status in REDIRECTS:
                 log = await repo.api.download_tail(reply.location, LOG_WINDOW)
-            tail = _tail(log.decode(errors="replace")).encode()
+            tail = logs.tail(log.decode(errors="replace")).encode()
             self._logs.put(str(job), tail)
         return tail.decode()
-
-
-def _tail(log: str) -> str:
-    """Up to the last error, because what follows it in an Actions log is the runner cleaning up."""
-    before, error, after = log.rpartition("##[error]")
-    text = before + error + after.partition("\n")[0] if error else log
-    lines = _LOG_NOISE.sub("", text).rstrip().split("\n")
-    return without_invisible("\n".join(lines[-TAIL_LINES:])[-TAIL_CHARACTERS:])
