@@ -19,7 +19,7 @@ class Note:
     def __init__(self, issue, text, author, marker=""):
         self.issue, self.text, self.author, self.marker = issue, text, author, marker
         self.id, self.created = str(next(issue.toy.ids)), issue.toy.now()
-        self.updated, self.url = self.created, f"{issue.url}?comment={self.id}"
+        self.updated, self.url = self.created, f"{issue.url}#comment-{self.id}"
 
     def edit(self, text, by=None):
         self.text, self.updated = text, self.issue.toy.now()
