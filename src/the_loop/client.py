@@ -150,6 +150,9 @@ class Client:
         """Send an agent's verb, whose `request` is a `new_key()`. Only an operator needs to name the item."""
         return self._ask("/agent/verbs", verb, verb.request, seconds, ref)
 
+    def pause_all(self, paused: bool = True) -> Answer:
+        return self.request("POST", f"{wire.PREFIX}/pause-all", wire.PauseAll(paused), Answer)
+
     def gc(self, older_than_days: float, dry_run: bool = False) -> wire.Collected:
         return self.request("POST", f"{wire.PREFIX}/gc", wire.Collect(older_than_days, dry_run), wire.Collected)
 

@@ -48,6 +48,11 @@ class LocalTicket(Body, frozen=True):
     command: Literal["do", "start"] = "do"
     test_command: Annotated[str, Meta(max_length=10_000)] = ""
     setup_command: Annotated[str, Meta(max_length=10_000)] = ""
+    after: Annotated[tuple[Name, ...], Meta(max_length=50)] = ()  # Tickets that must be done first.
+
+
+class PauseAll(Body, frozen=True):
+    paused: bool
 
 
 class Collect(Body, frozen=True):

@@ -41,14 +41,25 @@ def test_a_name_without_a_service_is_on_the_tickets_own():
     assert found("Depends on local:3, #4", "local:9") == ["local:3", "local:4"]
 
 
-@given(st.lists(st.sampled_from(["Blocked by ", "#5", "#", "\n", "- ", "(", ")", "[", "](", "```", "~~", ", ", "é"]), max_size=60))
+@given(
+    st.lists(
+        st.sampled_from(["Blocked by ", "#5", "#", "\n", "- ", "(", ")", "[", "](", "```", "~~", ", ", "é"]),
+        max_size=60,
+    )
+)
 def test_any_text_gives_only_refs_that_it_holds(parts):
     assert len(named := found("".join(parts))) <= MOST_BLOCKERS and all(ref.startswith("octo/hello#5") for ref in named)
 
 
 @pytest.mark.parametrize(
     ("labels", "rank"),
-    [(["P0"], 1), (["bug", "Priority: High"], 2), (["priority::3"], 4), (["low-priority"], 4), (["p2p", "highlight"], 3)],
+    [
+        (["P0"], 1),
+        (["bug", "Priority: High"], 2),
+        (["priority::3"], 4),
+        (["low-priority"], 4),
+        (["p2p", "highlight"], 3),
+    ],
 )
 def test_labels_give_a_priority_where_the_service_has_none(labels, rank):
     assert priority(Topic(ref="", author=Actor("github", ""), labels=labels)) == rank

@@ -30,7 +30,12 @@ async def test_a_label_an_assignment_or_an_opening_command_starts_a_ticket_if_it
     ignored[0].issue.label("the-loop", by="stranger")
     ignored[1].issue.assign(world.github.login, by="stranger")
     ignored[3].issue.assign("hubot")
-    started = [world.issue(by="stranger"), world.issue(), world.issue(), world.issue(body="Greet.\r\n\r\nThe-loop start")]
+    started = [
+        world.issue(by="stranger"),
+        world.issue(),
+        world.issue(),
+        world.issue(body="Greet.\r\n\r\nThe-loop start"),
+    ]
     started[0].issue.label("The-Loop")
     started[1].issue.label("the-loop:start")
     started[2].issue.assign(world.github.login)
@@ -66,7 +71,9 @@ async def test_a_label_from_before_the_project_was_first_seen_starts_nothing(wor
 async def test_slots_go_by_priority_and_then_by_age_and_taking_the_label_off_takes_a_ticket_out(make_world):
     world = await make_world({"routing": {"maxSessions": 1}})
     running = await world.ticket()
-    low, old, dropped, new, urgent = [await labelled(world, *labels) for labels in (["priority: low"], [], [], [], ["P0"])]
+    low, old, dropped, new, urgent = [
+        await labelled(world, *labels) for labels in (["priority: low"], [], [], [], ["P0"])
+    ]
     dropped.issue.unlabel("the-loop")
     running.issue.label("the-loop")
     running.issue.unlabel("the-loop")
@@ -135,7 +142,9 @@ async def test_pausing_all_stops_every_agent_and_holds_new_work_through_a_restar
 @pytest.mark.slow
 async def test_thirty_labelled_tickets_merge_in_a_valid_order_with_no_command_but_the_approvals(world):
     blockers = {number: [one for one in (number // 2, number - 7) if one > 0] for number in range(1, 31)}
-    tickets = {n: world.issue(body="".join(f"Blocked by #{one}\n" for one in blockers[n]) or "Do it.") for n in blockers}
+    tickets = {
+        n: world.issue(body="".join(f"Blocked by #{one}\n" for one in blockers[n]) or "Do it.") for n in blockers
+    }
     for ticket in reversed(tickets.values()):
         ticket.issue.label("the-loop")
     waiting = dict(tickets)

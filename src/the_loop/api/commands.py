@@ -37,13 +37,20 @@ async def force(engine: Engine, ref: str, move: wire.Force, key: str, timeout: f
     return await engine.ask(Input(key, ref, forced), timeout)
 
 
-async def open_local(engine: Engine, layout: Layout, new: wire.LocalTicket, key: str, timeout: float) -> Answer | None:
+async def open_local(
+    engine: Engine, layout: Layout, new: wire.LocalTicket, after: tuple[str, ...], key: str, timeout: float
+) -> Answer | None:
     path = Path(new.repository)
     if not path.is_absolute() or not _is_repository(path):
         raise UsageError(f"{new.repository} is not the absolute path of a git repository on the daemon's machine.")
     key, name = _operators(key, "", new), str(path.resolve())
     ticket = Ticket(
-        new.title, new.body, Repo(name, name, new.base), test_command=new.test_command, setup_command=new.setup_command
+        new.title,
+        new.body,
+        Repo(name, name, new.base),
+        test_command=new.test_command,
+        setup_command=new.setup_command,
+        blockers=after,
     )
     said = msgspec.structs.replace(_said(engine, key, new.command), ticket=ticket)
     # A store from a backup has forgotten later tickets, and one of the same number would inherit their work.

@@ -22,7 +22,7 @@ from the_loop.api.backend import Backend
 from the_loop.api.endpoint import Endpoint, Position
 from the_loop.core.model import refs
 from the_loop.core.model.events import Answer, Input, Remark, ShowTicket, Signal, Verb
-from the_loop.engine import housekeeping
+from the_loop.engine import housekeeping, pausing
 from the_loop.errors import UsageError
 from the_loop.host.layout import Layout
 from the_loop.paths import StateDir
@@ -125,7 +125,8 @@ async def list_items(call: Call) -> wire.Board:
 async def open_local(call: Call) -> Answer | None:
     """Open a local ticket and start it. The answer's `ref` names it."""
     layout = Layout(StateDir(call.backend.settings().state.root).host)
-    return await commands.open_local(call.backend.engine, layout, call.body, call.key, call.query.wait)
+    after = tuple(map(call.views.resolve, call.body.after))
+    return await commands.open_local(call.backend.engine, layout, call.body, after, call.key, call.query.wait)
 
 
 async def get_item(call: Call) -> wire.ItemDetail:
@@ -221,6 +222,15 @@ async def gc(call: Call) -> wire.Collected:
     return wire.Collected(done.items, done.log_rows)
 
 
+async def pause_all(call: Call) -> Answer:
+    """Stop every agent and hold all work, new work too; or let all that go on again."""
+    count = await pausing.pause_all(call.backend.engine, call.body.paused)
+    items = f"{count:,} open item{'s' * (count != 1)}"
+    if call.body.paused:
+        return Answer(True, f"Paused {items}, and whatever starts. `the-loop resume --all` goes on.")
+    return Answer(True, f"Work goes on, with {items}. One that was paused by name stays so.")
+
+
 async def get_metrics(call: Call) -> Response:
     """Metrics in Prometheus's text format."""
     return Response(metrics.exposition(call.backend.engine.store), media_type="text/plain; version=0.0.4")
@@ -269,6 +279,7 @@ ENDPOINTS: list[Endpoint] = [
     Endpoint("GET", "/events/stream", "either", stream_events, str, Following, media_type="text/event-stream"),
     Endpoint("GET", "/why", "operator", why, wire.Why, Asking),
     Endpoint("GET", "/usage", "operator", usage, wire.UsageReport, Page),
+    Endpoint("POST", "/pause-all", "operator", pause_all, Answer, body=wire.PauseAll),
     Endpoint("POST", "/gc", "operator", gc, wire.Collected, body=wire.Collect),
     Endpoint("GET", "/metrics", "operator", get_metrics, str, media_type="text/plain"),
     Endpoint("GET", "/openapi.json", "operator", get_openapi, dict[str, Any]),

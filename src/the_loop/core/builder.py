@@ -63,7 +63,7 @@ class Responder:
             self.answer_request(origin.id, True, text)
         elif origin.surface == "slack":
             self.do(ChatReact(origin, "done"))
-        elif origin.kind != "review":
+        elif origin.kind not in ("review", "ticket"):
             self.do(React(origin.place or self.facts.subject, origin, "done"))
 
     def refuse(self, origin: Origin, reason: str, text: str, **fields: object) -> None:

@@ -12,7 +12,7 @@ from the_loop.core.model import events as e
 from the_loop.core.model.item import Item
 from the_loop.core.rules import conversation, rooms
 from the_loop.core.rules.agent import budgets, limits, permissions, sessions, supervision, verbs
-from the_loop.core.rules.lifecycle import closing, ending, failures, selection, start, status, steering
+from the_loop.core.rules.lifecycle import backlog, closing, ending, failures, selection, start, status, steering
 from the_loop.core.rules.merge import delegates, holds, merging, pull_updates, pulls, queue
 from the_loop.core.rules.review import claims, critics
 from the_loop.core.rules.workspace import checkouts, fleet, remotes, teardown
@@ -49,6 +49,11 @@ WHILE_OPEN: dict[type[e.Event], Rule] = {
     e.TicketRead: start.on_ticket_read,
     e.GraphsRead: start.on_graphs_read,
     e.TicketEdited: conversation.on_ticket_edited,
+    e.Unmarked: ending.on_unmarked,
+    e.TicketRanked: backlog.on_ranked,
+    e.BlockerSeen: backlog.on_seen,
+    e.BlockerChanged: backlog.on_blocker_changed,
+    e.AllPausedChanged: steering.on_all_paused_changed,
     e.TicketGone: closing.on_ticket_gone,
     e.Ticked: selection.on_ticked,
     e.ChecklistRead: selection.on_checklist_read,
@@ -92,6 +97,7 @@ DEADLINES: dict[str, Callable[[DecisionBuilder], None]] = {
     "backoff": supervision.on_backoff_over,
     "park": sessions.park,
     "checkpoint": fleet.on_checkpoint_due,
+    "blockers": backlog.read_unwatched,
     "checks": merging.read_again,
     "by-hand": merging.look_for_merge,
     "close": verbs.close_ticket,
@@ -103,11 +109,11 @@ DEADLINES: dict[str, Callable[[DecisionBuilder], None]] = {
 # They run in stages, and each stage reads only what those before it have settled.
 AT_REST = (
     # Where the item is: the last merge moves it on, a close ends it, and a ceiling pauses it.
-    (merging.settle, closing.converge, budgets.converge, limits.converge),
+    (merging.settle, closing.converge, steering.follow_pause_of_all, budgets.converge, limits.converge),
     # Where its checkouts are: they are torn down after an ending, and then leave their worker.
     (ending.converge, teardown.converge, fleet.release_worker),
     # What the daemon does there. The merge goes first, since it may take down a request that is then made anew.
-    (merging.converge, critics.converge, claims.converge),
+    (backlog.converge, merging.converge, critics.converge, claims.converge),
     # What the agent does, with all the messages that the stages above have queued.
     (sessions.converge,),
     # What is kept and shown of the result.
@@ -132,6 +138,7 @@ def decide(item: Item | None, event: e.Event, facts: Facts) -> Decision:
     _dispatch(draft, event)
     for converge in chain.from_iterable(AT_REST):
         converge(draft)
+    backlog.tell_those_it_blocks(draft, item)
     if not draft.decision.reason:
         draft.because("noted")
     return draft.decision

@@ -3,12 +3,14 @@
 import logging
 import sqlite3
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from the_loop.core.decide import decide
 from the_loop.core.decision import Decision, Facts, day_of
 from the_loop.core.model import codec
 from the_loop.core.model.events import (
     Answer,
+    BlockerSeen,
     Closed,
     CommentReceived,
     DeadlinePassed,
@@ -27,12 +29,13 @@ from the_loop.core.model.index import place
 from the_loop.core.model.item import Item
 from the_loop.core.model.settings import Settings
 from the_loop.core.text.outcomes import OUTCOMES
+from the_loop.store.reader import ALL_PAUSED
 from the_loop.store.writer import Store, Waiting
 
 log = logging.getLogger("the_loop")
 
 # Facts about a pull request concern every item that has it. All else is for one item.
-SHARED = (Closed, Reopened, PullSeen, PullTouched)
+SHARED = (Closed, Reopened, PullSeen, PullTouched, BlockerSeen)
 # These find their item through its pull requests and its room, too. The rest name it, even when it has ended.
 LINKED = (*SHARED, CommentReceived, Ticked, Ignored)
 
@@ -131,6 +134,8 @@ class Step:
             tokens,
             self.custom_graphs,
             store.owners,
+            store.item,
+            partial(store.note, ALL_PAUSED),
             store.queue,
             store.queue_record,
             more,

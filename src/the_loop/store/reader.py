@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from the_loop.process.graph import Graph
 
 PROBLEM = "problem:"
+ALL_PAUSED = "all-paused"
 
 
 class Card(msgspec.Struct, frozen=True, rename="camel"):
@@ -66,7 +67,12 @@ class StoredMessage(msgspec.Struct, frozen=True):
 
 # The rules do not hear of each retry, so an item that seems to be at work gets the cause from the outbox.
 _RETRY = "SELECT '; retrying: ' || error FROM outbox WHERE item = ref AND error IS NOT NULL"
-_REASON = f"CASE WHEN waits_for IN ('daemon', 'agent') THEN reason || coalesce(({_RETRY}), '') ELSE reason END"
+# Nor do they hear when the line for a slot moves.
+_AHEAD = "SELECT count(*) FROM board AS other WHERE other.place = 'wanted' AND other.place_rank < board.place_rank"
+_REASON = f"""CASE WHEN waits_for IN ('daemon', 'agent') THEN reason || coalesce(({_RETRY}), '')
+              WHEN waits_for = 'place' AND place = 'wanted' THEN printf('%d. in line; %s', 1 + ({_AHEAD}), reason)
+              ELSE reason END"""
+_IN_LINE = "waits_for = 'place', CASE waits_for WHEN 'place' THEN iif(place IS NULL, 1e12, place_rank) END"
 CARD = ", ".join(_REASON if name == "reason" else name for name in Card.__struct_fields__)
 
 
@@ -85,8 +91,8 @@ class Reader:
         return Reader(open_for_reading(path))
 
     def open_cards(self, limit: int, offset: int = 0) -> list[Card]:
-        """What needs a person comes first, longest wait first."""
-        return self._cards("urgency < 2 ORDER BY urgency, since LIMIT ? OFFSET ?", limit, offset)
+        """What needs a person comes first, longest wait first, and the backlog last, in its order."""
+        return self._cards(f"urgency < 2 ORDER BY urgency, {_IN_LINE}, since LIMIT ? OFFSET ?", limit, offset)
 
     def ended_cards(self, limit: int, offset: int = 0) -> list[Card]:
         return self._cards("ended_at IS NOT NULL ORDER BY ended_at DESC LIMIT ? OFFSET ?", limit, offset)

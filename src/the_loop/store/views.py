@@ -8,7 +8,7 @@ from the_loop import wire
 from the_loop.core.model import refs
 from the_loop.core.text.outcomes import OUTCOMES
 from the_loop.errors import LoopError, NotFound
-from the_loop.store.reader import Card, LogRow, Reader
+from the_loop.store.reader import ALL_PAUSED, Card, LogRow, Reader
 
 if TYPE_CHECKING:
     from the_loop.core.model.item import Gate, Item
@@ -46,9 +46,10 @@ class Views:
 
     def board(self, state: wire.ItemState = "open", limit: int = 50, offset: int = 0) -> wire.Board:
         reader = self.reader
+        problems = reader.problems() | ({"paused": _ALL_PAUSED} if reader.note(ALL_PAUSED) else {})
         if state == "ended":
-            return wire.Board(reader.ended_cards(limit, offset), reader.count_ended(), reader.problems())
-        return wire.Board(reader.open_cards(limit, offset), reader.count_open(), reader.problems())
+            return wire.Board(reader.ended_cards(limit, offset), reader.count_ended(), problems)
+        return wire.Board(reader.open_cards(limit, offset), reader.count_open(), problems)
 
     def item(self, ref: str) -> wire.ItemDetail:
         item = self.stored(ref)
@@ -173,6 +174,7 @@ class Views:
         return next(iter(self.reader.owners(ref)), ref)
 
 
+_ALL_PAUSED = "All work is paused, and so is whatever starts. `the-loop resume --all` goes on."
 _NEVER_SEEN = (
     "the-loop has no record of this. It may not have arrived yet, be older than the first poll of its repository, "
     "or be in a repository or channel that is not configured. `the-loop status` shows any standing problem."

@@ -162,6 +162,7 @@ class Issue(Written):
         self.title = title
         self.state, self.state_reason, self.closed_at, self.closed_by = "open", None, None, None
         self.comments, self.labels, self.events, self.renames = [], [], [], []
+        self.assignees, self.blockers = [], []
         self.deleted, self.moved_to, self.locked = False, None, False
         repo.issues[self.number] = self
         self.touch()
@@ -212,9 +213,25 @@ class Issue(Written):
         self.announce("transferred", by, changes=changes)
         return self.moved_to
 
-    def record(self, event, by):
-        self.announce(event, by)
-        self.events.append((self.github.next_id(), self.updated, by, event))
+    def label(self, name, by=PERSON):
+        self.labels.append(name)
+        self.record("labeled", by, label=shapes.label(name))
+
+    def unlabel(self, name, by=PERSON):
+        self.labels.remove(name)
+        self.record("unlabeled", by, label=shapes.label(name))
+
+    def assign(self, login, by=PERSON):
+        self.assignees.append(login)
+        self.record("assigned", by, assignee=shapes.user(login))
+
+    def block_by(self, other):
+        self.blockers.append(other)
+        self.touch()
+
+    def record(self, event, by, **more):
+        self.announce(event, by, **more)
+        self.events.append((self.github.next_id(), self.updated, by, event, more))
 
     def announce(self, action, by, **more):
         self.touch()

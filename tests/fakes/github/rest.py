@@ -210,6 +210,11 @@ def update_issue(call, number):
     return shapes.issue(issue)
 
 
+@route("GET", REPO + "/issues/{issue_number}/dependencies/blocked_by")
+def list_blockers(call, number):
+    return call.page(call.issue(number).blockers, shapes.issue)
+
+
 @route("GET", REPO + "/issues/{issue_number}/events")
 def list_events(call, number):
     return call.page(call.issue(number).events, lambda event: shapes.issue_event(call.repo, *event))

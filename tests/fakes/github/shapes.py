@@ -127,6 +127,7 @@ def topic(thing):
         "closed_at": stamp(thing.closed_at),
         "locked": thing.locked,
         "assignee": None,
+        "assignees": list(map(user, thing.assignees)),
         "milestone": None,
         "body": thing.body or None,
         "labels": [label(name) for name in thing.labels],
@@ -140,6 +141,8 @@ def issue(thing):
     if thing.section == "pull":
         merged_at = stamp(thing.closed_at) if thing.merged else None
         shape["pull_request"] = {"url": url, **links(thing.url, "diff html patch"), "merged_at": merged_at}
+    counts = {"blocked_by": sum(not one.closed for one in thing.blockers), "total_blocked_by": len(thing.blockers)}
+    shape["issue_dependencies_summary"] = {**counts, "blocking": 0, "total_blocking": 0}
     return {**shape, "state_reason": thing.state_reason, "closed_by": user(thing.closed_by)}
 
 
@@ -210,10 +213,11 @@ def review(thing):
     }
 
 
-def issue_event(repo, event_id, at, by, event):
+def issue_event(repo, event_id, at, by, event, more):
     identity = {"id": event_id, "node_id": f"E_{event_id}", "url": f"{repo.api}/issues/events/{event_id}"}
     unset = dict.fromkeys(["commit_id", "commit_url", "performed_via_github_app"])
-    return {**identity, **unset, "actor": user(by), "event": event, "created_at": stamp(at)}
+    who = {"actor": more["assignee"], "assigner": user(by)} if event == "assigned" else {}
+    return {**identity, **unset, "actor": user(by), "event": event, "created_at": stamp(at)} | more | who
 
 
 def progress(run):

@@ -32,8 +32,9 @@ _RELOAD_SECONDS = 3  # A running daemon has read a changed config by then.
     metavar="COMMAND",
     help="Must pass before you see the work; else the one that `init` would find. '' for none.",
 )
+@click.option("--after", multiple=True, metavar="REF", help="Start once this item has merged. May be repeated.")
 @pass_context
-def run(context: Context, task: tuple[str, ...], full: bool, test_command: str | None) -> None:
+def run(context: Context, task: tuple[str, ...], full: bool, test_command: str | None, after: tuple[str, ...]) -> None:
     """Take TASK to a merge into this repository's current branch. Needs no config and no account.
 
     TASK may be - for standard input. Ctrl-C leaves the item running, and `the-loop run local:N` comes back to it.
@@ -45,7 +46,7 @@ def run(context: Context, task: tuple[str, ...], full: bool, test_command: str |
     if context.qualified(text) or refs.bare_number(text):
         ref = _come_back(context, screen, text)
     else:
-        ref = _open(context, screen, text, full, test_command)
+        ref = _open(context, screen, text, full, test_command, [context.views.card(one).ref for one in after])
     screen.say(f"\n**{ref}**  {context.views.card(ref).title}\n")
     person = partial(asking.at_terminal, screen) if screen.interactive else lambda *_: None
     try:
@@ -81,7 +82,7 @@ def _commands(screen: Screen, configured: Repository, named: str | None) -> tupl
     return setup, found.test
 
 
-def _open(context: Context, screen: Screen, task: str, full: bool, test_command: str | None) -> str:
+def _open(context: Context, screen: Screen, task: str, full: bool, test_command: str | None, after: list[str]) -> str:
     settings, environ = context.settings, context.environ
     checks.require(checks.tools(environ))
     repository, base = discovery.checkout()
@@ -98,7 +99,7 @@ def _open(context: Context, screen: Screen, task: str, full: bool, test_command:
     title = clipped(" ".join(re.sub(r"[\x00-\x1f]", " ", task.splitlines()[0]).split()), _TITLE_CHARACTERS)
     body = "" if title == task else task
     answer = context.client.open_local(
-        wire.LocalTicket(title, body, str(repository), base, "start" if full else "do", test, setup)
+        wire.LocalTicket(title, body, str(repository), base, "start" if full else "do", test, setup, tuple(after))
     )
     if not answer.ok:
         raise LoopError(answer.text)

@@ -46,6 +46,23 @@ def _verb(name: str, help: str, argument: str = "") -> click.Command:
     return TakesText(name, callback=run, params=[click.Argument(["ref"]), *words], help=help)
 
 
+def _for_one_or_all(name: str, help: str, argument: str, for_all: str) -> click.Command:
+    @pass_context
+    def run(context: Context, ref: str | None, words: tuple[str, ...], every: bool) -> None:
+        if every == bool(ref):
+            raise UsageError(f"Give either an item, as in `the-loop {name} local:1`, or `--all`.")
+        if ref:
+            return _tell(context, ref, name, text_of(words))
+        conclude(context.client.pause_all(name == "pause"))
+
+    params = [
+        click.Argument(["ref"], required=False),
+        click.Argument(["words"], nargs=-1, metavar=argument),
+        click.Option(["--all", "every"], is_flag=True, help=for_all),
+    ]
+    return TakesText(name, callback=run, params=params, help=help)
+
+
 do = _verb("do", "Start a ticket with no phases: the agent works, a person reviews, the daemon merges.", "[GOAL]")
 start = _verb("start", "Start a ticket on the full process, beginning with a checklist of its phases.", "[GOAL]")
 review = _verb("review", "Review the pull request REF and answer follow-ups, changing nothing.", "[FOCUS]")
@@ -54,8 +71,10 @@ execute = _verb("execute", "Freeze the chosen phases and begin, as in `execute 7
 changes = _verb("changes", "Send the work back, saying what to change. TEXT may be - for standard input.", "TEXT")
 allow = _verb("allow", "Let the agent use the tool that it asked for.", "[NUMBER]")
 deny = _verb("deny", "Refuse the tool that the agent asked for.", "[NUMBER] [REASON]")
-pause = _verb("pause", "Hold the item. Messages wait until it is resumed.", "[REASON]")
-resume = _verb("resume", "Let a paused or escalated item go on.", "[NOTE]")
+pause = _for_one_or_all(
+    "pause", "Hold the item. Messages wait until it is resumed.", "[REASON]", "Stop every agent, and hold all work."
+)
+resume = _for_one_or_all("resume", "Let a paused, escalated or blocked item go on.", "[NOTE]", "Undo `pause --all`.")
 stop = _verb("stop", "End the item. Its work is saved to a git ref first.")
 cleanup = _verb("cleanup", "Remove the item's checkout and pane. Its work is saved to a git ref first.")
 link_pr = _verb("link-pr", "Tie a pull request to the item.", "PR")

@@ -96,6 +96,8 @@ class Follower:
                         return item
                     began = alive = time.monotonic()
                     continue
+                if item.run.backlog and item.run.backlog.waits_for and not self._screen.interactive:
+                    return item
                 self._shown, standing = None, item.status
                 hint = f" · {standing.next_command}" if standing.next_command else ""
                 doing = next(iter(self._views.reader.retries(self._ref)), standing.reason)

@@ -254,6 +254,10 @@ class ReadTicket(TrackerEffect, frozen=True):
     repo: str = ""  # Where it is to be worked, if its ref does not say.
 
 
+class ReadBlocker(TrackerEffect, frozen=True):
+    """Yields `BlockerSeen`."""
+
+
 class ReadRepos(TrackerEffect, frozen=True):
     """Yields `ReposRead`."""
 

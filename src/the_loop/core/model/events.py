@@ -114,6 +114,20 @@ class TicketEdited(Event, frozen=True):
     body: str
 
 
+class Unmarked(Event, frozen=True):
+    """The label or the assignment that can start the ticket is gone."""
+
+
+class TicketRanked(Event, frozen=True):
+    priority: int
+    blockers: tuple[str, ...]
+
+
+class BlockerSeen(Event, frozen=True):
+    ref: str
+    state: Literal["open", "done", "cancelled", "unknown"]
+
+
 class PullProposed(Event, frozen=True):
     """A pull request's body has a closing keyword for the ticket. `actor` is who wrote that body."""
 
@@ -459,6 +473,14 @@ class SlotNeeded(Event, frozen=True, tag="PlaceNeeded"):
 
 class QueueChanged(Event, frozen=True):
     """Another item has joined or left the merge queue that this one is in."""
+
+
+class BlockerChanged(Event, frozen=True):
+    """An item that blocks this one has begun, merged or ended."""
+
+
+class AllPausedChanged(Event, frozen=True):
+    pass
 
 
 class Delegated(Event, frozen=True):

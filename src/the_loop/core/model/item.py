@@ -29,6 +29,7 @@ from the_loop.process.state import Approval, Ended, Selections, Transition
 
 # A `placed` agent has its place, and starts once its checkout is ready and there is something to tell it.
 AgentState = Literal["off", "queued", "placed", "starting", "idle", "busy", "blocked", "stopping"]
+BlockerState = Literal["unread", "open", "done", "cancelled", "unknown"]
 Teardown = Literal["stop", "save", "remove", "sweep"]
 WaitsFor = Literal["person", "agent", "checks", "place", "daemon", "nobody"]
 
@@ -238,6 +239,17 @@ class Status(Part):
     since: float = 0
 
 
+class Backlog(Part):
+    """What a run waits for before its agent's first turn."""
+
+    since: float
+    marked: bool = False  # A label or an assignment started it, so the removal of that takes it out.
+    blockers: dict[str, BlockerState] = {}  # As their services last showed them.
+    waits_for: list[str] = []
+    waived: list[str] = []
+    trouble: str = ""
+
+
 class Run(Part):
     """One walk through a graph. The rest of an item, its work and its numbering above all, outlives a run."""
 
@@ -266,6 +278,8 @@ class Run(Part):
     summarised: bool = False
     completed_at: float = 0
     pulls: list[LinkedPull] = []
+    backlog: Backlog | None = None
+    spared_by_pause: str = ""  # The pause of all work from which it alone was resumed.
     awaits_delegates: bool = False
     spending: Spending = field(default_factory=Spending)
 
@@ -273,7 +287,7 @@ class Run(Part):
 class Pause(Part):
     """Nothing is delivered, judged or merged until a person resumes the item."""
 
-    kind: Literal["person", "budget", "trouble", "reopened", "fault"]
+    kind: Literal["person", "budget", "trouble", "reopened", "all", "fault"]
     cause: str
     deadlines: dict[str, float] = {}  # Set aside by a fault, since the rule of one may be what failed.
 

@@ -11,6 +11,7 @@ Listen = Literal["mentions", "all"]
 MergeMethod = Literal["squash", "merge", "rebase"]
 # `behind` only where the repository requires an up-to-date branch.
 Mergeable = Literal["unknown", "clean", "behind", "conflicts", "blocked"]
+NORMAL_PRIORITY = 3
 
 
 class Value(Struct, frozen=True, omit_defaults=True):
@@ -31,7 +32,7 @@ class Origin(Value, frozen=True):
     surface: Surface
     place: str = ""  # The or pull request's ref, or the Slack channel's id.
     id: str = ""  # The comment's or review's id, the Slack `ts`, or the API request's key.
-    kind: Literal["comment", "review", "inline", "button"] = "comment"
+    kind: Literal["comment", "review", "inline", "button", "ticket"] = "comment"  # A label is the ticket's.
     thread: str = ""  # The Slack `thread_ts`, or the id of an inline thread's first comment.
     url: str = ""
 
@@ -118,6 +119,9 @@ class Ticket(Value, frozen=True):
     pull: Pull | None = None  # Set where the ticket is itself a pull request.
     test_command: str = ""  # A local ticket may bring its own, and its own set-up.
     setup_command: str = ""
+    created: float = 0
+    priority: int = NORMAL_PRIORITY  # From 1, urgent, to 5.
+    blockers: tuple[str, ...] = ()  # By its service's own links.
 
 
 class Checkout(Value, frozen=True):

@@ -1,5 +1,6 @@
 """What people say: who may say it, and whether it is a command or feedback for the agent."""
 
+import math
 from collections.abc import Callable
 from itertools import filterfalse, islice
 
@@ -24,7 +25,7 @@ from the_loop.core.model.events import (
 from the_loop.core.model.values import Origin
 from the_loop.core.rules import rooms
 from the_loop.core.rules.agent import permissions, supervision
-from the_loop.core.rules.lifecycle import ending, selection, start, status, steering
+from the_loop.core.rules.lifecycle import backlog, ending, selection, start, status, steering
 from the_loop.core.rules.merge import holds, pulls
 from the_loop.core.rules.review import gates
 from the_loop.core.rules.user_command import UserCommand
@@ -64,6 +65,12 @@ ALWAYS: dict[str, Callable[[DecisionBuilder, UserCommand], None]] = {
 
 def on_said(draft: DecisionBuilder, said: CommentReceived) -> None:
     item, origin = draft.item, said.origin
+    if (
+        origin.kind == "ticket"
+        and said.written.at < (math.floor(item.ended_at) if item.ended_at else math.inf)
+        and item.run.started_by
+    ):
+        return draft.because("already-running")  # The ticket was labelled before, or during, a run.
     speaker = people.speaker_of(draft.settings, said, item.conversation.roster)
     too_long = len(said.text) > reading.LONGEST_TEXT
     text = "" if too_long or (speaker.role == "stranger" and not item.gate) else reading.text_of(said)
@@ -251,6 +258,7 @@ def on_ticket_edited(draft: DecisionBuilder, edit: TicketEdited) -> None:
         return draft.drop(origin, "edited-by-outsider", by=editor.name)
     draft.item.ticket = replace(ticket, title=edit.title, body=edit.body)
     draft.log("ticket.edited", by=editor.name)
+    backlog.find_blockers(draft)
     if draft.session.launch:
         draft.tell(for_agents.TICKET_EDITED.format(ticket=for_agents.ticket(draft.item)), editor.name, ticket.url)
 

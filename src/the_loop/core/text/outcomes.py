@@ -4,6 +4,7 @@ OUTCOMES = {
     "moving": "It sent the item to another worker.",
     "nothing-to-move": "It has nothing on a worker, so there is nothing to move.",
     "for-the-agent": "It was queued for the agent.",
+    "already-running": "The item was under way already.",
     "starting": "It started the item.",
     "executing": "It was taken as the choice of phases.",
     "approved": "It approved the gate.",

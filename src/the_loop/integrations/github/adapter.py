@@ -26,7 +26,18 @@ from the_loop.integrations.github.repos import UNAVAILABLE, Repositories
 from the_loop.integrations.shared import markup
 from the_loop.integrations.shared.closing import TicketLink
 from the_loop.integrations.shared.context import Context
-from the_loop.integrations.shared.entries import Comment, Commit, Cursor, Entry, History, Kind, News, Page, Topic
+from the_loop.integrations.shared.entries import (
+    Comment,
+    Commit,
+    Cursor,
+    Entry,
+    History,
+    Kind,
+    Marking,
+    News,
+    Page,
+    Topic,
+)
 from the_loop.integrations.shared.pace import Priority
 from the_loop.integrations.shared.projects import Project
 from the_loop.integrations.shared.service import Forge, Headers, Tickets
@@ -125,6 +136,25 @@ class Adapter(Tickets, Forge):
         found = (await repo.call("PATCH", f"/issues/{refs.key_of(topic.ref)}", change)).read(wire.Issue)
         found.number = refs.number_of(topic.ref)
         return translate.topic(repo, found)
+
+    async def markings(self, topic: Topic) -> Sequence[Marking]:
+        path = f"/issues/{refs.key_of(topic.ref)}/events"
+        found = []
+        for one in await self._repos.of(topic.ref).entries(path, list[wire.IssueEvent], UNAVAILABLE):
+            values = {"labeled": one.label and one.label.name, "assigned": one.assignee and f"@{one.assignee.login}"}
+            if value := values.get(one.event):
+                by = translate.actor(self._context, one.assigner or one.actor)
+                found.append(Marking(str(one.id), value, by, wire.seconds(one.created_at)))
+        return found
+
+    async def blockers(self, topic: Topic) -> Sequence[str]:
+        if topic.blocker_count == 0:
+            return ()
+        path = f"/issues/{refs.key_of(topic.ref)}/dependencies/blocked_by"
+        listed = await self._repos.of(topic.ref).entries(path, list[wire.Issue], UNAVAILABLE)
+        homes = ("/".join(one.repository_url.split("/")[-2:]) or refs.project_of(topic.ref) for one in listed)
+        names = (project.name if (project := self._context.projects.find(home)) else home for home in homes)
+        return [refs.issue(name, one.number) for name, one in zip(names, listed, strict=True)]
 
     async def repo(self, project: Project) -> Repo:
         found = await self._repos[project].identify()

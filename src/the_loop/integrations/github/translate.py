@@ -82,6 +82,10 @@ def topic(repo: Repository, entry: wire.Issue | wire.Pull, closer: wire.User | N
     else:
         found.is_pull, found.state_reason = entry.pull_request is not None, entry.state_reason or ""
         closer = closer or entry.closed_by
+        found.labels = [label if isinstance(label, str) else label.name for label in entry.labels]
+        found.assignees = [actor(repo.context, user) for user in entry.assignees or ()]
+        summary = entry.issue_dependencies_summary
+        found.blocker_count = summary.total_blocked_by if summary else None
     found.closed_by = actor(repo.context, closer).id
     return found
 

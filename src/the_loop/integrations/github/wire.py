@@ -100,7 +100,19 @@ class Topic(Entry):
     closed_at: datetime | None = None
 
 
+class Label(Wire):
+    name: str = ""
+
+
+class Dependencies(Wire):
+    total_blocked_by: int = 0
+
+
 class Issue(Topic):
+    labels: tuple[Label | str, ...] = ()
+    assignees: tuple[User, ...] | None = None
+    issue_dependencies_summary: Dependencies | None = None
+    repository_url: str = ""
     state_reason: str | None = None
     closed_by: User | None = None
     pull_request: Wire | None = None
@@ -148,13 +160,13 @@ class Commit(Wire):
 
 
 class IssueEvent(Wire):
+    id: int = 0
     event: str = ""
     actor: User | None = None
     created_at: datetime | None = None
-
-
-class Label(Wire):
-    name: str = ""
+    label: Label | None = None
+    assignee: User | None = None
+    assigner: User | None = None  # For an assignment, `actor` may be the assignee.
 
 
 class Output(Wire):

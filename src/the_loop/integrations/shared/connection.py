@@ -18,6 +18,7 @@ class Connection:
         self.name, self.title, self.can = context.name, context.kind.title, context.kind.can
         self.projects, self.pace = context.projects, context.pace
         self.revisions = Revisions(inbox)
+        self._login = ""
 
     @property
     def tickets(self) -> Tickets:
@@ -44,6 +45,10 @@ class Connection:
         if not project.verified:
             await self.identify(project)
         return project
+
+    async def own_login(self) -> str:
+        self._login = self._login or await self.service.login()
+        return self._login
 
     async def can_write(self, ref: str, actor: Actor) -> bool:
         """They can, unless the service says that they cannot."""

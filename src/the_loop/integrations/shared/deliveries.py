@@ -8,6 +8,7 @@ from the_loop.core.model.events import Input, PullProposed, PullTouched, Reopene
 from the_loop.core.model.values import Actor
 from the_loop.core.text.visible import plain, visible
 from the_loop.integrations.shared import edits, inputs
+from the_loop.integrations.shared.backlog import Backlog
 from the_loop.integrations.shared.connection import Connection
 from the_loop.integrations.shared.entries import Changed, Checked, Deleted, Nudge, Removed, Spoken, Topic, Unusable
 from the_loop.integrations.shared.service import Headers
@@ -15,8 +16,9 @@ from the_loop.integrations.shared.sightings import Sightings
 
 
 class Deliveries:
-    def __init__(self, to: Connection, nudge: Callable[[str], None]) -> None:
+    def __init__(self, to: Connection, nudge: Callable[[str], None], look_at: Callable[[str], None]) -> None:
         self._to, self._inbox, self._nudge = to, to.inbox, nudge
+        self._look_at = look_at
 
     async def receive(self, headers: Headers, body: bytes) -> None:
         """Store what a verified delivery says."""
@@ -29,6 +31,8 @@ class Deliveries:
                     found += self._spoken(news, seen, notes)
                 case Changed():
                     found += self._changed(news, seen, body)
+                    if Backlog(self._to, news.topic).is_of_interest():
+                        self._look_at(news.topic.ref)
                 case Deleted(comment):
                     name = f"deleted:{comment.kind}:{comment.id}"
                     found.append(inputs.ignored(name, inputs.origin(comment), "deleted-comment"))

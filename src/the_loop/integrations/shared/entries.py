@@ -49,6 +49,10 @@ class Topic(Entry, kw_only=True):
     closed_at: float = 0
     closed_by: str = ""  # Or who merged it.
     state_reason: str = ""  # `completed`, `not_planned` or `duplicate`, where the service tells.
+    labels: Sequence[str] = ()
+    assignees: Sequence[Actor] = ()  # And whoever it is delegated to.
+    priority: int = 0  # From 1, urgent, to 5, where the service has such a field. 3 is normal.
+    blocker_count: int | None = None  # Of its links to blockers, open or not, where the ticket says that itself.
 
     @property
     def as_pull(self) -> Pull:
@@ -89,6 +93,15 @@ class History(Struct):
     last: Edit | None = None  # None if it was never edited. Here a text of None is one that was not told.
     edits: Sequence[Edit] = ()  # Oldest first, beginning with the text as it was posted.
     renames: Sequence[Rename] = ()
+
+
+class Marking(Struct):
+    """A label was put on a ticket, or it was assigned."""
+
+    id: str
+    value: str  # The label, or `@` and the assignee's login.
+    by: Actor
+    at: float
 
 
 class Commit(Struct):

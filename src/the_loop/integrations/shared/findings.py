@@ -5,11 +5,12 @@ from enum import IntEnum
 
 from msgspec.structs import replace
 
-from the_loop.core.model.events import Input, PullProposed, Reopened
+from the_loop.core.model.events import CommentReceived, Input, PullProposed, Reopened
 from the_loop.core.model.item import Item
 from the_loop.core.model.values import Actor, Ticket
 from the_loop.core.text.visible import plain, visible
 from the_loop.integrations.shared import edits, inputs, pulls, tickets
+from the_loop.integrations.shared.backlog import Backlog
 from the_loop.integrations.shared.connection import Connection
 from the_loop.integrations.shared.entries import Comment, History, Topic
 from the_loop.integrations.shared.feeds import DAY
@@ -88,12 +89,20 @@ class Findings:
         item = self._inbox.item(entry.ref)
         if item:
             await self.state(item, entry.ref, entry.open)
+        await self.backlog(entry)
         if item and item.closing:
             return
         if held := inputs.ticket_held(item, entry.ref):
             await self._edit(held, entry)
         if entry.is_pull:
             await self._proposals(entry)
+
+    async def backlog(self, entry: Topic) -> None:
+        backlog = Backlog(self._to, entry)
+        for order, found in enumerate(await backlog.news()):
+            at = found.event.written.at if isinstance(found.event, CommentReceived) else entry.updated
+            self.add(at, Rank.EDITED, found, order)
+        self.notes |= backlog.notes
 
     async def state(self, item: Item, ref: str, is_open: bool) -> None:
         """Where a listing and our record disagree, the issue itself decides, since the listing may be the older."""

@@ -31,6 +31,7 @@ class Poller:
         self._skips: dict[str, int] = {}
         self._pull_read: dict[str, float] = {}
         self._nudged: dict[str, None] = {}
+        self._tickets: dict[str, None] = {}
         self._nudge = asyncio.Event()
         self.is_nudged = False  # Until what a webhook hinted at has been read.
 
@@ -50,6 +51,10 @@ class Poller:
 
     def nudge(self, ref: str) -> None:
         self._nudged[ref], self.is_nudged = None, True
+        self._nudge.set()
+
+    def look_at(self, ticket: str) -> None:
+        self._tickets[ticket] = None
         self._nudge.set()
 
     async def poll_projects(self) -> None:
@@ -98,7 +103,9 @@ class Poller:
     async def _follow_nudges(self) -> None:
         while await self._nudge.wait():
             self._nudge.clear()
-            nudged, self._nudged = self._nudged, {}
+            nudged, tickets, self._nudged, self._tickets = self._nudged, self._tickets, {}, {}
+            for ref in tickets:
+                await self._reader.attempt(f"{self._to.projects.of(ref).label} tickets", self._reader.ticket(ref))
             for project in dict.fromkeys(map(self._to.projects.of, nudged)):
                 await self._reader.attempt(f"{project.label} polling", self._poll(project))
             for ref in nudged:

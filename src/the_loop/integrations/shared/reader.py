@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Awaitable
 
+from the_loop.core.model import refs
 from the_loop.core.model.events import Input, PullSeen
 from the_loop.core.model.ports import Refused, Retry
 from the_loop.core.model.values import Pull
@@ -126,6 +127,13 @@ class Reader:
         news = pull.state == "open" and pull != told[1] and (complete or not repeated)
         await found.submit([Input(inputs.named(ref, "pull", ref, time.time_ns()), ref, PullSeen(pull))] if news else [])
         self.pulls_told[ref] = told
+
+    async def ticket(self, ref: str) -> None:
+        """What a webhook has told of may not be in a feed yet."""
+        found = Findings(self._to, await self._to.verified(self._to.projects.of(ref)))
+        async with self._polling[refs.project_of(ref)]:
+            if await _isolated(found.backlog(await self._to.service.topic(ref))):
+                await found.submit()
 
     async def deletions(self, subject: str) -> None:
         if (item := self._inbox.item(subject)) and (deleted := await deletions.find(self._to, item)):

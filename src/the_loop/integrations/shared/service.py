@@ -14,7 +14,18 @@ from the_loop.core.model.ports import Diagnosis, Refused
 from the_loop.core.model.values import Origin, Pull, Repo, Stage
 from the_loop.errors import LoopError
 from the_loop.integrations.shared.closing import KEYWORDS, Keywords, TicketLink
-from the_loop.integrations.shared.entries import Comment, Commit, Cursor, Entry, History, Kind, News, Page, Topic
+from the_loop.integrations.shared.entries import (
+    Comment,
+    Commit,
+    Cursor,
+    Entry,
+    History,
+    Kind,
+    Marking,
+    News,
+    Page,
+    Topic,
+)
 from the_loop.integrations.shared.pace import Priority
 from the_loop.integrations.shared.projects import Project
 
@@ -101,7 +112,7 @@ class Service(Protocol):
         """It calls nothing, so that a delivery is answered as soon as it is stored. May raise `Unreadable`."""
 
     async def login(self) -> str:
-        """Whom the-loop posts as. Raises `LoopError`, with the fix, if nobody."""
+        """Whom the-loop posts as, as an actor's id. Raises `LoopError`, with the fix, if nobody."""
 
     async def diagnose(self, project: Project) -> Sequence[Diagnosis]:
         """For `doctor`. It changes nothing."""
@@ -121,6 +132,14 @@ class Tickets(Service, Protocol):
 
     async def close(self, topic: Topic) -> Topic:
         """As completed."""
+
+    async def markings(self, topic: Topic) -> Sequence[Marking]:
+        """Oldest first, with those that it was opened with."""
+        return ()
+
+    async def blockers(self, topic: Topic) -> Sequence[str]:
+        """The tickets, open or not, that the service's own links say it is blocked by."""
+        return ()
 
 
 class Forge(Service, Protocol):

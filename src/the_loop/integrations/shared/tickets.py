@@ -11,7 +11,7 @@ from the_loop.core.model.ports import Attempt, Refused
 from the_loop.core.model.values import Repo, Ticket
 from the_loop.core.text.for_people import BODY_WITHHELD
 from the_loop.core.text.visible import plain, visible
-from the_loop.integrations.shared import inputs, markup
+from the_loop.integrations.shared import backlog, inputs, markup
 from the_loop.integrations.shared.closing import LONGEST_TITLE
 from the_loop.integrations.shared.connection import Connection
 from the_loop.integrations.shared.entries import Topic
@@ -26,7 +26,9 @@ async def read(to: Connection, effect: ReadTicket, describe: Describe) -> Sequen
         title, body = await _as_it_stood(to, found, effect.as_of)
     pull = (await to.forge.pull(effect.ref)).pull if found.is_pull else None
     repo = await describe(effect.repo or refs.repo_of(effect.ref))
-    return [TicketRead(Ticket(plain(title), visible(body), repo, found.url, found.author.id, found.open, pull))]
+    ticket = Ticket(plain(title), visible(body), repo, found.url, found.author.id, found.open, pull)
+    blockers = () if found.is_pull else tuple(await to.tickets.blockers(found))
+    return [TicketRead(replace(ticket, created=found.created, priority=backlog.priority(found), blockers=blockers))]
 
 
 async def _as_it_stood(to: Connection, found: Topic, as_of: float) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from the_loop.core.model import effects
 from the_loop.core.model.events import AccessRead, Event, TicketGone
 from the_loop.core.model.ports import Attempt
-from the_loop.integrations.shared import merging, pulls, tickets
+from the_loop.integrations.shared import backlog, merging, pulls, tickets
 from the_loop.integrations.shared.comments import Comments
 from the_loop.integrations.shared.connection import Connection
 from the_loop.integrations.shared.deliveries import Deliveries
@@ -17,7 +17,7 @@ class Tracker:
     def __init__(self, to: Connection, describe: tickets.Describe) -> None:
         self.to, self._describe = to, describe
         self.poller = Poller(to)
-        self.receive = Deliveries(to, self.poller.nudge).receive
+        self.receive = Deliveries(to, self.poller.nudge, self.poller.look_at).receive
         self._comments = Comments(to)
 
     async def perform(self, effect: effects.TrackerEffect, attempt: Attempt) -> Sequence[Event]:
@@ -47,6 +47,8 @@ class Tracker:
                 return await tickets.create(to, effect, attempt, await comments.marker(attempt.key))
             case effects.CloseTicket():
                 return await tickets.close(to, effect.ref)
+            case effects.ReadBlocker():
+                return await backlog.read_blocker(to, effect)
             case effects.ConfirmState():
                 return await tickets.confirm(to, effect.ref)
             case effects.OpenPull():

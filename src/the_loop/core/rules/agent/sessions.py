@@ -49,7 +49,8 @@ def converge(draft: DecisionBuilder) -> None:
 
 def _seek_start(draft: DecisionBuilder) -> None:
     item, session = draft.item, draft.session
-    has_work = session.has_unread or owes_work(draft)
+    blocked = "settle" in item.deadlines or (item.run.backlog and item.run.backlog.waits_for)
+    has_work = (session.has_unread or owes_work(draft)) and not blocked
     if item.paused or item.run.escalation or "backoff" in item.deadlines or not has_work:
         become(draft, "off")
     elif session.state == "off":

@@ -5,7 +5,7 @@ from msgspec import Struct
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.commands import people
 from the_loop.core.model import record, refs
-from the_loop.core.model.events import Closed, DelegateDone, ParentEnded
+from the_loop.core.model.events import Closed, DelegateDone, ParentEnded, Unmarked
 from the_loop.core.model.item import Closing, Item
 from the_loop.core.rules.agent import permissions
 from the_loop.core.rules.lifecycle import states, status, transitions
@@ -66,6 +66,12 @@ def stop(draft: DecisionBuilder, order: UserCommand) -> None:
         end_by_close(draft, draft.item.closing)
     else:
         end(draft, Cause("stopped", order.origin.surface, order.by, trusted=True))
+
+
+def on_unmarked(draft: DecisionBuilder, unmarked: Unmarked) -> None:
+    """Taking the label off undoes putting it on, until an agent has begun."""
+    if draft.item.run.backlog and draft.item.run.backlog.marked:
+        end(draft, Cause("unlabelled", refs.service_of(draft.item.ref), cancelled=True, trusted=True))
 
 
 def end(draft: DecisionBuilder, cause: Cause) -> None:

@@ -3,10 +3,10 @@
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.model import codec, refs
 from the_loop.core.model import effects as f
-from the_loop.core.model.events import AccessRead, EffectFailed, MergeAnswered, RuleFailed, Verb
+from the_loop.core.model.events import AccessRead, BlockerSeen, EffectFailed, MergeAnswered, RuleFailed, Verb
 from the_loop.core.model.item import Status
 from the_loop.core.rules.agent import sessions, verbs
-from the_loop.core.rules.lifecycle import start, states, transitions
+from the_loop.core.rules.lifecycle import backlog, start, states, transitions
 from the_loop.core.rules.merge import holds, merging, queue
 from the_loop.core.rules.review import claims, critics
 from the_loop.core.rules.workspace import checkouts, fleet, teardown
@@ -89,6 +89,8 @@ def _while_open(draft: DecisionBuilder, effect: f.Effect, reason: str) -> None:
             merging.on_update_failed(draft, effect.ref, reason)
         case f.QueueEffect():
             queue.on_failed(draft, effect.changes, reason)
+        case f.ReadBlocker():
+            backlog.on_seen(draft, BlockerSeen(effect.ref, "unknown"))
         case f.ReadAccess():
             holds.on_access_read(draft, AccessRead(effect.actor, can_write=True))
         case f.ReadReview():

@@ -20,10 +20,10 @@ from the_loop.core.model.events import (
     TicketOpened,
     TicketRead,
 )
-from the_loop.core.model.item import Item, LinkedPull, Run
+from the_loop.core.model.item import Backlog, Item, LinkedPull, Run
 from the_loop.core.model.values import Checkout, Ticket
 from the_loop.core.rules.agent import sessions
-from the_loop.core.rules.lifecycle import ending, states, steering, transitions
+from the_loop.core.rules.lifecycle import backlog, ending, states, steering, transitions
 from the_loop.core.rules.user_command import UserCommand
 from the_loop.core.rules.workspace import checkouts
 from the_loop.core.text import for_people
@@ -61,6 +61,8 @@ def begin(draft: DecisionBuilder, order: UserCommand) -> None:
     if item.run.started_by and not item.ended:
         return draft.refuse(order.origin, "already-running", for_people.already_running(item))
     reset(draft, order.verb, order.argument, order.by, replace(said, ticket=None))
+    if order.verb not in PULL_GRAPHS:
+        item.run.backlog = Backlog(draft.now, marked=order.origin.kind == "ticket" and order.origin.id != "opening")
     if order.origin.surface == "slack":
         draft.do(ChatAdopt(item.ref, order.origin))
     draft.because("starting")
@@ -158,6 +160,7 @@ def on_graphs_read(draft: DecisionBuilder, read: GraphsRead) -> None:
     if said := states.answer_start(item):
         draft.accept(said.origin, "started", for_people.started(item))
     states.enter_graph(item)
+    backlog.begin(draft)
     transitions.send_to(draft, draft.on_path(graph.nodes[0].id), "started", by=item.run.started_by)
 
 

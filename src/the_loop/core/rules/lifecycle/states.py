@@ -62,7 +62,7 @@ def amend_archive(item: Item, **facts: object) -> None:
         amend(item, replace(ended, terminal=replace(ended.terminal, **facts)))
 
 
-def pause(item: Item, kind: Literal["person", "budget", "trouble", "reopened"], cause: str) -> None:
+def pause(item: Item, kind: Literal["person", "budget", "trouble", "reopened", "all"], cause: str) -> None:
     """The first cause stands."""
     item.pause = item.pause or Pause(kind, cause)
 

@@ -6,11 +6,11 @@ from the_loop.core.model.effects import ShowStatus
 from the_loop.core.model.item import Status, WaitsFor
 from the_loop.core.model.values import Stage
 from the_loop.core.rules.agent import permissions, sessions
-from the_loop.core.rules.lifecycle import transitions
+from the_loop.core.rules.lifecycle import backlog, transitions
 from the_loop.core.rules.merge import approval, showing
 from the_loop.core.rules.user_command import UserCommand
 from the_loop.core.rules.workspace import fleet
-from the_loop.core.text import for_people
+from the_loop.core.text import about_backlog, for_people
 from the_loop.core.text.quoting import one_line
 from the_loop.process.graph import COMPLETE
 
@@ -91,7 +91,9 @@ def _show_in_chat(draft: DecisionBuilder) -> None:
 def _take_stock(draft: DecisionBuilder) -> None:
     item, was = draft.item, draft.item.status
     waits_for, reason, verb = fleet.wait(draft) or (
-        _after_the_end(draft) if item.ended else _needs_a_person(draft) or showing.wait(draft) or _under_way(draft)
+        _after_the_end(draft)
+        if item.ended
+        else _needs_a_person(draft) or backlog.wait(item) or showing.wait(draft) or _under_way(draft)
     )
     since = was.since if was.since and (was.waits_for, was.reason) == (waits_for, reason) else draft.now
     item.status = Status(waits_for, reason, for_people.command(verb, item) if verb else "", since)
@@ -144,7 +146,9 @@ def _under_way(draft: DecisionBuilder) -> Wait:
     if not item.node or item.run.selecting:
         return "daemon", "getting ready", ""
     if session.state == "queued":
-        return "place", f"queued behind {draft.settings.routing.max_sessions} running agents (maxSessions)", ""
+        rank = about_backlog.PRIORITIES.get(item.ticket.priority) if item.ticket and item.run.backlog else None
+        behind = f"queued behind {draft.settings.routing.max_sessions} running agents (maxSessions)"
+        return "place", f"{rank}, {behind}" if rank else behind, ""
     if "backoff" in item.deadlines:
         soon = "" if session.limit_lifts > draft.now else "; trying again shortly"
         return "daemon", session.trouble + soon, "resume"

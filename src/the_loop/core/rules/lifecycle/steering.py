@@ -1,17 +1,19 @@
 """People take the wheel: pause, resume and force."""
 
 from the_loop.core.builder import DecisionBuilder
-from the_loop.core.model.events import Forced
+from the_loop.core.model.events import AllPausedChanged, Forced
 from the_loop.core.rules.agent import budgets, sessions, supervision
-from the_loop.core.rules.lifecycle import states, transitions
+from the_loop.core.rules.lifecycle import backlog, states, transitions
 from the_loop.core.rules.merge import approval, conflicts, queue
 from the_loop.core.rules.user_command import UserCommand
-from the_loop.core.text import for_agents, for_people
+from the_loop.core.text import about_backlog, for_agents, for_people
 from the_loop.process.graph import CLEANUP, ESCALATED
 
 
 def pause(draft: DecisionBuilder, order: UserCommand) -> None:
     """The agent finishes its turn; after that nothing is delivered, judged or merged."""
+    if draft.item.pause and draft.item.pause.kind == "all":  # This one is to outlast that.
+        states.resume(draft.item)
     states.pause(draft.item, "person", for_people.PAUSED_BY.format(by=order.by))
     draft.log("item.paused", by=order.by, detail=order.argument)
     draft.decided(order.origin, "paused", order.by, for_people.PAUSED)
@@ -23,6 +25,9 @@ def resume(draft: DecisionBuilder, order: UserCommand) -> None:
         item.resume_prompt.version if item.resume_prompt else None
     ):
         return draft.refuse(order.origin, "stale-button", for_people.STALE_RESUME)
+    if backlog.start_anyway(draft, order):
+        return None
+    item.run.spared_by_pause = draft.facts.all_paused() or ""
     stuck = session.state == "blocked" or "backoff" in item.deadlines or (session.errors > 0 and not session.live)
     linked = item.next_pull
     refused = linked is not None and item.approved is not None and item.approved.setback is not None
@@ -50,6 +55,23 @@ def resume(draft: DecisionBuilder, order: UserCommand) -> None:
     if linked and in_line and not was_paused:
         conflicts.report(draft, linked)
     approval.look_again(draft)
+
+
+def on_all_paused_changed(draft: DecisionBuilder, changed: AllPausedChanged) -> None:
+    """`follow_pause_of_all` does the rest."""
+
+
+def follow_pause_of_all(draft: DecisionBuilder) -> None:
+    """It stops agents at once, and holds what starts meanwhile. Its end lifts no other pause."""
+    item, pause = draft.item, draft.facts.all_paused()
+    if pause and not (item.pause or item.ended or item.run.spared_by_pause == pause):
+        states.pause(item, "all", about_backlog.ALL_PAUSED)
+        draft.log("item.paused", cause=about_backlog.ALL_PAUSED)
+        sessions.stop(draft, "paused")
+    elif item.pause and item.pause.kind == "all" and not pause:
+        states.resume(item)
+        draft.log("item.resumed", by="operator")
+        approval.look_again(draft)
 
 
 def on_forced(draft: DecisionBuilder, forced: Forced) -> None:
