@@ -9,10 +9,15 @@ STYLES = {"merge": "allow_merge_commits", "squash": "allow_squash_merge", "rebas
 
 
 class Served(Bare):
-    """Gitea's own copy, only to be read: a write would pass Gitea by."""
+    """Gitea's own copy. A write there would pass Gitea by, so a ref is moved by a push."""
 
-    def __init__(self, path):
-        self.path, self.merged_tree = path, self._merged_tree
+    def __init__(self, repo):
+        self._repo, self.path, self.merged_tree = repo, repo.path, self._merged_tree
+
+    def run(self, command, *arguments, **more):
+        if command == "update-ref":
+            return super().run("push", "--quiet", "--force", self._repo.remote(), f"{arguments[1]}:{arguments[0]}")
+        return super().run(command, *arguments, **more)
 
 
 def switch(change):
@@ -43,7 +48,7 @@ class Repository:
 
     @property
     def git(self):
-        return Served(self.path)
+        return Served(self)
 
     @property
     def issues(self):

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -36,17 +37,17 @@ class Delivery:
 class Webhooks:
     def __init__(self, gitea):
         self._gitea = gitea
-        self.url, self.secret, self.held, self.deliveries = None, "", None, []
+        self.url, self.secret, self._held, self._deliveries = None, "", None, []
         self._queue, self._hooks = asyncio.Queue(), {}
 
     async def start(self):
-        loop, arrived = asyncio.get_running_loop(), self._arrived
+        self._loop, arrived = asyncio.get_running_loop(), self._arrived
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 body = self.rfile.read(int(self.headers["content-length"]))
                 headers = {name.lower(): value for name, value in self.headers.items() if name.lower() != "host"}
-                loop.call_soon_threadsafe(arrived, Delivery(headers, body))
+                arrived(Delivery(headers, body))
                 self.send_response_only(204)
                 self.end_headers()
 
@@ -75,12 +76,26 @@ class Webhooks:
             hook = {"type": "gitea", "active": True, "events": EVENTS, "config": {**target, "secret": self.secret}}
             self._hooks[repo.id] = repo.call("POST", "/hooks", hook, ADMIN)["id"]
 
+    @property
+    def deliveries(self):
+        self._await_all()
+        return self._deliveries
+
+    @property
+    def held(self):
+        self._await_all()
+        return self._held
+
+    @held.setter
+    def held(self, deliveries):
+        self._await_all()
+        self._held = deliveries
+
     def hold(self):
-        """Keep later deliveries in `held`. They come a moment after their cause: `flush` before looking."""
+        """Keep later deliveries in `held`, a list that the test may reorder or thin out before `release`."""
         self.held = []
 
     async def release(self, reverse=False):
-        await self.flush()
         held, self.held = self.held, None
         await self.redeliver(*(held[::-1] if reverse else held))
 
@@ -91,17 +106,27 @@ class Webhooks:
 
     async def flush(self):
         """Wait until every delivery that Gitea has made up, and that is not held, has been answered."""
-        if self._hooks:
-            made = f"SELECT count(*) FROM hook_task WHERE hook_id IN ({','.join(map(str, self._hooks.values()))})"
-            await until(lambda: self._gitea.server.query(made)[0][0] <= len(self.deliveries))
+        await until(lambda: not self._are_due())
+        await asyncio.sleep(0)
         await self._queue.join()
 
+    def _are_due(self):
+        made = f"SELECT count(*) FROM hook_task WHERE hook_id IN ({','.join(map(str, self._hooks.values()))})"
+        return self._hooks and self._gitea.server.query(made)[0][0] > len(self._deliveries)
+
+    def _await_all(self):
+        """Gitea sends a delivery a moment after its cause."""
+        deadline = time.monotonic() + 60
+        while self._are_due():
+            assert time.monotonic() < deadline, "Gitea has not sent its webhooks"
+            time.sleep(0.01)
+
     def _arrived(self, delivery):
-        self.deliveries.append(delivery)
-        if self.held is not None:
-            self.held.append(delivery)
+        if self._held is not None:
+            self._held.append(delivery)
         elif self.url:
-            self._queue.put_nowait((self.url, delivery))
+            self._loop.call_soon_threadsafe(self._queue.put_nowait, (self.url, delivery))
+        self._deliveries.append(delivery)
 
     async def _send(self):
         limits = httpx.Limits(max_keepalive_connections=0)

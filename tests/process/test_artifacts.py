@@ -199,6 +199,7 @@ def test_a_digest_is_the_summary_and_the_first_criteria():
         "- AC1: When the file is empty, the import reports 0 rows.",
         "- AC2: When the file is missing, the import names it.",
     ]
+    assert artifacts.digest(DOCUMENTS["testing-plan.md"]).startswith("- AC1: Import an empty file\n")
     assert len(artifacts.digest("word " * 5000 + "\n\n" + "- [ ] a long task\n" * 500)) < 700
 
 

@@ -80,7 +80,9 @@ def digest(text: str) -> str:
     listed = list(criteria.values()) or [block.source for block in document.blocks if block.ticked is not None]
     if listed:
         more = [f"- and {len(listed) - 3} more"] if len(listed) > 3 else []
-        lines.append("\n".join([*(f"- {_shortened(plain(entry), 110)}" for entry in listed[:3]), *more]))
+        rows = {block.source: ": ".join(filter(None, block.cells)) for block in document.blocks if block.cells}
+        shown = (f"- {_shortened(plain(rows.get(entry, entry)), 110)}" for entry in listed[:3])
+        lines.append("\n".join([*shown, *more]))
     elif titles := [plain(block.source) for block in document.blocks if block.kind == "heading"][1:12]:
         lines.append(_shortened(f"Covers: {', '.join(titles)}", 160))
     return "\n\n".join(lines)

@@ -325,7 +325,8 @@ def status(item: Item, path: Sequence[Node], detailed: bool = False) -> str:
     ids = [node.id for node in path if node.kind not in ("selection", "terminal")]
     step = f" (step {ids.index(item.node) + 1} of {len(ids)})" if item.node in ids and not item.ended else ""
     standing = item.status.reason if detailed else _public_standing(item)
-    lines = [f"**the-loop** · `{item.node or 'starting'}`{step} · {standing}"]
+    where = "" if standing == "ended: completed" else f" · `{item.node or 'starting'}`{step}"
+    lines = [f"**the-loop**{where} · {standing}"]
     lines += [f"- {_pull(linked.pull)}: {linked.pull.state}" for linked in item.pulls if linked.linked_by != "self"]
     if item.run.spending.total.tokens:
         phases = ", ".join(f"{node} {usage.tokens:,}" for node, usage in item.run.spending.by_node.items())
@@ -348,7 +349,8 @@ def _approvers(rule: GateRule) -> str:
 
 
 def _pull(pull: Pull) -> str:
-    return _link(refs.short(pull.ref), pull.url)
+    """A link needs no service before its name."""
+    return _link(refs.path_of(pull.ref), pull.url) if pull.url else refs.short(pull.ref)
 
 
 def _pull_at_commit(pull: Pull) -> str:

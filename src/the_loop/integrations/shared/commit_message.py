@@ -49,10 +49,10 @@ def parts(body: str) -> Parts:
 
 
 def listed(commits: Sequence[Commit], title: str) -> str:
-    """The commits' own words, without saying the title twice."""
+    """The commits' own words, without saying the title or any of them twice."""
     if len(commits) == 1:
         return _paragraphs(["" if commits[0].subject == title else commits[0].subject, parts(commits[0].body).prose])
-    return _paragraphs(text for commit in commits for text in (f"* {commit.subject}", parts(commit.body).prose))
+    return _paragraphs(dict.fromkeys(_paragraphs([f"* {one.subject}", parts(one.body).prose]) for one in commits))
 
 
 def squashed(own: Parts, commits: Sequence[Commit]) -> Parts:
