@@ -11,7 +11,7 @@ from the_loop.core.decision import Decision, Facts
 from the_loop.core.model import events as e
 from the_loop.core.model.item import Item
 from the_loop.core.rules import conversation, rooms
-from the_loop.core.rules.agent import budgets, limits, permissions, sessions, supervision, verbs
+from the_loop.core.rules.agent import budgets, limits, network, permissions, sessions, supervision, verbs
 from the_loop.core.rules.lifecycle import backlog, closing, ending, failures, selection, start, status, steering
 from the_loop.core.rules.merge import delegates, holds, merging, pull_updates, pulls, queue
 from the_loop.core.rules.review import claims, critics
@@ -68,6 +68,7 @@ WHILE_OPEN: dict[type[e.Event], Rule] = {
     e.Signal: supervision.on_signal,
     e.CeilingReached: limits.on_command_at_ceiling,
     e.PermissionAsked: permissions.on_asked,
+    e.HostsRefused: network.on_hosts_refused,
     e.Claim: claims.on_claim,
     e.Inspected: claims.on_inspected,
     e.Published: claims.on_published,

@@ -47,6 +47,7 @@ class Decision(Struct):
     abandoned: list[Lane] = []  # Lanes whose earlier effects are no longer wanted.
     withdrawn: list[str] = []  # Slots whose effect is not to be tried again.
     queue_records: dict[str, QueueRecord] = {}
+    notes: dict[str, str | None] = {}
     graph: Graph | None = None  # Newly adopted.
     spent: list[Usage] = []
     visits: list[tuple[str, float]] = []  # Nodes left, and the seconds spent there.

@@ -16,12 +16,23 @@ from the_loop.errors import UsageError
 from the_loop.process import selection
 
 STORED = "Stored. It takes effect as soon as the daemon gets to it."
-_ANSWERS = ("approve", "approve anyway", "changes", "execute", "allow", "deny")
+_ANSWERS = ("approve", "approve anyway", "changes", "execute", "allow", "allow always", "deny")
 
 
 class Press(Struct, forbid_unknown_fields=True):
     verb: Literal[
-        "say", "approve", "approve anyway", "changes", "execute", "allow", "deny", "pause", "resume", "stop", "cleanup"
+        "say",
+        "approve",
+        "approve anyway",
+        "changes",
+        "execute",
+        "allow",
+        "allow always",
+        "deny",
+        "pause",
+        "resume",
+        "stop",
+        "cleanup",
     ]
     key: Annotated[str, Meta(min_length=8, max_length=100)]  # The same when a press is sent again.
     text: Annotated[str, Meta(max_length=wire.LONGEST_TEXT)] = ""

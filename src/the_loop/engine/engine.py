@@ -46,7 +46,7 @@ class Engine:
         self.on_decided: Callable[[str, Decision], None] = lambda owner, decision: None
         self.allot: Callable[[], list[tuple[str, Event]]] | None = None  # A fleet shares places by machine.
         self.doubt: Callable[[], Doubt | None] = lambda: None  # About the config.
-        self._settings, self._custom_graphs = settings, custom_graphs
+        self.settings, self._custom_graphs = settings, custom_graphs
         self._doubtful = DoubtfulInputs(store)
         self._considered: tuple[Settings, Doubt | None] | None = None
         self._changes: list[tuple[Callable[[], object], asyncio.Future[None]]] = []
@@ -102,7 +102,7 @@ class Engine:
     def step(self) -> None:
         """One transaction. Nobody is answered, and no effect starts, until it is on disk."""
         changes, self._changes = self._changes, []
-        settings, doubt = self._settings(), self.doubt()
+        settings, doubt = self.settings(), self.doubt()
         step = Step(self.store, settings, self._custom_graphs(), self.clock.now())
         self._note_crowd(step.now, len(changes))
         try:

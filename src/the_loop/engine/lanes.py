@@ -16,6 +16,7 @@ from the_loop.core.model.ports import Attempt, Performer, Refused, Retry
 from the_loop.core.model.values import Message
 from the_loop.core.text import envelope
 from the_loop.core.text.visible import printable
+from the_loop.engine.allowed_hosts import with_allowed_hosts
 from the_loop.engine.engine import Engine
 from the_loop.store.writer import Queued
 
@@ -85,6 +86,8 @@ class Lanes:
         results: Sequence[Event]
         try:
             effect = self._with_messages(codec.decode_effect(queued.effect))
+            if isinstance(effect, HostEffect):
+                effect = replace(effect, site=with_allowed_hosts(effect.site, self._engine.settings(), self._store))
             results = await self._performer(effect).perform(effect, attempt)
         except Retry as error:
             if isinstance(effect, HostEffect) and effect.lane in ("workspace", "queue"):

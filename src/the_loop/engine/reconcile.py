@@ -2,8 +2,8 @@
 
 import logging
 
-from the_loop.core.model.effects import Probe
 from the_loop.core.model.ports import Host
+from the_loop.engine.allowed_hosts import probes
 from the_loop.engine.engine import Engine
 from the_loop.errors import LoopError
 
@@ -24,9 +24,7 @@ async def keep_reconciling(engine: Engine, host: Host) -> None:
 async def reconcile(engine: Engine, host: Host) -> None:
     store = engine.store
     items = map(store.item, [*store.in_slot("held"), *store.in_slot("spare")])
-    expected = [
-        Probe(item.site, item.agent.launch) for item in items if item and item.agent.running and item.agent.launch
-    ]
+    expected = probes(items, engine.settings(), store)
     if expected and (found := await host.survey(expected)):
 
         def change() -> None:

@@ -7,6 +7,7 @@ from the_loop.core.model import refs
 from the_loop.core.model.effects import Probe
 from the_loop.core.model.events import Probed, WorkerSeen
 from the_loop.core.model.ports import Refused, Retry
+from the_loop.engine.allowed_hosts import probes
 from the_loop.fleet.coordinator import Coordinator
 from the_loop.fleet.link import Silent
 from the_loop.fleet.protocol import Round
@@ -59,7 +60,7 @@ class HealthChecks:
 
     def _expected(self, name: str) -> list[Probe]:
         items = map(self._engine.store.item, self._coordinator.views.placed_on(name))
-        return [Probe(one.site, one.agent.launch) for one in items if one and one.agent.running and one.agent.launch]
+        return probes(items, self._engine.settings(), self._engine.store)
 
     async def _store(self, name: str, found: dict[str, Probed]) -> None:
         def change() -> None:

@@ -30,7 +30,7 @@ _RESULTS = (
     *(events.Prepared, events.Inspected, events.Published, events.Pushed, events.CriticReported, events.Retired),
     events.BaseRenamed,
     *(events.AgentStarted, events.Delivered, events.AgentStopped, events.Probed, events.Shown),
-    *(events.Checkpointed, events.Evicted, events.CeilingReached),
+    *(events.Checkpointed, events.Evicted, events.CeilingReached, events.HostsRefused),
 )
 
 

@@ -62,7 +62,7 @@ class Machine:
         return printed.strip()
 
     def refusals(self):
-        return {(one.host, one.private) for one in self.sandbox().network.take_refusals(ITEM)}
+        return {(one.host, one.private) for one in self.sandbox().network.take_refusals(ITEM) if not one.unneeded}
 
     def readable(self, paths, **options):
         listed = shlex.join(map(str, paths))

@@ -69,8 +69,10 @@ review = _verb("review", "Review the pull request REF and answer follow-ups, cha
 contribute = _verb("contribute", "Work on the branch of the pull request REF, and never merge it.", "GOAL")
 execute = _verb("execute", "Freeze the chosen phases and begin, as in `execute 7 without 14`.", "[without PHASES]")
 changes = _verb("changes", "Send the work back, saying what to change. TEXT may be - for standard input.", "TEXT")
-allow = _verb("allow", "Let the agent use the tool that it asked for.", "[NUMBER]")
-deny = _verb("deny", "Refuse the tool that the agent asked for.", "[NUMBER] [REASON]")
+allow = _verb(
+    "allow", "Let the agent use a tool, or reach a host: `always` for the whole repository.", "[NUMBER|HOST] [always]"
+)
+deny = _verb("deny", "Refuse a tool or a host, or take back a host that was allowed.", "[NUMBER|HOST] [REASON]")
 pause = _for_one_or_all(
     "pause", "Hold the item. Messages wait until it is resumed.", "[REASON]", "Stop every agent, and hold all work."
 )

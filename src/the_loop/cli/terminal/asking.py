@@ -49,7 +49,10 @@ def _phases(ask: Ask, item: Item) -> str:
 
 
 def _permission(ask: Ask, item: Item) -> str:
-    answer = _word(ask("**Allow it?** [a]llow, [d]eny, [l]eave:"))
+    always = " [r]epository, for always," if item.needed_host else ""
+    answer = _word(ask(f"**Allow it?** [a]llow,{always} [d]eny, [l]eave:"))
+    if always and answer in ("r", "repository", "always"):
+        return "the-loop allow always"
     if answer in ("d", "deny", "n", "no"):
         return "the-loop deny"
     return "the-loop allow" if answer in ("a", "allow", "y", "yes") else ""

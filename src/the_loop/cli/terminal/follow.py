@@ -58,8 +58,8 @@ def need_of(item: Item) -> Need | None:
     if verb == "execute" and item.run.selecting:
         return Need(verb, item.run.selecting.version)
     if verb == "allow":
-        number, prompt = next(iter(item.agent.prompts.items()))
-        return Need(verb, number, f"{prompt.tool}: {prompt.detail}")
+        number = item.needed_host or next(iter(item.requests))
+        return Need(verb, number, f"{item.requests[number].tool}: {item.requests[number].detail}")
     return Need(verb, None, item.run.question if verb == "say" else item.status.reason)
 
 

@@ -91,6 +91,8 @@ _OTHER_OBJECT = pattern(r"(?:the|an?|all|any|each|every|its|that) (?!merg|work|i
 _POLITELY = pattern(r"(?:can|could|would|will) you (?:please )?([a-z-]++)")
 _CLAUSE = pattern(r"[\W_]*+(?:with(?:out)?(?![^\W_])|\w+ ?=)")
 _REQUEST = re.compile(r"#?([0-9]{1,8})[.,:!]?(?:\s+|$)")
+_HOST = pattern(r"`?((?:https?://)?(?:[\w-]++\.)++[a-z][\w-]*+(?::\d++)?)/?`?[.,:!]?(?:\s+|$)")
+_SCOPE = pattern(r"[\s:,]*+(?:--)?(?:(always|for (?:the|this) repo(?:sitory)?)|once|for this (?:item|ticket))\b")
 _ANYWAY = pattern(r"\s++(?:--)?anyway\b")
 _NOTE = pattern(r":?\s*+note ?:")  # In "approve. Note: wait for Bob" it is a word of the next sentence.
 _OBJECT = pattern(r"(?:[\s,]*+(?:it|this|now|please|pls)\b)*+")
@@ -152,10 +154,20 @@ def _is_addressed(said: _Said) -> bool:
 
 
 def _consent(said: _Said, above: str, tail: str, below: str) -> Reading:
-    """`approve [anyway]` or `allow [NUMBER]`: among courtesies, or before `note:`."""
+    """`approve [anyway]` or `allow [NUMBER|HOST] [always]`: among courtesies, or before `note:`."""
     anyway = _ANYWAY.match(tail) if said.verb == "approve" else None
     number, rest = numbered(said.rest) if said.verb == "allow" else ("", said.rest)
-    tail = tail[anyway.end() :] if anyway else tail.partition(number)[2] if number else tail
+    if said.verb == "allow" and said.keyword and (host := _HOST.match(rest) if not number else None):
+        number = host[1]
+    tail = (
+        tail[anyway.end() :]
+        if anyway
+        else tail.partition(number)[2].removeprefix("/").removeprefix("`")
+        if number
+        else tail
+    )
+    if scope := _SCOPE.match(tail) if said.verb == "allow" else None:
+        number, tail = f"{number} always".strip() if scope[1] else number, tail[scope.end() :]
     if noted := _NOTE.match(tail):
         note, beside = unsigned(f"{tail[noted.end() :]}\n{below}").strip(), ""
     else:
@@ -163,8 +175,8 @@ def _consent(said: _Said, above: str, tail: str, below: str) -> Reading:
     if not assent.is_courtesy(f"{above}\napprove {beside}"):
         is_sentence = said.verb == "allow" and not (said.keyword or said.separator or number or not rest)
         return None if is_sentence else NearMiss("command", said.verb)
-    if said.verb == "allow" and not number and note[:1].isdigit():
-        note = f"note: {note}"  # Or it would be taken for a request's number.
+    if said.verb == "allow" and (note.startswith("always") or (not number and re.match(r"\d|\S*\.\S", note))):
+        note = f"note: {note}"  # Or it would be taken for what is allowed, or for how long.
     return Instruction(said.verb, f"{number} {note}".strip(), anyway=bool(anyway))
 
 

@@ -17,6 +17,7 @@ from the_loop.core.model.values import (
     Moment,
     Origin,
     Pull,
+    RefusedHost,
     Repo,
     Revision,
     Saved,
@@ -382,6 +383,13 @@ class Probed(Event, frozen=True):
     checkout_lost: bool = False
     usage_limit: UsageLimit | None = None
     ceiling: str = ""  # Why the host ended a dead agent.
+    refused: tuple[RefusedHost, ...] = ()
+
+
+class HostsRefused(Event, frozen=True):
+    """What the sandbox refused while an effect ran. It follows the effect's own result."""
+
+    refused: tuple[RefusedHost, ...]
 
 
 class CeilingReached(Event, frozen=True):

@@ -54,6 +54,11 @@ class Host(NamedTuple):
         return ":" in self.name or self.name.rpartition(".")[2].isdigit()
 
     @property
+    def is_inward(self) -> bool:
+        """Whether it is seen to be private without a look-up."""
+        return self.name == LOOPBACK or (self.is_address and is_private(self.name))
+
+    @property
     def short(self) -> str:
         """Without a port that goes without saying."""
         usual = self.port in WEB_PORTS.values() and self.name != LOOPBACK
@@ -83,3 +88,8 @@ def is_private(address: str) -> bool:
         within = ipaddress.IPv4Address(found.packed[-4:]) if found in _NAT64 else found.ipv4_mapped or found.sixtofour
         return is_private(str(within)) if within else found not in _PUBLIC_SIX
     return any(found in network for network in _PRIVATE)
+
+
+def granted_prefix(repository: str) -> str:
+    """Begins the key of each note that says that a person allowed a host for the repository."""
+    return f"granted-host:{repository.lower()}\n"

@@ -183,6 +183,15 @@ class Prompt(Part):
     shown: dict[str, float] = {}  # By surface, and by its clock.
 
 
+class Hosts(Part):
+    """The network hosts that the sandbox refused in this run, and what people said."""
+
+    refused: list[str] = []
+    announced: int = 0
+    asked: dict[int, Prompt] = {}  # The host is its `detail`.
+    granted: list[str] = []
+
+
 class Selecting(Part):
     version: int
     options: Options  # As they were offered, whatever the config says later.
@@ -201,6 +210,7 @@ class Escalation(Part):
     node: str
     cause: str
     over_findings: bool = False
+    in_setup: bool = False
 
 
 class ResumePrompt(Part):
@@ -281,6 +291,7 @@ class Run(Part):
     backlog: Backlog | None = None
     spared_by_pause: str = ""  # The pause of all work from which it alone was resumed.
     awaits_delegates: bool = False
+    hosts: Hosts = field(default_factory=Hosts)
     spending: Spending = field(default_factory=Spending)
 
 
@@ -430,9 +441,23 @@ class Item(Part):
         """Whether the ticket is itself a pull request."""
         return self.ticket is not None and self.ticket.pull is not None
 
+    def needs_host(self, host: str) -> bool:
+        """Whether the item stands still, as far as can be told for want of this host."""
+        return self.run.escalation.in_setup if self.run.escalation else host in self.run.question.lower()
+
+    @property
+    def needed_host(self) -> int | None:
+        """The number of the request for such a host."""
+        return next((number for number, one in self.run.hosts.asked.items() if self.needs_host(one.detail)), None)
+
+    @property
+    def requests(self) -> dict[int, Prompt]:
+        """All that `allow` and `deny` can answer."""
+        return self.agent.prompts | self.run.hosts.asked
+
     @property
     def site(self) -> Site:
-        return Site(self.ref, self.workspace.checkouts, self.workspace.worker)
+        return Site(self.ref, self.workspace.checkouts, self.workspace.worker, (), tuple(self.run.hosts.granted))
 
     @property
     def open_pulls(self) -> list[LinkedPull]:

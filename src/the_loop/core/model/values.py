@@ -146,6 +146,7 @@ class Site(Value, frozen=True):
 class RefusedHost(Value, frozen=True):
     host: str
     private: bool = False  # Its address is, so only the config can allow it.
+    unneeded: bool = False  # The agent's CLI tries it by itself, so nobody is asked about it.
 
 
 class Launch(Value, frozen=True):

@@ -44,21 +44,27 @@ class Home:
 
     def write_settings(self, packages: Found, opened: Sequence[Path]) -> None:
         """A file that the user has opened is used as it is, through its link."""
+        opened = [path for path in opened if packages.home in path.parents]
         m2 = packages.home / ".m2"
         repository = None if any(path.is_relative_to(m2) for path in opened) else self._caches / "maven"
-        texts = packages.files | {
-            maven.SETTINGS: maven.completed(packages.files.get(maven.SETTINGS, ""), self._proxy_in_files, repository)
-        }
-        for name, text in texts.items():
+        completed = maven.completed(packages.files.get(maven.SETTINGS, ""), self._proxy_in_files, repository)
+        for name, text in (packages.files | {maven.SETTINGS: completed}).items():
             if name == cargo.SETTINGS:
                 _write(self._caches, f"{_CACHES['CARGO_HOME']}/config.toml", text.encode())
-            elif not any(
-                packages.home in path.parents and (packages.home / name).is_relative_to(path) for path in opened
-            ):
+            elif not any((packages.home / name).is_relative_to(path) for path in opened):
                 _write(self._path, name, text.encode())
+            elif safe_fs.read(self._path, name, 1) is not None:  # A copy from before it was opened.
+                self._remove(Path(name))
+                self.link(packages.home, opened)
         if self._trust:
             _write(self._path, _BUNDLE, self._trust.bundle)
             _write(self._path, _JAVA_STORE, self._trust.java_store)
+
+    def _remove(self, name: Path) -> None:
+        with suppress(OSError):
+            for path, remove in ((name, os.unlink), (name.parent, os.rmdir)):
+                with safe_fs.folder(self._path, path.parent) as fd:
+                    remove(path.name, dir_fd=fd)
 
 
 def _write(root: Path, name: str, data: bytes) -> None:

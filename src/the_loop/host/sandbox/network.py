@@ -80,7 +80,7 @@ class Network:
             for path in sorted((self._layout.network(item) / rules.REFUSED).iterdir()):
                 kind, _, host = path.name.partition(" ")
                 path.unlink()
-                taken.append(RefusedHost(host, private=kind == "private"))
+                taken.append(RefusedHost(host, private=kind == "private", unneeded=kind == "unneeded"))
         return tuple(taken)
 
     def _named(self, site: Site) -> list[str]:

@@ -3,11 +3,13 @@
 import math
 
 from the_loop.core.builder import DecisionBuilder
+from the_loop.core.model import hosts
 from the_loop.core.model.effects import Button
 from the_loop.core.model.events import CommentReceived, PermissionAsked, Posted
 from the_loop.core.model.item import Prompt
+from the_loop.core.rules.agent import network
 from the_loop.core.rules.user_command import UserCommand
-from the_loop.core.text import for_agents, for_people
+from the_loop.core.text import about_hosts, for_agents, for_people
 from the_loop.core.text.quoting import fenced
 
 MOST_PROMPTS, LONGEST_DETAIL = 10, 10_000
@@ -29,7 +31,7 @@ def on_asked(draft: DecisionBuilder, asked: PermissionAsked) -> None:
 
 
 def on_posted(draft: DecisionBuilder, posted: Posted) -> None:
-    for number, prompt in draft.item.agent.prompts.items():
+    for number, prompt in draft.item.requests.items():
         if posted.tag == f"prompt-{number}":
             prompt.shown.setdefault(posted.surface, posted.written.at)
 
@@ -37,6 +39,7 @@ def on_posted(draft: DecisionBuilder, posted: Posted) -> None:
 def ask_again_in_chat(draft: DecisionBuilder) -> None:
     for number, prompt in draft.item.agent.prompts.items():
         draft.chat(for_people.permission(prompt, number), f"prompt-{number}", _buttons(number), move=True)
+    network.ask_again_in_chat(draft)
 
 
 def _buttons(number: int) -> tuple[Button, ...]:
@@ -46,12 +49,22 @@ def _buttons(number: int) -> tuple[Button, ...]:
 def answer(draft: DecisionBuilder, order: UserCommand) -> None:
     item, said = draft.item, order.said
     first, note = [*order.argument.split(maxsplit=1), "", ""][:2]
-    if said.gate is not None or not (first.isascii() and first.isdigit() and len(first) < 9):
+    host = hosts.parse(first) if said.gate is None and "." in first.rstrip(".") else None
+    if not host and (said.gate is not None or not (first.isascii() and first.isdigit() and len(first) < 9)):
         first, note = "", order.argument
-    visible = [n for n, prompt in item.agent.prompts.items() if _could_answer(said, prompt)]
+    if always := order.verb == "allow" and note.partition(" ")[0] == "always":
+        note = note.partition(" ")[2]
+    if host and (order.verb == "allow" or not item.agent.prompts):  # Otherwise it begins the reason for a denial.
+        return network.answer(draft, order, host, note, always=always)
+    first, note = ("", order.argument) if host else (first, note)
+    visible = [n for n, prompt in item.requests.items() if _could_answer(said, prompt)]
     number = said.gate or (int(first) if first else visible[0] if len(visible) == 1 else 0)
     if number not in visible:
-        return draft.refuse(order.origin, "no-prompt", for_people.which_prompt(list(item.agent.prompts)))
+        return draft.refuse(order.origin, "no-prompt", for_people.which_prompt(list(item.requests)))
+    if number not in item.agent.prompts and (host := hosts.parse(item.requests[number].detail)):
+        return network.answer(draft, order, host, note, always=always)
+    if always:
+        return draft.refuse(order.origin, "bad-argument", about_hosts.NOT_ALWAYS.format(number=number))
     prompt, allowed = item.agent.prompts.pop(number), order.verb == "allow"
     outcome = for_people.PERMISSION_ANSWERED.format(verb="Allowed" if allowed else "Denied", tool=prompt.tool)
     told = f"{order.by}: {outcome} {note}".strip()
@@ -85,3 +98,4 @@ def withdraw_all(draft: DecisionBuilder) -> None:
     """What was allowed in advance goes too."""
     withdraw(draft)
     draft.session.granted = []
+    network.withdraw(draft)

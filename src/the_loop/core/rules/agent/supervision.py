@@ -2,7 +2,7 @@
 
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.model.events import Probed, Signal
-from the_loop.core.rules.agent import budgets, limits, permissions, sessions
+from the_loop.core.rules.agent import budgets, limits, network, permissions, sessions
 from the_loop.core.rules.lifecycle import transitions
 from the_loop.core.rules.workspace import checkouts
 from the_loop.core.text import for_agents, for_people
@@ -74,6 +74,7 @@ def on_probed(draft: DecisionBuilder, probed: Probed) -> None:
         item.run.spending.agent = probed.usage
     if item.ended:
         return
+    network.note_refusals(draft, probed.refused)
     for signal in probed.missed:
         on_signal(draft, signal)
     if not (sessions.is_current(draft, probed.generation) and session.launched):

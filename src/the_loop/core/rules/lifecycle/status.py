@@ -10,7 +10,7 @@ from the_loop.core.rules.lifecycle import backlog, transitions
 from the_loop.core.rules.merge import approval, showing
 from the_loop.core.rules.user_command import UserCommand
 from the_loop.core.rules.workspace import fleet
-from the_loop.core.text import about_backlog, for_people
+from the_loop.core.text import about_backlog, about_hosts, for_people
 from the_loop.core.text.quoting import one_line
 from the_loop.process.graph import COMPLETE
 
@@ -95,6 +95,8 @@ def _take_stock(draft: DecisionBuilder) -> None:
         if item.ended
         else _needs_a_person(draft) or backlog.wait(item) or showing.wait(draft) or _under_way(draft)
     )
+    if verb != "allow" and (asked := item.run.hosts.asked):
+        reason = about_hosts.PENDING.format(reason=reason, hosts=", ".join(one.detail for one in asked.values()))
     since = was.since if was.since and (was.waits_for, was.reason) == (waits_for, reason) else draft.now
     item.status = Status(waits_for, reason, for_people.command(verb, item) if verb else "", since)
 
@@ -115,6 +117,8 @@ def _after_the_end(draft: DecisionBuilder) -> Wait:
 
 def _needs_a_person(draft: DecisionBuilder) -> Wait | None:
     item, session = draft.item, draft.session
+    if not item.paused and (number := item.needed_host):
+        return "person", about_hosts.WAITING.format(host=item.run.hosts.asked[number].detail), "allow"
     if item.paused or item.run.escalation:
         return "person", item.run.escalation.cause if item.run.escalation else item.paused, "resume"
     if item.agent.prompts:

@@ -38,7 +38,10 @@ def on_prepared(draft: DecisionBuilder, prepared: Prepared) -> None:
     workspace.starts_afresh = False
     if run := prepared.failed_setup:
         workspace.state = "kept"
-        return transitions.escalate(draft, for_people.SETUP_FAILED, for_agents.failed_run(run))
+        transitions.escalate(draft, for_people.SETUP_FAILED, for_agents.failed_run(run))
+        if item.run.escalation:
+            item.run.escalation.in_setup = True
+        return None
     workspace.state = "ready"
     draft.log("workspace.prepared", checkout=prepared.paths[0], worker=prepared.worker)
     if item.node:

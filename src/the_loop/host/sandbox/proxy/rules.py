@@ -76,9 +76,10 @@ class Rules:
 
     def note_refusal(self, host: Host, *, private: bool) -> None:
         folder = self._folder / REFUSED
+        kind = "unneeded" if _covering(self.fixed["quiet"], host) else "private" if private else "unlisted"
         with suppress(OSError):
-            if not _covering(self.fixed["quiet"], host) and len(list(folder.iterdir())) < MOST_REFUSALS:
-                (folder / f"{'private' if private else 'unlisted'} {host.short}").touch()
+            if len(list(folder.iterdir())) < MOST_REFUSALS:
+                (folder / f"{kind} {host.short}").touch()
 
 
 def _covering(entries: Iterable[str], host: Host) -> list[Host]:

@@ -220,9 +220,8 @@ class _Connection:
     def _judge(self, host: Host) -> bool:
         """Returns whether it may have a private address. An unlisted name is never looked up: that would leak it."""
         standing = self._rules.standing(host)
-        inward = host.name == hosts.LOOPBACK or (host.is_address and hosts.is_private(host.name))
-        if standing == "unlisted" or (inward and standing != "named"):
-            raise self._refusal(host, private=inward)
+        if standing == "unlisted" or (host.is_inward and standing != "named"):
+            raise self._refusal(host, private=host.is_inward)
         return standing == "named"
 
     def _refusal(self, host: Host, *, private: bool) -> _Declined:
