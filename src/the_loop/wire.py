@@ -175,3 +175,5 @@ class Texts(Reply, frozen=True):
 class Collected(Reply, frozen=True):
     items: list[str]
     log_rows: int
+    used_bytes: dict[str, int] = {}  # All of the state folder beforehand, by kind.
+    freed_bytes: int = 0

@@ -9,6 +9,7 @@ from tests.contracts.host.conftest import MadeUpKeys, confinement, host_root, un
 from tests.contracts.host.test_workspace_inspect import *
 from tests.contracts.host.test_workspace_prepare import *
 from tests.contracts.host.test_workspace_push import *
+from tests.contracts.host.test_workspace_queue import *
 from tests.contracts.host.test_workspace_retire import *
 from tests.fleet.remote import remote
 from tests.scratch import environment

@@ -130,7 +130,7 @@ async def test_a_worker_cannot_take_a_local_ticket(make_fleet, tmp_path):
     async with impostor(fleet) as http:
         operator = Client(fleet.daemon.url, fleet.daemon.tokens.operator)
         await asyncio.to_thread(operator.open_local, wire.LocalTicket("Say hello", "", str(mine), "main"))
-        await until((fleet.layout.checkout("local:1", str(mine)) / "began").exists)
+        await until(lambda: any(fleet.layout.templates.glob("*/work/*/began")))
         key = fleet.store.head_of("local:1", "workspace").key
         assert (await http.post("/take", params={"item": "local:1", "key": key})).json() == "moot"
     assert not fleet.store.item("local:1").worker

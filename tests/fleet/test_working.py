@@ -156,7 +156,7 @@ async def test_a_stop_cancels_a_command_that_is_running_on_the_worker(make_fleet
     worker = await fleet.worker("w1")
     ticket = fleet.issue()
     ticket.issue.comment("the-loop do")
-    await until((worker.layout.checkout(ticket.ref, "octo/hello") / "began").exists)
+    await until(lambda: any(worker.layout.templates.glob("*/work/*/began")))
     await ticket.comment("the-loop stop")
     await ticket.ends()
     assert not worker.layout.checkout(ticket.ref, "octo/hello").exists()

@@ -47,7 +47,7 @@ async def test_stop_does_not_wait_for_a_slow_setup(make_world):
     world = await make_world({"repositories": [{"name": "octo/hello", "setupCommand": "touch begun; sleep 600"}]})
     ticket = world.issue()
     ticket.issue.comment("the-loop do")
-    await until((world.layout.checkout(ticket.ref, world.named("octo/hello")) / "begun").exists)
+    await until(lambda: any(world.layout.templates.glob("*/work/*/begun")))
     await ticket.comment("the-loop stop")
     assert await ticket.ends() and not ticket.agent.starts
 

@@ -14,6 +14,7 @@ from the_loop.core.model.ports import Attempt, Host
 from the_loop.core.model.settings import Settings
 from the_loop.engine.engine import Engine
 from the_loop.errors import LoopError
+from the_loop.host.space import Disk
 from the_loop.store.views import Views
 
 VIEW_SECONDS = 30
@@ -25,6 +26,7 @@ class Backend:
     host: Host  # For `View` alone; all other effects go through the rules.
     tokens: Tokens
     settings: Callable[[], Settings]
+    disk: Disk
 
     def views(self) -> Views:
         return Views(self.engine.store, self.settings().projects(), self.settings().sites())

@@ -217,9 +217,13 @@ async def usage(call: Call) -> wire.UsageReport:
 
 
 async def gc(call: Call) -> wire.Collected:
-    """Reclaim old panes, checkouts and log rows. The archive and unsaved work always stay."""
-    done = await housekeeping.collect(call.backend.engine, call.body.older_than_days * 86_400, call.body.dry_run)
-    return wire.Collected(done.items, done.log_rows)
+    """Reclaim old panes, checkouts, caches and log rows. The archive and unsaved work always stay."""
+    engine, disk, age = call.backend.engine, call.backend.disk, call.body.older_than_days * 86_400
+    space = await disk.measure(engine.store.open_refs(), engine.store.with_leftovers(engine.clock.now() - age), age)
+    done = await housekeeping.collect(engine, age, call.body.dry_run)
+    if not call.body.dry_run:
+        await disk.reclaim(engine.store.open_refs, age)
+    return wire.Collected(done.items, done.log_rows, space.used, space.freed)
 
 
 async def pause_all(call: Call) -> Answer:

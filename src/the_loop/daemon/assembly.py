@@ -22,6 +22,7 @@ from the_loop.engine.lanes import Lanes
 from the_loop.engine.reconcile import keep_reconciling
 from the_loop.engine.redaction import secrets_in
 from the_loop.host.local import LocalHost
+from the_loop.host.space import Disk
 from the_loop.integrations.registry import Trackers
 from the_loop.paths import StateDir
 from the_loop.store.writer import Store
@@ -92,7 +93,8 @@ class Daemon:
         yield from self._webhooks(stack)
         listener = stack.enter_context(servers.listen_for_api(settings().service))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        backend, more = Backend(engine, self.fleet or self.host, self.tokens, settings), []
+        disk = Disk(self.state, self.host.layout, self.host.templates)
+        backend, more = Backend(engine, self.fleet or self.host, self.tokens, settings, disk), []
         if self.fleet:
             from the_loop.daemon import fleet
 

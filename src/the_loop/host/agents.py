@@ -15,8 +15,7 @@ from the_loop.core.model.effects import AgentEffect, Deliver, Probe, StartAgent,
 from the_loop.core.model.events import AgentStarted, AgentStopped, Event, Probed
 from the_loop.core.model.ports import Keys, Refused, Retry
 from the_loop.core.model.values import Site
-from the_loop.errors import LoopError
-from the_loop.host import safe_fs, spool, stopping
+from the_loop.host import leftovers, safe_fs, spool, stopping
 from the_loop.host.care import Care
 from the_loop.host.delivery import Courier, defuse
 from the_loop.host.harnesses import base
@@ -195,6 +194,7 @@ class Agents:
             if time.monotonic() > deadline:
                 raise Retry(f"The agent's process {pane.pid} has not ended, even after SIGKILL.")
             await asyncio.sleep(0.02)
+        await asyncio.to_thread(leftovers.end_processes, "THE_LOOP_SIGNALS", self._layout.signals(item))
         return pane is not None
 
     async def _sweep(self, item: str) -> None:
@@ -204,10 +204,9 @@ class Agents:
         await self._tmux.remove(item)
         layout = self._layout
         self._invoker.loans.end(layout.home(item))
-        for folder in (layout.scratch, layout.tmp, layout.signals, layout.launch, layout.network):
-            await asyncio.to_thread(safe_fs.remove_tree, folder(item))
-        with suppress(OSError, LoopError):
-            layout.short_tmp(item).unlink()
+        await asyncio.to_thread(leftovers.end_processes, leftovers.COMMAND_MARK, layout.item_dir(item))
+        leftovers.discard_caches(layout, item)
+        leftovers.discard(layout, layout.signals(item), layout.launch(item), layout.network(item))
         (layout.item_dir(item) / "orders.json").unlink(missing_ok=True)
 
     async def _panes(self) -> dict[str, Pane] | None:

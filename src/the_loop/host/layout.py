@@ -24,6 +24,14 @@ class Layout:
         self.root = root.resolve()
         self.logins = self.root / "logins"  # Which items hold the user's agent login.
         self.bin = self.root / "bin"  # Holds only `the-loop`, so that it can lead an agent's PATH.
+        self.items = self.root / "items"
+        self.templates = self.root / "templates"  # What setting up each base branch made.
+        self.test_runs = self.root / "tests"
+        self.trash = self.root / "trash"  # On its way off the disk.
+
+    def within(self, folder: Path) -> "Layout":
+        """For a copy that no agent has: whatever is an item's lies in `folder`."""
+        return _Within(self.root, folder)
 
     def mirror(self, repo_name: str) -> Path:
         return self.root / "mirrors" / f"{_slug(repo_name)}.git"
@@ -36,7 +44,7 @@ class Layout:
 
     def item_dir(self, item: str) -> Path:
         """The daemon's own. An agent sees only the folders below that are named here."""
-        return self.root / "items" / _slug(item)
+        return self.items / _slug(item)
 
     def checkouts(self, item: str) -> Path:
         return self.item_dir(item) / "work"
@@ -99,3 +107,12 @@ def _in_system_tmp() -> Path:
     if found.st_uid != os.getuid() or found.st_mode & 0o077:
         raise LoopError(f"{folder} is not private to you. Remove it.")
     return folder
+
+
+class _Within(Layout):
+    def __init__(self, root: Path, folder: Path) -> None:
+        super().__init__(root)
+        self._folder = folder
+
+    def item_dir(self, item: str) -> Path:
+        return self._folder

@@ -8,11 +8,12 @@ from the_loop.core.model.events import CeilingReached, Event, Probed, Shown
 from the_loop.core.model.ports import Attempt, Keys
 from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Saved, Site
-from the_loop.host import critic
+from the_loop.host import critic, leftovers
 from the_loop.host.agents import Agents
 from the_loop.host.invocation import Invoker
 from the_loop.host.layout import Layout
 from the_loop.host.sandbox.confinement import Sandbox
+from the_loop.host.workspace.templates import Templates
 from the_loop.host.workspace.workspaces import Workspaces
 
 
@@ -22,7 +23,9 @@ class LocalHost:
         self.sandbox = Sandbox(settings, self.layout, environ)
         self._invoker = Invoker(settings, self.layout, self.sandbox, environ)
         self._agents = Agents(self._invoker, keys)
-        self._workspaces = Workspaces(self.layout, self.sandbox, keys, environ)
+        self.templates = Templates(self.layout, settings, environ)
+        self._workspaces = Workspaces(self.layout, self.sandbox, self.templates, keys, environ)
+        leftovers.clear_after_crash(self.layout)
 
     async def perform(self, effect: HostEffect, attempt: Attempt) -> Sequence[Event]:
         if isinstance(effect, AgentEffect):
@@ -52,3 +55,4 @@ class LocalHost:
     async def aclose(self) -> None:
         self.sandbox.ceilings.close()
         await self._agents.aclose()
+        await self.templates.aclose()

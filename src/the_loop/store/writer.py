@@ -225,6 +225,9 @@ class Store(Reader):
 
     # Housekeeping.
 
+    def open_refs(self) -> list[str]:
+        return self._column("SELECT ref FROM board WHERE ended_at IS NULL")
+
     def with_leftovers(self, ended_before: float) -> list[str]:
         return self._column("SELECT ref FROM board WHERE ended_at < ? AND leftovers", ended_before)
 

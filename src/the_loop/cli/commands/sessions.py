@@ -83,7 +83,7 @@ def attach(context: Context, ref: str) -> None:
 @format_option
 @pass_context
 def gc(context: Context, dry_run: bool, older_than: float, format: str) -> None:
-    """Reclaim the panes, checkouts and log rows of items that ended long ago. The archive and unsaved work stay."""
+    """Reclaim the panes, checkouts, caches and log rows of items that ended long ago. Their work and record stay."""
     collected = context.client.gc(older_than, dry_run)
     if format == "json":
         emit(collected)
@@ -91,3 +91,12 @@ def gc(context: Context, dry_run: bool, older_than: float, format: str) -> None:
     for ref in collected.items:
         echo(f"{'Would clean up' if dry_run else 'Cleaning up'} {short(ref)}, saving its work first.")
     echo(f"{'Would remove' if dry_run else 'Removed'} {collected.log_rows:,} log rows.")
+    freed, used = _size(collected.freed_bytes), _size(sum(collected.used_bytes.values()))
+    echo(f"{'Would free' if dry_run else 'Freeing'} {freed}. The state folder {'holds' if dry_run else 'held'} {used}:")
+    for kind, size in sorted(collected.used_bytes.items(), key=lambda pair: -pair[1]):
+        if size:
+            echo(f"{_size(size):>12}  {kind}")
+
+
+def _size(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB"

@@ -60,6 +60,7 @@ class Clone:
 
     def __init__(self, site: Site, checkout: Checkout, mirror: Mirror, layout: Layout, sandbox: Sandbox) -> None:
         self.site, self.checkout, self.repo, self.mirror, self.sandbox = site, checkout, checkout.repo, mirror, sandbox
+        self.layout = layout
         self.item_dir = layout.item_dir(site.item)
         self.path = layout.checkout(site.item, self.repo.name)
         self.private_git_dir = layout.private_git_dir(site.item, self.repo.name)

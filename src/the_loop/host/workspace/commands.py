@@ -8,16 +8,12 @@ from functools import partial
 
 from the_loop import programs
 from the_loop.core.model.values import Command, CommandRun
+from the_loop.host.leftovers import COMMAND_MARK
 from the_loop.host.workspace.clone import Changes, Clone
 
 _TAIL_BYTES = 8000
 _CLOCK_TICK = 0.01  # Files are stamped from a coarser clock.
 _PULSE_SECONDS = 1
-_IN_COPY = """copy=$(mktemp -d) || exit
-trap 'rm -rf "$copy"' EXIT
-git clone --quiet --shared --no-checkout . "$copy" && cd "$copy" && git checkout --quiet --detach "$1" || exit
-/bin/sh -c "$2" && /bin/sh -c "$3"
-"""
 
 
 async def run_command(clone: Clone, command: Command, commit: str, before: Changes, key: str) -> CommandRun:
@@ -40,16 +36,11 @@ async def _beat(clone: Clone) -> None:
         await asyncio.sleep(_PULSE_SECONDS)
 
 
-async def run_in_copy(clone: Clone, command: Command, commit: str) -> CommandRun:
-    """The agent's checkout stays on its own branch."""
-    return await run_line(clone, command, commit, _IN_COPY, "sh", commit, command.setup, command.line)
-
-
-async def run_line(clone: Clone, command: Command, commit: str, *script: str) -> CommandRun:
+async def run_line(clone: Clone, command: Command, commit: str, line: str) -> CommandRun:
     start = partial(
         programs.run,
-        clone.sandbox.wrap(clone.site, ["/bin/sh", "-c", *script]),
-        env=clone.sandbox.environment(clone.site),
+        clone.sandbox.wrap(clone.site, ["/bin/sh", "-c", line]),
+        env=clone.sandbox.environment(clone.site) | {COMMAND_MARK: str(clone.item_dir)},
         cwd=clone.path,
         timeout=command.timeout,
         limit=_TAIL_BYTES,

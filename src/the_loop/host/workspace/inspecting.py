@@ -1,6 +1,8 @@
 """Judging checkouts as they stand."""
 
-from collections.abc import Sequence
+import asyncio
+import os
+from collections.abc import Coroutine, Iterator, Mapping, Sequence
 from pathlib import PurePath
 
 from msgspec.structs import replace
@@ -10,16 +12,19 @@ from the_loop.core.model.events import Inspected
 from the_loop.core.model.ports import Refused, Retry
 from the_loop.core.model.values import Branch, CheckoutState, Command, CommandRun
 from the_loop.host import safe_fs
-from the_loop.host.workspace import documents, outgoing
+from the_loop.host.workspace import documents, outgoing, testing
 from the_loop.host.workspace.clone import Changes, Clone, Tips, clone_of, stage
-from the_loop.host.workspace.commands import agents_own, note_leftovers, run_command, run_in_copy
+from the_loop.host.workspace.commands import agents_own, note_leftovers, run_command
 from the_loop.host.workspace.mirror import HEADS
 from the_loop.host.workspace.pushing import may_replace
+from the_loop.host.workspace.templates import Templates
+from the_loop.host.workspace.testing import Subject
 
 _NAMED_PATHS = 10
+_WATCH_SECONDS = 0.5
 
 
-async def inspect(clones: Sequence[Clone], effect: Inspect, key: str) -> Inspected:
+async def inspect(clones: Sequence[Clone], effect: Inspect, templates: Templates, key: str) -> Inspected:
     first, spec_dir = clones[0], effect.spec_dir
     states: dict[Clone, CheckoutState] = {}
     changes: dict[Clone, Changes] = {}
@@ -36,33 +41,72 @@ async def inspect(clones: Sequence[Clone], effect: Inspect, key: str) -> Inspect
     for clone in clones:
         problems += await outgoing.problems(clone, states[clone].head)
     runs: list[CommandRun] = []
-    settled = all(state.head in effect.settled for state in states.values())
-    for command in () if any(state.dirty for state in states.values()) else effect.commands:
+    for command, commit in () if any(state.dirty for state in states.values()) else _wanted(effect, states):
         clone = clone_of(clones, command.repo)
-        head = states[clone].head
-        tip = states[clone].branches.get(command.branch, head)
-        if tip not in (head, *effect.settled, *effect.tested):
-            tree = await _tree_of(clone, tip)
-            runs.append(
-                _passed(effect, command, tip, tree) or replace(await run_in_copy(clone, command, tip), tree=tree)
-            )
-        if settled or command.branch:
-            continue
-        tree = await _tree_of(clone, head)
-        if earlier := _passed(effect, command, head, tree):
+        tree = await _tree_of(clone, commit)
+        if earlier := _passed(effect, command, commit, tree):
             runs.append(earlier)
             continue
-        runs.append(replace(await run_command(clone, command, head, changes[clone], key), tree=tree))
-        after = changes[clone] = await clone.changes(head)
-        note_leftovers(clone, after)
-        if (await clone.tips()).head != head:
+        head, edited = states[clone].head, list[str]()
+        if command.test or commit != head:
+            run = await _unless_head_moves(clone, head, _test(clone, command, commit, states, effect, templates))
+        else:
+            run = await run_command(clone, command, head, changes[clone], key)
+            changes[clone] = await clone.changes(head)
+            note_leftovers(clone, changes[clone])
+            edited = changes[clone].edited
+        runs += [replace(run, tree=tree)] if run else []
+        if not run or (await clone.tips()).head != head:
             problems.append(f"HEAD moved while `{command.line}` ran, so its result does not count. Claim again.")
             break
-        if after.edited:
-            names = ", ".join(map(documents.shown, after.edited[:_NAMED_PATHS]))
+        if edited:
+            names = ", ".join(map(documents.shown, edited[:_NAMED_PATHS]))
             problems.append(f"{names} changed while `{command.line}` ran. Commit or undo that, then claim again.")
             break
     return Inspected(effect.round, tuple(states.values()), files, tuple(runs), tuple(problems))
+
+
+def _wanted(effect: Inspect, states: Mapping[Clone, CheckoutState]) -> Iterator[tuple[Command, str]]:
+    """Each command that is to run, and at which commit."""
+    settled = all(state.head in effect.settled for state in states.values())
+    for command in effect.commands:
+        state = states[clone_of(list(states), command.repo)]
+        tip = state.branches.get(command.branch, state.head)
+        if tip not in (state.head, *effect.settled, *effect.tested) or not (settled or command.branch):
+            yield command, tip
+
+
+async def _test(
+    clone: Clone,
+    command: Command,
+    commit: str,
+    states: Mapping[Clone, CheckoutState],
+    effect: Inspect,
+    templates: Templates,
+) -> CommandRun:
+    setups = {clone_of(list(states), one.repo): one.setup for one in effect.commands if one.setup}
+    subjects = [Subject(clone, commit, command.setup, (clone, states[clone].head))]
+    subjects += [Subject(c, s.head, setups.get(c, ""), (c, s.head)) for c, s in states.items() if c is not clone]
+    run = await testing.run_tests(subjects, command, templates, as_item=True)
+    return await testing.with_unseen_files(run, clone) if run.exit_code and commit == states[clone].head else run
+
+
+async def _unless_head_moves(clone: Clone, head: str, work: Coroutine[None, None, CommandRun]) -> CommandRun | None:
+    """git is asked only when the files that name HEAD's commit have changed."""
+
+    def naming_head() -> tuple[bytes, bytes]:
+        named = clone.read(".git/HEAD").strip()
+        return named, clone.read(f".git/{os.fsdecode(named.removeprefix(b'ref: '))}", 100)
+
+    running, seen = asyncio.create_task(work), None
+    try:
+        while not (await asyncio.wait([running], timeout=_WATCH_SECONDS))[0]:
+            if seen != (seen := naming_head()) and (await clone.tips()).head != head:
+                return None
+        return running.result()
+    finally:
+        running.cancel()
+        await asyncio.wait([running])
 
 
 async def _tree_of(clone: Clone, commit: str) -> str:

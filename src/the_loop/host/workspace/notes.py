@@ -15,6 +15,7 @@ class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
     used_before_setup: bool = False  # It had no such command at first, so older files may be the agent's.
     exports: frozenset[str] = frozenset()
     leftovers: dict[bytes, float] = {}  # Untracked paths that the daemon's commands made, and when those ended.
+    installed: dict[bytes, float] = {}  # The same for the topmost paths that set-up made, ignored ones too.
     running: str = ""  # The key of the effect whose command has not been seen to end.
     running_since: float = 0
     untracked_before: frozenset[bytes] = frozenset()

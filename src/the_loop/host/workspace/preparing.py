@@ -1,4 +1,4 @@
-"""Making a checkout and setting it up."""
+"""Making a checkout."""
 
 import asyncio
 import os
@@ -9,14 +9,13 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 
 from the_loop.core.model.branches import is_own, unblocked
-from the_loop.core.model.values import Command, CommandRun, Saved
+from the_loop.core.model.values import Saved
 from the_loop.gitcli import Git, add_config, config_text, make_git_dir, nul_separated
 from the_loop.host import safe_fs
 from the_loop.host.layout import BORROWS_PUBLISHED
 from the_loop.host.workspace import lending, lfs, submodules
 from the_loop.host.workspace.bare import TAGS
 from the_loop.host.workspace.clone import SHARED_WITH_PRIVATE_GIT_DIR, USERS_ATTRIBUTES, Clone
-from the_loop.host.workspace.commands import note_leftovers, run_command
 from the_loop.host.workspace.likeness import Likeness
 from the_loop.host.workspace.mirror import HEADS, base_of
 from the_loop.host.workspace.restore import revive_nested, unpack
@@ -175,23 +174,3 @@ async def _apply_filters(clone: Clone, filters: dict[str, str], *, check_out: bo
                     continue
         safe_fs.write(clone.path, ".git/config", clone.read(".git/config") + os.fsencode(config_text(settings)))
     await clone.adopt_filters()
-
-
-async def set_up(clone: Clone, commands: list[Command], key: str) -> CommandRun | None:
-    """Run the commands unless they have passed before. Returns the one that failed."""
-    if clone.notes.read().set_up_at:
-        return None
-    if not commands:
-        clone.notes.update(used_before_setup=True)
-        return None
-    head = (await clone.tips()).head
-    changes = await clone.changes(head)
-    for command in commands:
-        run = await run_command(clone, command, head, changes, key)
-        changes = await clone.changes(head)
-        note_leftovers(clone, changes)
-        if run.exit_code:
-            return run
-    await clone.adopt_filters()
-    clone.notes.update(set_up_at=time.time())
-    return None

@@ -1,29 +1,33 @@
 """Saving checkouts and removing them."""
 
 import asyncio
-import tempfile
 from collections.abc import Sequence
 
 from the_loop.core.model.effects import Retire
 from the_loop.core.model.events import Retired
 from the_loop.core.model.ports import Refused
-from the_loop.host import safe_fs
+from the_loop.host import leftovers
 from the_loop.host.workspace import documents
 from the_loop.host.workspace.clone import Clone
 from the_loop.host.workspace.snapshot import snapshot
 
+_DRAFTS = ("draft-*", "removed-*", "installing")  # What a crash may have left.
+
 
 async def retire(clones: Sequence[Clone], effect: Retire) -> Retired:
+    if effect.remove and clones:
+        await asyncio.to_thread(leftovers.end_processes, leftovers.COMMAND_MARK, clones[0].item_dir)
     for clone in clones:
         if clone.path.exists():
             await _save(clone, effect.spec_dir if clone is clones[0] else "")
     for clone in clones if effect.remove else ():
-        if clone.path.exists():  # Moved first, so that a half-removed checkout is never taken for the agent's work.
-            clone.path.rename(tempfile.mkdtemp(prefix="removed-", dir=clone.private_git_dir))
-        for removed in clone.private_git_dir.glob("removed-*"):
-            await asyncio.to_thread(safe_fs.remove_tree, removed)
+        leftovers.discard(
+            clone.layout, clone.path, *(path for draft in _DRAFTS for path in clone.private_git_dir.glob(draft))
+        )
         for index in ("index", "staged", "worktree"):
             (clone.private_git_dir / index).unlink(missing_ok=True)
+    if effect.remove and clones:
+        leftovers.discard_caches(clones[0].layout, effect.site.item)
     notes = [clone.notes.read() for clone in clones]
     saved = tuple(note.saved for note in notes if note.saved)
     return Retired(saved, notes[0].evidence if notes else None, not any(clone.path.exists() for clone in clones))

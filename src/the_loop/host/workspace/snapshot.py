@@ -1,7 +1,8 @@
 """All of a checkout's work as one commit.
 
 Its tree is the files as they stood. Its first parent is HEAD, and its other parents keep the branches, tags, stashes
-and staged files alive. Its message says which is which. Files that `.gitignore` names are left out.
+and staged files alive. Its message says which is which. Of the files that git ignores, it has only the
+agent's own, as far as they are small.
 """
 
 import os
@@ -16,7 +17,7 @@ import msgspec
 from the_loop.core.model.ports import Refused
 from the_loop.gitcli import Git, nul_separated, quoted
 from the_loop.host import safe_fs
-from the_loop.host.workspace import documents, lfs, worktrees
+from the_loop.host.workspace import documents, lfs, untracked, worktrees
 from the_loop.host.workspace.clone import Changes, Clone, Tips, stage, stage_changes
 from the_loop.host.workspace.mirror import HEADS
 
@@ -113,7 +114,13 @@ async def _uncommitted(
             left_at > notes.set_up_at and not path.endswith("/") and (clone.path / path).lstat().st_size < _ASIDE_BYTES
         ):
             aside.append(path)  # The agent may have written it while the tests ran.
+    files += await _ignored(clone, head, changes)
     return files, nested, aside[:_ASIDE_FILES]
+
+
+async def _ignored(clone: Clone, head: str, changes: Changes) -> list[str]:
+    await clone.collect(head)
+    return untracked.worth_saving(await untracked.sort(clone, head), leave_out=set(changes.untracked))
 
 
 def _entries(clone: Clone, folder: str, limit: int = _NESTED_ENTRIES) -> list[tuple[str, os.stat_result]]:

@@ -1,39 +1,89 @@
-"""Running tests in a checkout of their own, which holds a commit's files and nothing that an agent left."""
+"""Running tests in copies that hold a commit's files and installed dependencies, and nothing else."""
 
 import asyncio
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from the_loop.core.model.effects import TestCombined
-from the_loop.core.model.events import CombinedTested
-from the_loop.core.model.ports import Refused
-from the_loop.core.model.values import Checkout, Saved, Site
-from the_loop.host import safe_fs
-from the_loop.host.workspace import combining, preparing
+from the_loop.core.model.values import Command, CommandRun, Saved, Site
+from the_loop.host import leftovers
+from the_loop.host.workspace import documents, preparing, self_installed, untracked
 from the_loop.host.workspace.clone import Clone
 from the_loop.host.workspace.commands import run_line
+from the_loop.host.workspace.copies import clone_in, made_up_item
+from the_loop.host.workspace.templates import Templates
 
-_BRANCH = "the-loop/queue"
-
-
-def queue_site(effect: TestCombined) -> Site:
-    """Other items' changes run there, so it shares no folder with the item, and nothing that ends the item harms it."""
-    return Site(f"{effect.site.item}@queue", (Checkout(effect.repo, _BRANCH),), effect.site.worker)
+_NAMED_PATHS = 15
 
 
-async def test_combined(copy: Clone, effect: TestCombined) -> CombinedTested:
-    repo, command = effect.repo, effect.command
-    base = await combining.base_revision(copy.mirror, repo, effect.base)
-    merges = await combining.merge_all(copy.mirror, repo, base, effect.changes, copy.owner)
-    if left_out := [change.pull for change, tree in zip(effect.changes, merges.trees, strict=True) if not tree]:
-        raise Refused(f"{left_out[0]} conflicts with {repo.base} or is gone, so it cannot be tested.")
-    await asyncio.to_thread(safe_fs.remove_tree, copy.item_dir)
-    try:
-        await preparing.make(copy, Saved(repo.name, "", merges.result.commit, unpushed=False))
-        run = await run_line(copy, command, base.commit, command.setup) if command.setup else None
-        if not (run and run.exit_code):
-            run = await run_line(copy, command, base.commit, command.line)
-    finally:
-        await asyncio.to_thread(safe_fs.remove_tree, copy.item_dir)
-    assert run
-    return CombinedTested(effect.repo, effect.changes, replace(run, tree=merges.result.tree))
+class Subject(NamedTuple):
+    """One repository of a test run."""
+
+    clone: Clone
+    commit: str
+    setup: str = ""
+    donor: tuple[Clone, str] | None = None  # A checkout whose agent may have installed more, and its commit.
+
+
+async def run_tests(
+    subjects: Sequence[Subject], command: Command, templates: Templates, *, as_item: bool
+) -> CommandRun:
+    """The command runs in the first subject's copy. The others lie beside it, as in an item.
+
+    `as_item` gives it the item's variables and proxy rules, which last only as long as the item.
+    """
+    first, layout = subjects[0].clone, subjects[0].clone.layout
+    folder = layout.test_runs / os.urandom(4).hex()  # No longer than any item's path, for `relocate`.
+    site = replace(first.site, checkouts=tuple(subject.clone.checkout for subject in subjects))
+    with made_up_item(layout) as nobody:
+        try:
+            unready, per_item = await _make_copies(folder, site, subjects, templates)
+            # A set-up that names a database after the item would find that it exists.
+            site = site if as_item and not per_item else replace(site, item=nobody)
+            for subject in unready:
+                run = await run_line(clone_in(folder, subject.clone, site), command, subjects[0].commit, subject.setup)
+                if run.exit_code:
+                    note = f"(That is from `{subject.setup}`, which sets a fresh copy up for the tests.)"
+                    return replace(run, tail=f"{run.tail}\n{note}")
+            for subject in subjects:
+                if subject.donor:
+                    copy = clone_in(folder, subject.clone, site)
+                    await self_installed.bring(*subject.donor, copy, caches=not subject.setup)
+            return await run_line(clone_in(folder, first, site), command, subjects[0].commit, command.line)
+        finally:
+            leftovers.discard(layout, folder)
+            leftovers.unlink_short_tmp(layout.within(folder), "")
+            await asyncio.to_thread(leftovers.end_processes, leftovers.COMMAND_MARK, folder)
+
+
+async def _make_copies(
+    folder: Path, site: Site, subjects: Sequence[Subject], templates: Templates
+) -> tuple[list[Subject], bool]:
+    """Returns those whose set-up has yet to run, and whether any set-up differs by item."""
+    unready, per_item = [], False
+    for subject in subjects:
+        copy = clone_in(folder, subject.clone, site)
+        await preparing.make(copy, Saved(copy.repo.name, "", subject.commit, unpushed=False))
+        if subject.setup:
+            warmth = await templates.warm(copy, [Command(copy.repo.name, subject.setup)], subject.commit)
+            unready += [] if warmth.installed else [subject]
+            per_item |= warmth.per_item
+    return unready, per_item
+
+
+async def with_unseen_files(run: CommandRun, clone: Clone) -> CommandRun:
+    """Tell the agent why tests that pass in its checkout may have failed in the copy."""
+    found = await untracked.sort(clone, run.commit)
+    unseen = [*found.own, *(f"{folder}/" for folder in found.built)]
+    if not unseen:
+        return run
+    names = ", ".join(map(documents.shown, unseen[:_NAMED_PATHS]))
+    more = f" and {len(unseen) - _NAMED_PATHS} more" if len(unseen) > _NAMED_PATHS else ""
+    note = (
+        f"(The tests ran on the commit alone, without these, which git ignores: {names}{more}. "
+        "If they need one, correct .gitignore or use `git add -f`, and commit it.)"
+    )
+    return replace(run, tail=f"{run.tail}\n{note}")

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from weakref import WeakValueDictionary
 
+from msgspec.structs import replace
+
 from the_loop.core.model import effects
 from the_loop.core.model.events import Checkpointed, Combined, Event, GraphsRead, Prepared, Shown
 from the_loop.core.model.ports import Attempt, Keys, Refused
@@ -19,19 +21,24 @@ from the_loop.host.workspace import (
     inspecting,
     preparing,
     pushing,
+    queue_tests,
     retiring,
-    testing,
+    setting_up,
     viewing,
 )
 from the_loop.host.workspace.clone import Clone, clone_of
 from the_loop.host.workspace.mirror import Mirror, base_of
+from the_loop.host.workspace.templates import Templates
 
 _GRAPHS = ".the-loop/graphs"
 _FRESH_SECONDS = 30
 
 
 class Workspaces:
-    def __init__(self, layout: Layout, sandbox: Sandbox, keys: Keys, environ: Mapping[str, str]) -> None:
+    def __init__(
+        self, layout: Layout, sandbox: Sandbox, templates: Templates, keys: Keys, environ: Mapping[str, str]
+    ) -> None:
+        self._templates = templates
         self._layout, self._sandbox, self._keys, self._environ = layout, sandbox, keys, environ
         self._mirrors: dict[str, Mirror] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -41,9 +48,9 @@ class Workspaces:
         if isinstance(effect, effects.CombineChanges):
             return [await self._combine(effect)]
         if isinstance(effect, effects.TestCombined):
-            site = testing.queue_site(effect)
-            async with self._lock(site):
-                return [await testing.test_combined(self._clones(site)[0], effect)]
+            siblings = [one for one in effect.site.checkouts if one.repo.name != effect.repo.name]
+            clone, *others = self._clones(replace(effect.site, checkouts=(Checkout(effect.repo, ""), *siblings)))
+            return [await queue_tests.run(clone, others, effect, self._templates)]
         clones = self._clones(effect.site)
         self.follow_move(effect.site)
         if isinstance(effect, effects.View):  # A viewer never waits for a test run.
@@ -59,7 +66,7 @@ class Workspaces:
             case effects.Prepare():
                 return await self._prepare(clones, effect, key)
             case effects.Inspect():
-                return await inspecting.inspect(clones, effect, key)
+                return await inspecting.inspect(clones, effect, self._templates, key)
             case effects.Push():
                 return await pushing.push(clone_of(clones, effect.verb.repo), effect)
             case effects.Publish():
@@ -135,7 +142,7 @@ class Workspaces:
         paths = tuple(str(clone.path) for clone in clones)
         for clone in clones:
             commands = [command for command in effect.setup if clone_of(clones, command.repo) is clone]
-            if failed := await preparing.set_up(clone, commands, key):
+            if failed := await setting_up.set_up(clone, commands, self._templates, key):
                 return Prepared(paths, effect.site.worker, failed)
         return Prepared(paths, effect.site.worker)
 
