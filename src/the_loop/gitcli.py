@@ -93,6 +93,12 @@ class Git:
         """The output of a command that was given `-z`."""
         return os.fsdecode(await self.read(*arguments)).split("\0")[:-1]
 
+    async def settings(self, *source: str, stdin: bytes = b"") -> dict[str, str]:
+        """Those of one config file, without what it includes. None if it is missing or malformed."""
+        done = await self.attempt("config", *source, "--no-includes", "--list", "-z", stdin=stdin)
+        entries = (record.partition("\n") for record in os.fsdecode(done.stdout).split("\0")[:-1])
+        return {key: value if given else "true" for key, given, value in entries}
+
     async def refs(self, *options: str) -> dict[str, str]:
         """Objects by the full name of their ref."""
         done = await self.attempt("show-ref", *options)

@@ -3,8 +3,10 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +17,7 @@ from the_loop.core.model.ports import Refused
 # These would point git at another repository.
 MISLEADING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_", "GIT_OBJECT_", "GIT_ALTERNATE_", "GIT_COMMON_DIR")
 _BY_FOLDER = re.compile(r"includeif\.gitdir(?:/i)?:([~/][^*?\[]*)\**\.path")
-_CLONES_TRIED = 2000
+_CLONES_TRIED, _SEARCH_SECONDS = 2000, 3600
 
 
 class Setting(NamedTuple):
@@ -32,7 +34,7 @@ class UserConfig:
             self.settings = self._read(repository if Path(repository).is_dir() else "/")
         else:
             self.settings = self._read("/", *spellings(repository))
-            if clone := next(self._clones_of(repository), None):
+            if clone := self._clone_of(repository):
                 self.settings = self._read(str(clone))
 
     def get(self, key: str) -> str:
@@ -74,16 +76,22 @@ class UserConfig:
             for scope, (key, given, value) in entries
         ]
 
-    def _clones_of(self, url: str) -> Iterator[Path]:
-        """Those in folders that have settings of their own, by `includeIf gitdir`."""
-        for folder in (found[1] for one in self.settings if (found := _BY_FOLDER.fullmatch(one.key))):
-            root = self._expand(folder.rstrip("/").removesuffix("/.git"))
-            configs = (path for depth in range(4) for path in root.glob("*/" * depth + ".git/config"))
-            for config in islice(configs, _CLONES_TRIED):
-                with suppress(OSError):
-                    remotes = re.findall(r"(?m)^\s*url\s*=\s*(\S+)", config.read_text(errors="replace"))
-                    if address(url) in map(address, remotes):
-                        yield config.parent.parent
+    def _clone_of(self, url: str) -> Path | None:
+        """Looked for only in folders that have settings of their own, by `includeIf gitdir`."""
+        folders = (found[1] for one in self.settings if (found := _BY_FOLDER.fullmatch(one.key)))
+        roots = tuple(self._expand(folder.rstrip("/").removesuffix("/.git")) for folder in folders)
+        return _search(roots, url, time.monotonic() // _SEARCH_SECONDS)
+
+
+@lru_cache(maxsize=256)
+def _search(roots: tuple[Path, ...], url: str, _period: float) -> Path | None:
+    configs = (path for depth in range(4) for root in roots for path in root.glob("*/" * depth + ".git/config"))
+    for config in islice(configs, _CLONES_TRIED):
+        with suppress(OSError):
+            remotes = re.findall(r"(?m)^\s*url\s*=\s*(\S+)", config.read_text(errors="replace"))
+            if address(url) in map(address, remotes):
+                return config.parent.parent
+    return None
 
 
 def address(url: str) -> tuple[str, str]:

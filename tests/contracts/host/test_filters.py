@@ -173,6 +173,16 @@ async def test_a_filter_that_holds_a_key_stays_out_of_the_checkout(unprepared, u
     assert "hunter2" not in (unprepared.path / ".git/config").read_text()
 
 
+async def test_a_push_to_the_users_own_repository_runs_none_of_its_hooks(pictures, user):
+    hook = pictures.remote / ".git/hooks/reference-transaction"
+    hook.write_text(f"#!/bin/sh\ntouch {user.home}/canary\n")
+    hook.chmod(0o755)
+    await pictures.prepare()
+    pictures.commit({"a.txt": "a"})
+    await pictures.push()
+    assert not (user.home / "canary").exists()
+
+
 async def test_a_local_merge_runs_no_filter_that_the_merge_could_have_brought(work, user):
     head = work.commit({"a.txt": "a"})
     await work.push()

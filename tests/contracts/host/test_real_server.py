@@ -72,7 +72,7 @@ async def test_a_rule_that_requires_signatures_is_met_with_the_users_key(app, un
     request.getfixturevalue("gpg_key")
     user.configure("[commit]\ngpgSign = false\n")
     await work.prepare()
-    app.protect("loop/**", require_signed_commits=True, enable_push=True)
+    app.protect("loop/**", require_signed_commits=True, enable_push_whitelist=False)
     work.commit({"a.txt": "a"})
     with pytest.raises(Refused, match=r"set user\.signingKey"):
         await work.push()

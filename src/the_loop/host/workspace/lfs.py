@@ -66,10 +66,12 @@ def _within(store: Path, oid: str) -> str:
 
 async def _transfer(repository: Bare, remote: Remote, trusted: str, store: Path, *arguments: str) -> Finished:
     """Only the `.lfsconfig` of the trusted commit may name another server."""
-    url = (await repository.git.attempt("config", "--blob", f"{trusted}:.lfsconfig", "lfs.url")).out
+    own = await repository.git.settings("--blob", f"{trusted}:.lfsconfig")
+    url = own.get("lfs.url", "")
     if not url.startswith(("http://", "https://")):
         url = f"{remote.url.rstrip('/').removesuffix('.git')}.git/info/lfs" if remote.url.startswith("http") else ""
     settings = {"lfs.storage": str(store), "lfs.locksVerify": "false", "lfs.transfer.maxRetries": "1"}
+    settings |= {key: own[key] for key in ("lfs.fetchinclude", "lfs.fetchexclude") if key in own}
     if url:  # The longest `insteadOf` wins, so this one keeps the URL from being turned into SSH.
         settings |= {"lfs.url": url, "lfs.pushUrl": url, f"url.{url}.insteadOf": url, f"url.{url}.pushInsteadOf": url}
     return await repository.talk(remote, "lfs", *arguments, settings=settings)

@@ -5,12 +5,14 @@ The rest, which borrows from that part, holds every item's work and the user's o
 """
 
 import asyncio
+import os
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from the_loop.core.model.ports import Keys, Refused
+from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Repo, Saved
 from the_loop.gitcli import Git, complaint, failure, identity
 from the_loop.gitconfig import UserConfig
@@ -25,7 +27,15 @@ _SIGN = "To have commits signed, set user.signingKey and commit.gpgSign in your 
 
 
 class Mirror:
-    def __init__(self, path: Path, repo: Repo, keys: Keys, environ: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        repo: Repo,
+        keys: Keys,
+        environ: Mapping[str, str],
+        settings: Callable[[], Settings] = Settings,
+    ) -> None:
+        self.settings = settings
         self.path, self._repo, self.keys, self.environ = path, repo, keys, environ
         self.private, self.published = Bare(path, environ), Bare(path / PUBLISHED, environ)
         if not (alternates := path / "objects/info/alternates").exists() or not alternates.stat().st_size:
@@ -89,8 +99,9 @@ class Mirror:
             ("--porcelain", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"),
         )
         lease, tracking = f"--force-with-lease={HEADS}{branch}:{expected}", {"remote.origin.fetch": EVERYTHING[1]}
+        no_hooks = [f"--receive-pack=git -c core.hooksPath={os.devnull} receive-pack"] * is_local(repo)
         done = await self.private.talk(
-            remote, "push", *options, lease, "origin", f"{commit}:{HEADS}{branch}", settings=tracking
+            remote, "push", *options, *no_hooks, lease, "origin", f"{commit}:{HEADS}{branch}", settings=tracking
         )
         rejection = next((line.split("\t")[-1] for line in done.out.splitlines() if line.startswith("!")), "")
         if done.code == 0 or "stale info" in rejection:

@@ -1,5 +1,6 @@
 """What must hold of commits before they are pushed: each filter ran, and what they point to is on a server."""
 
+import io
 import os
 import re
 import tempfile
@@ -58,14 +59,15 @@ async def _vet(clone: Clone, commit: str) -> dict[str, str]:
     older = [_File(path, blob) for _, _, blob, path in listed if blob in blobs]
     before, now = [await _filters(git, one, {file.path for file in (*files, *older)}) for one in (base, commit)]
     moved = {(file.blob, before[file.path]) for file in older}
-    large = {}
-    for file in files:
+    suspects = [file for file in files if {before[file.path], now[file.path]} & guarded]
+    small, large = await _small_blobs(git, {file.blob for file in suspects}), {}
+    for file in suspects:
         for name in sorted({before[file.path], now[file.path]} & guarded):
-            if (file.blob, name) in moved or not (size := int(await git("cat-file", "-s", file.blob))):
+            if (file.blob, name) in moved or small.get(file.blob) == b"":
                 continue
             if name != "lfs":
                 await _vet_filtered(clone, file, name)
-            elif size < lfs.POINTER_BYTES and (oid := lfs.pointed_at(await git.read("cat-file", "blob", file.blob))):
+            elif oid := lfs.pointed_at(small.get(file.blob)):
                 large[oid] = shown(file.path)
             elif now[file.path] == name:
                 step = "add it again" if lfs.installed(git.env) else "ask a person to install git-lfs"
@@ -89,6 +91,14 @@ async def _new_files(git: Git, commit: str) -> list[_File]:
         if fields[details.count(":")].startswith("100"):
             found.append(_File(path, fields[-2]))
     return list(dict.fromkeys(found))
+
+
+async def _small_blobs(git: Git, blobs: Collection[str]) -> dict[str, bytes]:
+    """The contents of those that could be pointers."""
+    listed = await git("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin="\n".join(blobs).encode())
+    sizes = {blob: int(size) for blob, size in map(str.split, listed.splitlines()) if int(size) < lfs.POINTER_BYTES}
+    output = io.BytesIO(await git.read("cat-file", "--batch=", stdin="\n".join(sizes).encode()))
+    return {blob: output.read(size + 2)[1:-1] for blob, size in sizes.items()}  # Each lies between two newlines.
 
 
 async def _filters(git: Git, commit: str, paths: Collection[str]) -> dict[str, str]:

@@ -15,7 +15,11 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from the_loop import config_names
+from the_loop.core.model import refs
 from the_loop.core.model.ports import Refused, Retry
+from the_loop.core.model.settings import Settings
+from the_loop.errors import UsageError
 from the_loop.gitcli import Git, add_config, config_text, make_git_dir
 from the_loop.gitconfig import address
 from the_loop.host import safe_fs
@@ -46,8 +50,7 @@ class Submodule(NamedTuple):
 
 
 async def declared(mirror: Mirror, parent: Project) -> list[Submodule]:
-    listed = await parent.store.git.attempt("config", "--blob", f"{parent.trusted}:.gitmodules", "--list", "-z")
-    settings = dict(record.partition("\n")[::2] for record in os.fsdecode(listed.stdout).split("\0"))
+    settings = await parent.store.git.settings("--blob", f"{parent.trusted}:.gitmodules")
     names = {path: key[10:-5] for key, path in settings.items() if re.fullmatch(r"submodule\..+\.path", key)}
     if not names:
         return []
@@ -56,7 +59,9 @@ async def declared(mirror: Mirror, parent: Project) -> list[Submodule]:
     for path, name in names.items():
         plain = name.isprintable() and not {"", ".", ".."} & set(name.split("/"))
         wanted = plain and path in pinned and path in trusted and settings.get(f"submodule.{name}.update") != "none"
-        if wanted and (remote := await _remote(parent.remote, settings.get(f"submodule.{name}.url", ""))):
+        if wanted and (
+            remote := await _remote(mirror.settings(), parent.remote, settings.get(f"submodule.{name}.url", ""))
+        ):
             store = mirror.submodule(f"{hashlib.sha256(os.fsencode(remote.url)).hexdigest()[:16]}.git")
             own = Path(parent.remote.url, path)
             nearby = replace(remote, url=str(own)) if parent.remote.local and (own / ".git").exists() else None
@@ -70,7 +75,7 @@ async def _pins(store: Bare, commit: str, paths: Iterable[str]) -> dict[str, str
     return {record.partition("\t")[2]: record.split()[2] for record in records if record.startswith("160000")}
 
 
-async def _remote(parent: Remote, url: str) -> Remote | None:
+async def _remote(configured: Settings, parent: Remote, url: str) -> Remote | None:
     if url.startswith(("./", "../")):
         start = parent.url
         if parent.local:  # As git does, beside the repository's own remote if it has one.
@@ -86,7 +91,25 @@ async def _remote(parent: Remote, url: str) -> Remote | None:
         return None
     same_site = urlsplit(url)[:2] == ours[:2]
     name = re.sub(r"//[^/]*@", "//", url)
-    return replace(parent, name=name, url=url, credentials_of=parent.credentials_of if same_site else "")
+    if same_site and parent.credentials_of:
+        return replace(parent, name=name, url=url)
+    url, opener = _on_a_service(configured, url) or (url, "")
+    return replace(parent, name=name, url=url, credentials_of=opener)
+
+
+def _on_a_service(settings: Settings, url: str) -> tuple[str, str] | None:
+    """Its URL as the service is configured, and a repository whose token may open it."""
+    try:
+        name = config_names.repository(url, settings) if not url.startswith("/") else ""
+    except UsageError:
+        return None
+    service = refs.service_of(name)
+    listed = [one for one in settings.hosted_repositories() if name and refs.service_of(one) == service]
+    if not listed:
+        return None
+    site = [site for site, there in settings.sites().items() if there == service][-1]
+    scheme = urlsplit(settings.url_of(service)).scheme
+    return f"{scheme}://{site}/{name.rpartition(':')[2]}.git", name if name in listed else listed[0]
 
 
 async def obtain(module: Submodule, commit: str) -> None:
