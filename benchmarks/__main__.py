@@ -13,7 +13,7 @@ from pathlib import Path
 import uvloop
 
 import the_loop
-from benchmarks import actions, commands, merging, messages, peer, report, scale, tickets
+from benchmarks import actions, commands, merging, messages, peer, ready, report, scale, tickets
 from benchmarks.figures import Bench
 
 ROWS = {
@@ -31,6 +31,8 @@ ROWS = {
         commands.events,
         commands.hook,
         tickets.tickets,
+        ready.ready_npm,
+        ready.ready_uv,
         merging.queue,
         merging.lone_merge,
         scale.scale,

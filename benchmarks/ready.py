@@ -1,6 +1,6 @@
 """From `the-loop do` to a started agent on real projects, beside a worktree and an install with a warm cache.
 
-The projects come from their registries, so this row alone needs a network.
+The projects come from their registries, so these rows need a network.
 """
 
 import asyncio
@@ -33,7 +33,7 @@ class Project(NamedTuple):
     times: int
 
 
-PROJECTS = (
+NPM, PYTHON = (
     Project(
         "npm, commander 12.1.0",
         "npm pack commander@12.1.0",
@@ -55,8 +55,12 @@ PROJECTS = (
 )
 
 
-async def ready(bench):
-    return [figure for project in PROJECTS for figure in await _measure(project)]
+async def ready_npm(bench):
+    return await _measure(NPM)
+
+
+async def ready_uv(bench):
+    return await _measure(PYTHON)
 
 
 async def _measure(project):
@@ -75,7 +79,6 @@ async def _measure(project):
         ours = []
         for _ in range(TURNS):
             await until(lambda: list(layout.templates.glob("*/spare")), 120)
-            await _settle()
             ours.append(await _start(side))
         hurried = await _start(side)
         ref = f"github:{side.repo.name}#{hurried.number}"
@@ -123,7 +126,6 @@ async def _fetch(side, project):
 
 
 async def _worktree(side, source, project, number):
-    await _settle()
     began = time.monotonic()
     await _shell(side, f"git worktree add -q ../tree-{number} && cd ../tree-{number} && {project.setup}", source)
     return (time.monotonic() - began) * 1000
@@ -138,10 +140,6 @@ async def _clean_up(side, ref, installed):
     with side.reader() as reader:
         await until(lambda: reader.item(ref).workspace.state == "none", 120)
     return (time.monotonic() - began) * 1000
-
-
-async def _settle():
-    await asyncio.to_thread(os.sync)
 
 
 async def _shell(side, line, folder):
