@@ -1,5 +1,6 @@
 """Opening the database: its checks, its migrations and its backup."""
 
+import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -12,13 +13,15 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 
 
 def open_for_reading(path: Path) -> sqlite3.Connection:
-    """A store that does not exist yet reads as an empty one."""
+    """A store that does not exist yet reads as an empty one, and an earlier version's as if it had been upgraded."""
     connection = _existing(path)
     if connection is None:
         connection = sqlite3.connect(":memory:", isolation_level=None)
         _migrate(connection)
     elif _version(connection) < VERSION:
-        raise LoopError(f"{path} is from an earlier the-loop. Run `the-loop daemon start` once to upgrade it.")
+        from the_loop.store.migrations import v2
+
+        v2.read_through(connection)
     return connection
 
 
@@ -38,7 +41,10 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
     # `fullfsync` is what makes a commit durable on macOS; elsewhere it changes nothing.
     for setting in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {setting}")
-    _migrate(connection)
+    if 0 < _version(connection) < VERSION:
+        _upgrade(connection, path)
+    else:
+        _migrate(connection)
     return connection
 
 
@@ -85,8 +91,47 @@ def _version(connection: sqlite3.Connection) -> int:
     return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
+def _upgrade(connection: sqlite3.Connection, path: Path) -> None:
+    try:
+        _keep_copy(path, path.with_name(f"{path.name}.v{_version(connection)}"))
+        _migrate(connection)
+    except (sqlite3.Error, OSError) as error:
+        connection.close()
+        raise LoopError(
+            f"{path} could not be upgraded ({error}) and was left as it was. "
+            "An upgrade needs free disk space of twice its size."
+        ) from None
+
+
+def _keep_copy(path: Path, copy: Path) -> None:
+    """Whatever is under the copy's name is whole, and is on disk before the store changes."""
+    draft = copy.with_name(f"{copy.name}.part")
+
+    def clear() -> None:
+        for suffix in ("", "-journal", "-wal", "-shm"):
+            Path(f"{draft}{suffix}").unlink(missing_ok=True)
+
+    clear()
+    try:
+        back_up(path, draft)
+        draft.replace(copy)
+    finally:
+        clear()
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
 def _migrate(connection: sqlite3.Connection) -> None:
-    for number, script in enumerate(sorted(MIGRATIONS.glob("*.sql")), start=1):
-        if number > _version(connection):
-            stamp = f"PRAGMA user_version={number}; PRAGMA application_id={APPLICATION_ID};"
-            connection.executescript(f"BEGIN; {script.read_text()} {stamp} COMMIT;")
+    """One transaction, from whichever version to the newest."""
+    found = _version(connection)
+    if scripts := [script.read_text() for script in sorted(MIGRATIONS.glob("*.sql"))[found:]]:
+        stamp = f"PRAGMA user_version={VERSION}; PRAGMA application_id={APPLICATION_ID};"
+        with connection:
+            connection.executescript(f"BEGIN IMMEDIATE; {' '.join(scripts)} {stamp}")
+            if found == 1:
+                from the_loop.store.migrations import v2
+
+                v2.convert(connection)
