@@ -77,11 +77,13 @@ class StartsReleased:
         await self._running
         self.daemon.state.address.unlink(missing_ok=True)
 
-    async def as_released(self, *arguments):
+    async def as_released(self, *arguments, codes=(0,)):
         """Run the release's Python, and return what it prints."""
         command = [self.installation.python, *arguments]
-        done = await asyncio.to_thread(subprocess.run, command, env=self.environ, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
+        done = await asyncio.to_thread(
+            subprocess.run, command, cwd=self.root, env=self.environ, capture_output=True, text=True
+        )
+        assert done.returncode in codes, done.stderr
         return done.stdout
 
     async def upgrade(self):

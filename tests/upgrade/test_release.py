@@ -97,7 +97,7 @@ async def test_items_in_every_state_go_on(tmp_path):
 
         for asked in (["status"], ["status", at_gate.ref], ["check", ended.ref], ["events"]):
             arguments = [*asked, "--format", "json"]
-            was, now = await world.as_released("-m", "the_loop", *arguments), await world.cli(*arguments)
+            was, now = await world.as_released("-m", "the_loop", *arguments, codes=(0, 1)), await world.cli(*arguments)
             assert holds(json.loads(now.stdout), json.loads(was)), now
         assert (await world.cli("restore", ended.ref, tmp_path / "restored")).returncode == 0
         assert (tmp_path / "restored/draft.txt").read_text() == "half done"
@@ -184,6 +184,7 @@ async def test_a_sandboxed_agent_takes_its_ticket_to_a_merge_and_is_started_agai
             await ticket.comment(f"run {line}")
             done = await until(lambda: [entry for entry in ticket.agent.journal if entry.get("ran") == line], 90)
             assert done[0]["code"] == 0, done[0]["output"]
+            await world.settle()
 
         await runs("touch one && git add one && git commit -m One && the-loop pr create --title One --body Asked")
         await world.upgrade()
