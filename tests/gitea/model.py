@@ -139,12 +139,17 @@ class Issue(Written):
     def label(self, name, by=OWNER):
         if all(label["name"] != name for label in self.repo.listing("/labels?")):
             self.repo.call("POST", "/labels", {"name": name, "color": "#cccccc"})
-        self.repo.call("POST", f"{self.api}/labels", {"labels": [name]}, by)
+        self.repo.call("POST", f"{self.api}/labels", {"labels": [name]}, self.repo.admit(by))
+
+    def unlabel(self, name, by=OWNER):
+        [label] = (label for label in self.repo.call("GET", f"{self.api}/labels") if label["name"] == name)
+        self.repo.call("DELETE", f"{self.api}/labels/{label['id']}", by=by)
 
     def assign(self, login, by=OWNER):
-        self.repo.call("PATCH", self.api, {"assignees": [login]}, by)
+        self.repo.gitea.server.token(login)
+        self.repo.call("PATCH", self.api, {"assignees": [login]}, self.repo.admit(by))
 
-    def block_on(self, other, by=OWNER):
+    def block_by(self, other, by=OWNER):
         owner, name = other.repo.name.split("/")
         self.repo.call("POST", f"{self.api}/dependencies", {"owner": owner, "repo": name, "index": other.number}, by)
 
@@ -157,6 +162,9 @@ class Issue(Written):
 
     def delete(self, by=OWNER):
         self.repo.call("DELETE", self.api, by=by)
+
+    def announce(self, action, by):
+        """Gitea sends its own webhooks."""
 
     def browse(self, address, by, **form):
         """Submit one of the page's forms, for what the API cannot do."""

@@ -3,6 +3,7 @@
 import pytest
 
 MODULES = {
+    "test_backlog",
     "test_closing_keywords",
     "test_command_line",
     "test_conversation",
@@ -27,7 +28,7 @@ LEFT_OUT = {
         "github_outage",
         "close_that_names_no_object",
     ],
-    "the fake's clock": ["a_slow_clock", "however_late_it_is_read"],
+    "the fake's clock": ["a_slow_clock", "however_late_it_is_read", "label_from_before"],
     "a merge queue": ["enqueued", "_of_the_queue"],
     "GitHub's bots, reasons for a close, transfers, check runs and settings": [
         "allowed_bot",
@@ -35,6 +36,7 @@ LEFT_OUT = {
         "not_planned",
         "duplicate",
         "transfer",
+        "a_cancelled_blocker",
         "does_not_close_the_ticket",
         "checks_report_hides_nothing",
         "webhooks_that_leave_out_issues",
@@ -47,6 +49,8 @@ LEFT_OUT = {
         "hidden_text_reaches_the_agent_by_no_route[poll",
         "a_title_is_plain_text_so_none_of_it_is_taken_for_markup[poll",
     ],
+    "no forge": ["a_local_ticket"],
+    "their size": ["thirty_labelled"],
     "Slack's world": ["in_slack", "a_button_from", "gives_it_a_room"],
 }
 

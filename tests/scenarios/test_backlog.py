@@ -87,13 +87,13 @@ async def test_slots_go_by_priority_and_then_by_age_and_taking_the_label_off_tak
 
 
 async def test_a_ticket_waits_for_its_blockers_and_starts_from_their_work(either_world):
-    world = either_world
+    world, name = either_world, either_world.named("octo/hello")
     first, by_hand, second = await world.ticket(), world.issue(), world.issue(body="Blocked by #1")
     second.issue.block_by(by_hand.issue)
     await second.comment("the-loop do")
-    await until(lambda: second.item.status.reason == "blocked by octo/hello#2, octo/hello#1")
+    await until(lambda: second.item.status.reason == f"blocked by {name}#2, {name}#1")
     await merge(first)
-    await until(lambda: second.item.status.reason == "blocked by octo/hello#2")
+    await until(lambda: second.item.status.reason == f"blocked by {name}#2")
     assert not second.agent.starts
     by_hand.issue.close()
     await second.agent.hears("graph complete")

@@ -65,7 +65,7 @@ async def test_a_draft_a_dependency_and_a_close_are_each_refused_in_words(rig, r
     pull.edit(title="WIP: Greet")
     assert "in progress" in (await rig.merge(issue, pull)).detail.lower()
     pull.mark_ready()
-    pull.block_on(blocker := repo.open_issue())
+    pull.block_by(blocker := repo.open_issue())
     answer = await rig.merge(issue, pull)
     assert answer.outcome == "refused" and blocker.url in answer.detail
     blocker.close()

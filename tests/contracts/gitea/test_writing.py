@@ -66,7 +66,7 @@ async def test_the_open_pull_request_of_a_branch_is_neither_a_closed_one_nor_a_f
 
 
 async def test_a_ticket_that_depends_on_an_open_one_is_not_closed_and_says_why(rig, repo, issue):
-    issue.block_on(blocker := repo.open_issue())
+    issue.block_by(blocker := repo.open_issue())
     with pytest.raises(Refused, match="depends on"):
         await rig.perform(effects.CloseTicket(issue.ref))
     blocker.close()

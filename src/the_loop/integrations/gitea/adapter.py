@@ -10,7 +10,7 @@ from the_loop.core.model.ports import Diagnosis, Refused
 from the_loop.core.model.values import Origin, Pull, Repo, Stage
 from the_loop.errors import LoopError
 from the_loop.integrations.gitea import diagnose, merging, translate, webhook, wire
-from the_loop.integrations.gitea.api import SCOPES, Api, stamp
+from the_loop.integrations.gitea.api import PAGE, SCOPES, Api, stamp
 from the_loop.integrations.gitea.checks import Checks
 from the_loop.integrations.gitea.editors import Editors
 from the_loop.integrations.gitea.labels import Labels
@@ -20,7 +20,7 @@ from the_loop.integrations.shared import markup
 from the_loop.integrations.shared.checks import GATES
 from the_loop.integrations.shared.closing import TicketLink
 from the_loop.integrations.shared.context import Context
-from the_loop.integrations.shared.entries import Comment, Commit, Cursor, Entry, History, Kind, News, Page, Topic
+from the_loop.integrations.shared.entries import Comment, Commit, Cursor, Entry, History, Kind, Marking, News, Page, Topic
 from the_loop.integrations.shared.pace import Priority
 from the_loop.integrations.shared.projects import Project
 from the_loop.integrations.shared.service import Forge, Gone, Headers, Missing, Tickets
@@ -137,6 +137,20 @@ class Adapter(Tickets, Forge):
             raise Refused(f"Gitea keeps {topic.url} open while it depends on open issues. Close or remove those first.")
         return await self.topic(topic.ref)
 
+    async def markings(self, topic: Topic) -> Sequence[Marking]:
+        return [one for entry in await self._timeline(topic, 0) if (one := translate.marking(self._context, entry))]
+
+    async def blockers(self, topic: Topic) -> Sequence[str]:
+        project, path = self._where(topic.ref)
+        reply = await self._api.call(project, "GET", f"{path}/dependencies?limit={PAGE}", allow=(404,))  # If off.
+        found = []
+        for blocker in reply.read(list[wire.Issue]) if reply.ok else ():
+            if blocker.repository and blocker.number:  # One that we may not see is listed without them.
+                home = self._context.projects.find(blocker.repository.full_name, blocker.repository.id)
+                name = home.name if home else refs.project(self._context.name, blocker.repository.full_name)
+                found.append(refs.issue(name, blocker.number))
+        return found
+
     async def set_phase(self, ref: str, label: str, stage: Stage) -> None:
         await self._labels.set(ref, label)
 
@@ -229,7 +243,11 @@ class Adapter(Tickets, Forge):
 
     async def _last(self, topic: Topic, types: tuple[str, ...], since: float) -> tuple[float, str]:
         """Only the timeline says who closed or reopened a ticket."""
-        project, path = self._where(topic.ref)
-        listed = await self._api.entries(project, f"{path}/timeline?since={stamp(since - 1)}", list[wire.TimelineEntry])
+        listed = await self._timeline(topic, since - 1)
         last = next((entry for entry in reversed(listed) if entry.type in types), wire.TimelineEntry())
         return wire.seconds(last.created_at) or topic.updated, translate.actor(self._context, last.user).id
+
+    async def _timeline(self, topic: Topic, since: float) -> list[wire.TimelineEntry]:
+        project, path = self._where(topic.ref)
+        address = f"{path}/timeline?since={stamp(since)}"
+        return await self._api.entries(project, address, list[wire.TimelineEntry], counted=False)

@@ -1,6 +1,6 @@
 """Requests to Gitea's API."""
 
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from itertools import count
 from typing import TypeVar
@@ -48,6 +48,7 @@ class Api(Http):
         if not (repo := reply.read(wire.Repo)).full_name:
             raise context.trouble(project.label, f"{context.url} does not answer as Gitea does. Check gitea.url.")
         await project.seen_as(repo.id, repo.full_name)
+        await context.note_site(repo.html_url, project.path)
         return repo
 
     async def call(
@@ -82,17 +83,16 @@ class Api(Http):
     async def read(self, project: Project, path: str, shape: type[T]) -> T:
         return (await self.call(project, "GET", path)).read(shape)
 
-    async def pages(self, project: Project, path: str, shape: type[list[T]]) -> AsyncIterator[list[T]]:
-        """Listings differ: some have no `Link`, some count only their own page, and some ignore `page`."""
-        seen, last = 0, None
+    async def entries(self, project: Project, path: str, shape: type[list[T]], counted: bool = True) -> list[T]:
+        """Listings differ: some have no `Link`, some ignore `page`, and some are not `counted` beyond their page."""
+        found: list[T] = []
+        last = None
         for page in count(1):
             reply = await self.call(project, "GET", f"{path}{'&' if '?' in path else '?'}limit={PAGE}&page={page}")
             if not (entries := reply.read(shape)) or entries[0] == last:
-                return
-            yield entries
-            seen, last, total = seen + len(entries), entries[0], number(reply.headers, "x-total-count")
-            if len(entries) != PAGE and total is not None and seen >= total:
-                return
-
-    async def entries(self, project: Project, path: str, shape: type[list[T]]) -> list[T]:
-        return [entry async for page in self.pages(project, path, shape) for entry in page]
+                break
+            found += entries
+            last, total = entries[0], number(reply.headers, "x-total-count")
+            if counted and len(entries) != PAGE and total is not None and len(found) >= total:
+                break
+        return found

@@ -8,7 +8,7 @@ from the_loop.integrations.gitea import wire
 from the_loop.integrations.gitea.hidden import as_shown
 from the_loop.integrations.shared import markup
 from the_loop.integrations.shared.context import Context
-from the_loop.integrations.shared.entries import Comment, Topic
+from the_loop.integrations.shared.entries import Comment, Marking, Topic
 from the_loop.integrations.shared.projects import Project
 
 _DRAFT = re.compile(r"\A(?:\s*(?:WIP:|\[WIP\]))+\s*", re.IGNORECASE)
@@ -63,9 +63,21 @@ def topic(context: Context, project: Project, entry: wire.Issue | wire.Pull) -> 
         open=entry.state == "open",
         closed_at=wire.seconds(entry.closed_at),
         closed_by=actor(context, entry.merged_by).id if isinstance(entry, wire.Pull) else "",
+        labels=[label.name for label in entry.labels or ()],
+        assignees=[actor(context, user) for user in entry.assignees or ()],
         is_pull=is_pull,
         pull=_pull(context, project, entry) if isinstance(entry, wire.Pull) else None,
     )
+
+
+def marking(context: Context, entry: wire.TimelineEntry) -> Marking | None:
+    if entry.type == "label" and entry.label and entry.body == "1":
+        value = entry.label.name
+    elif entry.type == "assignees" and entry.assignee and not entry.removed_assignee:
+        value = f"@{entry.assignee.login}"
+    else:
+        return None
+    return Marking(str(entry.id), value, author(context, entry), wire.seconds(entry.created_at))
 
 
 def _pull(context: Context, project: Project, entry: wire.Pull) -> Pull:

@@ -63,6 +63,9 @@ class Comment(Written):
 class TimelineEntry(Written):
     type: str = ""
     review_id: int = 0
+    label: Label | None = None  # Put on if `body` is `1`, and otherwise taken off.
+    assignee: User | None = None
+    removed_assignee: bool = False
 
 
 class Review(Written):
@@ -85,9 +88,16 @@ class Topic(Written):
     title: str = ""
     state: str = ""
     closed_at: Time = None
+    labels: list[Label] | None = None
+    assignees: list[User] | None = None
+
+
+class Home(Wire):
+    full_name: str = ""
 
 
 class Issue(Topic):
+    repository: Home | None = None
     pull_request: Wire | None = None
 
 
