@@ -20,7 +20,18 @@ from the_loop.integrations.shared import markup
 from the_loop.integrations.shared.checks import GATES
 from the_loop.integrations.shared.closing import TicketLink
 from the_loop.integrations.shared.context import Context
-from the_loop.integrations.shared.entries import Comment, Commit, Cursor, Entry, History, Kind, Marking, News, Page, Topic
+from the_loop.integrations.shared.entries import (
+    Comment,
+    Commit,
+    Cursor,
+    Entry,
+    History,
+    Kind,
+    Marking,
+    News,
+    Page,
+    Topic,
+)
 from the_loop.integrations.shared.pace import Priority
 from the_loop.integrations.shared.projects import Project
 from the_loop.integrations.shared.service import Forge, Gone, Headers, Missing, Tickets
