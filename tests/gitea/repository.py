@@ -28,6 +28,7 @@ class Repository:
     def __init__(self, gitea, described):
         self.gitea, self.id, self.default_branch = gitea, described["id"], described["default_branch"]
         self.name = self.first_name = described["full_name"]
+        self.access = {}  # Where the fake is told who writes. Here, all but strangers do.
         self._topics, self._protected, self._copy = {}, set(), None
 
     @property

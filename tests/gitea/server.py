@@ -56,7 +56,7 @@ exec "$(dirname "$0")/gitea" "$@"
 
 
 class Server:
-    """`octocat` owns every organisation. A login that begins with `stranger` is in none, and all others write."""
+    """`octocat` owns every organisation. A `stranger` or `passer-by` is in none, and all others write."""
 
     def __init__(self):
         program = shutil.which("gitea", path=f"{scratch.PROJECT}/.tools/gitea/bin{os.pathsep}{os.environ['PATH']}")
@@ -145,7 +145,7 @@ class Server:
         return self._database.execute(sql, values).fetchall()
 
     def _enrol(self, login, organisation):
-        if login not in (ADMIN, OWNER) and not login.startswith("stranger"):
+        if login not in (ADMIN, OWNER) and not login.startswith(("stranger", "passer-by")):
             self.call("PUT", f"/teams/{self._teams[organisation]}/members/{login}")
 
     def _answers(self):

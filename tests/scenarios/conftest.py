@@ -2,12 +2,14 @@
 
 import pytest
 
-MODULES = {
+# Modules, and single tests of the modules that are mostly about local tickets.
+TAKEN = {
     "test_backlog",
     "test_closing_keywords",
     "test_command_line",
     "test_conversation",
     "test_endings",
+    "test_merge_holds",
     "test_merging",
     "test_process",
     "test_promises",
@@ -15,6 +17,9 @@ MODULES = {
     "test_restarts",
     "test_second_thoughts",
     "test_what_is_seen",
+    "test_a_ticket_is_merged_though_the_remote_has_a_branch_named_loop",
+    "test_of_two_changes_that_break_together_one_goes_back_with_the_output",
+    "test_where_branches_must_be_up_to_date_only_the_front_of_the_queue_is_updated",
 }
 # By why they cannot, each as a part of its name or of its parameters.
 LEFT_OUT = {
@@ -26,6 +31,7 @@ LEFT_OUT = {
         "stops_at_the_first_failure",
         "github_cannot_take",
         "github_outage",
+        "while_the_feed_fails",
         "close_that_names_no_object",
     ],
     "the fake's clock": ["a_slow_clock", "however_late_it_is_read", "label_from_before"],
@@ -39,24 +45,27 @@ LEFT_OUT = {
         "a_cancelled_blocker",
         "does_not_close_the_ticket",
         "checks_report_hides_nothing",
+        "a_green_twin",
         "webhooks_that_leave_out_issues",
         "a_config_edit_applies",
     ],
     "edits that polling must attribute": [
         "mending_a_typo_in_someones_review",
+        "into_an_approval_and_back_approves_nothing[poll",
         "an_outsiders_edit_is_neither_a_command_nor_an_instruction[poll",
         "execute_freezes_what_authorised_people_ticked_and_typed[poll",
         "hidden_text_reaches_the_agent_by_no_route[poll",
         "a_title_is_plain_text_so_none_of_it_is_taken_for_markup[poll",
     ],
-    "no forge": ["a_local_ticket"],
+    "no forge": ["a_local_ticket", "with_the_output[gitea-False"],
     "their size": ["thirty_labelled"],
     "Slack's world": ["in_slack", "a_button_from", "gives_it_a_room"],
 }
 
 
 def pytest_generate_tests(metafunc):
-    if "forge" in metafunc.fixturenames and metafunc.module.__name__.rpartition(".")[2] in MODULES:
+    names = {metafunc.module.__name__.rpartition(".")[2], metafunc.function.__name__}
+    if "forge" in metafunc.fixturenames and names & TAKEN:
         forges = [pytest.param("github", id=pytest.HIDDEN_PARAM), pytest.param("gitea", marks=pytest.mark.gitea)]
         metafunc.parametrize("forge", forges, indirect=True)
 
