@@ -11,6 +11,7 @@ import pytest
 from temporalio.client import Client
 
 from tests import scratch
+from tests.fakes.web import Website
 from tests.fleet.machines import Cable
 from tests.fleet.world import PATIENCE, STAND_IN
 from tests.scratch import until
@@ -20,9 +21,16 @@ from the_loop.client import Client as Operator
 pytestmark = [pytest.mark.fleet, pytest.mark.timeout(400)]
 
 
-async def test_a_ticket_is_worked_on_a_worker_and_no_secret_leaves_its_place(make_fleet, temporal):
-    test = "echo $MODEL_API_KEY; test -f greeting.txt"
-    fleet = await make_fleet({"repositories": [{"name": "octo/hello", "testCommand": test}]})
+@pytest.fixture
+def site():
+    with Website() as site:
+        yield site
+
+
+async def test_a_ticket_is_worked_on_a_worker_and_no_secret_leaves_its_place(make_fleet, temporal, site):
+    test = f"curl -so /dev/null {site.url} && echo $MODEL_API_KEY; curl -sf http://docs.test; test -f greeting.txt"
+    repository = {"name": "octo/hello", "testCommand": test, "allowHosts": [site.url]}
+    fleet = await make_fleet({"repositories": [repository]})
     confined = {**STAND_IN, "sandbox": "bubblewrap", "passEnv": ["MODEL_API_KEY", "THE_LOOP_WORKER_TOKEN"]}
     worker = await fleet.worker("w1", agent=confined, environ={"MODEL_API_KEY": "made-up-model-key"})
     ticket = await fleet.ticket()
@@ -51,6 +59,7 @@ async def test_a_ticket_is_worked_on_a_worker_and_no_secret_leaves_its_place(mak
     assert (await agent.runs("pr", "create", "--title", "Say hello", "--body", "As asked.")).returncode == 0
     assert (await agent.runs("graph", "complete", ticket.ref)).returncode == 0
     assert ticket.item.run.test_runs[0].tail.strip() == "[redacted]"
+    await until(lambda: ticket.events("host.refused"))
     (agent.checkout / "notes.txt").write_text("never committed")
     await ticket.approve()
     await ticket.reaches("complete")

@@ -11,6 +11,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from the_loop.core.model.effects import AgentEffect, Deliver, Probe, StartAgent, StopAgent, Sweep
 from the_loop.core.model.events import AgentStarted, AgentStopped, Event, Probed
 from the_loop.core.model.ports import Keys, Refused, Retry
@@ -77,7 +79,14 @@ class Agents:
                 self._tell_url(probe.site.item, url)
                 await self._care.take_on(probe, (panes or {}).get(self._layout.session_name(probe.site.item)))
             report = await self._probe(probe, panes, thorough=False)
-            if report.liveness == "dead" or report.usage_limit or report.missed or report.checkout_lost:
+            report = replace(report, refused=self._invoker.sandbox.network.take_refusals(probe.site.item))
+            if (
+                report.refused
+                or report.liveness == "dead"
+                or report.usage_limit
+                or report.missed
+                or report.checkout_lost
+            ):
                 reports[probe.site.item] = report
         await self._care.look_after(panes or {})
         return reports

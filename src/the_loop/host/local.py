@@ -3,8 +3,18 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from the_loop.core.model.effects import AgentEffect, HostEffect, Inspect, Prepare, Probe, RunCritic, StartAgent, View
-from the_loop.core.model.events import CeilingReached, Event, Probed, Shown
+from the_loop.core.model.effects import (
+    AgentEffect,
+    HostEffect,
+    Inspect,
+    Prepare,
+    Probe,
+    Retire,
+    RunCritic,
+    StartAgent,
+    View,
+)
+from the_loop.core.model.events import CeilingReached, Event, HostsRefused, Probed, Shown
 from the_loop.core.model.ports import Attempt, Keys
 from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Saved, Site
@@ -28,6 +38,12 @@ class LocalHost:
         leftovers.clear_after_crash(self.layout)
 
     async def perform(self, effect: HostEffect, attempt: Attempt) -> Sequence[Event]:
+        results = await self._carry_out(effect, attempt)
+        # What a running agent is refused comes with the survey.
+        refused = () if isinstance(effect, View | Retire) else self.sandbox.network.take_refusals(effect.site.item)
+        return [*results, HostsRefused(refused)] if refused else results
+
+    async def _carry_out(self, effect: HostEffect, attempt: Attempt) -> Sequence[Event]:
         if isinstance(effect, AgentEffect):
             if isinstance(effect, StartAgent):
                 self._workspaces.follow_move(effect.site)

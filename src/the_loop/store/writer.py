@@ -147,6 +147,7 @@ class Store(Reader):
             self.receive(None, subject, codec.encode(event), now)
         for name, record in decision.queue_records.items():
             execute("REPLACE INTO queues VALUES (?, ?)", (name, codec.encode(record)))
+        self.write_notes(decision.notes)
         if decision.graph and decision.item:
             execute(
                 "INSERT OR IGNORE INTO graphs VALUES (?, ?)", (decision.item.run.graph, codec.encode(decision.graph))

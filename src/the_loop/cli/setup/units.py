@@ -15,6 +15,7 @@ from the_loop.core.model.services import SECRET_NAMES
 from the_loop.core.model.settings import Settings
 from the_loop.host.harnesses import HARNESSES
 from the_loop.host.sandbox import toolchains
+from the_loop.host.sandbox.packages import reading
 from the_loop.paths import StateDir
 
 _NAMES = (
@@ -54,7 +55,7 @@ class Written(NamedTuple):
 def variables(settings: Settings, environ: Mapping[str, str]) -> dict[str, str]:
     """What the daemon and its agents take from the shell. A service starts with none of it."""
     beginnings = tuple(beginning for harness in HARNESSES.values() for beginning in harness.variables)
-    named = [*settings.agent.pass_env]
+    named = [*settings.agent.pass_env, *reading.variable_names(environ, config.home(environ))]
     for harness in HARNESSES.values():
         with suppress(Refused):  # Broken settings are for `doctor`, and may be those of a CLI that is not in use.
             named += harness.named_variables(environ)

@@ -26,6 +26,7 @@ _ETC_FOR_PROGRAMS = (
     *("chromium", "chromium.d", "ImageMagick-*", "postgresql-common", "static/ssl"),
 )
 _FOR_PROGRAMS = ("/sys", "/var/lib/ca-certificates", "/var/lib/texmf", "/var/lib/gems", "/var/lib/ghc")
+_COMPANY_ACCOUNTS = ("/var/lib/sss/mc", "/var/lib/sss/pipes/nss")  # Where users are not in /etc/passwd.
 # These hold people's and services' own files. None is shown for being on PATH or inside /usr.
 _PRIVATE = (
     *("~", "/home", "/root", "/mnt", "/media", "/run", "/tmp", "/var", "/var/tmp", "/srv", "/opt", "/etc"),
@@ -57,7 +58,7 @@ def for_programs(shared: Files, more: Iterable[Path]) -> Files:
     """With what any other program may need. Nothing that `shared` says of a path is overruled."""
     files = Files()
     files.set([*(path for name in _ETC_FOR_PROGRAMS for path in Path("/etc").glob(name)), *more], "read")
-    files.set(map(Path, _FOR_PROGRAMS), "read")
+    files.set(map(Path, [*_FOR_PROGRAMS, *_COMPANY_ACCOUNTS]), "read")
     return Files(files.access | shared.access, files.links | shared.links)
 
 

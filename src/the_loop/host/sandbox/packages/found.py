@@ -24,6 +24,7 @@ class Found:
     paths: list[Path] = field(default_factory=list)  # Such as a folder of wheels.
     files: dict[str, str] = field(default_factory=dict)  # By their path in the home.
     variables: dict[str, str] = field(default_factory=dict)
+    referred_to: set[str] = field(default_factory=set)  # The variables that the files name.
 
     def folder(self, variable: str, default: str) -> Path:
         return Path(self.environ.get(variable) or self.home / default)
@@ -34,6 +35,7 @@ class Found:
         return [file.read_text("utf-8-sig", "replace") for file in files if file.is_file()]
 
     def expanded(self, text: str) -> str:
+        self.referred_to.update(name for name, _ in _VARIABLE.findall(text))
         return _VARIABLE.sub(lambda found: self.environ.get(found[1]) or found[2] or "", text)
 
     def cleaned(self, value: Any) -> Any:

@@ -1,6 +1,7 @@
 """Reads every package manager's settings."""
 
 import logging
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -17,6 +18,10 @@ REGISTRIES = (
     *("repo.maven.apache.org", "repo1.maven.org", "maven.google.com", "dl.google.com", "services.gradle.org"),
     *("plugins.gradle.org", "plugins-artifacts.gradle.org", "proxy.golang.org", "sum.golang.org"),
     *("rubygems.org", "index.rubygems.org", "api.nuget.org", "repo.packagist.org", "repo.hex.pm", "pub.dev"),
+)
+_LOGINS_AND_PLACES = re.compile(
+    r"UV_INDEX_\w+|CARGO_(?:REGISTRIES_\w+|HTTP_PROXY|HOME)|(?:PIP|UV)_CONFIG_FILE|PIP_PROXY|NETRC|"
+    r"(?i:npm_config_(?:user|global)config)"
 )
 _READERS = (python.variables, python.pip, python.uv, node.npm, node.yarn, maven.maven, cargo.cargo)
 
@@ -36,6 +41,7 @@ def read(environ: Mapping[str, str], home: Path) -> Found:
     return found
 
 
-def variables(environ: Mapping[str, str]) -> dict[str, str]:
-    """Those that choose a registry, as the user set them."""
-    return {name: environ[name] for name in read(environ, Path(environ.get("HOME", "/"))).variables}
+def variable_names(environ: Mapping[str, str], home: Path) -> set[str]:
+    """Those that `read` depends on."""
+    found = read(environ, home)
+    return {*found.variables, *found.referred_to, *filter(_LOGINS_AND_PLACES.fullmatch, environ)}
