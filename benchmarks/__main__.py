@@ -13,7 +13,7 @@ from pathlib import Path
 import uvloop
 
 import the_loop
-from benchmarks import actions, commands, merging, messages, peer, ready, report, scale, tickets
+from benchmarks import actions, commands, merging, messages, peer, ready, report, sandbox, scale, tickets
 from benchmarks.figures import Bench
 
 ROWS = {
@@ -33,6 +33,7 @@ ROWS = {
         tickets.tickets,
         ready.ready_npm,
         ready.ready_uv,
+        sandbox.sandbox,
         merging.queue,
         merging.lone_merge,
         scale.scale,
