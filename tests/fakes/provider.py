@@ -80,6 +80,8 @@ class Provider:
         if path.endswith("/accounts/check"):  # Codex does not start without it.
             anywhere = dict.fromkeys(("workspace_backend_origin", "account_routing_override"), "NO_CONSTRAINT")
             return 200, {"accounts": [{"id": "account", **anywhere}]}
+        if "/codex/models" in path:  # Codex caches this, which must not keep it from renewing.
+            return 200, {"models": []}
         if not path.partition("?")[0].endswith(("/messages", "/responses")):
             return 404, {}
         if method != "POST":

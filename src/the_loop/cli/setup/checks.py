@@ -106,9 +106,7 @@ def _agent(role: str, name: str, settings: Settings, environ: Mapping[str, str])
         if role == "agent":
             invocation.check_hooks(harness, environ)
         if closed := [path for path in harness.cloud_files(environ) if _is_hidden(path, settings, environ)]:
-            return Check(
-                title, "fail", f"{name} signs in with {closed[0]}, which is hidden. Add it to agent.readPaths."
-            )
+            return Check(title, "note", f"{name} may need {closed[0]}, which is hidden. Add it to agent.readPaths.")
     except Refused as error:
         none = not any(shutil.which(one, path=environ.get("PATH")) for one in config.HARNESSES)
         if none and harness.hooks and not settings.agent.command:

@@ -1,7 +1,6 @@
 """Codex."""
 
 import base64
-import json
 import re
 import tomllib
 from collections.abc import Mapping
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from the_loop.core.model.ports import Refused
 from the_loop.core.model.values import Usage
+from the_loop.host import toml
 from the_loop.host.harnesses import base
 from the_loop.host.harnesses.base import Context, Harness, Json, Login, Plan
 from the_loop.host.harnesses.keys import BEARER, STAND_IN
@@ -93,9 +93,7 @@ class Codex(Harness):
             config[setting] = str(context.home / ".codex" / setting)
         if context.effort:
             config["model_reasoning_effort"] = context.effort
-        context.write(
-            ".codex/config.toml", "".join(f"{_toml(key)} = {_toml(value)}\n" for key, value in config.items())
-        )
+        context.write(".codex/config.toml", toml.document(config))
         for name in ("AGENTS.md", "AGENTS.override.md"):  # It takes the second, unless that is empty.
             context.write(f".codex/{name}", base.user_text(_folder(environ) / name))
         keyed = self._with_key(context, theirs)
@@ -221,14 +219,6 @@ def _read_toml(path: Path) -> Json:
         return tomllib.loads(base.user_text(path))
     except tomllib.TOMLDecodeError as error:
         raise Refused(f"{path} is not valid TOML ({error}). Correct it.") from error
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_toml(key)} = {_toml(inner)}" for key, inner in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_toml, value)) + "]"
-    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _usage(counts: Json) -> Usage:

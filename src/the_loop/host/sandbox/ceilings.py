@@ -25,6 +25,7 @@ class Watch:
     leader: int
     disk: DiskGauge
     members: dict[int, psutil.Process] = field(default_factory=dict)
+    is_new: bool = True  # Processes that were seen before it began may be its own.
     scope_tries: int = 0
     cause: str = ""  # Set once it has been ended.
 
@@ -41,7 +42,6 @@ class Ceilings:
     def watch(self, item: str, leader: int) -> Watch:
         """Until `leader`, which leads its session, has ended."""
         watch = self._watches[leader] = Watch(leader, DiskGauge(self._layout.item_dir(item)))
-        self._known = set()
         with suppress(psutil.Error):
             watch.members[leader] = psutil.Process(leader)
         if not self._task or self._task.done():
@@ -95,8 +95,10 @@ class Ceilings:
     def _find_members(self, watches: list[Watch]) -> None:
         """Only new processes are read. One that has lost its parent is still known by its session."""
         running = set(psutil.pids())
-        new, self._known = running - self._known, running
+        new = running if any(watch.is_new for watch in watches) else running - self._known
+        self._known = running
         for watch in watches:
+            watch.is_new = False
             watch.members = {pid: process for pid, process in watch.members.items() if pid in running}
         children: dict[int, list[psutil.Process]] = {}
         for pid in new:
