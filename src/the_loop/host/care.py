@@ -29,7 +29,7 @@ class Care:
         if not pane or pane.dead:
             return
         if not self._watch(item, pane):
-            self._watches[item] = invoker.sandbox.ceilings.watch(item, pane.pid)
+            self._watches[item] = invoker.sandbox.ceilings.watch(invoker.layout.item_dir(item), pane.pid)
         if self._lent_to.get(item) != pane.pid:
             if loan := invoker.loan(harness_named(launch.harness), invoker.layout.home(item), launch.model):
                 await asyncio.to_thread(invoker.loans.keep, loan, pane.pid)

@@ -48,7 +48,7 @@ async def review(effect: RunCritic, changes: str, invoker: Invoker) -> CriticRep
             await asyncio.to_thread(invoker.loans.keep, loan, os.getpid())
         text = (defuse(harness, prompt) if harness.hooks else prompt).encode()
         start = partial(programs.run, argv, env=env, cwd=Path(cwd), stdin=text, timeout=SECONDS, limit=_OUTPUT_BYTES)
-        done, ceiling = await invoker.sandbox.ceilings.run(site.item, start)
+        done, ceiling = await invoker.sandbox.ceilings.run(invoker.layout.item_dir(site.item), start)
     finally:
         invoker.loans.end(home)
         await asyncio.to_thread(safe_fs.remove_tree, home)

@@ -34,7 +34,7 @@ class Claude(Harness):
     system_files = claude_settings.POLICIES
     unneeded_hosts = (
         *("*.datadoghq.com", "*.sentry.io", "statsig.anthropic.com", "cdn.growthbook.io"),
-        *("downloads.claude.ai", "mcp-proxy.anthropic.com"),
+        *("downloads.claude.ai", "mcp-proxy.anthropic.com", "raw.githubusercontent.com"),
     )
     transcripts = ".claude/projects"
     mentions = re.compile(r"@(?=\S)(?:(?<![\w\\/`'\"(<\[=:.+-]@)|(?<=[^\x00-\x7f]@))")
@@ -104,6 +104,7 @@ class Claude(Harness):
         }
         context.write(".claude/.claude.json", account | answers)
         env |= {"CLAUDE_CONFIG_DIR": str(context.home / ".claude"), "DISABLE_AUTOUPDATER": "1"}
+        env["CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"] = "1"  # It would try GitHub at every start.
         return env | ({"ANTHROPIC_API_KEY": ""} if refused else {}) | {"CLAUDE_CODE_DISABLE_FEEDBACK_SURVEY": "1"}
 
     def waiting(self, home: Path) -> bool:

@@ -34,7 +34,7 @@ class Codex(Harness):
     keys = ("OPENAI_API_KEY", "CODEX_API_KEY")
     login_copy = ".codex/auth.json"
     system_files = ("/etc/codex",)
-    unneeded_hosts = ("ab.chatgpt.com", "*.sentry.io")
+    unneeded_hosts = ("ab.chatgpt.com", "*.sentry.io", "raw.githubusercontent.com")
     transcripts = ".codex/sessions"
     hides_failures = True
     # Enter approves whatever is asked. The cursor shows only while the composer has the keyboard.

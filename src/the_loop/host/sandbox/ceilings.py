@@ -5,11 +5,11 @@ import os
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import psutil
 
 from the_loop.core.model.settings import Settings
-from the_loop.host.layout import Layout
 from the_loop.host.sandbox import system_limits
 from the_loop.host.sandbox.disk import MB, DiskGauge
 from the_loop.programs import Finished
@@ -31,27 +31,27 @@ class Watch:
 
 
 class Ceilings:
-    def __init__(self, settings: Callable[[], Settings], layout: Layout, environ: Mapping[str, str]) -> None:
-        self._settings, self._layout, self._environ = settings, layout, environ
+    def __init__(self, settings: Callable[[], Settings], environ: Mapping[str, str]) -> None:
+        self._settings, self._environ = settings, environ
         self._watches: dict[int, Watch] = {}
         self.reached: dict[str, str] = {}  # By item, where a command was stopped, until the host reports it.
         self._known: set[int] = set()
         self._task: asyncio.Task[None] | None = None
         self._errands: dict[int, asyncio.Task[None]] = {}
 
-    def watch(self, item: str, leader: int) -> Watch:
-        """Until `leader`, which leads its session, has ended."""
-        watch = self._watches[leader] = Watch(leader, DiskGauge(self._layout.item_dir(item)))
+    def watch(self, folder: Path, leader: int) -> Watch:
+        """Until `leader`, which leads its session, has ended. `folder` holds all that it can write."""
+        watch = self._watches[leader] = Watch(leader, DiskGauge(folder))
         with suppress(psutil.Error):
             watch.members[leader] = psutil.Process(leader)
         if not self._task or self._task.done():
             self._task = asyncio.create_task(self._keep_watching())
         return watch
 
-    async def run(self, item: str, start: Callable[..., Awaitable[Finished]]) -> tuple[Finished, str]:
+    async def run(self, folder: Path, start: Callable[..., Awaitable[Finished]]) -> tuple[Finished, str]:
         """Watch a `programs.run`. Returns its result, and the ceiling at which it was stopped."""
         watches: list[Watch] = []
-        done = await start(started=lambda pid: watches.append(self.watch(item, pid)))
+        done = await start(started=lambda pid: watches.append(self.watch(folder, pid)))
         if done.code == 0:
             return done, ""
         # The system may have stopped it at the disk's ceiling before we looked.

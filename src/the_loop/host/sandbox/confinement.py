@@ -71,7 +71,7 @@ class Sandbox:
         self._settings, self._layout, self._environ = settings, layout, environ
         self._home = Path(environ.get("HOME") or Path.home())
         self.network = network.Network(settings, layout)
-        self.ceilings = Ceilings(settings, layout, environ)
+        self.ceilings = Ceilings(settings, environ)
         self._proven: dict[str, backends.Confine] = {}
         self._surveyed: _Survey | None = None
 

@@ -46,7 +46,7 @@ async def run_line(clone: Clone, command: Command, commit: str, line: str) -> Co
         limit=_TAIL_BYTES,
         merge_stderr=True,
     )
-    done, ceiling = await clone.sandbox.ceilings.run(clone.site.item, start)
+    done, ceiling = await clone.sandbox.ceilings.run(clone.item_dir, start)
     limit = f"{command.timeout / 60:g} minutes" if command.timeout >= 120 else f"{command.timeout:g} seconds"
     ending = f"\n(Stopped at its time limit of {limit}.)" if done.timed_out else ""
     if ceiling:
