@@ -8,16 +8,16 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from the_loop import programs
 from the_loop.core.model.ports import Refused, Retry
+from the_loop.host import safe_fs
 
 # Each shares blocks where the file system can. Files that are hard links of each other stay so, within the copy.
 CP = ("cp", "-cRpP") if sys.platform == "darwin" else ("cp", "-a", "--reflink=auto")
 SECONDS = 3600
 _WORTH_LINKING_BYTES = 4096
-_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
 async def copy(sources: Sequence[Path], target: Path) -> None:
@@ -69,24 +69,39 @@ def relocate(folder: Path, paths: Sequence[bytes], old: str, new: str) -> None:
             os.utime(path, ns=(details.st_atime_ns, details.st_mtime_ns))
 
 
-def graft(source: Path | str, target: Path | str, within: tuple[int, int] | None = None) -> None:
+def graft(source: Path, target: Path) -> None:
     """Move in whatever the target lacks. Nothing there is replaced, and no link there is followed."""
-    ours = os.open(source, _FOLDER, dir_fd=within and within[0])
-    try:
-        theirs = os.open(target, _FOLDER, dir_fd=within and within[1])
+    with safe_fs.folder(target, PurePath()) as fd:
+        _graft(source, fd)
+
+
+def _graft(source: Path, target: int) -> None:
+    for path in list(source.iterdir()):
         try:
-            for name in os.listdir(ours):  # noqa: PTH208 - it is a descriptor.
-                try:
-                    os.lstat(name, dir_fd=theirs)
-                except FileNotFoundError:
-                    os.rename(name, name, src_dir_fd=ours, dst_dir_fd=theirs)
-                else:
-                    with suppress(OSError):  # Unless both are folders, the target's stays.
-                        graft(name, name, (ours, theirs))
-        finally:
-            os.close(theirs)
+            found = os.lstat(path.name, dir_fd=target)
+        except FileNotFoundError:
+            _move(path, target)
+            continue
+        # A read-only folder, as Go makes for each module, is finished.
+        if stat.S_ISDIR(found.st_mode) and found.st_mode & stat.S_IWUSR and stat.S_ISDIR(path.lstat().st_mode):
+            inner = os.open(path.name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=target)
+            try:
+                _graft(path, inner)
+            finally:
+                os.close(inner)
+
+
+def _move(path: Path, target: int) -> None:
+    mode = path.lstat().st_mode
+    if not stat.S_ISDIR(mode) or mode & stat.S_IWUSR:
+        return os.rename(path, path.name, dst_dir_fd=target)
+    fd = os.open(path, os.O_RDONLY)  # A folder that cannot be written cannot be moved.
+    try:
+        os.fchmod(fd, 0o700)
+        os.rename(path, path.name, dst_dir_fd=target)
+        os.fchmod(fd, stat.S_IMODE(mode))
     finally:
-        os.close(ours)
+        os.close(fd)
 
 
 def link_twins(installed: Path, caches: Sequence[Path]) -> None:
