@@ -11,6 +11,8 @@ from tests.scratch import commit, git, until
 from the_loop.core.model.values import Site
 from the_loop.host.workspace import inputs, templates
 
+pytestmark = pytest.mark.slow
+
 # Its stamp differs with each run. It takes a package from the cache if it is there.
 INSTALL = """mkdir -p "$HOME/.m2" libraries
 for name in $(cat wanted); do
@@ -76,6 +78,16 @@ async def test_a_set_up_that_builds_from_a_folder_sees_a_new_file_in_it(item):
     setup = "mkdir libraries; ls src > libraries/stamp"
     commit((await item(1, setup)).remote, {"src/new.py": ""})
     assert installed(await item(2, setup)) == "code.py\nnew.py\n"
+
+
+async def test_in_a_projects_own_folder_only_a_new_file_of_a_kind_that_was_read_counts(item, unprepared):
+    commit(unprepared.remote, {"package.json": "{}"})
+    setup = "cat package.json *.sh > /dev/null; sh install.sh"
+    first = await item(1, setup)
+    commit(first.remote, {"notes.txt": ""})
+    assert installed(await item(2, setup)) == installed(first)
+    commit(first.remote, {"more.sh": ""})
+    assert installed(await item(3, setup)) != installed(first)
 
 
 async def test_where_reads_leave_no_trace_any_change_counts(item, monkeypatch):

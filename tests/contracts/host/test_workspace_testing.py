@@ -42,6 +42,7 @@ async def test_an_ignored_file_is_not_seen_and_the_agent_is_told(work):
     assert not (work.path / "made").exists() and not list(work.layout.test_runs.iterdir())
 
 
+@pytest.mark.slow
 async def test_tests_have_what_set_up_makes_of_the_commit_and_not_what_the_agent_made_of_that(unprepared):
     work = unprepared
     commit(work.remote, {".gitignore": "anything\n", "wanted": "one"})
@@ -60,6 +61,7 @@ async def test_tests_have_what_set_up_makes_of_the_commit_and_not_what_the_agent
 
 
 @pytest.mark.parametrize("confinement", ["bubblewrap", "none"])
+@pytest.mark.slow
 async def test_what_the_agent_installed_serves_and_an_editable_install_leads_to_the_commit(work):
     work.commit({".gitignore": "lib/\nnode_modules\n/my-env\n", "src/app/__init__.py": "", "web/a.js": ""})
     install = f"""{PYTHON} -m venv --without-pip my-env && echo "$PWD/src" > "$(echo my-env/lib/*/site*)/app.pth"
@@ -71,11 +73,13 @@ async def test_what_the_agent_installed_serves_and_an_editable_install_leads_to_
         assert "1" in run.tail.splitlines() and "No module named 'app.lib'" in run.tail
 
 
+@pytest.mark.slow
 async def test_what_the_agent_installed_in_its_home_serves_but_its_login_does_not(work):
     await work.inspect("mkdir ~/.m2 ~/.claude $XDG_CACHE_HOME; touch ~/.m2/a ~/.claude/login $XDG_CACHE_HOME/b")
     assert (await claimed(work, "ls ~/.m2/a $XDG_CACHE_HOME/b && test ! -e ~/.claude")).exit_code == 0
 
 
+@pytest.mark.slow
 async def test_the_queue_takes_the_dependencies_of_the_change_that_edits_them(work):
     other = type(work)(work.host, work.layout, work.remote)
     other.site = Site("github:octo/hello#8", (Checkout(work.repo, "loop/8"),))
@@ -87,6 +91,7 @@ async def test_the_queue_takes_the_dependencies_of_the_change_that_edits_them(wo
     assert (await queued(work, "ls node_modules", by=[work, other])).tail == "new"
 
 
+@pytest.mark.slow
 async def test_an_items_other_repositories_lie_beside_the_copy(unprepared, tmp_path):
     work, other = unprepared, Repo("octo/other", str(repository(tmp_path / "other")), "main")
     work.site = Site(work.site.item, (*work.site.checkouts, Checkout(other, work.name)))

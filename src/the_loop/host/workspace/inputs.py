@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Collection, Iterable
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 import msgspec
 
@@ -30,30 +31,52 @@ class Inputs(msgspec.Struct, frozen=True):
         """The paths at which that commit would give the set-up something else."""
         if commit == self.commit:
             return []
-        changes = await _changed_paths(git, self.commit, commit)
+        changes = await _changes(git, self.commit, commit)
         if self.read is None:
-            return list(changes)
+            return [change.path for change in changes]
         read = set(map(os.fsdecode, self.read))
         above = {str(parent) for path in read for parent in PurePosixPath(path).parents}  # One may be a submodule.
+        projects = {_kind(path)[0] for path in read if is_manifest(path)}
+        kinds_read = {_kind(path) for path in read if not is_manifest(path)}
+
+        def shows_in_listing(change: _Change) -> bool:
+            """Package managers list a project's own folder only to look for manifests."""
+            folder = _kind(change.path)[0]
+            return folder in read and (change.is_folder or folder not in projects or _kind(change.path) in kinds_read)
+
         return [
-            path
-            for path, (modified, folder) in changes.items()
-            if is_manifest(path) or path in read or path in above or (not modified and folder in read)
+            change.path
+            for change in changes
+            if is_manifest(change.path)
+            or change.path in read
+            or change.path in above
+            or (change.came_or_went and shows_in_listing(change))
         ]
+
+
+class _Change(NamedTuple):
+    path: str
+    is_folder: bool
+    came_or_went: bool
 
 
 def is_manifest(path: str) -> bool:
     return bool(PYTHON_MANIFEST.search(path) or _OTHER_MANIFEST.search(path))
 
 
-async def _changed_paths(git: Git, old: str, new: str) -> dict[str, tuple[bool, str]]:
-    """For each file, and each folder that came or went: whether it was only modified, and the folder that lists it."""
+async def _changes(git: Git, old: str, new: str) -> list[_Change]:
+    """Each file that differs, and each folder that came or went."""
     records = await git.records("diff-tree", "-r", "-t", "-z", "--no-renames", old, new)
-    return {
-        path: (how.endswith("M"), str(PurePosixPath(path).parent))
+    return [
+        _Change(path, "040000" in how[1:].split()[:2], not how.endswith("M"))
         for how, path in zip(records[::2], records[1::2], strict=True)
         if not how.startswith(":040000 040000")
-    }
+    ]
+
+
+def _kind(path: str) -> tuple[str, str]:
+    """Its folder and its ending."""
+    return str(PurePosixPath(path).parent), PurePosixPath(path).suffix
 
 
 def mark_unread(folder: Path, paths: Iterable[str]) -> None:
