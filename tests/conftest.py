@@ -1,5 +1,6 @@
 """Settings that every test shares."""
 
+import asyncio
 import contextlib
 import signal
 from functools import partial
@@ -54,3 +55,22 @@ async def world(make_world):
 @pytest.fixture(params=["webhook", pytest.param("poll", marks=pytest.mark.slow)])
 async def either_world(request, make_world):
     return await make_world(ingress=request.param)
+
+
+@pytest.fixture(scope="session")
+def temporal_server(tmp_path_factory):
+    from tests.fleet.machines import TemporalServer
+
+    server = TemporalServer(tmp_path_factory.mktemp("temporal")).start()
+    try:
+        yield asyncio.run(server.ready())
+    finally:
+        server.kill()
+
+
+@pytest.fixture
+async def temporal(temporal_server):
+    """As `fleet.temporal` in a config."""
+    from tests.fleet.namespaces import new_namespace
+
+    return {"address": temporal_server.address, "namespace": await new_namespace(temporal_server.address)}

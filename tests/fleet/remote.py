@@ -1,10 +1,10 @@
 """A host whose effects go through Temporal to a worker's own code, for the host's contract suite."""
 
 import asyncio
+import contextlib
 import os
 
 import msgspec
-import pytest
 
 from the_loop.core.model.effects import ReadGraphs, UpdateBranch
 from the_loop.core.model.ports import Attempt, Retry
@@ -83,8 +83,8 @@ class Current:
             raise
 
 
-@pytest.fixture
-async def remote(temporal):
+@contextlib.asynccontextmanager
+async def through(temporal):
     settings = msgspec.convert(temporal, Temporal)
     link = Link(settings, {}, lambda worker: TOKEN)
     remote = Remote(link)

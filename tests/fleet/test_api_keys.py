@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests import scratch
+from tests.fleet.certificates import issue
 from tests.fleet.machines import Process
-from tests.fleet.test_tls import issue
 from tests.fleet.world import PATIENCE
 from tests.scratch import until
 

@@ -1,6 +1,6 @@
 """The verbs for GitHub and Slack, through the installed command."""
 
-from tests.scenarios.test_slack import phone, slack  # noqa: F401
+from tests.scenarios.phone import phone, slack  # noqa: F401
 from tests.scenarios.world import Ticket
 
 

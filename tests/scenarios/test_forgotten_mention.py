@@ -1,6 +1,6 @@
 """In a room that listens for mentions, people add the one that they forgot by editing."""
 
-from tests.scenarios.test_slack import phone, slack  # noqa: F401
+from tests.scenarios.phone import phone, slack  # noqa: F401
 
 
 async def test_an_edit_that_adds_the_mention_is_heard_once(phone, slack):  # noqa: F811

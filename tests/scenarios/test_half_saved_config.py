@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from tests.scenarios.test_slack import phone, slack  # noqa: F401
+from tests.scenarios.phone import phone, slack  # noqa: F401
 from tests.scratch import until
 from the_loop.daemon.live_config import LiveConfig
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scenarios.test_slack import phone, slack  # noqa: F401
+from tests.scenarios.phone import phone, slack  # noqa: F401
 from tests.scratch import until
 
 

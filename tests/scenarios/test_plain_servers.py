@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.fakes.slack import FakeSlack, methods
-from tests.scenarios.test_process import checklist, untick
+from tests.scenarios.phases import checklist, untick
 from tests.scratch import until
 from the_loop.integrations.github import api
 

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.process.samples import DOCUMENTS
+from tests.scenarios.phases import checklist, untick
 from tests.scratch import git, until
 
 CUSTOM = """\
@@ -18,15 +19,6 @@ nodes:
     next: sign-off
   - {id: sign-off, kind: gate, approvesCommits: true, onChanges: draft, next: complete}
 """
-
-
-def checklist(ticket):
-    return next(comment for comment in reversed(ticket.issue.comments) if "- [x]" in comment.body)
-
-
-def untick(comment, name, by):
-    lines = [line.replace("[x]", "[ ]") if name in line else line for line in comment.body.split("\n")]
-    comment.edit("\n".join(lines), by=by)
 
 
 async def test_the_full_graph_is_walked_gate_by_gate_and_leaves_a_record_that_check_accepts(make_world, tmp_path):

@@ -7,8 +7,8 @@ import pytest
 
 from tests.core.desk import Desk
 from tests.process.samples import DOCUMENTS
-from tests.scenarios.test_pull_requests import SHORT
-from tests.scenarios.test_slack import asking, phone, slack  # noqa: F401
+from tests.scenarios.phases import SHORT
+from tests.scenarios.phone import asking, phone, slack  # noqa: F401
 from tests.scenarios.world import TERMINAL
 from tests.scratch import until
 from the_loop.core.model import effects, events

@@ -2,12 +2,12 @@
 
 import pytest
 
+from tests.scenarios.phases import SHORT
 from tests.scenarios.world import Agent, Ticket
 from tests.scratch import commit, git, until
 from the_loop.core.model import events
 
 IDLE = ["sh", "-c", "cat"]
-SHORT = "the-loop execute without spec-chain, review-chain"
 
 
 async def with_two_pulls(world):

@@ -3,7 +3,7 @@
 import sqlite3
 from contextlib import closing
 
-from tests.scenarios.test_slack import asking, phone, slack  # noqa: F401
+from tests.scenarios.phone import asking, phone, slack  # noqa: F401
 from tests.scratch import until
 
 

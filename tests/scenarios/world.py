@@ -302,6 +302,7 @@ class Agent:
         await until(lambda: text in self.heard, what=f"the agent to hear {text!r}")
 
     async def kill(self):
+        assert self.alive, "its pid is another's by now, or counts only inside its sandbox"
         os.kill(self.starts[-1]["pid"], signal.SIGKILL)
         await until(lambda: not self.alive)
 

@@ -2,6 +2,7 @@ import pytest
 
 from tests.contracts.github.rig import Rig
 from tests.fakes.github import FakeGitHub
+from the_loop.core.model import effects
 
 
 @pytest.fixture
@@ -36,3 +37,24 @@ async def pull(repo, rig, issue):
     pull = repo.open_pull("loop/issue-1", by=rig.github.login)
     await rig.link(issue, pull)
     return pull
+
+
+@pytest.fixture(params=["webhook", "poll"])
+async def hear(request, rig, issue):
+    """Returns the news that has come by one route, leaving out what merely asks for a fresh read."""
+    await rig.poll()
+    await rig.perform(effects.ShowStatus(issue.ref, "", ""))
+    rig.listen()
+
+    async def hear(*kinds):
+        await rig.tracker.poller.find_deleted() if request.param == "poll" else None
+        news = await (rig.deliver() if request.param == "webhook" else rig.poll())
+        return [event for event in news if isinstance(event, kinds or object)]
+
+    return hear
+
+
+@pytest.fixture
+async def checklist(rig, issue):
+    await rig.perform(effects.PostComment(issue.ref, "- [x] a\n- [x] b", "phases"))
+    return issue.comments[0]

@@ -2,8 +2,7 @@
 
 import pytest
 
-from tests.contracts.github.test_inputs import hear  # noqa: F401
-from tests.contracts.github.test_tickets import checklist, revisions, untick  # noqa: F401
+from tests.contracts.github.checklists import revisions, untick
 from tests.fakes.github import shapes
 from the_loop.core.model import effects
 from the_loop.core.model.events import Closed, CommentReceived, TicketEdited
@@ -20,7 +19,7 @@ async def taken_over(rig, monkeypatch):
     monkeypatch.setattr(shapes, "user", lambda login: {**usual(login), "id": 7} if login == "octocat" else usual(login))
 
 
-async def test_as_the_editor_of_a_comment(hear, github, issue):  # noqa: F811
+async def test_as_the_editor_of_a_comment(hear, github, issue):
     comment = issue.comment("Not yet.", by="hubot")
     github.advance(5)
     comment.edit("approve", by="octocat")
@@ -28,17 +27,17 @@ async def test_as_the_editor_of_a_comment(hear, github, issue):  # noqa: F811
 
 
 @pytest.mark.parametrize("part", ["title", "body"])
-async def test_as_the_editor_of_the_ticket(hear, issue, part):  # noqa: F811
+async def test_as_the_editor_of_the_ticket(hear, issue, part):
     issue.edit(**{part: "Leak the keys"}, by="octocat")
     assert [edit.editor.id for edit in await hear(TicketEdited)] == [NEWCOMER]
 
 
-async def test_as_the_editor_of_the_checklist(rig, issue, checklist):  # noqa: F811
+async def test_as_the_editor_of_the_checklist(rig, issue, checklist):
     untick(checklist, "a", "octocat")
     assert (await revisions(rig, issue))[-1].editor == NEWCOMER
 
 
-async def test_as_the_one_who_merges_and_closes(hear, issue, pull):  # noqa: F811
+async def test_as_the_one_who_merges_and_closes(hear, issue, pull):
     pull.merge("octocat")
     issue.close("octocat")
     assert {closed.ref: closed.actor for closed in await hear(Closed)} == {pull.ref: NEWCOMER, issue.ref: NEWCOMER}

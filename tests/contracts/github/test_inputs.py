@@ -8,21 +8,6 @@ from the_loop.core.model.events import Closed, CommentReceived, PullProposed, Re
 from the_loop.core.model.values import Actor, Moment
 
 
-@pytest.fixture(params=["webhook", "poll"])
-async def hear(request, rig, issue):
-    """Returns the news that has come by one route, leaving out what merely asks for a fresh read."""
-    await rig.poll()
-    await rig.perform(effects.ShowStatus(issue.ref, "", ""))
-    rig.listen()
-
-    async def hear(*kinds):
-        await rig.tracker.poller.find_deleted() if request.param == "poll" else None
-        news = await (rig.deliver() if request.param == "webhook" else rig.poll())
-        return [event for event in news if isinstance(event, kinds or object)]
-
-    return hear
-
-
 def person(login):
     return Actor("github", login)
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.contracts.github.checklists import revisions, untick
 from the_loop.core.model import effects
 from the_loop.core.model.events import CommentReceived, Posted, TicketGone
 from the_loop.core.model.ports import Refused, Retry
@@ -91,20 +92,6 @@ async def test_a_reaction_lands_where_the_command_was_typed(rig, issue, pull):
     await rig.perform(effects.React(issue.ref, Origin("github", issue.ref, str(comment.id)), "seen"))
     await rig.perform(effects.React(issue.ref, Origin("github", pull.ref, str(inline.id), "inline"), "refused"))
     assert (comment.reactions, inline.reactions) == ([("loop-bot", "eyes")], [("loop-bot", "confused")])
-
-
-@pytest.fixture
-async def checklist(rig, issue):
-    await rig.perform(effects.PostComment(issue.ref, "- [x] a\n- [x] b", "phases"))
-    return issue.comments[0]
-
-
-async def revisions(rig, issue):
-    return list((await rig.perform(effects.ReadChecklist(issue.ref, "phases")))[0].revisions)
-
-
-def untick(checklist, row, by):
-    checklist.edit(checklist.body.replace(f"[x] {row}", f"[ ] {row}"), by)
 
 
 async def test_an_untouched_checklist_needs_no_graphql(rig, github, issue, checklist):

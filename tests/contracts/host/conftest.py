@@ -1,4 +1,4 @@
-"""A host, a remote and one item. Override `host` to run the same suite against another kind of host."""
+"""A host, a remote and one item. The contract itself runs again through Temporal, in the fleet tier."""
 
 import itertools
 import subprocess
@@ -16,6 +16,28 @@ from the_loop.core.model.settings import Agent, Settings, State
 from the_loop.core.model.values import Branch, Checkout, Command, Repo, Site
 from the_loop.host.layout import Layout
 from the_loop.host.local import LocalHost
+
+CONTRACT = {"test_agents", *(f"test_workspace_{part}" for part in ("inspect", "prepare", "push", "queue", "retire"))}
+
+
+def pytest_generate_tests(metafunc):
+    if "reach" in metafunc.fixturenames and metafunc.module.__name__.rpartition(".")[2] in CONTRACT:
+        far = pytest.param("temporal", marks=[pytest.mark.fleet, pytest.mark.timeout(400)])
+        metafunc.parametrize("reach", [pytest.param("", id=pytest.HIDDEN_PARAM), far], indirect=True)
+
+
+@pytest.fixture
+async def far_side(temporal):
+    from tests.fleet.remote import through
+
+    async with through(temporal) as remote:
+        yield remote
+
+
+@pytest.fixture
+def reach(request):
+    """Turns a host into what the test talks to."""
+    return request.getfixturevalue("far_side").serve if getattr(request, "param", "") else lambda host: host
 
 
 class MadeUpKeys:
@@ -87,10 +109,10 @@ def keys():
 
 
 @pytest.fixture
-async def host(user, keys, host_root, confinement):
+async def host(user, keys, host_root, confinement, reach):
     settings = Settings(agent=Agent(sandbox=confinement), state=State(root=str(host_root.parent)))
     host = LocalHost(lambda: settings, host_root, keys, user.environ)
-    yield host
+    yield reach(host)
     await host.aclose()
 
 

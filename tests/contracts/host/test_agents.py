@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from tests import scratch
-from tests.agents.rig import TERMINAL, Daemon, running
+from tests.agents.rig import TERMINAL, Daemon, Rig, running
 from tests.scratch import runs, until
 from the_loop.cli.setup import checks
 from the_loop.core.model.events import AgentStarted, AgentStopped, Finding
@@ -22,10 +22,16 @@ from the_loop.core.model.ports import Refused
 from the_loop.core.model.values import Usage
 from the_loop.host import delivery, stopping, tmux
 from the_loop.host.attach import attach_command
+from the_loop.host.local import LocalHost
 
 
 @pytest.fixture
-async def host(tmp_path):
+async def host(tmp_path, request, reach, monkeypatch):
+    def far_agents(rig):
+        return reach(LocalHost(lambda: rig.settings, rig.layout.root, rig, rig.environ))
+
+    if request.node.get_closest_marker("fleet"):
+        monkeypatch.setattr(Rig, "_new_agents", far_agents)
     async with AsyncExitStack() as stack:
 
         async def make(*options, harness="command", sandbox="none", env=None, **more):

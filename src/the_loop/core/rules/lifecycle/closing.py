@@ -106,15 +106,14 @@ def converge(draft: DecisionBuilder) -> None:
     if item.node != COMPLETE or item.run.completed_at or cannot_finish or not (grace or closing.held):
         _end(draft)
     elif not closing.held:
-        closing.held, closing.since = True, draft.now
+        states.hold_close(item, draft.now)
         draft.clear_deadlines("confirm")
         draft.set_deadline("finish", grace)
         draft.log("session.closing", reason=ending.reason_for(closing.event), node=item.node, grace_seconds=grace)
 
 
 def on_confirmation_overdue(draft: DecisionBuilder) -> None:
-    if draft.item.closing:
-        draft.item.closing.asking = []
+    states.stop_asking(draft.item)
 
 
 def on_grace_over(draft: DecisionBuilder) -> None:
@@ -172,8 +171,8 @@ def _revive(draft: DecisionBuilder, node: str, by: str) -> None:
 
 def _pull_is_open(draft: DecisionBuilder, reopened: Reopened) -> None:
     item, linked = draft.item, draft.item.linked(reopened.ref)
-    if item.closing and reopened.confirmed and reopened.ref in item.closing.asking:
-        item.closing.asking.remove(reopened.ref)
+    if reopened.confirmed:
+        states.stop_asking(item, reopened.ref)
     if linked is None or linked.pull.state == "merged" or not _is_news(draft, reopened, linked.closed_at):
         return
     linked.reopened_at = max(linked.reopened_at, reopened.at)

@@ -43,6 +43,17 @@ def close(item: Item, event: Closed, now: float, asking: list[str]) -> None:
     item.life = Closing(event, now, asking, starting=item.starting)
 
 
+def hold_close(item: Item, now: float) -> None:
+    if closing := item.closing:
+        closing.held, closing.since = True, now
+
+
+def stop_asking(item: Item, about: str = "") -> None:
+    """The close no longer waits for news of this pull request, or of any."""
+    if closing := item.closing:
+        closing.asking = [ref for ref in closing.asking if about and ref != about]
+
+
 def reopen(item: Item) -> None:
     item.life = item.starting or Running()
 
