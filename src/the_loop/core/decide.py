@@ -32,6 +32,7 @@ ALWAYS: dict[type[e.Event], Rule] = {
     e.Retired: teardown.on_retired,
     e.EffectFailed: failures.on_effect_failed,
     e.EffectStalled: remotes.on_stalled,
+    e.CheckoutsMoved: remotes.on_checkouts_moved,
     e.BaseRenamed: remotes.on_base_renamed,
     e.Assigned: fleet.on_assigned,
     e.WorkerSeen: fleet.on_worker_seen,

@@ -14,7 +14,7 @@ from the_loop.core.model.effects import (
     StartAgent,
     View,
 )
-from the_loop.core.model.events import CeilingReached, Event, HostsRefused, Probed, Shown
+from the_loop.core.model.events import CeilingReached, CheckoutsMoved, Event, HostsRefused, Probed, Shown
 from the_loop.core.model.ports import Attempt, Keys
 from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Saved, Site
@@ -34,7 +34,7 @@ class LocalHost:
         self._invoker = Invoker(settings, self.layout, self.sandbox, environ)
         self._agents = Agents(self._invoker, keys)
         self.templates = Templates(self.layout, settings, environ)
-        self._workspaces = Workspaces(self.layout, self.sandbox, self.templates, keys, environ)
+        self._workspaces = Workspaces(self.layout, self.sandbox, self.templates, keys, environ, settings)
         leftovers.clear_after_crash(self.layout)
 
     async def perform(self, effect: HostEffect, attempt: Attempt) -> Sequence[Event]:
@@ -44,9 +44,9 @@ class LocalHost:
         return [*results, HostsRefused(refused)] if refused else results
 
     async def _carry_out(self, effect: HostEffect, attempt: Attempt) -> Sequence[Event]:
+        if isinstance(effect, StartAgent) and self._workspaces.follow_move(effect.site):
+            return [*await self._agents.perform(effect), CheckoutsMoved()]
         if isinstance(effect, AgentEffect):
-            if isinstance(effect, StartAgent):
-                self._workspaces.follow_move(effect.site)
             return await self._agents.perform(effect)
         if isinstance(effect, RunCritic):
             return [await critic.review(effect, await self._workspaces.changes(effect.site), self._invoker)]

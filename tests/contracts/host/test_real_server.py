@@ -2,13 +2,21 @@
 
 import os
 
+import msgspec
 import pytest
 
 from the_loop.core.model.effects import FetchRemote
 from the_loop.core.model.ports import Refused
+from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Checkout, Repo, Site
+from the_loop.host.local import LocalHost
 
 pytestmark = pytest.mark.gitea
+
+
+@pytest.fixture(autouse=True)
+def no_ssh(user):
+    user.environ["GIT_SSH_COMMAND"] = "false"
 
 
 @pytest.fixture
@@ -89,3 +97,18 @@ async def test_a_renamed_repository_and_a_branch_named_loop_are_followed(app, un
     unprepared.commit({"a.txt": "a"})
     assert (await unprepared.push()).remote == "loop--7" and app.file("a.txt", at="loop--7") == "a"
     await unprepared.do(FetchRemote)
+
+
+async def test_a_submodule_on_another_configured_service_gets_that_services_token(unprepared, user, gitea, keys):
+    async def git_token(repo):
+        return gitea.token if repo.startswith("gitea:") else "made-up"
+
+    work, lib = unprepared, gitea.create_repo("octo/lib", {"lib.txt": "private\n"})
+    naming = "git config -f .gitmodules submodule.lib.url git@127.0.0.1:octo/lib.git"
+    user.run(f"git submodule add {lib.remote()} lib && {naming} && git commit -am Lib && rm -rf lib", work.remote)
+    settings = msgspec.convert({"gitea": {"url": gitea.url}, "repositories": ["gitea:octo/app"]}, Settings)
+    keys.git_token = git_token
+    work.host = LocalHost(lambda: settings, work.layout.root, keys, user.environ)
+    await work.prepare()
+    await work.host.aclose()
+    assert (work.path / "lib/lib.txt").read_text() == "private\n"

@@ -453,6 +453,10 @@ class EffectStalled(Event, frozen=True):
     seconds: float
 
 
+class CheckoutsMoved(Event, frozen=True):
+    """With the state folder. What was installed in them may hold the old paths."""
+
+
 class BaseRenamed(Event, frozen=True):
     """Comes before the result of whichever effect found it out."""
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from the_loop.core.model.ports import Refused, Retry
 from the_loop.gitcli import NO_USER_CONFIG, Git, failure, make_git_dir
+from the_loop.host import safe_fs
 from the_loop.host.layout import PUBLISHED
 from the_loop.host.workspace.remote import Remote, is_outage
 from the_loop.programs import Finished
@@ -41,6 +42,8 @@ class Bare:
         if not (path / "HEAD").exists():
             make_git_dir(path, CONFIG)
         self._clear_locks(older_than=0)
+        for abandoned in (*path.glob("tmp_*"), *path.glob("objects/tmp_incoming_*")):
+            safe_fs.remove_tree(abandoned)
 
     @property
     def borrowing(self) -> dict[str, str]:

@@ -9,8 +9,8 @@ import os
 import re
 import shlex
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePath
@@ -27,12 +27,14 @@ from the_loop.host.sandbox.confinement import Sandbox
 from the_loop.host.workspace import comparing, lending, lfs, relocating
 from the_loop.host.workspace.bare import FETCH, STALE_LOCK_SECONDS, locks_in
 from the_loop.host.workspace.likeness import COMPARING, FILTERS
-from the_loop.host.workspace.mirror import HEADS, Mirror, is_local
+from the_loop.host.workspace.mirror import HEADS, Mirror, base_of, is_local
 from the_loop.host.workspace.notes import Notebook
+from the_loop.host.workspace.quarantine import admit, quarantine
 from the_loop.process.state import LOG_FILE, STATE_FILE
 
 SHARED_WITH_PRIVATE_GIT_DIR = ("objects", "refs", "packed-refs", "logs")
 USERS_ATTRIBUTES = "info/users-attributes"  # In both git directories: a copy of the user's global attributes.
+_FOR_SERVING = ("GIT_COMMON_DIR", "HOME", "GIT_OBJECT_DIRECTORY")
 _EXCLUDED_LEFTOVERS = 1000
 
 
@@ -66,7 +68,6 @@ class Clone:
         self.private_git_dir = layout.private_git_dir(site.item, self.repo.name)
         self.owner = layout.session_name(site.item)  # Names the item in the mirror's refs.
         self.notes = Notebook(self.private_git_dir)
-        self.layout = layout
 
     @cached_property
     def git(self) -> Git:
@@ -101,6 +102,17 @@ class Clone:
         date = f"@{self.notes.read().made_at} +0000"
         return self.with_index(index).using(GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date)
 
+    @contextmanager
+    def writing_apart(self) -> Iterator[None]:
+        """Objects that are made meanwhile never enter the checkout. They last only if they are collected."""
+        usual = self.git
+        with quarantine(self.private_git_dir / "saving", self.path / ".git/objects") as apart:
+            self.git = usual.using(**apart)
+            try:
+                yield
+            finally:
+                self.git = usual
+
     def _vet(self) -> None:
         if not self.path.is_dir():
             raise Refused(f"The checkout of {self.repo.name} is gone. Stop the item and start it again.")
@@ -117,7 +129,7 @@ class Clone:
         borrowed = self.layout.borrowed(self.site.item, self.repo.name)
         whole = (self.path / ".git").is_dir() and not (self.path / ".git").is_symlink()
         if whole and relocating.follow(self.path, borrowed, self.layout.root):
-            self.notes.update(set_up_at=0, used_before_setup=True)
+            self.notes.update(set_up_at=0, used_before_setup=True, moved=True)
 
     def free_index(self) -> None:
         """Only for an effect that writes the agent's index, which follows the agent's word that it is done."""
@@ -142,13 +154,16 @@ class Clone:
     async def collect(self, *commits: str) -> None:
         """Copy commits into the mirror, which checks every object. Only there is anything judged."""
         if wanted := set(commits) - self.notes.read().collected:
-            settings = [f"{name}={self.git.env[name]}" for name in ("GIT_COMMON_DIR", "HOME")]
+            settings = [f"{name}={self.git.env[name]}" for name in _FOR_SERVING if name in self.git.env]
             serve = shlex.join([*self.git.prefix, "env", *settings, "git", "upload-pack", "--strict"])
             checking = self.mirror.git.configured({"fetch.fsckObjects": "true"})
             bare = {name: value for name, value in checking.env.items() if name.startswith("GIT_")}
-            await replace(checking, env=bare | {"PATH": self.git.env["PATH"], "LC_ALL": "C"})(
-                *FETCH, f"--upload-pack={serve}", str(self.path / ".git"), *wanted
-            )
+            objects = self.mirror.path / "objects"
+            with quarantine(folder := objects / f"tmp_incoming_{os.urandom(6).hex()}", objects) as apart:
+                await replace(checking, env=bare | apart | {"PATH": self.git.env["PATH"], "LC_ALL": "C"})(
+                    *FETCH, f"--upload-pack={serve}", str(self.path / ".git"), *wanted
+                )
+                admit(folder, objects)
             self.notes.update(collected=self.notes.read().collected | wanted)
 
     async def changes(self, head: str, *, private_excludes: bool = True) -> Changes:
@@ -171,17 +186,14 @@ class Clone:
         return changes._replace(edited=edited)
 
     async def _agents_settings(self, pattern: str) -> dict[str, str]:
-        text = self.read(".git/config")
-        listed = await self.mirror.git.attempt("config", "--file=-", "--no-includes", "--list", "-z", stdin=text)
-        entries = (record.partition("\n") for record in os.fsdecode(listed.stdout).split("\0"))
-        return {key: value if given else "true" for key, given, value in entries if re.fullmatch(pattern, key)}
+        found = await self.mirror.git.settings("--file=-", stdin=self.read(".git/config"))
+        return {key: value for key, value in found.items() if re.fullmatch(pattern, key)}
 
     async def adopt_filters(self) -> None:
-        """Those that the checkout has once it is set up are the repository's own."""
-        if b"filter" in self.read(".git/config"):
-            self.notes.update(
-                filters=frozenset(key[7:].rpartition(".")[0] for key in await self._agents_settings(FILTERS))
-            )
+        """Those that the checkout has once it is set up are the repository's own. None has a key to encrypt with."""
+        if re.search(rb'\[filter "(?!lfs")', self.read(".git/config")):
+            names = {key.removeprefix("filter.").rpartition(".")[0] for key in await self._agents_settings(FILTERS)}
+            self.notes.update(filters=frozenset(name for name in names if "crypt" not in name))
 
     def exports(self) -> frozenset[str]:
         return self.notes.read().exports | {f"{refs.spec_dir(self.site.item)}/{n}" for n in (STATE_FILE, LOG_FILE)}
@@ -216,6 +228,8 @@ class Clone:
     async def refresh_origin(self) -> None:
         """Of a local repository, the agent gets the base and its own branches."""
         branches, own = await self.mirror.branches(), self.checkout.branch
+        base_of(self.repo, {HEADS + name: commit for name, commit in branches.items()})
+        self.point("refs/remotes/origin/HEAD", f"ref: refs/remotes/origin/{self.repo.base}")
         pruning = () if is_local(self.repo) else ("--prune",)
         with_their_tags = [word for word in FETCH if word != "--no-tags"]
         await self.git(

@@ -33,7 +33,7 @@ class Mirror:
         repo: Repo,
         keys: Keys,
         environ: Mapping[str, str],
-        settings: Callable[[], Settings] = Settings,
+        settings: Callable[[], Settings],
     ) -> None:
         self.settings = settings
         self.path, self._repo, self.keys, self.environ = path, repo, keys, environ

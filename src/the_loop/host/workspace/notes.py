@@ -10,6 +10,8 @@ from the_loop.core.model.values import Saved
 
 class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
     made_at: int = 0
+    base_at: str = ""  # The base branch's commit at that time.
+    moved: bool = False  # With the state folder, and it has not been prepared since.
     restored: bool = False
     set_up_at: float = 0  # When the setup command last passed.
     used_before_setup: bool = False  # It had no such command at first, so older files may be the agent's.

@@ -73,7 +73,7 @@ async def make(clone: Clone, restore: Saved | None) -> None:
 
     add_config(dot_git, _for_the_agent(clone, likeness) | settings)
     fresh = {"set_up_at": 0, "used_before_setup": False, "leftovers": {}, "running": "", "filters": frozenset()}
-    fresh |= {"saved": None, "evidence": None, "submodules": paths, "filled_at": filled_at}
+    fresh |= {"saved": None, "evidence": None, "submodules": paths, "filled_at": filled_at, "base_at": base}
     clone.notes.update(made_at=int(time.time()), restored=bool(restore), collected={start}, **fresh)
     exports = "".join(f"/{path}\n" for path in sorted(clone.exports()))
     (dot_git / "info/exclude").write_bytes(likeness.ignore + f"\n{exports}".encode())

@@ -14,7 +14,7 @@ from typing import Annotated
 
 import msgspec
 
-from the_loop.core.model.ports import Refused
+from the_loop.core.model.ports import Refused, Retry
 from the_loop.gitcli import Git, nul_separated, quoted
 from the_loop.host import safe_fs
 from the_loop.host.workspace import documents, lfs, untracked, worktrees
@@ -47,6 +47,16 @@ async def snapshot(clone: Clone, spec_dir: str) -> tuple[str, bool]:
 
     Where HEAD says it all, that is the commit.
     """
+    try:
+        with clone.writing_apart():
+            return await _snapshot(clone, spec_dir)
+    except (Refused, Retry) as error:
+        if re.search(r"No space left|[Oo]ut of diskspace|quota exceeded", str(error)):  # A retry would fill it again.
+            raise Refused("The disk is full. Free some space, or delete large files that are not wanted.") from error
+        raise
+
+
+async def _snapshot(clone: Clone, spec_dir: str) -> tuple[str, bool]:
     tips = await clone.tips()
     changes = await clone.changes(tips.head, private_excludes=False)
     files, nested, aside = await _uncommitted(clone, tips.head, changes, spec_dir)

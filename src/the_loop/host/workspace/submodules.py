@@ -89,7 +89,7 @@ async def _remote(configured: Settings, parent: Remote, url: str) -> Remote | No
         url = f"{ours.scheme}://{ours.netloc}/{theirs[1].lstrip('/')}"
     if not re.match(r"/|(file|https?|ssh|git)://|[^/:]+:(?!:|//)", url):
         return None
-    same_site = urlsplit(url)[:2] == ours[:2]
+    same_site = bool(ours.netloc) and urlsplit(url)[:2] == ours[:2]
     name = re.sub(r"//[^/]*@", "//", url)
     if same_site and parent.credentials_of:
         return replace(parent, name=name, url=url)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from weakref import WeakValueDictionary
 
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from the_loop.core.model import effects
 from the_loop.core.model.events import Checkpointed, Combined, Event, GraphsRead, Prepared, Shown
 from the_loop.core.model.ports import Attempt, Keys, Refused
+from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Checkout, Saved, Site
 from the_loop.host.layout import Layout
 from the_loop.host.sandbox.confinement import Sandbox
@@ -22,6 +23,7 @@ from the_loop.host.workspace import (
     preparing,
     pushing,
     queue_tests,
+    renames,
     retiring,
     setting_up,
     viewing,
@@ -36,15 +38,29 @@ _FRESH_SECONDS = 30
 
 class Workspaces:
     def __init__(
-        self, layout: Layout, sandbox: Sandbox, templates: Templates, keys: Keys, environ: Mapping[str, str]
+        self,
+        layout: Layout,
+        sandbox: Sandbox,
+        templates: Templates,
+        keys: Keys,
+        environ: Mapping[str, str],
+        settings: Callable[[], Settings],
     ) -> None:
-        self._templates = templates
+        self._templates, self._settings = templates, settings
         self._layout, self._sandbox, self._keys, self._environ = layout, sandbox, keys, environ
         self._mirrors: dict[str, Mirror] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._fresh_until: dict[str, float] = {}  # By item: the fetch for its graphs serves its checkout too.
 
     async def perform(self, effect: effects.HostEffect, attempt: Attempt) -> Sequence[Event]:
+        try:
+            return await self._dispatch(effect, attempt)
+        except Refused:
+            if isinstance(effect, effects.View) or not (found := await renames.find(self._clones(effect.site))):
+                raise
+        return [*found, *await self._dispatch(renames.applied(effect, found), attempt)]
+
+    async def _dispatch(self, effect: effects.HostEffect, attempt: Attempt) -> Sequence[Event]:
         if isinstance(effect, effects.CombineChanges):
             return [await self._combine(effect)]
         if isinstance(effect, effects.TestCombined):
@@ -88,10 +104,12 @@ class Workspaces:
                 raise TypeError(f"{type(effect).__name__} is not an effect on checkouts")
         return None
 
-    def follow_move(self, site: Site) -> None:
-        """Mend the item's checkouts, if the state folder has moved since they were last used."""
-        for clone in self._clones(site):
+    def follow_move(self, site: Site) -> bool:
+        """Mend the item's checkouts. True if the state folder has moved since they were last prepared."""
+        clones = self._clones(site)
+        for clone in clones:
             clone.follow_move()
+        return any(clone.notes.read().moved for clone in clones)
 
     async def changes(self, site: Site) -> str:
         """What a critic is to review."""
@@ -111,7 +129,9 @@ class Workspaces:
     def _clones(self, site: Site) -> list[Clone]:
         for repo in (checkout.repo for checkout in site.checkouts):
             if repo.name not in self._mirrors:
-                self._mirrors[repo.name] = Mirror(self._layout.mirror(repo.name), repo, self._keys, self._environ)
+                self._mirrors[repo.name] = Mirror(
+                    self._layout.mirror(repo.name), repo, self._keys, self._environ, self._settings
+                )
         return [Clone(site, one, self._mirrors[one.repo.name], self._layout, self._sandbox) for one in site.checkouts]
 
     async def _combine(self, effect: effects.CombineChanges) -> Combined:
@@ -141,6 +161,8 @@ class Workspaces:
             await preparing.make(clone, next((s for s in reversed(effect.restore) if s.repo == clone.repo.name), None))
         paths = tuple(str(clone.path) for clone in clones)
         for clone in clones:
+            if clone.notes.read().moved:
+                clone.notes.update(moved=False)
             commands = [command for command in effect.setup if clone_of(clones, command.repo) is clone]
             if failed := await setting_up.set_up(clone, commands, self._templates, key):
                 return Prepared(paths, effect.site.worker, failed)
