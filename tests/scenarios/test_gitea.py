@@ -100,7 +100,7 @@ async def test_every_link_that_is_posted_leads_to_a_page(world):
 
 
 async def test_a_listed_bot_is_feedback_only_and_is_answered_on_its_line(make_world):
-    world = await make_world({"routing": {"allowedBots": ["lint"]}})
+    world = await make_world({"routing": {"allowedBots": ["gitea:lint"]}})
     ticket = await world.ticket_at("review")
     assert (
         await ticket.fate(ticket.pull.comment_on_line("Trailing space.", "greeting.txt", by="lint")) == "for-the-agent"

@@ -41,7 +41,7 @@ async def test_the_full_graph_is_walked_gate_by_gate_and_leaves_a_record_that_ch
     assert "verification.md" in terminal.evidence and terminal.selections.skipped == ("brainstorming",)
     assert not any(saved.unpushed for saved in ticket.item.workspace.saved)
 
-    git(tmp_path, "clone", "-q", str(world.repo.path), "merged")
+    git(tmp_path, "clone", "-q", world.repo.clone_url, "merged")
     assert (await world.cli("check", "--all", "--fail-on", "block", cwd=tmp_path / "merged")).returncode == 0
     log = world.repo.file("docs/specs/issue-1/execution-log.md")
     assert "octo/hello#2" in log and "test -f greeting.txt" in log

@@ -199,14 +199,12 @@ async def test_a_renamed_repository_is_followed_even_when_another_takes_its_name
 
 async def test_whoever_takes_over_an_authorised_login_is_someone_else(rig, gitea, issue):
     gitea.server.token("mona")
-    rig.configure(routing={"authorizedUsers": [{"gitea": "mona"}], "allowedBots": ["hubot"]})
+    rig.configure(routing={"authorizedUsers": [{"gitea": "mona"}]})
     await rig.tracker.poller.learn_accounts()
     gitea.server.give_up_name("mona")
     issue.comment("the-loop approve", by="mona")
-    issue.comment("Lint passed.", by="hubot")
     await rig.tracker.poller.poll_projects()
-    newcomer, bot = (one.actor for one in only(rig.news(), CommentReceived))
-    assert newcomer.id.startswith("mona (account") and not newcomer.bot and bot.bot
+    assert only(rig.news(), CommentReceived)[0].actor.id.startswith("mona (account")
 
 
 async def test_a_token_without_a_scope_is_waited_out_and_an_archive_is_refused(rig, gitea, repo, issue):

@@ -25,11 +25,8 @@ def titled(title: str, draft: bool) -> str:
 
 
 def actor(context: Context, user: wire.User | None) -> Actor:
-    """The API does not say which accounts are bots, so they are those that the config calls so."""
-    if not user:
-        return context.nobody
-    listed = user.login.lower() in map(str.lower, context.settings().routing.allowed_bots)
-    return context.actor(user.login, user.id, bot=listed or user.id == _ACTIONS_USER)
+    """Of bots, the API marks only its own."""
+    return context.actor(user.login, user.id, bot=user.id == _ACTIONS_USER) if user else context.nobody
 
 
 def author(context: Context, entry: wire.Written) -> Actor:

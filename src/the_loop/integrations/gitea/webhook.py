@@ -102,7 +102,10 @@ def _changed(context: Context, topic: entries.Topic, delivery: Delivery) -> News
     match delivery.action:
         case "deleted":
             return entries.Removed(topic.ref)
-        case "opened" | "closed" | "reopened" as action:
+        case "closed":
+            topic.closed_by = topic.closed_by or sender.id
+            return entries.Changed(topic, "closed", sender)
+        case "opened" | "reopened" as action:
             return entries.Changed(topic, action, sender)
         case "edited":
             before = as_shown(changes.body.text) if changes.body else topic.text
