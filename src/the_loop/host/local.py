@@ -22,6 +22,7 @@ from the_loop.host import critic, leftovers
 from the_loop.host.agents import Agents
 from the_loop.host.invocation import Invoker
 from the_loop.host.layout import Layout
+from the_loop.host.sandbox import ceilings
 from the_loop.host.sandbox.confinement import Sandbox
 from the_loop.host.workspace.templates import Templates
 from the_loop.host.workspace.workspaces import Workspaces
@@ -52,10 +53,10 @@ class LocalHost:
             return [await critic.review(effect, await self._workspaces.changes(effect.site), self._invoker)]
         if isinstance(effect, View) and effect.what == "screen":
             return [Shown({"screen": await self._agents.screen(effect.site)})]
-        results = await self._workspaces.perform(effect, attempt)
-        runs_commands = isinstance(effect, Prepare | Inspect)
-        cause = runs_commands and self.sandbox.ceilings.reached.pop(effect.site.item, "")
-        return [*results, CeilingReached(cause)] if cause else results
+        with ceilings.noted() as reached:
+            results = await self._workspaces.perform(effect, attempt)
+        # A merge queue's run holds other items' changes too, so it pauses none.
+        return [*results, CeilingReached(reached[-1])] if reached and isinstance(effect, Prepare | Inspect) else results
 
     async def survey(self, expected: Sequence[Probe]) -> Mapping[str, Probed]:
         return await self._agents.survey(expected)

@@ -42,9 +42,13 @@ async def host(tmp_path, monkeypatch):
         yield make
 
 
+def site(root):
+    return Site("local:1", (Checkout(Repo(REPO.name, str(root / "remote"), "main"), "work"),))
+
+
 async def set_up(rig, root, line):
-    repo = Repo(REPO.name, str(scratch.repository(root / "remote")), "main")
-    prepare = effects.Prepare(Site("local:1", (Checkout(repo, "work"),)), (Command(repo.name, line),))
+    scratch.repository(root / "remote")
+    prepare = effects.Prepare(site(root), (Command(REPO.name, line),))
     return await rig.agents.perform(prepare, Attempt("key", "local:1"))
 
 
@@ -72,6 +76,14 @@ async def test_a_command_at_a_ceiling_fails_and_says_why(host, tmp_path, key):
     prepared, reached = await set_up(await host(budgets), tmp_path, line)
     assert isinstance(reached, CeilingReached) and f"budgets.{key}" in reached.cause
     assert prepared.failed_setup.exit_code and reached.cause in prepared.failed_setup.tail
+
+
+async def test_tests_that_run_in_a_copy_have_a_disk_ceiling_too(host, tmp_path):
+    budgets, line = RUNAWAYS["diskMb"]
+    await set_up(rig := await host(budgets), tmp_path, "true")
+    inspect = effects.Inspect(site(tmp_path), 1, commands=(Command(REPO.name, line, test=True),))
+    inspected, reached = await rig.agents.perform(inspect, Attempt("tests", "local:1"))
+    assert inspected.runs[0].exit_code and "budgets.diskMb" in reached.cause
 
 
 async def test_the_system_itself_stops_a_file_at_the_disk_ceiling(host, tmp_path, monkeypatch):

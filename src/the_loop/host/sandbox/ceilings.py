@@ -2,8 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +17,17 @@ from the_loop.programs import Finished
 
 INTERVAL = 1.0
 _SCOPE_TRIES = 3  # systemd refuses a list in which a process has just ended.
+_REACHED: ContextVar[list[str]] = ContextVar("ceilings reached")
+
+
+@contextmanager
+def noted() -> Iterator[list[str]]:
+    """The ceilings that programs reach during one effect, whichever copy and name they run under."""
+    token = _REACHED.set(causes := list[str]())
+    try:
+        yield causes
+    finally:
+        _REACHED.reset(token)
 
 
 @dataclass
@@ -34,7 +46,6 @@ class Ceilings:
     def __init__(self, settings: Callable[[], Settings], environ: Mapping[str, str]) -> None:
         self._settings, self._environ = settings, environ
         self._watches: dict[int, Watch] = {}
-        self.reached: dict[str, str] = {}  # By item, where a command was stopped, until the host reports it.
         self._known: set[int] = set()
         self._task: asyncio.Task[None] | None = None
         self._errands: dict[int, asyncio.Task[None]] = {}
@@ -55,7 +66,9 @@ class Ceilings:
         if done.code == 0:
             return done, ""
         # The system may have stopped it at the disk's ceiling before we looked.
-        return done, watches[0].cause or await watches[0].disk.after_failure(self._settings().budgets.disk_mb)
+        if cause := watches[0].cause or await watches[0].disk.after_failure(self._settings().budgets.disk_mb):
+            _REACHED.get([]).append(cause)
+        return done, cause
 
     def close(self) -> None:
         for task in filter(None, [self._task, *self._errands.values()]):

@@ -50,7 +50,7 @@ async def run_line(clone: Clone, command: Command, commit: str, line: str) -> Co
     limit = f"{command.timeout / 60:g} minutes" if command.timeout >= 120 else f"{command.timeout:g} seconds"
     ending = f"\n(Stopped at its time limit of {limit}.)" if done.timed_out else ""
     if ceiling:
-        clone.sandbox.ceilings.reached[clone.site.item], ending = ceiling, f"\n(Stopped at a ceiling: {ceiling}.)"
+        ending = f"\n(Stopped at a ceiling: {ceiling}.)"
     return CommandRun(command, commit, done.code if done.code >= 0 else 128 - done.code, done.out + ending)
 
 
