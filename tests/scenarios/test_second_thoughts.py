@@ -71,8 +71,8 @@ async def test_a_force_push_back_to_an_earlier_commit_is_noticed_and_not_undone(
     await world.advance(120)
     world.repo.git.run("update-ref", f"refs/heads/{ticket.pull.branch}", earlier)
     ticket.pull.sync()
-    await world.settle()
-    assert ticket.item.node == "work" and ticket.pull.head == earlier
+    await ticket.reaches("work")
+    assert ticket.pull.head == earlier
     await ticket.agent.hears(f"back to commit {earlier[:12]}")
 
 
