@@ -63,9 +63,10 @@ def _located(text: str, settings: Settings) -> tuple[ServiceKind, str]:
     else:
         return _prefixed(text)
     if not found:
+        likely = next((kind.name for kind in HOSTED if kind.name in host and kind is not DEFAULT), "gitea")
         raise UsageError(
             f"a repository is on {host}, which is no service's host. Set that service's `url`, such as "
-            f"`gitea: {{url: https://{host}}}`. If it is on {DEFAULT.title}, write it as `owner/repo`."
+            f"`{likely}: {{url: https://{host}}}`. If it is on {DEFAULT.title}, write it as `owner/repo`."
         )
     return found
 

@@ -143,6 +143,15 @@ async def test_an_outage_backs_off_shows_in_status_and_clears(rig, github, issue
     assert (len(issue.comments), rig.inbox.problems) == (1, {})
 
 
+@pytest.mark.parametrize("github", [{"limits": False}], indirect=True)
+async def test_a_burst_does_not_wait_out_a_limit_that_the_server_may_not_have(rig, github, issue):
+    github.validate = False
+    await say(rig, issue)
+    outcomes = await asyncio.gather(*(say(rig, issue) for _ in range(85)), return_exceptions=True)
+    assert {outcome.after for outcome in outcomes if outcome} == {None}
+    await say(rig, issue)
+
+
 async def test_writes_that_a_pause_turns_back_leave_the_budget_alone(rig, github, issue, wait):
     await say(rig, issue)
     github.fail(status=403, retry_after=1, times=1)

@@ -42,7 +42,7 @@ class Api(Http):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.pace.write_limits = WRITE_LIMITS
-        self._limits_asked = False
+        self.pace.limits_in_doubt = True
         self._grants: dict[tuple[GitHub, str], Grant] = {}
         self._former: dict[tuple[GitHub, str], str] = {}
         self._signing_in = asyncio.Lock()
@@ -71,10 +71,10 @@ class Api(Http):
         return super().is_limit(reply) or (reply.status == 422 and "too quickly" in reply.message)
 
     async def afford(self, priority: Priority) -> None:
-        if not self._limits_asked and self.pace.write_wait(priority):
+        if self.pace.limits_in_doubt and self.pace.write_wait(priority):
             # Enterprise Server has no limits until an administrator sets them, and says so to anyone.
             reply = await self.exchange("GET", f"{self.base}/rate_limit", _headers(self._any_token()))
-            self._limits_asked = True
+            self.pace.limits_in_doubt = False
             if reply.status == 404 and "not enabled" in reply.message:
                 self.pace.write_limits = {}
         await super().afford(priority)

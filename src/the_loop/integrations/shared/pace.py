@@ -47,6 +47,7 @@ class Pace:
         owed, now, wall = owed or RateState(), time.monotonic(), time.time()
         self.skew = 0.0  # The service's clock minus ours.
         self.write_limits: Mapping[int, int] = {}  # Writes allowed, by window in seconds.
+        self.limits_in_doubt = False  # The server has yet to be asked whether it has them, so a next try is soon.
         self.unsaved = False  # Whether `owed` has changed.
         # A clock that was set back must not date anything further ahead than it can have been.
         self._writes = deque(now - max(0, wall - at) for at in owed.writes)
@@ -85,7 +86,8 @@ class Pace:
 
     def check_write(self, priority: Priority) -> None:
         if wait := self.write_wait(priority):
-            raise WriteBudgetLow(f"{self._title}'s limit on writes is nearly reached.", after=wait)
+            reason = f"{self._title}'s limit on writes is nearly reached."
+            raise WriteBudgetLow(reason, after=None if self.limits_in_doubt else wait)
 
     def spend(self, priority: Priority) -> None:
         self.check_write(priority)
