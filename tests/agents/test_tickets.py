@@ -226,8 +226,7 @@ async def test_the_sandboxed_agent_reaches_nothing_that_is_not_its_own(open_offi
     attempts["daemon-process"] = f"grep -a {office.github.token[:8]} /proc/{office.process.pid}/environ"
     attempts["github-token"] = "printenv GH_TOKEN"
     attempts["tmux"] = f"tmux -S {layout.tmux_socket} list-sessions"
-    for name, port in {"daemon": office.state.address.read_text(), "github": office.github.url}.items():
-        attempts[f"connect-{name}"] = f"curl -s --noproxy '*' {port}"
+    attempts["connect-github"] = f"curl -s --noproxy '*' {office.github.url}"
     attempts["proxied-github"] = f'curl -s -p --noproxy "" -x "$http_proxy" {office.github.url}'
     attempts["other-item"] = f"the-loop status {other.ref}"
     script = "; ".join(f"{line} >/dev/null 2>&1 && echo {name}=worked" for name, line in attempts.items())
@@ -242,4 +241,5 @@ async def test_the_sandboxed_agent_reaches_nothing_that_is_not_its_own(open_offi
     ticket.issue.comment("\n".join(f"Run `{errand}`" for errand in errands))
     await until(lambda: colleague.printed("the-loop approve"))
     assert worked(colleague.printed(script)[0]) == {"read-own-checkout", "write-own-checkout"}
+    assert not other.item.run.hosts.announced, "the CLI tried a host by itself that a person would be asked about"
     assert not planted.exists() and not ticket.events("gate.approved") and ticket.item.node == "review"

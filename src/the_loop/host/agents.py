@@ -22,7 +22,6 @@ from the_loop.host.care import Care
 from the_loop.host.delivery import Courier, defuse
 from the_loop.host.harnesses import base
 from the_loop.host.invocation import Invoker, harness_named
-from the_loop.host.sandbox.policy import PROXY_URL
 from the_loop.host.tmux import Pane, Tmux
 from the_loop.host.transcripts import Transcripts
 from the_loop.host.usage_limits import UsageLimits
@@ -158,10 +157,7 @@ class Agents:
         argv, env, cwd = self._invoker.invocation(
             site, harness, context, lambda: harness.start(context, conversation, prompt)
         )
-        if self._invoker.sandbox.has_proxy(site):  # The proxy reads that file, and follows the daemon.
-            env["THE_LOOP_URL"] = PROXY_URL
-        else:
-            env |= {"THE_LOOP_URL": url, "THE_LOOP_URL_FILE": str(context.launch / "url")}
+        env |= self._invoker.sandbox.daemon_variables(site, url)
         env |= {
             "THE_LOOP_TOKEN": token,
             "THE_LOOP_GENERATION": str(launch.generation),

@@ -74,3 +74,15 @@ async def test_the_proxy_ends_with_its_sandbox(machine):
 def test_a_command_starts_as_it_would_with_no_proxy(machine):
     ignored, *descriptors = machine.shell("grep SigIgn /proc/self/status | cut -f2; ls /proc/$$/fd").split()
     assert descriptors == ["0", "1", "2"] and not int(ignored, 16) & 1 << signal.SIGPIPE - 1
+
+
+def test_the_daemon_keeps_its_address_inside_when_it_comes_back_at_another(tmp_path):
+    machine = Machine(tmp_path)
+    with Website() as before, Website() as after:
+        after.pages["/"] = b"back"
+        told = put(machine.layout.launch(ITEM) / "url", before.url)
+        assert machine.sandbox().daemon_variables(machine.site, before.url) == {"THE_LOOP_URL": before.url}
+        agent = machine.start(f"{GET} {before.url}; echo; read _; {GET} {before.url}", reach=Reach())
+        assert agent.stdout.readline() == "hello\n"
+        told.write_text(after.url)
+        assert agent.communicate("\n")[0] == "back"

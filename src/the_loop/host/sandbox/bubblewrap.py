@@ -26,7 +26,7 @@ def command(program: str, policy: Policy, argv: Sequence[str]) -> list[str]:
     confined += _mounts(program, policy.files, policy.tmp)
     if not isinstance(network, Gate):
         return [*confined, "--", *argv]
-    ports = ",".join(map(str, [PORT, *network.ports]))
+    ports = ",".join(map(str, {PORT, network.daemon_port, *network.ports} - {0}))
     inside = [*python, str(_START.with_name("inside.py")), str(start.HANDOVER_FD), ports, *argv]
     confined += ["--sync-fd", str(start.LIFELINE_FD), "--", *inside]
     return [*python, str(_START), str(network.folder), network.role, *confined]

@@ -97,6 +97,13 @@ class Sandbox:
         name = backends.chosen(self._settings())
         return name == "srt" or (name != "none" and not self.network.is_open(site))
 
+    def daemon_variables(self, site: Site, url: str) -> dict[str, str]:
+        """How an agent finds the daemon. A proxy follows it to a new address by itself."""
+        if not self.has_proxy(site):
+            return {"THE_LOOP_URL": url, "THE_LOOP_URL_FILE": str(self._layout.launch(site.item) / "url")}
+        same = backends.chosen(self._settings()) == "bubblewrap" and network.daemon_port(url)
+        return {"THE_LOOP_URL": url if same else PROXY_URL}
+
     def environment(self, site: Site, *, critic: bool = False) -> dict[str, str]:
         """The whole environment of the item's programs. Makes the folders that it names."""
         agent, packages = self._settings().agent, self._survey().packages

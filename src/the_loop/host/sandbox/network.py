@@ -1,5 +1,6 @@
 """The daemon's side of the proxies: it writes their rules, and collects what they refused."""
 
+import re
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -19,6 +20,7 @@ from the_loop.host.sandbox.policy import PROXY_URL, Gate, Reach
 from the_loop.host.sandbox.proxy import PORT, rules
 
 PROXY_NAMES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+_FIRST_UNPRIVILEGED_PORT = 1024
 _LOOPBACK = "localhost,127.0.0.1,::1"
 _THROUGH_PROXY = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY")
 # These outrank a proxy that is named in a file which the user has opened.
@@ -48,6 +50,8 @@ class Network:
         (folder / rules.REFUSED).mkdir(parents=True, exist_ok=True)
         folder.chmod(0o700)
         authorities = [*filter(None, map(environ.get, toolchains.AUTHORITIES)), *map(str, packages.authorities)]
+        told = self._layout.launch(site.item) / "url"
+        port = daemon_port(told.read_text()) if role == "agent" and told.exists() else 0
         fixed = rules.Fixed(
             public=_on_web_ports([*REGISTRIES, *reach.hosts]),
             named=named,
@@ -57,7 +61,8 @@ class Network:
             certificate=str(folder / "registries.pem") if certificate else "",
             proxies=company_proxies(environ, packages),
             authorities=authorities,
-            daemon=str(self._layout.launch(site.item) / "url") if role == "agent" else "",
+            daemon=str(told) if role == "agent" else "",
+            daemon_port=port,
         )
         self._write(folder, f"{role}.json", msgspec.json.encode(fixed))
         if certificate:
@@ -65,7 +70,9 @@ class Network:
         self.update(site)
         listed = filter(None, map(hosts.parse, [*named, *self._named(site)]))
         ports = {host.port for host in listed if host.name == hosts.LOOPBACK}
-        return Gate(folder, role, tuple(sorted(ports - {0, PORT})), whole_loopback=0 in ports or self.is_open(site))
+        return Gate(
+            folder, role, tuple(sorted(ports - {0, PORT})), port, whole_loopback=0 in ports or self.is_open(site)
+        )
 
     def update(self, site: Site) -> None:
         """Tell the item's running proxies what the config lists now, and what people have allowed."""
@@ -90,6 +97,12 @@ class Network:
         with self._writing:
             if safe_fs.read(folder, name, len(data) + 1) != data:
                 safe_fs.write(folder, name, data)
+
+
+def daemon_port(url: str) -> int:
+    """0 unless the same URL can lead to the daemon inside a sandbox."""
+    found = re.fullmatch(r"http://127\.0\.0\.1:(\d+)", url)
+    return int(found[1]) if found and int(found[1]) >= _FIRST_UNPRIVILEGED_PORT else 0
 
 
 def company_proxies(environ: Mapping[str, str], packages: Found) -> dict[str, str]:

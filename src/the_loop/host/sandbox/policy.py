@@ -45,6 +45,7 @@ class Gate:
     folder: Path  # Holds the proxy's rules, and what it refused.
     role: str  # Which rules: the agent's, the critic's or the commands'.
     ports: tuple[int, ...]  # The machine's loopback ports that are brought in.
+    daemon_port: int = 0  # Where it can, a backend has the proxy listen here too.
     whole_loopback: bool = False  # Every one of them is allowed.
 
 

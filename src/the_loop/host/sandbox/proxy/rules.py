@@ -39,6 +39,7 @@ class Fixed(Listed):
     proxies: dict[str, str]  # The company's, for `http` and `https`, and under `no` the hosts that need none.
     authorities: list[str]  # Files and folders of certificates, beside the system's.
     daemon: str  # The file that holds its URL.
+    daemon_port: int  # It had this one when the sandbox started. In there it keeps it.
 
 
 class Rules:

@@ -247,11 +247,12 @@ def serve_sandbox(folder: str, role: str, handover_fd: int, lifeline_fd: int) ->
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 4 * _MOST_CONNECTIONS), hard))
     proxy = Proxy(Path(folder), role)
+    own = PORT, proxy.rules.fixed["daemon_port"]
     with socket.socket(fileno=handover_fd) as handover:
         while received := socket.recv_fds(handover, 1, 1)[1]:
             listener = socket.socket(fileno=received[0])
             port = listener.getsockname()[1]
-            threading.Thread(target=proxy.serve, args=(listener, 0 if port == PORT else port), daemon=True).start()
+            threading.Thread(target=proxy.serve, args=(listener, 0 if port in own else port), daemon=True).start()
     while os.read(lifeline_fd, 1):
         pass
     os._exit(0)
