@@ -110,7 +110,8 @@ class Invariants:
         if said.gate is not None:
             return said.gate == gate.version
         if said.commit:
-            return any(commit.startswith(said.commit) for commit in gate.commits.values())
+            named = next(sha for sha in self.sim.host.commits if sha.startswith(said.commit))
+            return not set(self.sim.host.lineage(named)).isdisjoint(gate.commits.values())
         if gate.first or said.origin.surface == "operator":
             return at > gate.opened - 1  # GitHub's times are in whole seconds.
         return at >= self.shown.get((item, gate.tag, said.origin.surface), float("inf"))

@@ -95,14 +95,14 @@ class People:
         )
         self.say(ref, f"Think of {self.sim.invariants.marker(ref)}{odd} please", by, surface, means, literal=True)
 
-    def open_ticket(self, kind):
+    def open_ticket(self, kind, local_verb=""):
         sim = self.sim
         if kind == "local":
             ref = refs.local(sim.number())
             ticket = Ticket("A ticket", "Do it.", repo_named(LOCAL), test_command="make test")
             self.say(
                 ref,
-                f"the-loop {'do' if sim.rush else sim.pick('do', 'do', 'start')}",
+                f"the-loop {local_verb or sim.pick('do', 'do', 'start')}",
                 surface="operator",
                 ticket=ticket,
             )

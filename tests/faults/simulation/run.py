@@ -131,7 +131,7 @@ class Simulation(logging.Handler):
             await self.script(self)
         storm, self.storm = self.storm, self.storm * (not self.rush)
         for kind in self.kinds:
-            self.people.open_ticket(kind)
+            self.people.open_ticket(kind, "do" * self.rush)
         if self.rush:
             await self.people.reach_gates(len(self.kinds))
             self.storm = storm

@@ -250,14 +250,14 @@ def _turn(snapshot: Snapshot) -> Verdict:
     if request == "enqueued":
         return Wait(say.IN_FORGES_QUEUE, routine=True)
     if request == "update":
-        return Wait(say.UPDATING.format(pull=refs.short(pull.ref), base=pull.base), routine=True)
+        return Wait(say.UPDATING.format(pull=refs.short(pull.ref), base=pull.base), "daemon", routine=True)
     if work.clearance and work.clearance.batch[0].head == pull.head == snapshot.gate.commits.get(pull.ref):
         return Merge()
     if work.testing is not None:
         others = len(work.testing) - 1
         others_too = f" and {others} other approved change{'s' * (others > 1)}" if others > 0 else ""
-        return Wait(say.TESTING.format(base=pull.base, others=others_too), routine=True)
+        return Wait(say.TESTING.format(base=pull.base, others=others_too), "daemon", routine=True)
     first = next((entry.item for entry in snapshot.queue if entry.ready), snapshot.item.ref)
     if first == snapshot.item.ref:
         return Wait(say.MERGING, "daemon", routine=True)
-    return Wait(say.IN_QUEUE.format(base=pull.base), routine=True)
+    return Wait(say.IN_QUEUE.format(base=pull.base), "daemon", routine=True)
