@@ -154,3 +154,31 @@ async def test_what_a_base_drops_after_the_branch_was_updated_from_it_is_asked_a
     history.rewrite_base(pull.repo)
     stage.release()
     await stage.until(lambda: stage.sim.items[pull.ticket].review.gates_opened == 2)
+
+
+@staged()
+async def test_a_resume_that_arrives_after_a_later_pause_undoes_nothing(stage):
+    await stage.open()
+    await stage.reach(lambda: stage.item.gate)
+    await stage.say("the-loop pause")
+    await stage.say("the-loop approve")
+    late = stage.sim.people.write(stage.ref, "the-loop resume", surface="github")
+    await stage.say("the-loop pause we found a problem")
+    stage.sim.deliver(late)
+    await asyncio.sleep(120)
+    assert stage.item.paused and not stage.pull.merged
+
+
+@staged()
+async def test_a_review_that_is_heard_late_does_not_outweigh_what_was_said_after_it_before_the_request(stage):
+    await stage.open()
+    await stage.hold(f.Inspect)
+    head = stage.tracker.head(stage.pull)
+    late = stage.sim.people.write(stage.pull.ref, "", "octocat", "github", "approve", verdict="approved", commit=head)
+    stage.sim.people.talk(stage.ref, "hubot", "github")
+    await asyncio.sleep(2)
+    stage.release()
+    await stage.until(lambda: stage.item.gate)
+    stage.sim.deliver(late)
+    await asyncio.sleep(120)
+    assert not stage.pull.merged

@@ -82,13 +82,14 @@ async def test_a_worker_cannot_answer_an_effect_with_an_approval(fleet, temporal
 
 
 async def test_the_merge_of_the_base_that_inherits_an_approval_is_made_without_the_worker(fleet):
-    fleet.repo.require_up_to_date, fleet.repo.required_checks = True, ["never reported"]
+    fleet.repo.require_up_to_date, fleet.repo.required_checks = True, ["test"]
     worker = await fleet.worker("w1")
     ticket = await fleet.ticket()
     await ticket.walk_to("review")
     await until(lambda: "checkpoint" not in ticket.item.deadlines and ticket.item.workspace.saved)
     await fleet.settle()
     approved, base = ticket.pull.head, fleet.repo.push("main", {"other.txt": "meanwhile\n"})
+    ticket.pull.set_check()  # The updated commit gets none, so it stays open.
     await worker.stop()
     ticket.issue.comment("approve")
     (update,) = await until(lambda: ticket.events("pr.updated"))

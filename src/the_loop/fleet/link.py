@@ -14,7 +14,7 @@ from temporalio.service import RPCError
 from temporalio.worker import Worker
 
 from the_loop.core.model import codec, events
-from the_loop.core.model.effects import HostEffect
+from the_loop.core.model.effects import CombineChanges, HostEffect, TestCombined
 from the_loop.core.model.events import Event
 from the_loop.core.model.ports import Attempt, Refused, Retry
 from the_loop.core.model.settings import Temporal
@@ -32,6 +32,13 @@ _RESULTS = (
     *(events.AgentStarted, events.Delivered, events.AgentStopped, events.Probed, events.Shown),
     *(events.Checkpointed, events.Evicted, events.CeilingReached, events.HostsRefused),
 )
+
+
+def _may_say(effect: HostEffect, result: Event) -> bool:
+    """Other items rely on what a merge queue has learnt, so a worker speaks only of the one that it was asked about."""
+    if isinstance(result, events.CombinedTested) and isinstance(effect, TestCombined):
+        return (result.repo.name, result.repo.base) == (effect.repo.name, effect.repo.base)
+    return isinstance(effect, CombineChanges) if isinstance(result, events.Combined) else isinstance(result, _RESULTS)
 
 
 class Silent(Retry):
@@ -86,7 +93,7 @@ class Link:
         if outcome.refusal:
             raise Refused(outcome.refusal)
         results = [codec.decode_event(event) for event in outcome.events]
-        if not all(isinstance(result, _RESULTS) for result in results):
+        if not all(_may_say(effect, result) for result in results):
             raise Refused(f"The worker {worker} answered with what no worker may say. Check that machine.")
         return results
 

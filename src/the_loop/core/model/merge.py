@@ -101,3 +101,6 @@ class MergeWork(Struct, omit_defaults=True):
     combined: Combined | None = None
     testing: tuple[Change, ...] | None = None  # Empty for the base by itself.
     clearance: Clearance | None = None
+    # A late input must not undo what was written after it.
+    last_pause: Hold | None = None
+    words_heard_at: float = 0  # The last that came while no request stood.

@@ -78,6 +78,8 @@ def on_said(draft: DecisionBuilder, said: CommentReceived) -> None:
     unheard = _lacks_mention(draft, said)
     if item.gate and (too_long or _could_hold(said, text, speaker, None if unheard else meaning)):
         holds.note_words(draft, said)
+    elif not item.gate:
+        holds.note_early_words(draft, said)
     elif said.verdict:
         holds.forget_review(draft, said)
     if speaker.role == "stranger":

@@ -53,6 +53,7 @@ OTHER_PULLS = (
     "{by} approved {pull}. A review covers only its own pull request: approve {others} too, or reply `approve`."
 )
 REVIEW_UNREAD = "That review's comments could not be read, so nothing was approved. {reason} Reply `approve` instead."
+OLDER_THAN_PAUSE = "That was written before the last `pause`, so the item stays paused. Say `the-loop resume` again."
 NO_TESTS = "Nothing tests the result: this repository has no `testCommand`."
 BACK_TO_AGENT = "It has gone back to the agent, and you will be asked again."
 SENT_BACK = "This request no longer stands, because the tests fail once it is merged with its base."

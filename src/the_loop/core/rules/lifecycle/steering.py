@@ -4,9 +4,9 @@ from the_loop.core.builder import DecisionBuilder
 from the_loop.core.model.events import AllPausedChanged, Forced
 from the_loop.core.rules.agent import budgets, sessions, supervision
 from the_loop.core.rules.lifecycle import backlog, states, transitions
-from the_loop.core.rules.merge import approval, conflicts, queue
+from the_loop.core.rules.merge import approval, conflicts, holds, queue
 from the_loop.core.rules.user_command import UserCommand
-from the_loop.core.text import about_backlog, for_agents, for_people
+from the_loop.core.text import about_backlog, about_merging, for_agents, for_people
 from the_loop.process.graph import CLEANUP, ESCALATED
 
 
@@ -15,6 +15,7 @@ def pause(draft: DecisionBuilder, order: UserCommand) -> None:
     if draft.item.pause and draft.item.pause.kind == "all":  # This one is to outlast that.
         states.resume(draft.item)
     states.pause(draft.item, "person", for_people.PAUSED_BY.format(by=order.by))
+    holds.note_pause(draft, order.said)
     draft.log("item.paused", by=order.by, detail=order.argument)
     draft.decided(order.origin, "paused", order.by, for_people.PAUSED)
 
@@ -25,6 +26,8 @@ def resume(draft: DecisionBuilder, order: UserCommand) -> None:
         item.resume_prompt.version if item.resume_prompt else None
     ):
         return draft.refuse(order.origin, "stale-button", for_people.STALE_RESUME)
+    if holds.precedes_pause(draft, order.said):
+        return draft.refuse(order.origin, "stale-resume", about_merging.OLDER_THAN_PAUSE)
     if backlog.start_anyway(draft, order):
         return None
     item.run.spared_by_pause = draft.facts.all_paused() or ""

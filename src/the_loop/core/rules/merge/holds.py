@@ -47,6 +47,23 @@ def note_words(draft: DecisionBuilder, said: CommentReceived) -> None:
     _note(draft, actor, said.origin, Moment(said.edited_at or draft.now) if said.editor else said.written)
 
 
+def note_early_words(draft: DecisionBuilder, said: CommentReceived) -> None:
+    """A review that is older than these, and is heard only once a request stands, is nobody's last word."""
+    if not (said.actor.bot or said.verdict == "approved") and draft.item.open_pulls:
+        draft.item.merge.words_heard_at = draft.now
+
+
+def note_pause(draft: DecisionBuilder, said: CommentReceived) -> None:
+    work = draft.item.merge
+    if work.last_pause is None or work.last_pause.written < said.written:
+        work.last_pause = Hold(said.actor, said.origin, said.written, [])
+
+
+def precedes_pause(draft: DecisionBuilder, resume: CommentReceived) -> bool:
+    gate, pause = draft.item.gate, draft.item.merge.last_pause
+    return bool(gate and pause and draft.item.paused and _follows(gate, pause, resume))
+
+
 def forget_review(draft: DecisionBuilder, review: CommentReceived) -> None:
     """A request for changes is taken back by its dismissal, or by its author's approval."""
     gate, key = draft.item.gate, people.roster_entry(review.actor)

@@ -179,7 +179,7 @@ def _refusal(draft: DecisionBuilder, gate: Gate, order: UserCommand) -> tuple[st
         return "not-an-approver", for_people.not_an_approver(gate.node, rule)
     if said.origin.url in draft.item.review.dismissed:
         return "dismissed-review", for_people.DISMISSED
-    if not _is_current(gate, said, draft.item.review.gate_closed_at):
+    if not _is_current(gate, said, max(draft.item.review.gate_closed_at, draft.item.merge.words_heard_at)):
         return "stale-approval", for_people.STALE_APPROVAL
     if approval.abandoned(draft):
         return "pull-closed", for_people.PULLS_CLOSED
