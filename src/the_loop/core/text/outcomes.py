@@ -22,6 +22,7 @@ OUTCOMES = {
     "no-item": "No work item was running there, and it did not start one.",
     "item-ended": "The item had ended.",
     "no-gate": "Nothing awaited approval.",
+    "stale-resume": "It was written before the last pause.",
     "stale-button": "Its button belongs to an earlier request.",
     "stale-approval": "It was written before the latest request, or for another commit.",
     "dismissed-review": "The review had been dismissed by the time that it arrived.",
