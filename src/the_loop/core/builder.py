@@ -153,7 +153,7 @@ class DecisionBuilder(Responder):
 
     def post(self, text: str, tag: str = "", place: str = "", thread: str = "", of_agent: bool = False) -> None:
         self.item.run.spending.spoke = True
-        self.do(PostComment(place or self.item.ref, text, tag, thread))
+        self.do(PostComment(place or self.item.ref, text, tag, thread, of_agent))
 
     def chat(
         self, text: str, tag: str = "", buttons: tuple[Button, ...] = (), rows: tuple[Row, ...] = (), move: bool = False

@@ -32,7 +32,8 @@ class PreMergeSync:
             if doubt := self._engine.config_doubt(item):
                 return [MergeAnswered(effect.ref, "unread", doubt, "config")]
         queued = self._engine.store.head_of(attempt.item, effect.lane)
-        return await self._forge.perform(effect, attempt) if queued and queued.key == attempt.key else []
+        wanted = queued and queued.key == attempt.key and self._engine.store.item(attempt.item)
+        return await self._forge.perform(effect, attempt) if wanted else []
 
     async def _all_decided(self) -> None:
         """Only what waits now, since a busy inbox may never be empty."""

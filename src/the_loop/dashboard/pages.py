@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
@@ -18,7 +19,7 @@ from the_loop.dashboard.visit import HEADERS, Visit
 from the_loop.errors import LoopError, NotFound, UsageError
 from the_loop.process import selection
 from the_loop.process.graph import Graph
-from the_loop.store.reader import Card
+from the_loop.store.reader import Card, Unreadable
 
 PAGE, WAITING, COLUMN, RECENT, GRAPHS = 50, 8, 4, 5, 20
 NEWEST = 2**53
@@ -143,7 +144,11 @@ def _listing(visit: Visit, read: Callable[[int, int], list[Card]], **more: objec
 
 
 def _graphs(visit: Visit) -> list[Graph]:
-    return [visit.backend.engine.store.cached_graph(digest) for digest in visit.boards.newest_graphs(GRAPHS)]
+    graphs = []
+    for digest in visit.boards.newest_graphs(GRAPHS):
+        with suppress(Unreadable):
+            graphs.append(visit.backend.engine.store.cached_graph(digest))
+    return graphs
 
 
 def _progress(visit: Visit, ref: str) -> tuple[int, int] | None:

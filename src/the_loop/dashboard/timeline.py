@@ -65,6 +65,8 @@ _TOLD = {
     "backlog.stuck": ("bad", "It does not start, because {cause}"),
     "backlog.waived": ("warn", "{by} started it without waiting for its blockers"),
     "ticket.edited": ("", "{by} edited the ticket"),
+    "item.set_aside": ("bad", "{reason}"),
+    "item.brought_back": ("good", "Its record can be read again"),
     "effect.failed": ("bad", "{effect} failed: {reason}"),
     "effect.stalled": ("warn", "Still retrying: {reason}"),
     "base.renamed": ("", "The base branch `{old}` became `{new}`"),

@@ -14,6 +14,7 @@ from the_loop.core.model.events import (
     Closed,
     CommentReceived,
     DeadlinePassed,
+    EffectFailed,
     Event,
     Ignored,
     PullSeen,
@@ -29,7 +30,8 @@ from the_loop.core.model.index import place
 from the_loop.core.model.item import Item
 from the_loop.core.model.settings import Settings
 from the_loop.core.text.outcomes import OUTCOMES
-from the_loop.store.reader import ALL_PAUSED
+from the_loop.engine import set_aside
+from the_loop.store.reader import ALL_PAUSED, Unreadable
 from the_loop.store.writer import Store, Waiting
 
 log = logging.getLogger("the_loop")
@@ -48,6 +50,7 @@ class Step:
         self._last_rows: dict[str, Waiting] = {}
 
     def decide_waiting(self, limit: int) -> None:
+        self._settle_doubts()
         rows = self.store.waiting(limit)
         self._last_rows = {row.subject: row for row in rows}
         for row in rows:
@@ -55,13 +58,34 @@ class Step:
 
     def pass_deadlines(self, limit: int) -> None:
         for ref in self.store.due(self.now, limit):
-            item = self.store.item(ref)
-            assert item is not None
-            self._apply_or_park(item, DeadlinePassed(min(item.deadlines, key=item.deadlines.__getitem__)))
+            if (item := self.store.item(ref)) and item.deadlines:
+                self._apply_or_park(item, DeadlinePassed(min(item.deadlines, key=item.deadlines.__getitem__)))
+            elif item:  # Its row of the board is wrong.
+                self.store.save(item, None)
+        self._settle_doubts()
+
+    def _settle_doubts(self) -> None:
+        """Set aside the items that cannot be read, and bring back those that can be again."""
+        while self.store.doubted:
+            if (card := self.store.card(self.store.doubted.pop())) is None:
+                continue
+            ref, aside = card.ref, self.store.is_set_aside(card.ref)
+            try:
+                item = self.store.whole_item(ref)
+            except Unreadable as error:
+                if not aside:
+                    self._store(None, ref, set_aside.set_aside(self.store, ref, str(error), self.now))
+                    self.slots_changed = True
+                continue
+            if item and aside:
+                set_aside.bring_back(self.store, item, self.now)
+                if not item.ended:  # It has missed things, so a person says when it goes on.
+                    self._park(item, ref, "its record could not be read", None, "")
 
     def share_slots(self, allot: Callable[[], list[tuple[str, Event]]] | None = None) -> None:
         for ref, event in (allot or self._allot)():
-            self._apply_or_park(self.store.item(ref), event)
+            if item := self.store.item(ref):
+                self._apply_or_park(item, event)
 
     def _allot(self) -> list[tuple[str, Event]]:
         """Give free places to the head of the queue, and ask idle agents to leave for the rest of it."""
@@ -75,17 +99,36 @@ class Step:
     def _decide_row(self, row: Waiting) -> None:
         try:
             event = codec.decode_event(row.event)
-        except ValueError as error:
-            log.exception("An event for %s cannot be read", row.subject)
-            return self._park(self.store.item(row.subject), row.subject, type(error).__name__, row, "")
+            if isinstance(event, EffectFailed):
+                codec.decode_effect(event.effect)
+        except (ValueError, TypeError):
+            return self._give_up_on(row)
         owners = self.store.owners(row.subject) if isinstance(event, LINKED) else [row.subject]
-        items = [self.store.item(ref) for ref in (owners if isinstance(event, SHARED) else owners[:1])] or [None]
+        found = {ref: self.store.item(ref) for ref in (owners if isinstance(event, SHARED) else owners[:1])}
+        if unreadable := [ref for ref, item in found.items() if item is None and self.store.card(ref)]:
+            for item in filter(None, found.values()):
+                self._apply_or_park(item, event, row)
+            return self._keep_for(unreadable[0], row, _url_of(event))
+        items = [*found.values()] or [None]
         first = items[0]
         if isinstance(event, CommentReceived) and first and first.ended and first.ref.lower() != row.subject.lower():
             items = [None]  # An ended item's pull request is free to become an item of its own.
         decisions = [self._apply_or_park(item, event, row) for item in items]
         if decisions[0] and all(decisions):
             self.store.settle(row, decisions[0], _url_of(event))
+
+    def _keep_for(self, ref: str, row: Waiting, url: str) -> None:
+        self.store.set_aside(row, ref, url)
+        answer = Answer(False, f"The item is {set_aside.REASON}. This is kept for it. See `the-loop status`.", ref)
+        self._store(None, ref, Decision(None, answers={row.key: answer} if row.key else {}))
+
+    def _give_up_on(self, row: Waiting) -> None:
+        """Nobody knows what it was, and it may have been a "no", so its item waits for a person."""
+        log.exception("An input or an effect of %s cannot be read", row.subject)
+        item = next(map(self.store.item, self.store.owners(row.subject)), None)
+        if item and not item.ended:
+            self._park(item, item.ref, "something that was stored for this item cannot be read", row, "")
+        self.store.give_up_on(row)
 
     def _apply_or_park(self, item: Item | None, event: Event, row: Waiting | None = None) -> Decision | None:
         """A fault in a rule must stop nothing but its own item, and must not lose the event."""

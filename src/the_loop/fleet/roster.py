@@ -12,6 +12,7 @@ from the_loop.core.model.ports import Inbox, Refused
 from the_loop.errors import NotFound
 from the_loop.fleet import protocol
 from the_loop.fleet.protocol import Profile
+from the_loop.store.lenient import decoded
 from the_loop.store.reader import Reader
 from the_loop.store.views import Views
 
@@ -48,8 +49,8 @@ class WorkerView(Struct, frozen=True, rename="camel"):
 
 
 def members(notes: Reader | Inbox) -> dict[str, Member]:
-    found = (msgspec.json.decode(text, type=Member) for text in notes.notes(_NOTE).values())
-    return {member.name: member for member in found}
+    found = (decoded(key, text, Member) for key, text in notes.notes(_NOTE).items())
+    return {member.name: member for member in found if member}
 
 
 def views(reader: Reader) -> list[WorkerView]:

@@ -1,5 +1,6 @@
 """Inputs that keep their event after they have a fate, because the config was in doubt when they came."""
 
+from the_loop.store.lenient import decoded
 from the_loop.store.reader import source_of
 from the_loop.store.writer import Store, Waiting
 
@@ -25,7 +26,7 @@ class Held:
         return self._rows("fate = ? AND item = ?", FATE, item)
 
     def decided(self) -> list[Waiting]:
-        return self._rows("event IS NOT NULL AND fate NOT IN (?, 'failed')", FATE)
+        return self._rows("event IS NOT NULL AND fate NOT IN (?, 'failed', 'unreadable')", FATE)
 
     def decide_again(self, rows: list[Waiting]) -> None:
         """These, and all that were set aside."""
@@ -37,10 +38,14 @@ class Held:
         self._store.write_notes({_FIRST: None})
 
     def _note(self, row: Waiting) -> None:
-        self._store.write_notes({_FIRST: str(min(row.id, int(self._store.note(_FIRST) or row.id)))})
+        self._store.write_notes({_FIRST: str(min(row.id, row.id if (first := self._first()) is None else first))})
+
+    def _first(self) -> int | None:
+        note = self._store.note(_FIRST)
+        return None if note is None else decoded(_FIRST, note, int) or 0
 
     def _rows(self, where: str, *values: object) -> list[Waiting]:
-        if (first := self._store.note(_FIRST)) is None:
+        if (first := self._first()) is None:
             return []
         query = f"SELECT id, key, subject, event FROM inbox WHERE id >= ? AND {where}"
-        return [Waiting(*row) for row in self._store.db.execute(query, (int(first), *values))]
+        return [Waiting(*row) for row in self._store.db.execute(query, (first, *values))]

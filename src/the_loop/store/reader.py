@@ -2,17 +2,26 @@
 
 import sqlite3
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
+from the_loop.errors import LoopError
 from the_loop.store.database import open_for_reading
 
 if TYPE_CHECKING:
     from the_loop.core.model.item import Item
     from the_loop.process.graph import Graph
 
-PROBLEM = "problem:"
+PROBLEM, SET_ASIDE = "problem:", "set-aside:"
+
+T = TypeVar("T")
+
+
+class Unreadable(LoopError):
+    """An item's record is there, and cannot be decoded."""
+
+
 ALL_PAUSED = "all-paused"
 
 
@@ -82,6 +91,23 @@ def source_of(url: str) -> str:
     return fragment.removeprefix("discussion_") or "/".join(address.partition("?")[0].split("/")[-2:])
 
 
+def _record(name: str, body: bytes, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(body, type=shape)
+    except (ValueError, TypeError) as error:
+        raise Unreadable(
+            f"The stored record of {name} cannot be read ({error}), so the item is set aside. Other items go on. "
+            "Bring it back with `the-loop backup --restore`, or open a new ticket: its checkout is kept."
+        ) from None
+
+
+def _fields(body: bytes) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(body, type=dict[str, Any])
+    except (ValueError, TypeError):
+        return {"unreadable": True}
+
+
 class Reader:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.db = connection
@@ -111,16 +137,20 @@ class Reader:
         return [ref for (ref,) in self.db.execute(query, (number, only_open))]
 
     def item(self, ref: str) -> "Item | None":
+        return self.whole_item(ref)
+
+    def whole_item(self, ref: str) -> "Item | None":
+        """Raises `Unreadable`."""
         from the_loop.core.model.item import Item
 
         row = self.db.execute("SELECT body FROM items WHERE ref = ?", (ref,)).fetchone()
-        return msgspec.json.decode(row[0], type=Item) if row else None
+        return _record(ref, row[0], Item) if row else None
 
     def graph(self, digest: str) -> "Graph":
         from the_loop.process.graph import Graph
 
-        (body,) = self.db.execute("SELECT body FROM graphs WHERE digest = ?", (digest,)).fetchone()
-        return msgspec.json.decode(body, type=Graph)
+        row = self.db.execute("SELECT body FROM graphs WHERE digest = ?", (digest,)).fetchone()
+        return _record(f"the graph {digest[:12]}", row[0] if row else b"", Graph)
 
     def owners(self, subject: str) -> list[str]:
         """The items that a subject leads to: open ones first, and its own before those that link it."""
@@ -139,7 +169,7 @@ class Reader:
         order = "DESC" if after is None else "ASC"
         query = f"SELECT * FROM log WHERE {' AND '.join(given) or 'true'} ORDER BY id {order} LIMIT ?"
         rows = sorted(self.db.execute(query, (*given.values(), limit)))
-        return [LogRow(id_, at, name, ref, msgspec.json.decode(fields)) for id_, at, name, ref, fields in rows]
+        return [LogRow(id_, at, name, ref, _fields(fields)) for id_, at, name, ref, fields in rows]
 
     def last_event_id(self) -> int:
         return int(self.db.execute("SELECT coalesce(max(id), 0) FROM log").fetchone()[0])
@@ -175,7 +205,7 @@ class Reader:
 
     def problems(self) -> dict[str, str]:
         """Standing trouble, by the component that reported it."""
-        return {key.removeprefix(PROBLEM): text for key, text in self.notes(PROBLEM).items()}
+        return {key.removeprefix(kind): text for kind in (PROBLEM, SET_ASIDE) for key, text in self.notes(kind).items()}
 
     def _cards(self, where: str, *values: object) -> list[Card]:
         return [Card(*row) for row in self.db.execute(f"SELECT {CARD} FROM board WHERE {where}", values)]

@@ -40,7 +40,7 @@ class Views:
         return card
 
     def stored(self, text: str) -> "Item":
-        item = self.reader.item(self.card(text).ref)
+        item = self.reader.whole_item(self.card(text).ref)
         assert item is not None
         return item
 
@@ -123,8 +123,9 @@ class Views:
         fates = [
             wire.Verdict(row.at, ref, row.fields["reason"], _dropped(row))
             for row in self.reader.events(RECENT, ref, "channel.dropped")
+            if "reason" in row.fields
         ]
-        item = self.reader.item(ref)
+        item = self.reader.whole_item(ref)
         if item is None:
             return wire.Why(f"{refs.short(ref)} is not a work item. Start it with `the-loop do`.", fates[-RECENT:])
         for letter in self.reader.messages(ref, item.agent.queued - RECENT + 1, RECENT):

@@ -2,12 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
-
-import msgspec
 
 from the_loop.core.decision import Decision, day_of
 from the_loop.core.model import codec, refs
@@ -17,7 +15,8 @@ from the_loop.core.model.index import Place, links, place
 from the_loop.core.model.item import Item
 from the_loop.core.model.merge import QueueEntry, QueueRecord
 from the_loop.store.database import open_for_writing
-from the_loop.store.reader import Reader, source_of
+from the_loop.store.lenient import decoded
+from the_loop.store.reader import SET_ASIDE, Reader, Unreadable, source_of
 
 
 class Waiting(NamedTuple):
@@ -37,6 +36,26 @@ class Store(Reader):
     def __init__(self, path: Path) -> None:
         super().__init__(open_for_writing(path))
         self.cached_graph = lru_cache(maxsize=64)(self.graph)
+        # The engine's next step finds out whether each of these can be read.
+        self.doubted = {*self._column("SELECT ref FROM board WHERE urgency < 2")}
+        self.doubted |= {key.removeprefix(SET_ASIDE) for key in self.notes(SET_ASIDE)}
+
+    def whole_item(self, ref: str) -> Item | None:
+        item = super().whole_item(ref)
+        if item and item.run.graph:
+            self.cached_graph(item.run.graph)
+        return item
+
+    def item(self, ref: str) -> Item | None:
+        """None for one that cannot be read or is set aside, so that it stops no loop over items."""
+        with suppress(Unreadable):
+            if (item := self.whole_item(ref)) is None or not self.is_set_aside(item.ref):
+                return item
+        self.doubted.add(ref)
+        return None
+
+    def is_set_aside(self, ref: str) -> bool:
+        return self.note(SET_ASIDE + ref) is not None
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -86,6 +105,10 @@ class Store(Reader):
             (decision.reason, item, source_of(url) if url else None, message, row.id),
         )
 
+    def give_up_on(self, row: Waiting) -> None:
+        """Its bytes are kept, and it is never tried again."""
+        self.db.execute("UPDATE inbox SET fate = 'unreadable' WHERE id = ?", (row.id,))
+
     def set_aside(self, row: Waiting, item: str, url: str) -> None:
         query = "UPDATE inbox SET fate = 'failed', item = ?, source = ? WHERE id = ?"
         self.db.execute(query, (item, source_of(url) if url else None, row.id))
@@ -95,7 +118,7 @@ class Store(Reader):
 
     def answer(self, key: str) -> Answer | None:
         row = self.db.execute("SELECT answer FROM inbox WHERE key = ?", (key,)).fetchone()
-        return msgspec.json.decode(row[0], type=Answer) if row and row[0] else None
+        return decoded(f"the answer to {key}", row and row[0], Answer)
 
     # Items, and what their decisions leave behind.
 
@@ -120,12 +143,22 @@ class Store(Reader):
             self.db.execute("INSERT INTO queue_entries VALUES (?, ?, ?, ?)", row)
 
     def queue(self, name: str) -> list[QueueEntry]:
-        query = "SELECT body FROM queue_entries WHERE queue = ? ORDER BY since, item"
-        return [msgspec.json.decode(body, type=QueueEntry) for (body,) in self.db.execute(query, (name,))]
+        query = "SELECT item, body FROM queue_entries WHERE queue = ? ORDER BY since, item"
+        rows = self.db.execute(query, (name,))
+        entries = (decoded(f"the queue entry of {ref}", body, QueueEntry) or self._own_entry(ref) for ref, body in rows)
+        return [entry for entry in entries if entry]
+
+    def _own_entry(self, ref: str) -> QueueEntry | None:
+        item = self.item(ref)
+        return item.merge.entry if item else None
 
     def queue_record(self, name: str) -> QueueRecord:
         row = self.db.execute("SELECT body FROM queues WHERE name = ?", (name,)).fetchone()
-        return msgspec.json.decode(row[0], type=QueueRecord) if row else QueueRecord()
+        return (
+            (decoded(f"the queue of {name}", row[0], QueueRecord) or QueueRecord(unproven=True))
+            if row
+            else QueueRecord()
+        )
 
     def record(self, owner: str, decision: Decision, now: float) -> None:
         """Store all of a decision but its item."""
@@ -150,7 +183,8 @@ class Store(Reader):
         self.write_notes(decision.notes)
         if decision.graph and decision.item:
             execute(
-                "INSERT OR IGNORE INTO graphs VALUES (?, ?)", (decision.item.run.graph, codec.encode(decision.graph))
+                "INSERT INTO graphs VALUES (?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
+                (decision.item.run.graph, codec.encode(decision.graph)),
             )
         for spent in decision.spent:
             execute(
@@ -237,7 +271,8 @@ class Store(Reader):
         over = "at < ? AND item NOT IN (SELECT ref FROM board WHERE ended_at IS NULL)"
         if dry_run:
             return int(self.db.execute(f"SELECT count(*) FROM log WHERE {over}", (before,)).fetchone()[0])
-        read = "SELECT coalesce(json_extract(CAST(body AS TEXT), '$.agent.read'), 0) FROM items WHERE ref = item"
+        body = "CAST(body AS TEXT)"
+        read = f"SELECT json_extract({body}, '$.agent.read') FROM items WHERE ref = item AND json_valid({body})"
         self.db.execute(f"DELETE FROM messages WHERE {over} AND number <= ({read})", (before,))
         return self.db.execute(f"DELETE FROM log WHERE {over}", (before,)).rowcount
 

@@ -6,6 +6,7 @@ from typing import Protocol, TypeVar
 import msgspec
 
 from the_loop.core.model.events import Input
+from the_loop.store.lenient import decoded
 
 T = TypeVar("T")
 
@@ -39,8 +40,7 @@ class Forgetful:
 
 
 def recall(notes: Notes, key: str, shape: type[T]) -> T | None:
-    note = notes.note(key)
-    return msgspec.json.decode(note, type=shape) if note else None
+    return decoded(key, notes.note(key), shape)
 
 
 def as_note(value: object) -> str:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from the_loop.core.model.ports import Inbox
+from the_loop.store.lenient import decoded
 
 IN_MEMORY = 2000
 REMEMBERED = 20  # Webhooks of one second.
@@ -52,8 +53,7 @@ class Revisions:
     def last(self, name: str) -> Last | None:
         if name in self._recent:
             return self._recent[name]
-        note = self._inbox.note(name)
-        return msgspec.json.decode(note, type=Last) if note else None
+        return decoded(name, self._inbox.note(name), Last)
 
     def hear(self, name: str, seen: Sighting) -> int | None:
         """The revision's count, which is the same for every copy of it. None if a later one has been heard."""

@@ -16,6 +16,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from the_loop.core.model.ports import Inbox, Retry
 from the_loop.errors import LoopError, UsageError
 from the_loop.integrations.slack.wire import Message
+from the_loop.store.lenient import decoded
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +116,9 @@ class Api:
         self.client = AsyncWebClient(base_url=url, retry_handlers=[], logger=SDK_LOG)
         self._allowed_at: dict[str, float] = {}
         for key, until in (inbox.notes(_PAUSED) if inbox else {}).items():
-            self._rate_limited(key.removeprefix(_PAUSED), min(float(until) - time.time(), _LONGEST_PAUSE))
+            self._rate_limited(
+                key.removeprefix(_PAUSED), min((decoded(key, until, float) or 0) - time.time(), _LONGEST_PAUSE)
+            )
         self._identity: Identity | None = None
 
     async def aclose(self) -> None:

@@ -9,6 +9,7 @@ from the_loop.integrations.slack.api import LOST_MESSAGE, NO_THREADS, Api, Failu
 from the_loop.integrations.slack.intake import Batch
 from the_loop.integrations.slack.threads import Thread, Threads
 from the_loop.integrations.slack.wire import Message
+from the_loop.store.lenient import decoded
 
 # A mention in a thread that is not an item's is found if that thread began this long before the gap.
 LOOK_BACK_SECONDS = 86_400
@@ -63,6 +64,8 @@ class Backfill:
         own = {place.root for place in watched if place.item == item}  # Its room has no root.
         key = f"slack:cursor:{channel}"
         note = self._inbox.note(key)
+        if decoded(key, note, float) is None:
+            note = None
         if is_home and note is None:
             note = f"{self._started:.6f}"
             await self._inbox.submit([], {key: note})

@@ -17,6 +17,7 @@ from the_loop.integrations.slack.names import Names
 from the_loop.integrations.slack.readable import mentions, readable
 from the_loop.integrations.slack.threads import Notes, Threads, encoded
 from the_loop.integrations.slack.wire import Action, Choice, Deletion, Message, Press, Pressed, Submission
+from the_loop.store.lenient import decoded
 
 _TALK = {None, "bot_message", "file_share", "me_message", "thread_broadcast"}
 _SIGNED = re.compile(r"sent\s+using\b", re.IGNORECASE)
@@ -145,8 +146,8 @@ class Batch:
             return
         message = press.message
         memory = f"slack:ticks:{press.channel.id}:{message.ts}:{press.user.id}:{action.block_id.partition(':')[0]}"
-        note = self.notes.get(memory) or self._inbox.note(memory) or '["", []]'
-        block_id, before = msgspec.json.decode(note, type=tuple[str, set[str]])
+        note = self.notes.get(memory) or self._inbox.note(memory)
+        block_id, before = decoded(memory, note, tuple[str, set[str]]) or ("", set())
         if block_id != action.block_id:
             before = initial_choices(message.blocks or (), action.block_id)
         now = {option.value for option in (*action.selected_options, action.selected_option) if option}

@@ -9,6 +9,7 @@ import msgspec
 from the_loop.core.model.ports import Inbox
 from the_loop.core.model.settings import Settings
 from the_loop.integrations.slack.api import Api
+from the_loop.store.lenient import decoded
 
 T = TypeVar("T")
 Notes = dict[str, str | None]
@@ -36,8 +37,7 @@ class Threads:
         self._channel_ids: dict[str, str] = {}
 
     def read(self, key: str, kind: type[T]) -> T | None:
-        note = self._inbox.note(key)
-        return msgspec.json.decode(note, type=kind) if note else None
+        return decoded(key, self._inbox.note(key), kind)
 
     async def home(self) -> str:
         """The id of `slack.channel`, or nothing if there is none."""
@@ -97,8 +97,8 @@ class Threads:
         """The threads and rooms of open items. Those of ended ones are forgotten."""
         places, ended = [], Notes()
         for key, note in self._inbox.notes("slack:watch:").items():
-            place = msgspec.json.decode(note, type=Thread)
-            if self.has_ended(place.item):
+            place = decoded(key, note, Thread)
+            if place is None or self.has_ended(place.item):
                 ended[key] = None
             elif place.root or self.is_room(place.channel):
                 places.append(place)

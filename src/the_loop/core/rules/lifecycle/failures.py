@@ -54,7 +54,7 @@ def _is_new_request(draft: DecisionBuilder, post: f.PostComment) -> bool:
 def _on_post_refused(draft: DecisionBuilder, post: f.PostComment, reason: str) -> None:
     """The words go on the ticket if they were for somewhere else. If that fails too, a person must step in."""
     item, place = draft.item, refs.short(post.ref)
-    if post.tag == "briefing" and not item.ended:
+    if post.of_agent and not item.ended:
         verbs.on_post_refused(draft, post, reason)
     if post.ref != item.ref or post.thread:
         draft.post(for_people.POSTED_INSTEAD.format(place=place, reason=reason, text=post.text))
