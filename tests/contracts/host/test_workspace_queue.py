@@ -90,12 +90,12 @@ async def test_the_combination_is_tested_in_a_checkout_of_its_own(unprepared):
 
 async def test_a_test_of_the_queue_holds_no_claim_up_and_leaves_nothing_when_it_is_called_off(work):
     running = asyncio.create_task(run_tests(work, [], "touch started; sleep 600"))
-    (started,) = await until(lambda: list(work.layout.root.glob("**/started")))
+    (started,) = await until(lambda: list(work.layout.test_runs.glob("*/work/*/started")))
     assert (await work.inspect("true")).runs[0].exit_code == 0
     running.cancel()
     await asyncio.wait([running])
-    await until(lambda: not list(work.layout.root.glob("**/started")))
-    assert not started.parent.exists()
+    await until(lambda: not started.exists() and not list(work.layout.trash.iterdir()))
+    assert not list(work.layout.test_runs.iterdir())
 
 
 async def test_a_tree_that_has_passed_is_not_tested_again(work):
