@@ -27,7 +27,7 @@ async def set_up(clone: Clone, commands: Sequence[Command], templates: Templates
     untouched = not (notes.restored or notes.used_before_setup or notes.running_since > notes.made_at)
     start = (await clone.tips()).head if untouched else ""
     if made := (await templates.warm(clone, commands, start)).installed:
-        clone.notes.update(leftovers=dict.fromkeys(made.unignored, time.time()))
+        clone.notes.update(leftovers=notes.leftovers | dict.fromkeys(made.unignored, time.time()))
         clone.hide_from_agent(map(os.fsdecode, made.unignored))
         _note_installed(clone, made.installed)
     elif failed := await _run(clone, commands, key):
