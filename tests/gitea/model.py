@@ -101,7 +101,7 @@ class DraftReview:
         self._drafts.append({"body": body, "path": path, "new_position": line})
 
     def submit(self, state="commented", body=""):
-        pull = self._pull
+        pull, body = self._pull, body or "Please change this." * (state == "changes_requested")  # Gitea wants words.
         review = {"event": VERDICTS[state.lower()], "body": body, "comments": self._drafts, "commit_id": pull.head}
         return Review(pull, pull.repo.call("POST", f"/pulls/{pull.number}/reviews", review, self._by))
 
