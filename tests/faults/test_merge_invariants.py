@@ -8,6 +8,7 @@ from tests.faults.simulation import merge_invariants as held
 from tests.faults.simulation.run import Broken, Simulation
 from tests.faults.simulation.script import staged
 from the_loop.core.model import effects as f
+from the_loop.core.model import events as e
 from the_loop.core.rules.merge import batches, holds, queue, verdict
 from the_loop.daemon.pre_merge_sync import PreMergeSync
 
@@ -184,3 +185,14 @@ async def test_a_review_that_is_heard_late_does_not_outweigh_what_was_said_after
     stage.sim.deliver(late)
     await asyncio.sleep(120)
     assert not stage.pull.merged
+
+
+@staged()
+async def test_a_conflict_that_is_seen_once_the_merge_is_cleared_goes_to_the_agent(stage):
+    sim = stage.sim
+    [pull] = await at_their_gates(sim, 1)
+    await approve_in_turn(sim, [pull])
+    await stage.hold(f.Merge)
+    sim.history.overlap(edit_of(sim, pull), sim.history.push_to_base(pull.repo))
+    sim.deliver(e.Input("seen", pull.ref, e.PullSeen(sim.tracker.shown(pull))))
+    await stage.until(lambda: sim.counts["pr.conflicts"])

@@ -36,6 +36,7 @@ def converge(draft: DecisionBuilder) -> None:
     conflicted = linked and work.entry and conflicts.needs_a_look(draft, linked, queue)
     wanted = batch or ((work.entry.change,) if work.entry and conflicted else ())
     _drop_what_is_outdated(draft, wanted)
+    work.clearance = work.clearance if batch else None
     if not (linked and wanted) or work.asked or work.clearance or work.request or "gather" in draft.item.deadlines:
         return None
     repo = heads.target_of(draft, linked)
