@@ -134,4 +134,4 @@ async def test_a_worker_cannot_take_a_local_ticket(make_fleet, tmp_path):
         await until(lambda: any(fleet.layout.templates.glob("*/work/*/began")))
         key = fleet.store.head_of("local:1", "workspace").key
         assert (await http.post("/take", params={"item": "local:1", "key": key})).json() == "moot"
-    assert not fleet.store.item("local:1").worker
+    assert not fleet.store.item("local:1").workspace.worker
