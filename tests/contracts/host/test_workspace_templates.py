@@ -135,7 +135,7 @@ async def test_a_set_up_that_no_copy_can_stand_for_runs_in_each_item_with_the_ca
 
 
 async def test_a_file_and_its_twin_in_the_cache_are_stored_once_in_each_item(item):
-    setup = "mkdir libraries; seq 9999 | tee ~/twin libraries/a > libraries/b"
+    setup = "mkdir libraries; seq 9999 | tee ~/twin libraries/a > libraries/b; ln ~/twin ~/as-uv-does"
     first, second = await item(1, setup), await item(2, setup)
     a, b, twin = (
         [(work.path / name).stat().st_ino for work in (first, second)]

@@ -112,19 +112,20 @@ def link_twins(installed: Path, caches: Sequence[Path]) -> None:
             waiting[shape].append(entry.path)
     known: dict[tuple[tuple[int, int], bytes], str] = {}
     for entry in entries(installed):
-        if (shape := _shape(entry)) and shape in waiting:
+        if (shape := _shape(entry)) and shape in waiting and entry.stat().st_nlink == 1:
             with suppress(OSError):
                 known |= {(shape, _digest(path)): path for path in waiting[shape]}
                 waiting[shape] = []
                 # Each twin serves once, so that a change to one installed file never shows in another.
                 if twin := known.pop((shape, _digest(entry.path)), None):
-                    os.link(entry, f"{twin}.twin")
-                    Path(f"{twin}.twin").replace(twin)
+                    os.utime(twin, ns=(entry.stat().st_atime_ns, entry.stat().st_mtime_ns))  # Bytecode goes by it.
+                    os.link(twin, f"{twin}.twin")
+                    Path(f"{twin}.twin").replace(entry)
 
 
 def _shape(entry: os.DirEntry[str]) -> tuple[int, int] | None:
     details = entry.stat(follow_symlinks=False)
-    fit = stat.S_ISREG(details.st_mode) and details.st_nlink == 1 and details.st_size >= _WORTH_LINKING_BYTES
+    fit = stat.S_ISREG(details.st_mode) and details.st_size >= _WORTH_LINKING_BYTES
     return (details.st_size, details.st_mode) if fit else None
 
 
