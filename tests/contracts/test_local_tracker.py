@@ -189,3 +189,10 @@ async def test_a_rebase_that_would_lose_a_resolved_conflict_is_squashed(project)
     project.git("switch", "main")
     assert (await project.merge(method="rebase"))[0].outcome == "merged"
     assert project.git("rev-parse", "main^@") == base and project.git("diff", "main", project.head) == ""
+
+
+async def test_a_merge_into_a_sparse_checkout_leaves_it_sparse(project):
+    project.add_to_branch({"far/away.txt": "far\n"}, "Far")
+    project.git("sparse-checkout", "set", "near")
+    assert (await project.merge())[0].outcome == "merged"
+    assert project.git("status", "--porcelain") == "" and not (project.path / "far").exists()

@@ -1,5 +1,6 @@
 """The remote changes, or fails, under an item."""
 
+import pytest
 import yaml
 
 from tests.scratch import git, until
@@ -7,6 +8,7 @@ from the_loop.core.model.ports import Retry
 from the_loop.host.workspace.mirror import Mirror
 
 
+@pytest.mark.slow
 async def test_a_ticket_is_merged_though_the_remote_has_a_branch_named_loop(world):
     world.repo.push("loop", {"theirs.txt": "theirs\n"})
     ticket = await world.ticket()
@@ -38,6 +40,7 @@ async def test_people_hear_once_of_an_outage_that_lasts_and_the_work_then_goes_o
     await until(lambda: world.clock.advance(10) or ticket.agent.heard)
 
 
+@pytest.mark.slow
 async def test_a_default_branch_that_is_renamed_during_the_work_is_followed(world):
     ticket = await world.ticket()
     ticket.agent.commit({"more.txt": "more\n"})
@@ -51,6 +54,7 @@ async def test_a_default_branch_that_is_renamed_during_the_work_is_followed(worl
     assert world.repo.file("more.txt") == "more\n"
 
 
+@pytest.mark.slow
 async def test_an_item_goes_on_after_the_state_folder_has_moved(world):
     ticket = await world.ticket()
     ticket.agent.commit({"more.txt": "more\n"})

@@ -2,9 +2,12 @@
 
 import shutil
 
+import pytest
+
 from tests.scratch import commit, git, repository
 
 
+@pytest.mark.slow
 async def test_work_that_the_store_forgot_can_be_had_and_no_new_ticket_inherits_it(world, tmp_path):
     project = repository(tmp_path / "project")
     ticket = await world.local_ticket(project)

@@ -81,6 +81,7 @@ async def test_large_files_of_the_base_and_of_a_colleague_arrive(pictures, user)
     assert await work.as_agent("git merge -q --no-edit origin/main; cat b.png c.png") == "loop/7\nmain"
 
 
+@pytest.mark.slow
 async def test_a_large_file_that_was_committed_whole_is_never_pushed(pictures):
     work = pictures
     await work.prepare()
@@ -128,6 +129,7 @@ def secrets(unprepared, user):
         "git mv README.md secrets/readme; git commit -m Moved",
     ],
 )
+@pytest.mark.slow
 async def test_plain_text_under_a_git_crypt_pattern_is_never_pushed(secrets, line):
     await secrets.prepare()
     await secrets.as_agent(line)
@@ -136,6 +138,7 @@ async def test_plain_text_under_a_git_crypt_pattern_is_never_pushed(secrets, lin
     assert git(secrets.remote, "branch", "--list", secrets.name) == ""
 
 
+@pytest.mark.slow
 async def test_other_work_merges_in_a_git_crypt_repository_whose_key_stays_out(secrets, user):
     work = secrets
     await work.prepare()
@@ -148,6 +151,7 @@ async def test_other_work_merges_in_a_git_crypt_repository_whose_key_stays_out(s
 
 
 @pytest.mark.parametrize("source", ["user", "setup"])
+@pytest.mark.slow
 async def test_a_filter_of_the_users_or_of_the_set_up_runs_in_the_sandbox(unprepared, user, source):
     work = unprepared
     commit(work.remote, {".gitattributes": "*.nb filter=strip\n", "a.nb": "code\n"})
@@ -173,6 +177,7 @@ async def test_a_filter_that_holds_a_key_stays_out_of_the_checkout(unprepared, u
     assert "hunter2" not in (unprepared.path / ".git/config").read_text()
 
 
+@pytest.mark.slow
 async def test_a_push_to_the_users_own_repository_runs_none_of_its_hooks(pictures, user):
     hook = pictures.remote / ".git/hooks/reference-transaction"
     hook.write_text(f"#!/bin/sh\ntouch {user.home}/canary\n")

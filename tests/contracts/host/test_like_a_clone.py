@@ -62,6 +62,7 @@ async def test_the_daemon_sees_no_change_where_the_agents_git_sees_none(unprepar
     assert (await work.state()).dirty == ("README.md",)
 
 
+@pytest.mark.slow
 async def test_the_projects_hooks_and_the_users_merge_driver_run_for_the_agent(unprepared, user):
     work = unprepared
     commit(
@@ -78,6 +79,7 @@ async def test_the_projects_hooks_and_the_users_merge_driver_run_for_the_agent(u
     assert await work.as_agent(merged) == "ours"
 
 
+@pytest.mark.slow
 async def test_the_daemons_merge_honours_a_union_attribute(work):
     commit(work.remote, {".gitattributes": "README.md merge=union\n"})
     await work.do(FetchRemote)
@@ -111,6 +113,7 @@ async def test_an_item_reads_neither_other_items_work_nor_the_users_unpushed_bra
     assert await work.as_agent(f"ls {work.layout.mirror(work.repo.name)}; git tag") == "published\nv1"
 
 
+@pytest.mark.slow
 async def test_a_checkout_that_borrows_from_the_whole_mirror_goes_on_working(work):
     """As version 0.1 left it."""
     head = work.commit({"a.txt": "a"})
@@ -125,6 +128,7 @@ async def test_a_checkout_that_borrows_from_the_whole_mirror_goes_on_working(wor
     await work.host.aclose()
 
 
+@pytest.mark.slow
 async def test_a_moved_state_folder_works(work, user, tmp_path):
     work.git("worktree", "add", "second")
     work.write({".git/info/exclude": "/second\n"})
@@ -139,6 +143,7 @@ async def test_a_moved_state_folder_works(work, user, tmp_path):
 
 
 @pytest.mark.parametrize(("blocker", "early"), [("loop", True), ("loop", False), ("loop/7/old", True)])
+@pytest.mark.slow
 async def test_a_branch_that_stands_in_the_way_gets_the_work_another_name(unprepared, blocker, early):
     work = unprepared
     if not early:
@@ -154,6 +159,7 @@ async def test_a_branch_that_stands_in_the_way_gets_the_work_another_name(unprep
     assert (branch.remote, work.on_remote("loop--7")) == ("loop--7", head)
 
 
+@pytest.mark.slow
 async def test_a_push_that_keeps_failing_is_not_retried_for_ever(work):
     work.commit({"a.txt": "a"})
     (work.remote / ".git/refs/heads/loop").mkdir()
@@ -166,6 +172,7 @@ async def test_a_push_that_keeps_failing_is_not_retried_for_ever(work):
 
 
 @pytest.mark.parametrize("kind", ["blobless", "sha256"])
+@pytest.mark.slow
 async def test_a_repository_that_cannot_be_worked_in_gets_one_sentence_with_the_fix(unprepared, tmp_path, kind):
     work, source = unprepared, tmp_path / "source"
     if kind == "sha256":
@@ -195,6 +202,7 @@ async def test_a_disk_that_ignores_case_gets_one_of_two_branches_that_differ_in_
     ]
 
 
+@pytest.mark.slow
 async def test_a_sparse_clone_of_the_users_gives_a_whole_checkout(unprepared):
     commit(unprepared.remote, {"a/a.txt": "a", "b/b.txt": "b"})
     git(unprepared.remote, "sparse-checkout", "set", "a")

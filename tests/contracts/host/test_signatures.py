@@ -9,11 +9,12 @@ from the_loop.gitcli import identity
 from the_loop.integrations.local.tracker import LocalTracker
 
 
-@pytest.fixture(params=["ssh", pytest.param("gpg", marks=pytest.mark.slow)])
+@pytest.fixture(params=["ssh", "gpg"])
 def key(request, user):
     user.sign_with_ssh() if request.param == "ssh" else request.getfixturevalue("gpg_key")
 
 
+@pytest.mark.slow
 async def test_every_commit_that_leaves_is_signed_and_the_checkout_follows(key, work, user):
     first = work.commit({"a.txt": "a"})
     pushed = (await work.push()).head
@@ -47,6 +48,7 @@ async def test_commits_that_were_pushed_unsigned_are_signed_once_there_is_a_key(
     assert user.run(f"git log --format=%G? main..{work.name}", work.remote) == "G"
 
 
+@pytest.mark.slow
 async def test_a_key_that_cannot_sign_holds_the_push_only_where_signing_is_demanded(work, user):
     head = work.commit({"a.txt": "a"})
     user.configure("[gpg]\nformat = ssh\n[user]\nsigningKey = ~/missing\n")

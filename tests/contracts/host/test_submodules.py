@@ -20,6 +20,7 @@ def library(unprepared, tmp_path):
     return tmp_path / "lib.git"
 
 
+@pytest.mark.slow
 async def test_submodules_are_checked_out_and_follow_the_base(unprepared, library):
     work = unprepared
     await work.prepare()
@@ -35,6 +36,7 @@ async def test_submodules_are_checked_out_and_follow_the_base(unprepared, librar
     assert await work.as_agent(line) == "two" and (await work.state()).dirty == ()
 
 
+@pytest.mark.slow
 async def test_work_in_a_submodule_is_seen_saved_and_never_pushed_as_a_dangling_pointer(unprepared, library):
     work = unprepared
     await work.prepare()
@@ -52,6 +54,7 @@ async def test_work_in_a_submodule_is_seen_saved_and_never_pushed_as_a_dangling_
     assert (await work.push()).head == work.on_remote()
 
 
+@pytest.mark.slow
 async def test_only_the_base_says_where_a_submodule_comes_from(unprepared, library, tmp_path):
     work, private = unprepared, repository(tmp_path / "private", {"secret.txt": "secret"})
     git(work.remote, "switch", "-c", work.name)
@@ -63,6 +66,7 @@ async def test_only_the_base_says_where_a_submodule_comes_from(unprepared, libra
     assert (work.path / "theirs").is_dir() and not list(work.path.rglob("secret.txt"))
 
 
+@pytest.mark.slow
 async def test_a_submodule_that_is_gone_holds_nothing_up(unprepared, library, caplog):
     library.rename(library.with_name("gone"))
     await unprepared.prepare()

@@ -43,8 +43,11 @@ async def clear_the_way(clone: Clone, commit: str) -> None:
 
 async def _vet(clone: Clone, commit: str) -> dict[str, str]:
     """Returns the paths of the new large files, by their ids."""
-    await _vet_submodules(clone, commit)
     git, base, users = clone.mirror.git, HEADS + clone.repo.base, clone.private_git_dir / USERS_ATTRIBUTES
+    sought = ("-q", "-e", "filter=", "-e", "submodule", commit, base, "--", ":(glob)**/.gitattributes", ".gitmodules")
+    if not (users.exists() and users.stat().st_size) and (await git.attempt("grep", *sought)).code == 1:
+        return {}
+    await _vet_submodules(clone, commit)
     # A filter that only the agent's own attributes name protects nothing of the repository's, unless it is well known.
     guarded = _named(
         [users.read_bytes() if users.exists() else b"", *(line for _, line in await git.attribute_lines(base))]
