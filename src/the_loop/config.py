@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from the_loop import config_names
+from the_loop import config_conventions, config_names
 from the_loop.core.model import hosts
 from the_loop.core.model.services import DEFAULT, HOSTED
 from the_loop.core.model.settings import Fleet, HarnessName, Repository, Routing, Settings, State
@@ -141,10 +141,19 @@ def _repository(entry: Repository, settings: Settings, config: Path, environ: Ma
     if re.match(r"/|\.\.?(/|$)", name) or _HOME.match(name):
         if entry.tickets:
             raise UsageError(f"{config}: {name} is a local repository, so it takes no `tickets`. Name it on its forge.")
-        return replace(entry, name=str(_path(name, config.parent, environ)))
+        folder = _path(name, config.parent, environ)
+        return _with_conventions(replace(entry, name=str(folder)), folder, config, environ)
+    entry = _with_conventions(entry, config.parent, config, environ)
     try:
         tickets = tuple(config_names.ticket_project(text, settings) for text in entry.tickets)
         return replace(entry, name=config_names.repository(name, settings), tickets=tickets)
+    except UsageError as error:
+        raise UsageError(f"{config}: {error}") from None
+
+
+def _with_conventions(entry: Repository, base: Path, config: Path, environ: Mapping[str, str]) -> Repository:
+    try:
+        return config_conventions.checked(entry, lambda text: _path(text, base, environ))
     except UsageError as error:
         raise UsageError(f"{config}: {error}") from None
 

@@ -88,21 +88,6 @@ def test_every_spelling_of_a_remote_gives_its_host_and_name(start, name, end):
     assert discovery.parse_remote(f"srv/{name}") is None
 
 
-@pytest.mark.parametrize(
-    ("files", "commands"),
-    [
-        ({"package.json": '{"scripts": {"test": "jest"}}', "package-lock.json": ""}, ("npm ci", "npm test")),
-        ({"package.json": r'{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}'}, ("", "")),
-        ({"Makefile": "test := 1\n", "go.mod": ""}, ("", "go test ./...")),
-        ({"Makefile": "\ufefftest: build\r\n", "go.mod": ""}, ("", "make test")),
-    ],
-)
-def test_the_test_command_comes_from_the_projects_files(tmp_path, files, commands):
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
-    assert discovery.commands(tmp_path) == commands
-
-
 def test_doctor_gives_each_failure_its_fix_and_starts_nothing(developer):
     developer.only_on_path("git", tmux="echo tmux 2.9a", bwrap="echo no namespaces >&2; exit 1", claude="true")
     developer.configure(agent={"harnesses": ["gemini"]}, repositories=["octo/hello"], slack={})

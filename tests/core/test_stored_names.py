@@ -21,9 +21,9 @@ TicketEdited TicketGone TicketOpened TicketRanked TicketRead Unmarked Verb Worke
 EFFECTS = """
 AgentEffect ChatAdopt ChatEffect ChatPost ChatReact ChatReply ChatStatus Checkpoint CloseTicket CombineChanges
 ConfirmState Deliver Effect Evict Export FetchRemote FindMerge Handover HostEffect Inspect JoinRoom LeaveQueue Merge
-OpenPull OpenTicket PostComment Prepare Probe Publish Push QueueEffect React ReadAccess ReadBlocker ReadChecklist
-ReadGraphs ReadPull ReadRepos ReadReview ReadTicket Retire RunCritic SetClosing SetGateStatus ShowStatus StartAgent
-StopAgent Sweep TestCombined TrackerEffect UpdateBranch View
+OfferPull OpenPull OpenTicket PostComment Prepare Probe Publish Push QueueEffect React ReadAccess ReadBlocker
+ReadChecklist ReadGraphs ReadPull ReadRepos ReadReview ReadTicket Retire RunCritic SetClosing SetGateStatus ShowStatus
+StartAgent StopAgent Sweep TestCombined TrackerEffect UpdateBranch View
 """
 
 

@@ -16,7 +16,9 @@ def as_agent(ticket, line):
     launch = ticket.world.layout.launch(ticket.ref)
     env = ticket.world.daemon.host.sandbox.environment(ticket.item.site)
     env["PATH"] = f"{launch / 'bin'}:{env['PATH']}"
-    return subprocess.run(line, shell=True, cwd=ticket.agent.checkout, env=env, capture_output=True, text=True, check=True).stdout
+    return subprocess.run(
+        line, shell=True, cwd=ticket.agent.checkout, env=env, capture_output=True, text=True, check=True
+    ).stdout
 
 
 def messages(ticket):
@@ -116,7 +118,14 @@ async def test_doctor_says_which_of_the_bases_rules_would_block_a_merge(world):
 
 @pytest.mark.parametrize(
     "wrong",
-    ["branchName: fix", "branchName: 'a b/{id}'", "branchName: '{user}/{id}'", "specFolder: ../x", "copyFiles: {.git/config: x}", "env: {PATH: /x}"],
+    [
+        "branchName: fix",
+        "branchName: 'a b/{id}'",
+        "branchName: '{user}/{id}'",
+        "specFolder: ../x",
+        "copyFiles: {.git/config: x}",
+        "env: {PATH: /x}",
+    ],
 )
 def test_a_convention_that_cannot_work_is_refused_by_its_key(tmp_path, wrong):
     (path := tmp_path / "config.yaml").write_text(f"repositories:\n  - name: octo/hello\n    {wrong}\n")

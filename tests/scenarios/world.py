@@ -318,7 +318,7 @@ class Agent:
 
     def write(self, documents):
         for name, text in documents.items():
-            path = self.checkout / refs.spec_dir(self.ref) / name
+            path = self.checkout / self.item.site.spec_dir / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
 

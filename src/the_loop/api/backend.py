@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from the_loop import wire
 from the_loop.api.tokens import Tokens
-from the_loop.core.model import refs
 from the_loop.core.model.effects import View
 from the_loop.core.model.events import Shown
 from the_loop.core.model.item import Item
@@ -35,7 +34,7 @@ class Backend:
         """What only the item's machine knows. At a gate, the diff is of the commits that an approval would cover."""
         if not item.workspace.checkouts:
             return {}
-        view = View(item.site, what, refs.spec_dir(item.ref), tuple(item.gate.branches) if item.gate else ())
+        view = View(item.site, what, item.site.spec_dir, tuple(item.gate.branches) if item.gate else ())
         try:
             results = await asyncio.wait_for(self.host.perform(view, Attempt("view", item.ref)), VIEW_SECONDS)
         except TimeoutError:

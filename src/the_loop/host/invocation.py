@@ -8,6 +8,7 @@ from typing import NamedTuple
 from the_loop.core.model.ports import Refused
 from the_loop.core.model.settings import Agent, Settings
 from the_loop.core.model.values import Site
+from the_loop.host import agents_git
 from the_loop.host.harnesses import HARNESSES, base
 from the_loop.host.harnesses.base import Context, Harness, Plan, pick
 from the_loop.host.harnesses.keys import KeyGuard
@@ -101,6 +102,7 @@ class Invoker(NamedTuple):
         env = self.sandbox.environment(site, critic=critic)
         if not critic:
             check_hooks(harness, self.environ)
+            env["PATH"] = agents_git.install(context.launch, env["PATH"])
         if loan := self.loan(harness, context.home, context.model, critic=critic):
             self.loans.begin(loan)
         planned = plan()

@@ -1,6 +1,7 @@
 """Reads a repository's spec folders: the only I/O behind `check`."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -13,19 +14,36 @@ from the_loop.process.state import FORMAT_VERSION, STATE_FILE, WorkItemState
 SPECS = "docs/specs"
 MAX_STATE_CHARACTERS = 4_000_000
 
-_ITEM_ID = re.compile(r"(issue|local)-([0-9]{1,12})")
+DEEPEST_SPECS = 3
+_NO_SPECS = (".git", ".venv", "node_modules", "fixtures", "testdata")
+_ITEM_ID = re.compile(r"(issue|local|pull|[a-z]+-[A-Z][A-Z0-9_]*)-([0-9]{1,12})")
 _STATE = msgspec.json.Decoder(WorkItemState)
 
 
 def item_ids(root: Path) -> list[str]:
     """The work items that have a spec folder, in order of their numbers."""
-    found = (_ITEM_ID.fullmatch(folder.name) for folder in (root / SPECS).glob("*/"))
-    return [match[0] for match in sorted(filter(None, found), key=lambda match: (match[1], int(match[2])))]
+    names = {folder.name for folder in (*(root / SPECS).glob("*/"), *_elsewhere(root, "*"))}
+    found = filter(None, map(_ITEM_ID.fullmatch, names))
+    return [match[0] for match in sorted(found, key=lambda match: (match[1], int(match[2])))]
+
+
+def folder_of(root: Path, item_id: str) -> Path:
+    """Where it would be by default, if it is nowhere."""
+    usual = root / SPECS / item_id
+    return next(_elsewhere(root, item_id), usual) if _ITEM_ID.fullmatch(item_id) and not usual.is_dir() else usual
+
+
+def _elsewhere(root: Path, name: str) -> Iterator[Path]:
+    """`check` reads no config, so under another `specFolder` an item is known by its record."""
+    level = [root] if (root / ".git").exists() else []
+    for _ in range(DEEPEST_SPECS):
+        inside = (one for folder in level for one in folder.glob("*/") if not one.is_symlink())
+        level = [one for one in inside if one.name not in _NO_SPECS]
+        yield from (state.parent for folder in level for state in folder.glob(f"{name}/{STATE_FILE}"))
 
 
 def spec_folder(root: Path, item_id: str) -> Path:
-    folder = root / SPECS / item_id
-    if not re.fullmatch(r"\w[\w.-]{0,99}", item_id) or not folder.is_dir():
+    if not re.fullmatch(r"\w[\w.-]{0,99}", item_id) or not (folder := folder_of(root, item_id)).is_dir():
         raise UsageError(
             f"There is no work item {item_id[:100]!r} in {root / SPECS}. Run this in the repository that holds it, "
             "or name an ended item by its full ref, such as owner/repo#7."

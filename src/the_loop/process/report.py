@@ -63,17 +63,24 @@ def check(root: Path, item_id: str, recompute: bool = False) -> Report:
     recorded = read_state(folder)
     state = replace(recorded, work_item=item_id) if recorded else _unrecorded(folder, item_id)
     files = read_documents(folder, state.graph)
-    return report(state, files, str(folder / STATE_FILE), recorded is not None, recompute)
+    return report(
+        state, files, str(folder / STATE_FILE), recorded is not None, recompute, str(folder.parent.relative_to(root))
+    )
 
 
 def report(
-    state: WorkItemState, files: Mapping[str, str], state_path: str, state_found: bool, recompute: bool = False
+    state: WorkItemState,
+    files: Mapping[str, str],
+    state_path: str,
+    state_found: bool,
+    recompute: bool = False,
+    specs: str = SPECS,
 ) -> Report:
     path = state.graph.path(state.selections.skipped, state.selections.opted_in)
     reached = _reached(state, path)
     derive = recompute or not state.current_node
     considered = path if derive else path[: reached + 1]
-    verdicts = [_verdict(state, node, files, passed=index < reached) for index, node in enumerate(considered)]
+    verdicts = [_verdict(state, node, files, index < reached, specs) for index, node in enumerate(considered)]
     current = state.current_node
     if derive:
         verdicts = verdicts[: _derived(state, path, verdicts, files) + 1]
@@ -131,8 +138,8 @@ def _derived(state: WorkItemState, path: list[Node], verdicts: list[NodeReport],
     return len(verdicts) - 1
 
 
-def _verdict(state: WorkItemState, node: Node, files: Mapping[str, str], passed: bool) -> NodeReport:
-    folder = f"{SPECS}/{state.work_item}"
+def _verdict(state: WorkItemState, node: Node, files: Mapping[str, str], passed: bool, specs: str) -> NodeReport:
+    folder = f"{specs}/{state.work_item}"
     if node.kind == "gate":
         approvals = tuple(approval for approval in state.approvals if approval.node == node.id)
         if approvals:

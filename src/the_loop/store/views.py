@@ -90,13 +90,15 @@ class Views:
         from the_loop.process import report
         from the_loop.process.state import STATE_FILE
 
-        state_path = f"{refs.spec_dir(item.ref)}/{STATE_FILE}"
+        state_path = f"{item.site.spec_dir}/{STATE_FILE}"
         if item.ended:
             return report.archived(item.ref, item.ended, state_path)
         from the_loop.core.model.record import state_of
 
         graph = self.graph(item.ref)
-        return report.report(state_of(item, graph), documents(graph), state_path, False, recompute)
+        return report.report(
+            state_of(item, graph), documents(graph), state_path, False, recompute, item.site.spec_dir.rpartition("/")[0]
+        )
 
     def events(
         self, ref: str = "", type: str = "", limit: int = 50, after: int | None = None, before: int | None = None

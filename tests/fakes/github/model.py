@@ -162,7 +162,7 @@ class Issue(Written):
         self.title = title
         self.state, self.state_reason, self.closed_at, self.closed_by = "open", None, None, None
         self.comments, self.labels, self.events, self.renames = [], [], [], []
-        self.assignees, self.blockers = [], []
+        self.assignees, self.blockers, self.requested = [], [], []
         self.deleted, self.moved_to, self.locked = False, None, False
         repo.issues[self.number] = self
         self.touch()

@@ -22,6 +22,7 @@ class Repository:
         self.merge_methods = {"merge", "squash", "rebase"}
         self.required_checks = []
         self.rulesets = False  # Whether required checks and the merge queue come from a ruleset, or branch protection.
+        self.more_rules = []
         self.access = {PERSON: "admin"}  # By login: admin, write or read. Everyone else has none.
         self.commit_settings = {}  # Such as `squash_merge_commit_message`.
         self.require_up_to_date = False

@@ -314,6 +314,15 @@ def update_pull(call, number):
     return shapes.pull(call.pull(number))
 
 
+@route("POST", REPO + "/pulls/{pull_number}/requested_reviewers")
+def request_reviews(call, number):
+    pull = call.pull(number)
+    if pull.author in call.body["reviewers"]:
+        raise Refusal(422, "Review cannot be requested from pull request author.")
+    pull.requested += [*call.body["reviewers"], *call.body["team_reviewers"]]
+    return shapes.pull(pull)
+
+
 @route("GET", REPO + "/pulls/{pull_number}/commits")
 def list_commits(call, number):
     pull = call.pull(number)

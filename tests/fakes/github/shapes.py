@@ -340,4 +340,5 @@ def rules(repo):
         "strict_required_status_checks_policy": repo.require_up_to_date,
     }
     required = [{"type": "required_status_checks", "parameters": checks}] if repo.required_checks else []
-    return [*required, *([{"type": "merge_queue"}] if repo.merge_queue else [])] if repo.rulesets else []
+    queue = [{"type": "merge_queue"}] if repo.merge_queue else []
+    return [*required, *queue, *repo.more_rules] if repo.rulesets else []

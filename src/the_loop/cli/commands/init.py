@@ -15,7 +15,7 @@ import click
 from the_loop import config
 from the_loop.cli.commands import doctor
 from the_loop.cli.context import Context, pass_context
-from the_loop.cli.setup import checks, consent, discovery, gitea_origin
+from the_loop.cli.setup import checks, consent, discovery, gitea_origin, project
 from the_loop.cli.setup.files import write_privately
 from the_loop.cli.terminal.screen import Screen
 from the_loop.core.model import refs
@@ -68,7 +68,7 @@ def init(context: Context, yes: bool, force: bool, repository: str, user: str, a
         raise UsageError("This is not a git checkout. Run `init` in one, or add `--repository owner/repo`.")
     if repository and not user:
         user = _token_owner(server, environ) or _ask(screen, f"Your {SERVICES[server.service].title} login?")
-    setup, test = discovery.commands(root) if root and here else ("", "")
+    setup, test = project.commands(root)[:2] if root and here else ("", "")
     test = test or _ask(screen, "Which command runs the tests (Enter for none)?")
 
     entry = {"name": repository or str(root), "setupCommand": setup, "testCommand": test}

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from the_loop import wire
 from the_loop.cli.terminal.screen import TICK, Moot, Screen
 from the_loop.client import Client
-from the_loop.core.model import refs
 from the_loop.core.model.item import Item
 from the_loop.errors import LoopError
 from the_loop.paths import StateDir
@@ -142,7 +141,7 @@ class Follower:
             if item.gate.documents:
                 texts = self._client.view(self._ref, "documents")
                 for path in item.gate.documents:
-                    screen.say(f"\n**{refs.spec_dir(self._ref)}/{path}**", lead=INDENT)
+                    screen.say(f"\n**{item.site.spec_dir}/{path}**", lead=INDENT)
                     screen.verbatim(texts.get(path, "(It could not be read.)"), f"{INDENT}│ ")
             if item.gate.commits:
                 self._show_diff(item, next(iter(item.gate.commits.values())))
@@ -159,7 +158,7 @@ class Follower:
     def _show_diff(self, item: Item, commit: str) -> None:
         """The process's own documents are only named, since they would bury the code."""
         files = re.split(r"(?m)^(?=diff --git )", "".join(self._client.view(self._ref, "diff").values()))
-        folder = refs.spec_dir(self._ref)
+        folder = item.site.spec_dir
         document = re.compile(rf"diff --git a/{folder}/([\w/-]+\.md) b/{folder}/\1\nnew file mode 100644\n")
         self._screen.say()
         self._screen.verbatim("".join(file for file in files if not document.match(file)), INDENT, diff=True)

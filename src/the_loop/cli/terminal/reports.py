@@ -24,11 +24,15 @@ def find(context: Context, text: str, recompute: bool) -> Report:
     """An id with a folder here is judged from that alone, with no config. Only a full ref reads the archive."""
     root = repository_root()
     text = text.strip() or context.work_item or _only_item(root)
-    if len(text) < 250 and Path(text).is_dir() and Path(text).resolve().parent == root / files.SPECS:
+    if (
+        len(text) < 250
+        and Path(text).is_dir()
+        and Path(text).resolve() == files.folder_of(root, Path(text).resolve().name)
+    ):
         text = Path(text).resolve().name
     ref = context.qualified(text)
     item_id = refs.item_id(ref) if ref else _folder_name(root, text)
-    folder = root / files.SPECS / item_id
+    folder = files.folder_of(root, item_id)
     present = len(item_id) < 250 and folder.is_dir()
     here = present and _is_folder_of(folder, ref)
     exported = here and (folder / STATE_FILE).exists()
@@ -62,7 +66,7 @@ def _known(context: Context, text: str, archive: bool, recompute: bool) -> Repor
     if context.remote or (card.worker and card.ended_at is None):
         return context.client.check(card.ref, recompute)
     item = context.views.stored(card.ref)
-    folders = [Path(path, refs.spec_dir(item.ref)) for path in item.workspace.paths[:1]]
+    folders = [Path(path, item.site.spec_dir) for path in item.workspace.paths[:1]]
     return context.views.report(
         item, lambda graph: files.read_documents(folders[0], graph) if folders else {}, recompute
     )
@@ -78,7 +82,7 @@ def _folder_name(root: Path, text: str) -> str:
     if number is None:
         return text
     names = [f"issue-{number}"] if text.lower().startswith("issue") else [f"issue-{number}", f"local-{number}"]
-    present = [name for name in names if (root / files.SPECS / name).is_dir()]
+    present = [name for name in names if files.folder_of(root, name).is_dir()]
     if len(present) > 1:
         raise UsageError(f"{text} could be {' or '.join(present)}. Name the one you mean.")
     return (present or names)[0]

@@ -304,10 +304,17 @@ class OpenPull(TrackerEffect, frozen=True):
     body: str
     closes: bool
     draft: bool = False
+    last_title: str = ""  # If it has another by now, a person gave it that, and it stays.
 
     @property
     def service(self) -> str:
         return refs.service_of(self.repo.name)
+
+
+class OfferPull(TrackerEffect, frozen=True):
+    """Make it ready for review, and request that of these people."""
+
+    reviewers: tuple[str, ...]
 
 
 class SetClosing(TrackerEffect, frozen=True):

@@ -245,6 +245,7 @@ class PullOpened(Event, frozen=True):
     request: str
     pull: Pull
     local_branch: str
+    retitled: bool = False  # It kept the title that a person gave it.
 
 
 class ClosesEarly(Event, frozen=True):

@@ -105,6 +105,9 @@ class LinkedPull(Part):
     doubted: bool = False  # The last read showed a former head, and another has been asked for.
     closed_at: float = 0
     reopened_at: float = 0
+    own_title: str = ""  # The last that the daemon gave it.
+    held_as_draft: bool = False  # The agent is done with it, and the repository wants a draft until it is reviewed.
+    offered: bool = False
     briefed: bool = False
     reported: str = ""  # The last trouble that was passed on, so that it is passed on once.
     closing_commit: str = ""  # The last commit that was found to close the ticket too early.

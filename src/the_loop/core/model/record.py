@@ -48,7 +48,7 @@ def terminal_of(item: Item, now: float) -> Terminal | None:
         completed_at=iso(item.run.completed_at) if item.run.completed_at else "",
         selections=item.run.selections,
         pull_requests=pull_records(item),
-        spec_dir=refs.spec_dir(item.ref),
+        spec_dir=item.site.spec_dir,
         evidence=(),
         recorded_at=iso(now),
     )

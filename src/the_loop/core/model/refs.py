@@ -90,14 +90,10 @@ def pull_source(ref: str) -> str:
 
 
 def item_id(ref: str) -> str:
-    """The name of the item's folder under docs/specs."""
+    """The name of the item's folder among the specs."""
     kind = kind_of(ref)
     word = kind.name if not repo_of(ref) else "pull" if "!" in ref else "issue"
     return f"{word}-{key_of(ref)}"
-
-
-def spec_dir(ref: str) -> str:
-    return f"docs/specs/{item_id(ref)}"
 
 
 def short(ref: str) -> str:

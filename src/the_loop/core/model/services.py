@@ -29,6 +29,7 @@ class ServiceKind(Struct, frozen=True, kw_only=True):
     pull_source: str = "refs/pull/{number}/head"
     file_page: str = "{web}/blob/{commit}/{path}"
     changes_page: str = "{pull}/files/{commit}"  # All that a pull request changes, up to that commit.
+    noreply: str = ""  # An address by which a commit credits a login.
     secret_names: tuple[str, ...] = ()  # Variables that only the daemon may see.
     webhook: str = ""  # Names `webhooks.NAMEWebhook` in the config, the path and the secret.
 
@@ -53,6 +54,7 @@ DEFAULT = ServiceKind(
     project=rf"\w[\w-]{{0,99}}/{_SEGMENT}",
     page="{project}/(?:issues|pull)/{number}",
     public_site="github.com",
+    noreply="{login}@users.noreply.{host}",
     secret_names=("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),
     webhook="gh",
 )
@@ -66,6 +68,7 @@ HOSTED = (
         page="{project}/(?:issues|pulls)/{number}",
         file_page="{web}/src/commit/{commit}/{path}",
         changes_page="{web}/compare/{base}...{commit}",
+        noreply="{login}@noreply.{host}",
         secret_names=("GITEA_TOKEN",),
         webhook="gitea",
     ),

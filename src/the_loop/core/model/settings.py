@@ -26,6 +26,22 @@ class Repository(Section, frozen=True):
     merge_method: Annotated[
         Literal["squash", "merge", "rebase"] | None, Meta(description="How to merge; the first one allowed if unset.")
     ] = None
+    branch_name: Annotated[str, Meta(description="With `{id}` (`issue-7`) or `{number}`, and perhaps `{title}`.")] = (
+        "loop/{id}"
+    )
+    sign_off: Annotated[bool, Meta(description="Add your `Signed-off-by` to every commit.")] = False
+    draft_pull_requests: Annotated[bool, Meta(description="Keep each a draft until approval is asked for.")] = False
+    reviewers: Annotated[tuple[str, ...], Meta(description="Logins, or `org/team`, to request a review from.")] = ()
+    spec_folder: Annotated[str, Meta(description="Where `start` keeps its documents and its record.")] = "docs/specs"
+    record_message: Annotated[str, Meta(description="The message of the daemon's own commits.")] = (
+        "docs: record the work on {id}"
+    )
+    amend_record: Annotated[bool, Meta(description="Keep those to two, by amending and force-pushing.")] = True
+    copy_files: Annotated[
+        tuple[str, ...] | dict[str, str],
+        Meta(description="Files such as `.env` to bring in, or each one's source by its name."),
+    ] = ()
+    env: Annotated[dict[str, str | int], Meta(description="Variables for its agents, set-up and tests.")] = {}
     start_graph: Annotated[str, Meta(description="The graph that `start` runs.")] = "pdlc-work-item-loop"
     do_graph: Annotated[str, Meta(description="The graph that `do` runs.")] = "pdlc-adhoc-loop"
     allow_hosts: Annotated[tuple[str, ...], Meta(description="More hosts, beside `agent.allowHosts`.")] = ()

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from the_loop.core.model import refs
+
 Surface = str  # The name of a hosted service, `slack` or `operator`.
 Liveness = Literal["alive", "dead", "unknown"]
 Stage = Literal["", "working", "review", "done", "ended"]  # For tickets with states. `ended` is short of done.
@@ -124,6 +126,16 @@ class Ticket(Value, frozen=True):
     blockers: tuple[str, ...] = ()  # By its service's own links.
 
 
+class Conventions(Value, frozen=True):
+    """How an item's commits and files fit its repository. They are fixed when a run starts."""
+
+    spec_folder: str = "docs/specs"
+    record_message: str = "docs: record the work"
+    amends_record: bool = True
+    trailers: tuple[str, ...] = ()
+    sign_off: bool = False
+
+
 class Checkout(Value, frozen=True):
     """One clone of one item. The host derives its path from the item and the repository's name."""
 
@@ -131,6 +143,7 @@ class Checkout(Value, frozen=True):
     branch: str
     source: str = ""  # The remote ref to start from, such as `refs/pull/7/head`; the base branch if empty.
     untrusted: bool = False  # A fork's code: its hooks and agent settings are never loaded.
+    conventions: Conventions = Conventions()
 
 
 class Site(Value, frozen=True):
@@ -141,6 +154,11 @@ class Site(Value, frozen=True):
     worker: str = ""
     listed_hosts: tuple[str, ...] = ()  # The `allowHosts` of its repositories.
     granted_hosts: tuple[str, ...] = ()  # Those that people have allowed when asked.
+
+    @property
+    def spec_dir(self) -> str:
+        conventions = self.checkouts[0].conventions if self.checkouts else Conventions()
+        return f"{conventions.spec_folder}/{refs.item_id(self.item)}"
 
 
 class RefusedHost(Value, frozen=True):

@@ -225,7 +225,7 @@ def review_request(
     parts = [f"### {node.title or node.id}", ready]
     for path, digest in check.digests.items():
         page = refs.kind_of(item.workspace.checkouts[0].repo.name).file_page
-        url = web and commit and page.format(web=web, commit=commit, path=f"{refs.spec_dir(item.ref)}/{quote(path)}")
+        url = web and commit and page.format(web=web, commit=commit, path=f"{item.site.spec_dir}/{quote(path)}")
         parts.append(f"**{_link(path, url)}** at `{commit[:7]}`\n\n{digest}")
     if node.approves_commits:
         lines = [_pull_at_commit(linked.pull) for linked in item.open_pulls]

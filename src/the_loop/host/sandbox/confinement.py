@@ -1,7 +1,9 @@
 """Turns the settings and an item into a policy, an environment and a confined command line."""
 
 import copy
+import hashlib
 import os
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -68,7 +70,7 @@ class _Survey:
 
 class Sandbox:
     def __init__(self, settings: Callable[[], Settings], layout: Layout, environ: Mapping[str, str]) -> None:
-        self._settings, self._layout, self._environ = settings, layout, environ
+        self.settings, self._layout, self._environ = settings, layout, environ
         self._home = Path(environ.get("HOME") or Path.home())
         self.network = network.Network(settings, layout)
         self.ceilings = Ceilings(settings, environ)
@@ -94,19 +96,19 @@ class Sandbox:
 
     def has_proxy(self, site: Site) -> bool:
         """srt has no open network, so there the proxy lets everything through."""
-        name = backends.chosen(self._settings())
+        name = backends.chosen(self.settings())
         return name == "srt" or (name != "none" and not self.network.is_open(site))
 
     def daemon_variables(self, site: Site, url: str) -> dict[str, str]:
         """How an agent finds the daemon. A proxy follows it to a new address by itself."""
         if not self.has_proxy(site):
             return {"THE_LOOP_URL": url, "THE_LOOP_URL_FILE": str(self._layout.launch(site.item) / "url")}
-        same = backends.chosen(self._settings()) == "bubblewrap" and network.daemon_port(url)
+        same = backends.chosen(self.settings()) == "bubblewrap" and network.daemon_port(url)
         return {"THE_LOOP_URL": url if same else PROXY_URL}
 
     def environment(self, site: Site, *, critic: bool = False) -> dict[str, str]:
         """The whole environment of the item's programs. Makes the folders that it names."""
-        agent, packages = self._settings().agent, self._survey().packages
+        agent, packages = self.settings().agent, self._survey().packages
         self._make_folders(site)
         env = {"LANG": "C.UTF-8", **_IN_PROJECT, **packages.variables}
         if site.checkouts:
@@ -118,13 +120,22 @@ class Sandbox:
         else:
             wanted -= _PROXY_NAMES if self.has_proxy(site) else set()
             env |= {"HOME": str(self._layout.home(site.item, critic=critic)), "TMPDIR": TMPDIR}
-            if backends.chosen(self._settings()) == "srt":  # It mounts nothing, and /tmp cannot be written.
+            if backends.chosen(self.settings()) == "srt":  # It mounts nothing, and /tmp cannot be written.
                 env |= dict.fromkeys(("TMPDIR", "CLAUDE_CODE_TMPDIR"), str(self._short_tmp(site)))
         env |= {name: value for name, value in self._environ.items() if name in wanted or name.startswith("LC_")}
         if agent.sandbox != "none":
             env |= self._home_of(site, critic).variables(env) | (network.VARIABLES if self.has_proxy(site) else {})
+        env |= self._repositories_variables(site)
         env["PATH"] = f"{self._layout.bin}{os.pathsep}{self._environ.get('PATH', os.defpath)}"
         return env | {"THE_LOOP_WORK_ITEM": site.item}
+
+    def _repositories_variables(self, site: Site) -> dict[str, str]:
+        """A fork's code gets none of the config's, which may be secret."""
+        short_id = f"loop_{hashlib.sha256(os.fsencode(f'{self._layout.root} {site.item}')).hexdigest()[:10]}"
+        entries = (self.settings().repository(one.repo.name) for one in reversed(site.checkouts) if not one.untrusted)
+        given = {name: str(value) for entry in entries for name, value in entry.env.items()}
+        named = re.compile(r"\$(?:THE_LOOP_ITEM_ID\b|\{THE_LOOP_ITEM_ID\})")
+        return {name: named.sub(short_id, value) for name, value in given.items()} | {"THE_LOOP_ITEM_ID": short_id}
 
     def wrap(
         self,
@@ -142,7 +153,7 @@ class Sandbox:
         A critic has a home of its own, and cannot write the checkouts. Only a harness has a `reach`.
         `offline` is for the daemon's own git and the like, and starts quickest.
         """
-        settings, layout, item = self._settings(), self._layout, site.item
+        settings, layout, item = self.settings(), self._layout, site.item
         if settings.agent.sandbox == "none":
             return list(argv)
         if problem := self.problem(settings):
@@ -173,7 +184,7 @@ class Sandbox:
         return confine(policy(gate), argv)
 
     def _survey(self, settings: Settings | None = None) -> _Survey:
-        settings, last = settings or self._settings(), self._surveyed
+        settings, last = settings or self.settings(), self._surveyed
         if not last or last.until < time.monotonic() or last.settings != settings:
             last = self._surveyed = _Survey(settings, self._layout, self._environ, self._home)
         return last

@@ -16,7 +16,6 @@ from functools import cached_property
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from the_loop.core.model import refs
 from the_loop.core.model.branches import is_own
 from the_loop.core.model.ports import Refused
 from the_loop.core.model.values import Checkout, Site
@@ -196,7 +195,7 @@ class Clone:
             self.notes.update(filters=frozenset(name for name in names if "crypt" not in name))
 
     def exports(self) -> frozenset[str]:
-        return self.notes.read().exports | {f"{refs.spec_dir(self.site.item)}/{n}" for n in (STATE_FILE, LOG_FILE)}
+        return self.notes.read().exports | {f"{self.site.spec_dir}/{n}" for n in (STATE_FILE, LOG_FILE)}
 
     def without_exports(self) -> list[str]:
         return ["--", *(f":(exclude,literal){path}" for path in sorted(self.exports()))]

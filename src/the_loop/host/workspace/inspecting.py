@@ -12,7 +12,7 @@ from the_loop.core.model.events import Inspected
 from the_loop.core.model.ports import Refused, Retry
 from the_loop.core.model.values import Branch, CheckoutState, Command, CommandRun
 from the_loop.host import safe_fs
-from the_loop.host.workspace import documents, outgoing, testing
+from the_loop.host.workspace import documents, outgoing, records, testing
 from the_loop.host.workspace.clone import Changes, Clone, Tips, clone_of, stage
 from the_loop.host.workspace.commands import agents_own, note_leftovers, run_command
 from the_loop.host.workspace.mirror import HEADS
@@ -160,7 +160,9 @@ async def _commit_documents(clone: Clone, tips: Tips, changes: Changes, spec_dir
     await stage(git, paths)
     if not (await git.attempt("diff-index", "--cached", "--quiet", tips.head, "--")).code:
         return False
-    commit = await git.commit(await git("write-tree"), [tips.head], f"Update {spec_dir}")
+    await clone.collect(tips.head)
+    placed = await records.place(clone, tips.head)
+    commit = await git.using(**placed.identity).commit(await git("write-tree"), placed.parents, placed.message)
     await stage(clone.git, paths)
     try:
         await clone.git("update-ref", "-m", "the-loop: documents", "HEAD", commit, tips.head)

@@ -13,7 +13,7 @@ from the_loop.core.model.values import Saved
 from the_loop.gitcli import Git, add_config, config_text, make_git_dir, nul_separated
 from the_loop.host import safe_fs
 from the_loop.host.layout import BORROWS_PUBLISHED
-from the_loop.host.workspace import lending, lfs, submodules
+from the_loop.host.workspace import bringing, lending, lfs, submodules
 from the_loop.host.workspace.bare import TAGS
 from the_loop.host.workspace.clone import SHARED_WITH_PRIVATE_GIT_DIR, USERS_ATTRIBUTES, Clone
 from the_loop.host.workspace.likeness import Likeness
@@ -78,7 +78,9 @@ async def make(clone: Clone, restore: Saved | None) -> None:
     exports = "".join(f"/{path}\n" for path in sorted(clone.exports()))
     (dot_git / "info/exclude").write_bytes(likeness.ignore + f"\n{exports}".encode())
     clone.path.parent.mkdir(exist_ok=True)
+    brought = bringing.read(clone)
     draft.rename(clone.path)
+    bringing.write(clone, brought)
     if likeness.filters and not clone.checkout.untrusted:
         await _apply_filters(clone, likeness.filters, check_out=not (manifest and manifest.head != commit))
 
@@ -151,6 +153,7 @@ def _for_the_agent(clone: Clone, likeness: Likeness) -> dict[str, str]:
         **likeness.for_the_agent,
         **(lfs.filter_settings(published) if lfs.installed(who) else {}),
         "core.attributesFile": str(clone.path / ".git" / USERS_ATTRIBUTES),
+        **{f"the-loop.trailer{n}": line for n, line in enumerate(clone.checkout.conventions.trailers)},
         "user.name": who["GIT_AUTHOR_NAME"],
         "user.email": who["GIT_AUTHOR_EMAIL"],
     }

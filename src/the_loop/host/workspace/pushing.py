@@ -13,7 +13,7 @@ from the_loop.core.model.events import BranchUpdated, Published, Pushed
 from the_loop.core.model.ports import Refused, Retry
 from the_loop.core.model.values import Branch
 from the_loop.gitcli import quoted
-from the_loop.host.workspace import lending, outgoing
+from the_loop.host.workspace import lending, outgoing, records
 from the_loop.host.workspace.clone import Clone, Tips, stage
 from the_loop.host.workspace.mirror import HEADS, base_of, is_local
 from the_loop.host.workspace.signing import signed
@@ -115,21 +115,20 @@ async def publish(clones: list[Clone], effect: Publish) -> Published:
 
 
 async def _with_exports(clone: Clone, head: str, exports: Mapping[str, str]) -> str:
-    """The same commit for the same files, since it takes its parent's date; `head` itself if that has them."""
+    """The same commit for the same files; `head` itself if that has them."""
     git = clone.mirror.git
-    date, tree = (await git("log", "-1", "--format=%ct %T", head, "--")).split()
-    script = os.fsencode(
-        "commit refs/the-loop/draft\nmark :1\n"
-        f"committer {git.env['GIT_COMMITTER_NAME']} <{git.env['GIT_COMMITTER_EMAIL']}> {date} +0000\n"
-        f"data <<END\nRecord the progress of {refs.item_id(clone.site.item)}\nEND\nfrom {head}\n"
-    )
+    script = os.fsencode(f"commit refs/the-loop/draft\nmark :1\ncommitter a <a> 0 +0000\ndata 0\nfrom {head}\n")
     for path, text in sorted(exports.items()):
         script += b"M 100644 inline %b\ndata %d\n%b\n" % (quoted(path).encode(), len(text.encode()), text.encode())
-    # The reset leaves no ref behind.
-    script += b'\nget-mark :1\nls :1 ""\nreset refs/the-loop/draft\n\n'
-    commit, _, _, new_tree = (await git("fast-import", "--quiet", stdin=script)).split()
+    # Only its tree is wanted, and the reset leaves no ref behind.
+    script += os.fsencode(f'\nls :1 ""\nls {head} ""\nreset refs/the-loop/draft\n\n')
+    _, _, tree, _, _, before = (await git("fast-import", "--quiet", stdin=script)).split()
+    if tree == before:
+        return head
+    placed = await records.place(clone, head)
+    commit = await git.using(**placed.identity).commit(tree, placed.parents, placed.message)
     clone.notes.update(collected=clone.notes.read().collected | {commit})
-    return head if new_tree == tree else commit
+    return commit
 
 
 async def _follow(clone: Clone, tips: Tips, branch: Branch, exports: Mapping[str, str]) -> bool:

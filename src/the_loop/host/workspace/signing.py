@@ -1,5 +1,6 @@
-"""Signing an agent's commits on their way out, so that no key enters the sandbox. Their files stay the same."""
+"""Signing an agent's commits, and signing them off, on their way out. No key enters the sandbox."""
 
+from the_loop.host.workspace import records
 from the_loop.host.workspace.clone import Clone
 
 _FIELDS = ("%H", "%T", "%P", "%an", "%ae", "%aI", "%cI", "%B")
@@ -9,7 +10,7 @@ async def signed(clone: Clone, commit: str) -> str:
     """The commit, with all of the item's own before it signed. Each is signed once, so a repeat gives the same."""
     mirror, notes = clone.mirror, clone.notes.read()
     git = mirror.git.signing(mirror.user())
-    if git.signs == "never":
+    if git.signs == "never" and not records.sign_off(clone):
         return commit
     ours = notes.pushed | notes.base_merges
     others = {sha for name, sha in (await mirror.branches()).items() if sha not in ours or name == clone.repo.base}
@@ -25,8 +26,10 @@ async def signed(clone: Clone, commit: str) -> str:
         if sha in copies or (sha in done and parents == listed.split()):
             continue
         author = git.using(GIT_AUTHOR_NAME=name, GIT_AUTHOR_EMAIL=email, GIT_AUTHOR_DATE=written)
-        copy = await author.using(GIT_COMMITTER_DATE=committed).signed_commit(tree, parents, message.rstrip("\n"))
-        if not copy:
+        author, words = author.using(GIT_COMMITTER_DATE=committed), records.with_trailers(clone, message).rstrip("\n")
+        if records.sign_off(clone):
+            copy = await author.commit(tree, parents, words)
+        elif not (copy := await author.signed_commit(tree, parents, words) or ""):
             return commit
         if copy != sha:
             copies[sha] = copy

@@ -35,8 +35,10 @@ class Template(msgspec.Struct, frozen=True):
     with_own_path: list[bytes]  # Those of FILES that name the template's folder.
 
 
-def differs_by_item(commands: Sequence[Command]) -> bool:
-    return any(_ITEM_VARIABLES.decode() in command.line for command in commands)
+def differs_by_item(clone: Clone, commands: Sequence[Command]) -> bool:
+    """Any program that set-up runs may read a variable of `env` that holds the item's id."""
+    variables = clone.sandbox.settings().repository(clone.repo.name).env.values()
+    return any(_ITEM_VARIABLES.decode() in str(text) for text in (*variables, *(one.line for one in commands)))
 
 
 async def build(
@@ -66,7 +68,7 @@ async def build(
     made = {place: await asyncio.to_thread(_made, place, before[place]) for place in places}
     installed = [path for path in made[clone.path] if not path.startswith(".git/")]
     suspects = read if known else sources
-    per_item = differs_by_item(commands) or await asyncio.to_thread(_mention_item, clone.path, suspects)
+    per_item = differs_by_item(clone, commands) or await asyncio.to_thread(_mention_item, clone.path, suspects)
     # A copy stands for a run only if the run's work lies in new files of the checkout.
     whole = bool(installed) and not (per_item or started_service or changes.edited)
     whole = whole and (await clone.tips()).head == commit

@@ -61,7 +61,7 @@ class Templates:
         """
         async with self._current(clone, commands, commit) as stored:
             if not stored:
-                return Warmth(None, template.differs_by_item(commands))
+                return Warmth(None, template.differs_by_item(clone, commands))
             made = stored.template
             fits = made.whole and bool(commit) and not await made.inputs.changed_by(clone.mirror.git, commit)
             draft = clone.private_git_dir / "installing"

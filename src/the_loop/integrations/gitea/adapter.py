@@ -16,7 +16,7 @@ from the_loop.integrations.gitea.editors import Editors
 from the_loop.integrations.gitea.labels import Labels
 from the_loop.integrations.gitea.pulls import Pulls
 from the_loop.integrations.gitea.reviews import Reviews
-from the_loop.integrations.shared import markup
+from the_loop.integrations.shared import entries, markup
 from the_loop.integrations.shared.checks import GATES
 from the_loop.integrations.shared.closing import TicketLink
 from the_loop.integrations.shared.context import Context
@@ -229,6 +229,10 @@ class Adapter(Tickets, Forge):
     async def mark_ready(self, topic: Topic) -> Topic:
         await self._change_pull(topic, {"title": (await self.topic(topic.ref)).title})
         return await self.pull(topic.ref)
+
+    async def request_reviews(self, topic: Topic, reviewers: Sequence[str]) -> None:
+        project, path = self._context.projects.of(topic.ref), f"/pulls/{refs.key_of(topic.ref)}/requested_reviewers"
+        await self._api.call(project, "POST", path, entries.reviewers_and_teams(reviewers))
 
     async def set_status(self, status: SetGateStatus) -> None:
         """Where the status is required and cannot be set, the merge is refused and says so."""

@@ -23,7 +23,7 @@ from the_loop.integrations.github import (
 from the_loop.integrations.github.api import Api
 from the_loop.integrations.github.checks import Checks
 from the_loop.integrations.github.repos import UNAVAILABLE, Repositories
-from the_loop.integrations.shared import markup
+from the_loop.integrations.shared import entries, markup
 from the_loop.integrations.shared.closing import TicketLink
 from the_loop.integrations.shared.context import Context
 from the_loop.integrations.shared.entries import (
@@ -188,6 +188,10 @@ class Adapter(Tickets, Forge):
 
     async def mark_ready(self, topic: Topic) -> Topic:
         return await pulls.mark_ready(self._repos.of(topic.ref), topic)
+
+    async def request_reviews(self, topic: Topic, reviewers: Sequence[str]) -> None:
+        path = f"/pulls/{refs.key_of(topic.ref)}/requested_reviewers"
+        await self._repos.of(topic.ref).call("POST", path, entries.reviewers_and_teams(reviewers))
 
     async def set_status(self, status: SetGateStatus) -> None:
         await pulls.set_status(self._repos.of(status.ref), status)

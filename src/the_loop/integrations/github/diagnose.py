@@ -8,7 +8,7 @@ from the_loop.core.model.ports import Diagnosis
 from the_loop.core.model.services import DEFAULT
 from the_loop.core.model.settings import Settings
 from the_loop.errors import LoopError
-from the_loop.integrations.github import wire
+from the_loop.integrations.github import merge_rules, wire
 from the_loop.integrations.github.api import Api
 from the_loop.integrations.github.webhooks import SPEECH
 
@@ -44,6 +44,7 @@ async def repository(api: Api, name: str) -> list[Diagnosis]:
         return [(name, False, f"GitHub does not show it ({reply.message}). Check the name and the token's access.")]
     repo = reply.read(wire.Repo)
     rows = [(name, *await _rights(api, settings, name, repo)), (f"{name} checks", *await _checks(api, name, repo))]
+    rows.append((f"{name} merging", *await merge_rules.diagnose(api, name, repo)))
     if settings.webhooks.gh_webhook.enabled and not settings.github.app:
         rows.append((f"{name} webhook", *await _hook(api, name)))
     return rows

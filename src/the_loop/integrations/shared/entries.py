@@ -153,3 +153,9 @@ class Unusable(Struct):
 
 
 News = Spoken | Deleted | Changed | Removed | Checked | Nudge | Unusable
+
+
+def reviewers_and_teams(names: Sequence[str]) -> dict[str, list[str]]:
+    """As the forges that share GitHub's API take a request for reviews."""
+    teams = [name.partition("/")[2] for name in names if "/" in name]
+    return {"reviewers": [name for name in names if "/" not in name], "team_reviewers": teams}

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from the_loop.core.model.effects import OpenPull, ReadPull, ReadReview, SetClosing
+from the_loop.core.model.effects import OfferPull, OpenPull, ReadPull, ReadReview, SetClosing
 from the_loop.core.model.events import ClosesEarly, Event, MergeAnswered, PullOpened, PullProposed, PullSeen, ReviewRead
 from the_loop.core.model.ports import Refused
 from the_loop.core.model.values import Objection, Pull
-from the_loop.core.text.visible import visible
+from the_loop.core.text.visible import plain, visible
 from the_loop.integrations.shared import markup, merging
 from the_loop.integrations.shared.connection import Connection
 from the_loop.integrations.shared.entries import Comment, Kind, Topic
@@ -29,14 +29,26 @@ async def open_pull(to: Connection, effect: OpenPull, marker: str) -> Sequence[E
         except Refused:
             if not (found := await _open_on(to, repo, branch.remote)):
                 raise
+    retitled = bool(effect.last_title) and plain(found.title) not in ("", effect.last_title, title)
+    title = found.title if retitled else title
     if found.title and (found.title, found.text) != (title, text):
         await forge.edit_pull(found, title, text)
     found.title, found.text = title, text
     if found.as_pull.draft and not effect.draft:
         found = await forge.mark_ready(found)
     pull = found.as_pull
-    pull = replace(pull, title=title, branch=pull.branch or branch.remote, head=pull.head or branch.head)
-    return [PullOpened(effect.request, pull, branch.local)]
+    pull = replace(pull, title=plain(title), branch=pull.branch or branch.remote, head=pull.head or branch.head)
+    return [PullOpened(effect.request, pull, branch.local, retitled)]
+
+
+async def offer(to: Connection, effect: OfferPull) -> Sequence[Event]:
+    found = await to.forge.pull(effect.ref)
+    if found.open and found.as_pull.draft:
+        await to.forge.mark_ready(found)
+    # A forge refuses the whole request if its author is among them.
+    if found.open and (others := [name for name in effect.reviewers if name.lower() != found.author.id.lower()]):
+        await to.forge.request_reviews(found, others)
+    return []
 
 
 async def _open_on(to: Connection, repo: Project, branch: str) -> Topic | None:

@@ -169,6 +169,9 @@ class Forge(Service, Protocol):
 
     async def mark_ready(self, topic: Topic) -> Topic: ...
 
+    async def request_reviews(self, topic: Topic, reviewers: Sequence[str]) -> None:
+        """Each is a login, or `org/team`."""
+
     async def set_status(self, status: SetGateStatus) -> None: ...
 
     async def can_write(self, project: Project, login: str) -> bool:

@@ -53,6 +53,8 @@ class Tracker:
                 return await tickets.confirm(to, effect.ref)
             case effects.OpenPull():
                 return await pulls.open_pull(to, effect, await comments.marker(effect.ref, effect.branch.remote))
+            case effects.OfferPull():
+                return await pulls.offer(to, effect)
             case effects.SetClosing():
                 return await pulls.set_closing(to, effect)
             case effects.ReadPull():

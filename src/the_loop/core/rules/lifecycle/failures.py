@@ -35,7 +35,7 @@ def _tell_who_asked(draft: DecisionBuilder, effect: f.Effect, reason: str) -> bo
             draft.answer(Verb(effect.request), reason, ok=False)
         case f.PostComment() if not _is_new_request(draft, effect):
             _on_post_refused(draft, effect, reason)
-        case f.LeaveQueue():
+        case f.LeaveQueue() | f.OfferPull():
             draft.announce(reason)
         case f.JoinRoom():
             draft.refuse(effect.said.origin, "room-unreachable", reason)

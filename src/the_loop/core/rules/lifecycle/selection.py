@@ -9,10 +9,10 @@ from the_loop.core.model import refs
 from the_loop.core.model.effects import ReadChecklist, ReadRepos
 from the_loop.core.model.events import ChecklistRead, ReposRead, Ticked
 from the_loop.core.model.item import Selecting
-from the_loop.core.model.values import Checkout, Origin, Revision
+from the_loop.core.model.values import Origin, Revision
 from the_loop.core.rules.lifecycle import transitions
 from the_loop.core.rules.user_command import UserCommand
-from the_loop.core.rules.workspace import checkouts
+from the_loop.core.rules.workspace import checkouts, conventions
 from the_loop.core.text import for_people
 from the_loop.process import selection
 from the_loop.process.clause import items_read
@@ -117,7 +117,7 @@ def _freeze(draft: DecisionBuilder, selecting: Selecting, ticks: dict[str, bool]
 def on_repos_read(draft: DecisionBuilder, read: ReposRead) -> None:
     item = draft.item
     if item.run.selecting and item.run.selecting.execute:
-        checkouts.add(draft, tuple(Checkout(repo, transitions.branch_in(item.ref, repo.name)) for repo in read.repos))
+        checkouts.add(draft, tuple(conventions.checkout_of(draft, repo) for repo in read.repos))
         _go(draft, item.run.selecting)
 
 

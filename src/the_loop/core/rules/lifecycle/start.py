@@ -21,11 +21,11 @@ from the_loop.core.model.events import (
     TicketRead,
 )
 from the_loop.core.model.item import Backlog, Item, LinkedPull, Run
-from the_loop.core.model.values import Checkout, Ticket
+from the_loop.core.model.values import Ticket
 from the_loop.core.rules.agent import sessions
 from the_loop.core.rules.lifecycle import backlog, ending, states, steering, transitions
 from the_loop.core.rules.user_command import UserCommand
-from the_loop.core.rules.workspace import checkouts
+from the_loop.core.rules.workspace import checkouts, conventions
 from the_loop.core.text import for_people
 from the_loop.errors import UsageError
 from the_loop.process import catalog
@@ -110,14 +110,13 @@ def take_up(draft: DecisionBuilder, ticket: Ticket) -> None:
         draft.do(ConfirmState(item.ref))
     else:  # Starting a local ticket again is how it is reopened.
         item.ticket_state.is_closed = False
-    branch, pull = transitions.branch_in(item.ref, ticket.repo.name), ticket.pull
-    checkout = Checkout(ticket.repo, branch)
+    checkout, pull = conventions.checkout_of(draft, ticket.repo), ticket.pull
     if pull:
         repo = replace(ticket.repo, base=pull.base or ticket.repo.base)
         if item.run.verb == "review":
-            checkout = Checkout(repo, branch, refs.pull_source(pull.ref), untrusted=pull.fork)
+            checkout = replace(checkout, repo=repo, source=refs.pull_source(pull.ref), untrusted=pull.fork)
         else:
-            checkout = Checkout(repo, pull.branch, f"refs/heads/{pull.branch}")
+            checkout = replace(checkout, repo=repo, branch=pull.branch, source=f"refs/heads/{pull.branch}")
         own_branch = "" if item.run.verb == "review" else pull.branch
         # Work from an earlier run may lack what has been pushed since, so it is made to catch up.
         pushed = "" if item.workspace.checkouts else pull.head

@@ -127,7 +127,7 @@ def context(draft: DecisionBuilder) -> assignment.Context:
     return assignment.Context(
         ref=item.ref,
         item_id=refs.item_id(item.ref),
-        spec_dir=refs.spec_dir(item.ref),
+        spec_dir=item.site.spec_dir,
         selections=item.run.selections,
         test_command=test_command(draft, item.workspace.checkouts[0].repo.name),
         local=not draft.can.hosted,
@@ -161,8 +161,11 @@ def setup_command(draft: DecisionBuilder, repo: str) -> str:
 def exports(draft: DecisionBuilder, item: Item) -> dict[str, str]:
     if not draft.graph.exports:
         return {}
-    files = {**export.files(record.state_of(item, draft.graph)), **item.run.critic_reports}
-    return {f"{refs.spec_dir(item.ref)}/{name}": text for name, text in files.items()}
+    files = {
+        **export.files(record.state_of(item, draft.graph)),
+        **{name: export.as_written(text) for name, text in item.run.critic_reports.items()},
+    }
+    return {f"{item.site.spec_dir}/{name}": text for name, text in files.items()}
 
 
 def exports_at(draft: DecisionBuilder, node: Node) -> dict[str, str]:
@@ -209,12 +212,6 @@ def show_checklist(draft: DecisionBuilder, selecting: Selecting, move: bool = Fa
     offered = selection.rows(draft.graph, selecting.options)
     rows = tuple(replace(row, ticked=selecting.ticks.get(row.key, row.ticked)) for row in offered)
     draft.chat(for_people.CHOOSE_PHASES, selecting.tag, (Button("Execute", "execute", selecting.version),), rows, move)
-
-
-def branch_in(item: str, repo: str) -> str:
-    """Tickets of different repositories share numbers, so a branch away from home names its ticket's repository."""
-    home = refs.repo_of(item)
-    return f"loop/{refs.item_id(item)}" if home in ("", repo) else f"loop/{home.replace(':', '/')}/{refs.item_id(item)}"
 
 
 def gate_buttons(gate: Gate) -> tuple[Button, ...]:

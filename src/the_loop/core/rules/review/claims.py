@@ -1,7 +1,6 @@
 """`graph complete` is a claim. The daemon inspects the work, publishes what passed, and only then moves on."""
 
 from the_loop.core.builder import DecisionBuilder
-from the_loop.core.model import refs
 from the_loop.core.model.effects import Inspect, OpenPull, Publish
 from the_loop.core.model.events import Claim, Inspected, Published
 from the_loop.core.model.item import PendingCheck
@@ -69,7 +68,7 @@ def _inspect(draft: DecisionBuilder, claims: list[Claim], began: float) -> None:
         Inspect(
             item.site,
             item.run.pending_check.round,
-            spec_dir=refs.spec_dir(item.ref) if any(node.documents for node in draft.graph.nodes) else "",
+            spec_dir=item.site.spec_dir if any(node.documents for node in draft.graph.nodes) else "",
             commands=requirements.commands(draft),
             catch_up=heads.behind_remote(draft),
             settled=tuple(branch.head for branch in item.gate.branches) if item.gate else (),

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.commands import people, reading
 from the_loop.core.model import record, refs
-from the_loop.core.model.effects import CloseTicket
+from the_loop.core.model.effects import CloseTicket, OfferPull, ReadPull
 from the_loop.core.model.events import CommentReceived, Posted
 from the_loop.core.model.item import Gate, PendingCheck
 from the_loop.core.model.settings import GateRule
@@ -29,6 +31,7 @@ def ask(draft: DecisionBuilder, check: PendingCheck) -> None:
     gate.first, item.review.gates_opened = item.review.gates_opened == 0, item.review.gates_opened + 1
     gate.text = for_people.review_request(item, node, gate, check, _rule(draft, node.id), _warnings(draft, gate))
     _note_bases(draft, gate, check)
+    _offer_pulls(draft, gate)
     item.gate = gate
     gate.verdict = showing.for_request(draft)
     if gate.branches:
@@ -49,6 +52,16 @@ def _point_to_request(draft: DecisionBuilder, gate: Gate, place: str) -> None:
     for service, ref in {refs.service_of(ref): ref for ref in reversed(urls)}.items():
         if service != refs.service_of(place):
             draft.post(for_people.request_is_elsewhere(place, urls[place]), gate.tag, ref)
+
+
+def _offer_pulls(draft: DecisionBuilder, gate: Gate) -> None:
+    """Once each, so that a reviewer who was taken off, or a draft that a person made, stays so."""
+    for linked in (one for one in draft.item.open_pulls if one.pull.ref in gate.commits and one.linked_by == "created"):
+        reviewers = draft.settings.repository(heads.repo_name(draft, linked)).reviewers
+        if draft.can.hosted and not linked.offered and (reviewers or linked.held_as_draft):
+            linked.pull = replace(linked.pull, draft=False)
+            draft.do(OfferPull(linked.pull.ref, reviewers), ReadPull(linked.pull.ref))
+        linked.offered, linked.held_as_draft = True, False
 
 
 def _warnings(draft: DecisionBuilder, gate: Gate) -> list[str]:

@@ -116,6 +116,10 @@ def _checkout(draft: DecisionBuilder, state: CheckoutState) -> list[str]:
     elif state.changed and _delivers(draft) and draft.can.hosted:
         linked = heads.pull_of(draft, Branch(state.repo, state.branch, ""))
         carried = any(one.pull.head == state.head and one.pull.state != "closed" for one in draft.item.pulls)
-        if (linked.pull.draft and linked.linked_by == "created") if linked else not carried:
+        if (
+            (linked.pull.draft and linked.linked_by == "created" and not linked.held_as_draft)
+            if linked
+            else not carried
+        ):
             missing.append(for_agents.NEEDS_PULL.format(branch=state.branch, repo=state.repo))
     return missing

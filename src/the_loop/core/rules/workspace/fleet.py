@@ -1,7 +1,6 @@
 """An item on a fleet worker: its checkpoints, its wait for a worker that is away, and its move to another."""
 
 from the_loop.core.builder import DecisionBuilder
-from the_loop.core.model import refs
 from the_loop.core.model.effects import Checkpoint, Evict, Inspect, Probe, Push
 from the_loop.core.model.events import (
     Assigned,
@@ -100,7 +99,7 @@ def _leave(draft: DecisionBuilder, wait: bool) -> None:
     at_work = bool(session.launch) and item.workspace.state != "none"
     draft.abandon("agent")
     _abandon_workspace(draft)
-    draft.do(Evict(item.site, refs.spec_dir(item.ref), session.launch))
+    draft.do(Evict(item.site, item.site.spec_dir, session.launch))
     assignment.fenced[item.workspace.worker] = (
         [saved.commit for saved in item.workspace.saved] if item.workspace.paths else None
     )

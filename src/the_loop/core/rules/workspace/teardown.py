@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from the_loop.core.builder import DecisionBuilder
-from the_loop.core.model import refs
 from the_loop.core.model.effects import Probe, Retire, StopAgent, Sweep
 from the_loop.core.model.events import AgentStopped, Retired
 from the_loop.core.model.item import Teardown
@@ -50,7 +49,7 @@ def converge(draft: DecisionBuilder) -> None:
     step, site = workspace.teardown[0], item.site
     workspace.tearing = step != "sweep"
     if step in ("save", "remove"):
-        return draft.do(Retire(site, refs.spec_dir(item.ref), remove=step == "remove"))
+        return draft.do(Retire(site, item.site.spec_dir, remove=step == "remove"))
     assert launch is not None
     if step == "stop":
         sessions.become(draft, "stopping")
