@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from the_loop.core.text.quoting import fenced, one_line
 
+SHOWN_LINES = 25
+
 # What a verdict waits for. Each is a clause.
 PAUSED = "the item is paused"
 TICKET_CLOSED = "the ticket is closed"
@@ -88,6 +90,12 @@ def restores(pull: str, base: str, commits: Sequence[str]) -> str:
     return f"⚠️ **{base} was rewritten.** Merging {pull} would bring back what was removed from it:\n\n{listed}{more}"
 
 
+def last_lines(output: str) -> str:
+    """People get the end of a test run's output, and the agent all that was kept."""
+    lines = output.strip().splitlines()
+    return "\n".join(["…", *lines[-SHOWN_LINES:]] if len(lines) > SHOWN_LINES else lines)
+
+
 def fails_with_base(pull: str, base: str, command: str, tail: str) -> str:
     return f"{pull} was approved, but `{command}` fails once it is merged with {base}.\n\n{fenced(tail)}".strip()
 
@@ -102,4 +110,4 @@ def base_went_red(base: str, commit: str, command: str, tail: str) -> str:
     cause = (
         "Others kept moving it, or part of a tested batch was called off, so this result was tested only afterwards."
     )
-    return f"🔴 **{base} fails `{command}`** at `{commit[:7]}`. {cause}\n\n{fenced(tail)}".strip()
+    return f"🔴 **{base} fails `{command}`** at `{commit[:7]}`. {cause}\n\n{fenced(last_lines(tail))}".strip()

@@ -36,10 +36,13 @@ async def merge(effect: Merge, environ: Mapping[str, str]) -> MergeAnswered:
             return MergeAnswered(effect.ref, "head-moved", f"{name} is no longer at the approved commit.")
         if effect.base not in ("", base):
             return MergeAnswered(effect.ref, "base-moved", f"{repo.base} has moved since this was tested.")
-        tree, conflicts = await git.merged_tree(base, head)
-        if conflicts:
-            return MergeAnswered(effect.ref, "conflicts", f"{', '.join(conflicts[:10])} changed on {repo.base} too.")
-        merged = await methods.result(git, UserConfig(environ, repo.url), effect, base, tree)
+        merged = head
+        if effect.method or not await git.contains(head, base):
+            tree, conflicts = await git.merged_tree(base, head)
+            if conflicts:
+                paths = ", ".join(conflicts[:10])
+                return MergeAnswered(effect.ref, "conflicts", f"{paths} changed on {repo.base} too.")
+            merged = await methods.result(git, UserConfig(environ, repo.url), effect, base, tree)
         if obstacle := await _advance(git, worktrees, base_ref, base, merged):
             return MergeAnswered(effect.ref, "wait", obstacle)
     if branch_ref != base_ref and branch_ref not in worktrees.values():

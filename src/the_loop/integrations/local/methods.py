@@ -23,8 +23,6 @@ class _Commit(NamedTuple):
 
 async def result(git: Git, user: UserConfig, effect: Merge, base: str, tree: str) -> str:
     git, head = git.signing(user), effect.branch.head
-    if effect.method is None and await git.contains(head, base):
-        return head
     if effect.method in (None, "merge"):
         return await git.commit(tree, [base, head], f"Merge {effect.branch.remote}: {effect.title}")
     commits = await _commits(git, base, head)

@@ -257,7 +257,8 @@ def _send_back(draft: DecisionBuilder, linked: LinkedPull, command: str, tail: s
         return setbacks.note(draft, linked, "final", about_merging.BREAKS_BASE.format(command=command, base=base))
     linked.broke_base = pull.head
     failure = about_merging.fails_with_base(refs.short(pull.ref), base, command, tail)
-    draft.announce(f"{failure}\n\n{about_merging.BACK_TO_AGENT}")
+    in_brief = about_merging.fails_with_base(refs.short(pull.ref), base, command, about_merging.last_lines(tail))
+    draft.announce(f"{in_brief}\n\n{about_merging.BACK_TO_AGENT}")
     transitions.close_gate(draft, about_merging.SENT_BACK)
     preface = about_merging.for_culprit(failure, base, linked.local_branch)
     transitions.send_to(draft, gates.author_of(draft, draft.node), "voided", preface=preface)
