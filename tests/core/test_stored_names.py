@@ -11,12 +11,12 @@ from the_loop.core.model.item import Lifecycle
 
 EVENTS = """
 AccessRead AgentStarted AgentStopped AllPausedChanged Assigned BaseRenamed BlockerChanged BlockerSeen BranchUpdated
-Brief CeilingReached ChecklistRead Checkpointed Claim CloseOwnTicket Closed ClosesEarly Combined CombinedTested
-CreatePull CriticReported DeadlinePassed DelegateDone Delegated Delivered EffectFailed EffectStalled Event Evicted
-Forced GraphsRead HostsRefused Ignored Inspected MergeAnswered Moved ParentEnded PermissionAsked PlaceNeeded
-PlaceOffered Posted Prepared Probed Published PullOpened PullProposed PullSeen PullTouched PushPull Pushed Question
-QueueChanged Remark Reopened ReposRead Retired ReviewRead RoomJoined RuleFailed Said ShowTicket Shown Signal Ticked
-TicketEdited TicketGone TicketOpened TicketRanked TicketRead Unmarked Verb WorkerSeen
+Brief CeilingReached ChecklistRead CheckoutsMoved Checkpointed Claim CloseOwnTicket Closed ClosesEarly Combined
+CombinedTested CreatePull CriticReported DeadlinePassed DelegateDone Delegated Delivered EffectFailed EffectStalled
+Event Evicted Forced GraphsRead HostsRefused Ignored Inspected MergeAnswered Moved ParentEnded PermissionAsked
+PlaceNeeded PlaceOffered Posted Prepared Probed Published PullOpened PullProposed PullSeen PullTouched PushPull Pushed
+Question QueueChanged Remark Reopened ReposRead Retired ReviewRead RoomJoined RuleFailed Said ShowTicket Shown Signal
+Ticked TicketEdited TicketGone TicketOpened TicketRanked TicketRead Unmarked Verb WorkerSeen
 """
 EFFECTS = """
 AgentEffect ChatAdopt ChatEffect ChatPost ChatReact ChatReply ChatStatus Checkpoint CloseTicket CombineChanges

@@ -31,15 +31,16 @@ async def _send(clone: Clone, commit: str, wanted: str) -> str:
     repo, mirror = clone.repo, clone.mirror
     if wanted == repo.base or clone.checkout.untrusted:
         raise Refused("the-loop pushes neither to the base branch nor to a fork. Describe the change in a comment.")
-    known = await mirror.branches()
-    if not is_local(repo) and unblocked(wanted, known) not in known:  # A pull request follows, and needs the base.
+    branches = await mirror.branches()
+    if not is_local(repo) and unblocked(wanted, branches) not in branches:  # Its pull request will need the base.
         await mirror.fetch(repo)
-    base_of(repo, await mirror.git.refs("--heads"))
+        branches = await mirror.branches()
+    base_of(repo, {HEADS + name: sha for name, sha in branches.items()})
     await outgoing.clear_the_way(clone, commit)
     for fresh in (False, True):
         if fresh:
             await mirror.fetch(repo)
-        branches = await mirror.branches()
+            branches = await mirror.branches()
         current = branches.get(remote := unblocked(wanted, branches), "")
         if current and not await may_replace(clone, remote, current, commit):
             if not fresh:
