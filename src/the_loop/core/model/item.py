@@ -428,10 +428,6 @@ class Item(Part):
         return self.gate.approved if self.gate else None
 
     @property
-    def landing(self) -> Approved | None:
-        return self.approved
-
-    @property
     def pulls(self) -> list[LinkedPull]:
         return self.run.pulls
 

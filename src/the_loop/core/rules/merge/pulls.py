@@ -55,7 +55,9 @@ def on_pushed(draft: DecisionBuilder, pushed: Pushed) -> None:
     checkout, linked = heads.checkout_of(draft, branch.repo), heads.pull_of(draft, branch)
     if isinstance(verb, CreatePull) and checkout:
         last = linked is None or linked is item.open_pulls[-1]
-        draft.do(OpenPull(item.ref, verb.request, checkout.repo, branch, verb.title.strip(), verb.body, closes=last))
+        as_draft = draft.settings.repository(branch.repo).draft_pull_requests and not (linked and linked.offered)
+        title, last_title = verb.title.strip(), linked.own_title if linked else ""
+        draft.do(OpenPull(item.ref, verb.request, checkout.repo, branch, title, verb.body, last, as_draft, last_title))
     else:
         draft.answer(verb, for_agents.pushed(branch, linked.pull if linked else None))
 
@@ -67,6 +69,8 @@ def on_opened(draft: DecisionBuilder, opened: PullOpened) -> None:
         linked.pull = replace(linked.pull, title=pull.title, draft=pull.draft, state="open")
     else:
         linked = _adopt(draft, LinkedPull(pull, "created", opened.local_branch, pushed=pull.head))
+    linked.own_title = linked.own_title if opened.retitled else pull.title
+    linked.held_as_draft = bool(opened.request) and pull.draft
     if not opened.request:
         return claims.arrive(draft)
     delegated = not item.ended and delegates.hand_over(draft, linked)
