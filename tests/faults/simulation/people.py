@@ -180,6 +180,7 @@ class People:
                 self._dismiss(origin.place)
             case "withdraw" if origin.surface == "github":
                 self.tracker.deleted.add(origin.id)
+                sim.invariants.unanswered.pop(origin.id, None)  # There is nothing left to reply to.
                 self._take_back(approval, e.Ignored(origin, "deleted-comment"))
             case "object" if on_github:
                 self.object_to(pull, sim.pick("wanda", "mallory"))
