@@ -229,7 +229,8 @@ class Campaign:
         await asyncio.sleep(1.5)
         for process in self.side.processes():
             with contextlib.suppress(ProcessLookupError):
-                resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (hard, hard))
+                _, own = resource.prlimit(process.pid, resource.RLIMIT_FSIZE)  # An agent's has a ceiling.
+                resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (own, own))
 
     async def clock(self):
         await self.side.ready()
