@@ -20,7 +20,7 @@ from the_loop.core.model import events
 from the_loop.core.model.effects import View
 from the_loop.core.model.item import AgentSession, Escalation, Status, Workspace
 from the_loop.core.model.ports import Retry
-from the_loop.core.model.values import Message, Usage
+from the_loop.core.model.values import Message, RefusedHost, Usage
 from the_loop.dashboard.auth import LINK_SECONDS
 
 HOSTILE = '<script>alert(1)</script> <img src=x onerror="alert(2)">'
@@ -258,6 +258,17 @@ async def test_a_permission_prompt_is_shown_whole_and_answered(world, browser, v
     assert not (await press(browser, ticket, verb, version=number + 1))["ok"]
     assert (await press(browser, ticket, verb, version=number))["ok"]
     assert (await asked).ok == (verb == "allow")
+
+
+async def test_a_refused_host_is_shown_and_allowed_for_the_repository(world, browser):
+    ticket = await world.ticket()
+    refused = events.HostsRefused((RefusedHost("docs.test"),))
+    await world.daemon.engine.submit([events.Input("refusal", ticket.ref, refused)])
+    (number,) = await until(lambda: ticket.item.requests)
+    assert "Always in this repository" in await read(browser, page_of(ticket.ref))
+    assert not (await press(browser, ticket, "allow always", version=number + 1))["ok"]
+    assert "`docs.test` for all of octo/hello" in (await press(browser, ticket, "allow always", version=number))["text"]
+    await ticket.agent.hears("allowed docs.test")
 
 
 async def test_an_item_in_trouble_says_why_and_offers_the_way_on(world, browser):

@@ -105,7 +105,6 @@ class Claude(Harness):
         context.write(".claude/.claude.json", account | answers)
         env |= {"CLAUDE_CONFIG_DIR": str(context.home / ".claude"), "DISABLE_AUTOUPDATER": "1"}
         env["CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"] = "1"  # It would try GitHub at every start.
-        env["CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"] = "1"  # Each item would clone it from GitHub.
         return env | ({"ANTHROPIC_API_KEY": ""} if refused else {}) | {"CLAUDE_CODE_DISABLE_FEEDBACK_SURVEY": "1"}
 
     def waiting(self, home: Path) -> bool:

@@ -74,7 +74,7 @@ def answer(draft: DecisionBuilder, order: UserCommand, host: hosts.Host, note: s
         if item.needs_host(name) and allowed and not known.asked and not item.paused:
             transitions.close_halt(draft, for_people.WENT_ON)
             transitions.send_to(draft, draft.graph.node(item.run.escalation.node), "resumed", order.by)
-    elif item.needs_host(name) or (draft.session.live and sessions.owes_work(draft)):
+    elif item.run.question or (draft.session.live and sessions.owes_work(draft)):
         item.run.question = "" if item.needs_host(name) else item.run.question
         told = about_hosts.TO_AGENT_ALLOWED if allowed else about_hosts.TO_AGENT_DENIED
         draft.tell(told.format(by=order.by, host=name, note=note).strip())
