@@ -21,6 +21,7 @@ from the_loop.integrations.shared.checks import GATES
 from the_loop.integrations.shared.closing import TicketLink
 from the_loop.integrations.shared.context import Context
 from the_loop.integrations.shared.entries import (
+    Changed,
     Comment,
     Commit,
     Cursor,
@@ -29,6 +30,7 @@ from the_loop.integrations.shared.entries import (
     Kind,
     Marking,
     News,
+    Nudge,
     Page,
     Topic,
 )
@@ -49,6 +51,7 @@ class Adapter(Tickets, Forge):
         self._context, self._api = context, Api(context)
         self._checks, self._pulls, self._labels = Checks(self._api), Pulls(self._api), Labels(self._api)
         self._editors = Editors(context)
+        self._being_merged: set[str] = set()  # Tickets.
 
     async def aclose(self) -> None:
         await self._api.aclose()
@@ -102,7 +105,14 @@ class Adapter(Tickets, Forge):
         return webhook.is_signed(secret, headers, body)
 
     def webhook(self, headers: Headers, body: bytes) -> Iterable[News]:
-        return list(webhook.read(self._context, self._editors, self._checks, headers, body))
+        """Gitea tells of a ticket's close before the merge that caused it. A poll puts the two in order."""
+        return [
+            Nudge(news.topic.ref) if isinstance(news, Changed) and self._is_closed_by_us(news) else news
+            for news in webhook.read(self._context, self._editors, self._checks, headers, body)
+        ]
+
+    def _is_closed_by_us(self, news: Changed) -> bool:
+        return news.action == "closed" and news.topic.ref in self._being_merged
 
     # Tickets.
 
@@ -242,7 +252,11 @@ class Adapter(Tickets, Forge):
         await self._api.call(project, "POST", f"/statuses/{status.commit}", body, allow=(403, 404, 423))
 
     async def merge(self, request: Merge, link: TicketLink) -> MergeAnswered:
-        return await merging.merge(self, self._api, self._pulls, request, link)
+        self._being_merged.add(request.ticket)
+        try:
+            return await merging.merge(self, self._api, self._pulls, request, link)
+        finally:
+            self._being_merged.discard(request.ticket)
 
     def _where(self, ref: str) -> tuple[Project, str]:
         return self._context.projects.of(ref), f"/issues/{refs.key_of(ref)}"

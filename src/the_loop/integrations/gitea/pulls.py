@@ -12,7 +12,7 @@ from the_loop.integrations.shared.entries import Topic
 from the_loop.integrations.shared.recent import Recent
 
 SECOND_LOOKS = (0.2, 0.3, 0.5, 1)  # Most checks take less than a second.
-CHECKING_SECONDS = 10  # What stays unmergeable for longer, at the same head and base, is taken for a conflict.
+CHECKING_SECONDS = 60  # What stays unmergeable for longer, at the same head and base, is taken for a conflict.
 MEMORY_BYTES = 64 << 10
 
 
