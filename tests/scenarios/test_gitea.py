@@ -50,6 +50,17 @@ async def test_an_edit_that_polling_cannot_attribute_does_nothing_and_is_answere
     )
 
 
+async def test_a_closing_keyword_that_polling_cannot_attribute_links_nothing_and_is_answered(make_world):
+    world = await make_world(ingress="poll")
+    ticket, pull = await world.ticket(), world.repo.open_pull("theirs")
+    world.gitea.advance(1)
+    pull.edit("Closes #1", by="hubot")
+    [told] = await until(lambda: ticket.said)
+    assert not ticket.item.pulls
+    await ticket.comment(re.search("`(the-loop link-pr .+?)`", told)[1])
+    await until(lambda: ticket.item.pulls)
+
+
 async def test_an_outsiders_ticket_is_passed_on_only_if_it_is_untouched_since_the_command(make_world):
     world = await make_world(ingress="poll")
     untouched, edited = (world.issue(body=f"The {name} report.", by="stranger") for name in ("first", "second"))

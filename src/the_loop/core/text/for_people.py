@@ -58,6 +58,10 @@ SAY_THE_DESCRIPTION = (
     "The agent was not given the description: it may have been edited after this work was asked for, and {service} "
     "does not say by whom. If it is right, paste it into a comment."
 )
+LINK_BY_HAND = (
+    "{url} says that it closes this ticket, but {service} does not say who wrote that. "
+    "To link it, say `the-loop link-pr {url}`."
+)
 EDITOR_UNKNOWN = "That edit does not count, because {service} does not say who made it. Say it in a new comment."
 WHICH_REPOSITORY = "Name the repository to work in: {choices}."
 NO_REPOSITORY = "No repository in the config lists this project under `tickets`."

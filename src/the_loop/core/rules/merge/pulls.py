@@ -115,6 +115,9 @@ def on_proposed(draft: DecisionBuilder, proposed: PullProposed) -> None:
         draft.refuse(said.origin, reason, OUTCOMES[reason])
     elif reason not in ("linked", "nothing-new"):
         draft.log("pr.not_adopted", pull_request=pull.ref, reason=reason, by=proposed.actor.id)
+        unattributed = not (proposed.actor.id or refs.can(pull.ref).edit_history)
+        if unattributed and pull.state == "open" and people.is_authorised(draft.settings, pull.author, pull.ref):
+            draft.post(for_people.LINK_BY_HAND.format(url=pull.url, service=refs.kind_of(pull.ref).title))
 
 
 def _record_closed(draft: DecisionBuilder, pull: Pull) -> None:
