@@ -1,6 +1,10 @@
 """Races that the simulation has found, each staged on purpose."""
 
 import asyncio
+import sqlite3
+from contextlib import closing
+
+import msgspec
 
 from tests.faults.simulation.daemon import INJECTED
 from tests.faults.simulation.people import MEMBERS
@@ -9,6 +13,13 @@ from the_loop.core.model import effects as f
 from the_loop.core.model import events as e
 from the_loop.core.model.ports import Refused
 from the_loop.core.model.values import Actor, Origin
+from the_loop.core.text import for_people
+
+
+def answer(stage, request):
+    with closing(sqlite3.connect(stage.sim.database)) as db:
+        [stored] = db.execute("SELECT answer FROM inbox WHERE key = ?", (request,)).fetchone()
+    return stored and msgspec.json.decode(stored, type=e.Answer)
 
 
 async def delegating(stage):
@@ -41,7 +52,9 @@ async def test_a_message_that_its_run_ended_without_never_counts_as_read(stage):
 async def test_a_push_that_a_stop_abandons_is_answered(stage):
     await stage.open()
     await stage.hold(f.Push)
+    [request] = stage.item.workspace.pushes
     await stage.say("the-loop stop")
+    assert answer(stage, request) == e.Answer(False, for_people.ENDED, stage.ref)
 
 
 @staged()
@@ -58,9 +71,10 @@ async def test_an_execute_that_a_stop_overtakes_is_refused_where_it_was_typed(st
     await stage.open("start")
     reading = stage.hold(f.ReadChecklist)
     await stage.until(lambda: stage.item.run.selecting)
-    await stage.say("the-loop execute", "operator")
+    execute = stage.sim.people.say(stage.ref, "the-loop execute", surface="operator")
     await reading
     await stage.say("the-loop stop")
+    assert answer(stage, execute.key) == e.Answer(False, for_people.ENDED, stage.ref)
 
 
 @staged()
@@ -72,6 +86,7 @@ async def test_a_start_during_the_teardown_goes_on_once_that_is_over(stage):
     await retiring
     await stage.say("the-loop do")
     await asyncio.sleep(60)
+    assert stage.item.agent.state == "off"
     stage.release()
     await stage.until(lambda: stage.item.agent.running)
 
@@ -110,6 +125,11 @@ async def test_resuming_wakes_an_agent_that_has_no_hooks(stage):
     await stage.say("the-loop pause")
     stage.release()
     await asyncio.sleep(30)
+    assert stage.item.node == "work" and not stage.item.agent.has_unread
+    told = stage.item.agent.queued
+    await stage.say("the-loop resume")
+    assert stage.item.agent.queued > told
+    await stage.until(lambda: stage.item.gate)
 
 
 def refusing_a_merge_that_an_outage_has_held_up(command):
@@ -133,6 +153,18 @@ test_changes_call_off_a_merge_that_waits = refusing_a_merge_that_an_outage_has_h
 
 
 @staged()
+async def test_a_merge_that_is_called_off_during_a_failing_attempt_is_not_tried_again(stage):
+    await stage.open()
+    stage.sim.held[f.Merge, "before"] = False
+    await stage.reach(lambda: stage.sim.held[f.Merge, "before"])
+    await stage.say("pause", "operator")
+    stage.sim.outages[stage.tracker] = stage.sim.now + 0.3
+    stage.release()
+    await asyncio.sleep(120)
+    assert not stage.pull.merged
+
+
+@staged()
 async def test_a_local_merge_that_a_stop_came_too_late_for_is_in_the_archive(stage):
     await stage.open("local")
     stage.sim.held[f.Merge, "after"] = False
@@ -153,6 +185,9 @@ async def test_a_close_that_was_refused_is_tried_again_on_resume(stage):
     stage.tracker.merge(stage.pull, "octocat")
     await stage.until(lambda: stage.item.paused)
     del stage.tracker.on_CloseTicket
+    await stage.say("the-loop resume")
+    await asyncio.sleep(10)
+    assert stage.item.ended.outcome == "completed"
 
 
 @staged()
