@@ -133,7 +133,9 @@ async def test_items_in_every_state_go_on(tmp_path):
 
 
 def holds(new, old):
-    """An answer may have gained fields."""
+    """An answer may have gained fields, and a reason may say more."""
+    if isinstance(old, str):
+        return new == old or new.startswith(f"{old}; ")
     if isinstance(old, dict):
         return all(key in new and holds(new[key], value) for key, value in old.items())
     return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
