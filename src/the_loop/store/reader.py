@@ -1,5 +1,6 @@
 """Questions that anyone may ask of the store, with or without a daemon. Quick to import."""
 
+import re
 import sqlite3
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -83,11 +84,14 @@ _REASON = f"""CASE WHEN waits_for IN ('daemon', 'agent') THEN reason || coalesce
               ELSE reason END"""
 _IN_LINE = "waits_for = 'place', CASE waits_for WHEN 'place' THEN iif(place IS NULL, 1e12, place_rank) END"
 CARD = ", ".join(_REASON if name == "reason" else name for name in Card.__struct_fields__)
+COMMENT_IN_QUERY = re.compile(r"[?&](?:focused)?commentId=([\w-]+)", re.IGNORECASE)
 
 
 def source_of(url: str) -> str:
     """What identifies a comment or chat message in any of the URLs that lead to it."""
     address, _, fragment = url.strip().partition("#")
+    if named := COMMENT_IN_QUERY.search(address):
+        return f"comment={named[1]}"
     return fragment.removeprefix("discussion_") or "/".join(address.partition("?")[0].split("/")[-2:])
 
 

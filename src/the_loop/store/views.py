@@ -8,7 +8,7 @@ from the_loop import wire
 from the_loop.core.model import refs
 from the_loop.core.text.outcomes import OUTCOMES
 from the_loop.errors import LoopError, NotFound
-from the_loop.store.reader import ALL_PAUSED, Card, LogRow, Reader
+from the_loop.store.reader import ALL_PAUSED, COMMENT_IN_QUERY, Card, LogRow, Reader
 
 if TYPE_CHECKING:
     from the_loop.core.model.item import Gate, Item
@@ -116,9 +116,8 @@ class Views:
         """What became of a comment, by its URL, or how an item stands."""
         subject = subject.strip()
         fragment = subject.partition("#")[2]
-        if "://" in subject and (
-            (fragment and not fragment.startswith("issue-")) or not refs.qualified(subject, (), self.sites())
-        ):
+        of_comment = (fragment and not fragment.startswith("issue-")) or COMMENT_IN_QUERY.search(subject)
+        if "://" in subject and (of_comment or not refs.qualified(subject, (), self.sites())):
             fates = self._fates_of_comment(subject)
             return wire.Why(fates[-1].text if fates else _NEVER_SEEN, fates)
         ref = self._owner(subject)

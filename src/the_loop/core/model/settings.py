@@ -146,12 +146,25 @@ class GitLab(Section, frozen=True):
     url: Annotated[str, Meta(description="Every GitLab request goes here, with GITLAB_TOKEN.")] = "https://gitlab.com"
 
 
+class States(Section, frozen=True):
+    in_progress: Annotated[str, Meta(description="A ticket's state during work; empty leaves it.")] = "In Progress"
+    in_review: Annotated[str, Meta(description="Its state while its code awaits review; likewise.")] = "In Review"
+    done: Annotated[str, Meta(min_length=1, description="Its state after the merge.")] = "Done"
+
+
+CANCELLED = ("Cancelled", "Canceled", "Won't Do", "Won't Fix", "Declined", "Rejected", "Duplicate", "Cannot Reproduce")
+
+
 class Jira(Section, frozen=True):
     url: Annotated[str, Meta(description="Every Jira request goes here, with JIRA_EMAIL and JIRA_TOKEN.")]
+    states: States = States()
+    cancelled: Annotated[tuple[str, ...], Meta(description="Statuses and resolutions that mean not done.")] = CANCELLED
+    issue_type: Annotated[str, Meta(description="The type of the tickets that the-loop opens.")] = "Task"
 
 
 class Linear(Section, frozen=True):
     url: Annotated[str, Meta(description="Every request goes here, with LINEAR_API_KEY.")] = "https://api.linear.app"
+    states: States = States()
 
 
 class Polling(Section, frozen=True):

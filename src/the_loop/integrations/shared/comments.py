@@ -74,6 +74,11 @@ class Comments:
                 self._phases.pop(ref)
                 await self._service.set_phase(ref, label, effect.stage)
                 self._phases.put(ref, phase)
+        if not self._to.can.code and (item := self._inbox.item(effect.ref)):
+            for pull in (linked.pull for linked in item.pulls):
+                if not self._phases.get(link := f"{effect.ref} {pull.ref}"):
+                    await self._to.tickets.link_pull(effect.ref, pull)
+                    self._phases.put(link, b"linked")
         return []
 
     async def react(self, effect: React) -> Sequence[Event]:

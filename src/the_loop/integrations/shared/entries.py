@@ -70,6 +70,15 @@ class Cursor(Struct, frozen=True):
         """A listing that is newest first need not be read beyond it."""
         return self.newest - OVERLAP
 
+    @property
+    def floor(self) -> float:
+        """Where a listing begins that has no ETags, and gives `settled` in their place."""
+        return max(self.since, self.horizon, float(self.etag or 0))
+
+    def settled(self, now: float) -> str:
+        """Once nothing more can appear behind the newest entry, idle polls need not list the overlap again."""
+        return f"{self.newest + 0.001:.3f}" if now - OVERLAP > self.newest else self.etag
+
 
 class Page(Struct):
     entries: Sequence[Comment | Topic]

@@ -48,6 +48,7 @@ class Pace:
         self.skew = 0.0  # The service's clock minus ours.
         self.write_limits: Mapping[int, int] = {}  # Writes allowed, by window in seconds.
         self.limits_in_doubt = False  # The server has yet to be asked whether it has them, so a next try is soon.
+        self.stretch = 1  # Lengthens the poll interval, where projects share a small quota.
         self.unsaved = False  # Whether `owed` has changed.
         # A clock that was set back must not date anything further ahead than it can have been.
         self._writes = deque(now - max(0, wall - at) for at in owed.writes)
@@ -99,7 +100,7 @@ class Pace:
 
     def poll_interval(self, wanted: float) -> float:
         """Polls thin out when the quota is nearly gone, which leaves the rest of it for comments and merges."""
-        return max(wanted, self._spare_interval)
+        return max(wanted * self.stretch, self._spare_interval)
 
     def observe(self, headers: Mapping[str, str], sent: float, quota: Quota | None) -> None:
         if date := _date(headers.get("date", "")):

@@ -141,6 +141,9 @@ class Tickets(Service, Protocol):
         """The tickets, open or not, that the service's own links say it is blocked by."""
         return ()
 
+    async def link_pull(self, ref: str, pull: Pull) -> None:
+        """Without `can.code`: show it among the ticket's links, once however often this is called."""
+
 
 class Forge(Service, Protocol):
     keywords: Keywords = KEYWORDS
