@@ -120,7 +120,8 @@ class Issue(Written):
 
     @property
     def closed(self):
-        return self.state == "closed"
+        query = "SELECT is_closed FROM issue WHERE repo_id = ? AND `index` = ?"
+        return bool(self.repo.gitea.server.query(query, self.repo.id, self.number)[0][0])
 
     @property
     def labels(self):

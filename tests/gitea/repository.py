@@ -126,8 +126,8 @@ class Repository:
 
     def result_of(self, sha, name):
         """Of the latest status with this name; None if there is none."""
-        statuses = self.call("GET", f"/commits/{sha}/status")["statuses"] or []
-        return next((status["status"] for status in statuses if status["context"] == name), None)
+        query = "SELECT state FROM commit_status WHERE repo_id = ? AND sha = ? AND context = ? ORDER BY id DESC"
+        return next((state for (state,) in self.gitea.server.query(query, self.id, sha, name)), None)
 
     def protect(self, branch=None, **rules):
         """Rules by their names in Gitea's API. The owner can still push, so that a test can move the base."""
