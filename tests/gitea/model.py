@@ -275,9 +275,12 @@ class Pull(Issue):
 
     def merge(self, by=OWNER, method="merge", title=None, message=""):
         """As an admin would: protection is overridden."""
-        self.wait_until_checked()
         wanted = {"Do": method, "MergeTitleField": title or "", "MergeMessageField": message, "force_merge": True}
-        self.repo.call("POST", f"/pulls/{self.number}/merge", wanted, by)
+        for may_be_checking in [(405,)] * 3 + [()]:  # The check begins a moment after a push.
+            self.wait_until_checked()
+            self.repo.call("POST", f"/pulls/{self.number}/merge", wanted, by, allow=may_be_checking)
+            if self.merged:
+                break
         return self.merge_commit
 
     def sync(self):

@@ -5,6 +5,7 @@ import itertools
 import msgspec
 
 from tests.contracts.github.rig import MemoryInbox
+from tests.scratch import until
 from the_loop.core.model import effects
 from the_loop.core.model.item import Item, LinkedPull
 from the_loop.core.model.ports import Attempt
@@ -53,10 +54,17 @@ class Rig:
         branch = Branch(NAME, branch, branch, issue.repo.git.tip(branch))
         return (await self.perform(effects.OpenPull(issue.ref, "", REPO, branch, title, body, closes, draft)))[0].pull
 
-    async def merge(self, issue, pull, closes=True, head="", **more):
-        pull.wait_until_checked()
+    async def merge(self, issue, pull, closes=True, head="", patient=True, **more):
+        """Gitea begins its check a moment after a push, and says to wait until it is done."""
         branch = Branch(NAME, "work", pull.branch, head or pull.head)
-        return (await self.perform(effects.Merge(pull.ref, REPO, branch, "Greet", issue.ref, closes, **more)))[0]
+        request = effects.Merge(pull.ref, REPO, branch, "Greet", issue.ref, closes, **more)
+
+        async def answer():
+            pull.wait_until_checked()
+            found = (await self.perform(request))[0]
+            return (found.outcome != "wait" or not patient) and found
+
+        return await until(answer)
 
     def news(self):
         """The events stored since the last call."""

@@ -56,7 +56,7 @@ async def test_what_stays_unmergeable_is_a_conflict_and_a_check_in_progress_is_n
     repo.push("main", {"README.md": "quite different\n"})
     await until(lambda: not repo.call("GET", f"/pulls/{pull.number}")["mergeable"])
     monkeypatch.setattr(pulls, "CHECKING_SECONDS", 3600)
-    assert (await rig.merge(issue, pull)).outcome == "wait"
+    assert (await rig.merge(issue, pull, patient=False)).outcome == "wait"
     monkeypatch.setattr(pulls, "CHECKING_SECONDS", 1)
     assert (await rig.merge(issue, pull)).outcome == (await rig.read(pull)).mergeable == "conflicts"
 
