@@ -28,9 +28,9 @@ async def test_the_full_graph_is_walked_gate_by_gate_and_leaves_a_record_that_ch
     assert not refused.ok and "requirements.md" in refused.text
 
     await ticket.walk_to("requirements-approval")
-    assert (
-        f"/blob/{git(ticket.agent.checkout, 'rev-parse', 'HEAD')}/docs/specs/issue-1/requirements.md" in ticket.said[-1]
-    )
+    page = "src/commit" if ticket.ref.startswith("gitea:") else "blob"
+    head = git(ticket.agent.checkout, "rev-parse", "HEAD")
+    assert f"/{page}/{head}/docs/specs/issue-1/requirements.md" in ticket.said[-1]
     await ticket.walk_to("human-approval")
     shown = ticket.pull.head
     assert any("Briefing" in comment.text for comment in ticket.pull.comments)
