@@ -182,3 +182,32 @@ def test_a_review_from_before_the_request_counts_only_if_nothing_was_said_after_
     desk.give(events.Posted(desk.item.gate.tag, "github", Moment(desk.now)))
     write(desk, "", at=desk.now - 5, kind="review", verdict="approved", commit=PULL.head)
     assert merges(desk) != spoke
+
+
+@pytest.mark.parametrize(
+    ("kind", "change", "passes"),
+    [
+        ("review", {"verdict": "dismissed", "origin": Origin("github", PULL.ref, "1", "review", url="#1")}, True),
+        ("review", {"written": Moment(1)}, False),
+        ("review", {"editor": BOB}, False),
+        ("review", {"origin": Origin("github", OTHER.pull, "2", "review", url="#2")}, False),
+        ("comment", {}, False),
+    ],
+    ids=["dismissed", "an older approval", "an edited one", "one of another pull request", "words in a comment"],
+)
+def test_only_its_dismissal_or_a_later_approval_there_takes_a_review_back(kind, change, passes):
+    desk = approved()
+    first, second = Origin("github", PULL.ref, "1", kind, url="#1"), Origin("github", PULL.ref, "2", "review", url="#2")
+    desk.give(
+        events.CommentReceived(BOB, first, "No.", Moment(desk.now), verdict="changes_requested" * (kind == "review"))
+    )
+    desk.give(events.AccessRead(BOB, True))
+    desk.give(replace(events.CommentReceived(BOB, second, "", Moment(desk.now + 1), verdict="approved"), **change))
+    assert merges(desk) == passes
+
+
+def test_approving_one_pull_request_leaves_its_authors_objection_to_another_standing():
+    desk = merging()
+    desk.item.gate.votes = [replace(vote, commits={OTHER.pull: OTHER.head}) for vote in desk.item.gate.votes]
+    reads(objections=(Objection(OCTOCAT, 5),))(desk.item)
+    assert "request for changes" in judged(desk).reason

@@ -98,7 +98,7 @@ async def test_items_in_every_state_go_on(tmp_path):
         for asked in (["status"], ["status", at_gate.ref], ["check", ended.ref], ["events"]):
             arguments = [*asked, "--format", "json"]
             was, now = await world.as_released("-m", "the_loop", *arguments, codes=(0, 1)), await world.cli(*arguments)
-            assert holds(json.loads(now.stdout), json.loads(was)), now
+            assert was and holds(*([*map(json.loads, text.splitlines())] for text in (now.stdout, was))), now
         assert (await world.cli("restore", ended.ref, tmp_path / "restored")).returncode == 0
         assert (tmp_path / "restored/draft.txt").read_text() == "half done"
         assert not (tmp_path / "state/loop.db.v1").exists()
@@ -114,6 +114,7 @@ async def test_items_in_every_state_go_on(tmp_path):
         await paused.agent.hears("Said during the pause.")
         assert all(ticket.agent.alive and ticket.agent.starts[-1]["pid"] == pid for ticket, pid in pids.items())
         await finishes(closing)
+        at_gate.pull.set_check()
         await at_gate.approve()
         await finishes(at_gate)
         await local.comment("approve")
@@ -122,6 +123,7 @@ async def test_items_in_every_state_go_on(tmp_path):
         working.agent.commit({"draft.txt": (working.agent.checkout / "draft.txt").read_text()})
         await working.agent.open_pull()
         assert (await working.agent.claim("work")).ok
+        working.pull.set_check()
         await working.approve()
         await finishes(working)
         assert (world.repo.file("kept.txt"), world.repo.file("draft.txt")) == ("committed", "half done")
