@@ -79,6 +79,17 @@ async def test_files_and_variables_reach_the_checkout_and_the_tests_and_no_commi
     assert not any(saved.unpushed for saved in one.item.workspace.saved)
 
 
+@pytest.mark.slow
+async def test_a_set_up_runs_again_once_a_copied_file_is_edited(make_world, tmp_path):
+    entry = {"copyFiles": {".env": "hello.env"}, "setupCommand": "cp .env baked"}
+    (tmp_path / "hello.env").write_text("first")
+    world = await make_world({"repositories": [{"name": "octo/hello", **entry}]})
+    one = await world.ticket()
+    (tmp_path / "hello.env").write_text("second")
+    other = await world.ticket()
+    assert [(ticket.agent.checkout / "baked").read_text() for ticket in (one, other)] == ["first", "second"]
+
+
 async def walked_and_reworked(make_world, **conventions):
     world = await make_world({"repositories": [{"name": "octo/hello", **conventions}]})
     ticket = await world.ticket_at("human-approval", "the-loop execute without critic-review")

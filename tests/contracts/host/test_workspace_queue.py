@@ -114,6 +114,11 @@ async def test_a_command_is_stopped_at_its_time_limit_and_says_so(work):
     assert run.exit_code and "time limit of 0.2 seconds" in run.tail
 
 
+async def test_a_commands_output_is_kept_without_its_colours(work):
+    (run,) = (await work.inspect(r"printf '\033[1;31mFAIL\033[0m\033(B \033]8;;file:///a\007a[0]\033]8;;\007'")).runs
+    assert run.tail == "FAIL a[0]"
+
+
 async def test_a_checkout_says_whether_it_holds_the_base(work):
     state = await work.state()
     assert (state.base, state.up_to_date) == (work.on_remote("main"), True)

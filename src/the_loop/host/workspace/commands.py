@@ -8,6 +8,7 @@ from functools import partial
 
 from the_loop import programs
 from the_loop.core.model.values import Command, CommandRun
+from the_loop.core.text.visible import without_colours
 from the_loop.host.leftovers import COMMAND_MARK
 from the_loop.host.workspace.clone import Changes, Clone
 
@@ -51,7 +52,8 @@ async def run_line(clone: Clone, command: Command, commit: str, line: str) -> Co
     ending = f"\n(Stopped at its time limit of {limit}.)" if done.timed_out else ""
     if ceiling:
         ending = f"\n(Stopped at a ceiling: {ceiling}.)"
-    return CommandRun(command, commit, done.code if done.code >= 0 else 128 - done.code, done.out + ending)
+    code = done.code if done.code >= 0 else 128 - done.code
+    return CommandRun(command, commit, code, without_colours(done.out) + ending)
 
 
 def note_leftovers(clone: Clone, after: Changes) -> None:

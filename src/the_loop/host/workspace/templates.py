@@ -181,7 +181,10 @@ class Templates:
         passed = [self._environ.get(name, "") for name in settings.agent.pass_env]
         tools = [Path(found).resolve() for name in _TOOLS if (found := shutil.which(name, path=search))]
         ours = msgspec.json.encode([settings.repository(repo_name), settings.agent.sandbox], order="sorted").decode()
-        return _digest(str(self._layout.root), ours, *passed, *(f"{tool} {tool.stat().st_mtime}" for tool in tools))
+        brought = settings.repository(repo_name).copy_files  # A set-up may bake one into what it makes.
+        files = [*tools, *map(Path, brought.values() if isinstance(brought, dict) else ())]
+        stamps = (f"{file} {file.stat().st_mtime}" for file in files if file.exists())
+        return _digest(str(self._layout.root), ours, *passed, *stamps)
 
 
 async def _needs_renewing(made: Template, clone: Clone, base: str, commit: str) -> bool:
