@@ -105,7 +105,12 @@ async def test_items_in_every_state_go_on(tmp_path):
 
         for fault in faults:
             fault.end()
+        commands = len(world.events("command.received"))
+        working.issue.comment("Said while no daemon ran.")
+        await world.github.webhooks.flush()
         await world.upgrade()
+        await working.agent.hears("Said while no daemon ran.")
+        assert len(world.events("command.received")) == commands
         await working.agent.hears("Stored, and not decided.")
         await starting.agent.hears("graph complete")
         await until(lambda: "Written before the upgrade." in working.said)
@@ -127,6 +132,7 @@ async def test_items_in_every_state_go_on(tmp_path):
         await working.approve()
         await finishes(working)
         assert (world.repo.file("kept.txt"), world.repo.file("draft.txt")) == ("committed", "half done")
+        assert sum(comment.text.startswith("**the-loop** ·") for comment in at_gate.issue.comments) == 1
         assert working.said.count("Written before the upgrade.") == 1
         assert sum("approve" in text and "review" in text for text in at_gate.said) == 1
         await ended.comment("the-loop do")
