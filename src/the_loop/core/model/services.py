@@ -8,7 +8,7 @@ class Capabilities(Struct, frozen=True, kw_only=True):
 
     hosted: bool = True  # People comment on its pages, it sends news, and other machines can reach it.
     code: bool = True  # It holds repositories. If not, `tickets:` in the config says where its tickets are worked.
-    edit_history: bool = False  # It says who edited a text, and what that said before.
+    edit_history: bool = False  # It says who last edited a text, and perhaps what that said before.
     reactions: bool = False
     checklists: bool = False  # People can tick the boxes of our comments.
     merge_queue: bool = False
@@ -29,6 +29,7 @@ class ServiceKind(Struct, frozen=True, kw_only=True):
     pull_source: str = "refs/pull/{number}/head"
     file_page: str = "{web}/blob/{commit}/{path}"
     changes_page: str = "{pull}/files/{commit}"  # All that a pull request changes, up to that commit.
+    compare_page: str = "{web}/compare/{base}...{commit}"
     noreply: str = ""  # An address by which a commit credits a login.
     secret_names: tuple[str, ...] = ()  # Variables that only the daemon may see.
     webhook: str = ""  # Names `webhooks.NAMEWebhook` in the config, the path and the secret.
@@ -75,11 +76,14 @@ HOSTED = (
     ServiceKind(
         name="gitlab",
         title="GitLab",
-        can=Capabilities(reactions=True, checklists=True, merge_queue=True, longest_text=1_000_000),
+        can=Capabilities(edit_history=True, reactions=True, checklists=True, merge_queue=True, longest_text=250_000),
         project=rf"\w[\w.-]{{0,99}}(?:/(?!-(?:/|$)){_SEGMENT}){{1,20}}",
         page="{project}/-/(?:issues|work_items|(?P<pull>merge_requests))/{number}",
         pull_mark="!",
         pull_source="refs/merge-requests/{number}/head",
+        file_page="{web}/-/blob/{commit}/{path}",
+        changes_page="{web}/compare/{base}...{commit}",  # Cut from a merge request's page, `web` ends in `/-`.
+        compare_page="{web}/-/compare/{base}...{commit}",
         secret_names=("GITLAB_TOKEN",),
         webhook="gitlab",
     ),

@@ -223,13 +223,15 @@ def review_request(
 ) -> str:
     web, commit = item.workspace.checkouts[0].repo.web, gate.branches[0].head if gate.branches else ""
     earlier, ready = item.review.shown.get(node.id, ""), "This is ready for your review."
+    kind = refs.kind_of(item.workspace.checkouts[0].repo.name)
     if earlier and commit and earlier != commit:
-        since = _link(f"changed since `{earlier[:7]}`", web and f"{web}/compare/{earlier}...{commit}")
+        compared = web and kind.compare_page.format(web=web, base=earlier, commit=commit)
+        since = _link(f"changed since `{earlier[:7]}`", compared)
         ready = f"This has {since}, and is ready for your review again."
     parts = [f"### {node.title or node.id}", ready]
     for path, digest in check.digests.items():
-        page = refs.kind_of(item.workspace.checkouts[0].repo.name).file_page
-        url = web and commit and page.format(web=web, commit=commit, path=f"{item.site.spec_dir}/{quote(path)}")
+        file = f"{item.site.spec_dir}/{quote(path)}"
+        url = web and commit and kind.file_page.format(web=web, commit=commit, path=file)
         parts.append(f"**{_link(path, url)}** at `{commit[:7]}`\n\n{digest}")
     if node.approves_commits:
         lines = [_pull_at_commit(linked.pull) for linked in item.open_pulls]
