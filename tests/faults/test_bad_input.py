@@ -134,7 +134,7 @@ async def test_an_event_that_cannot_be_read_is_set_aside_and_the_next_is_decided
     life, stage.sim.expected = stage.sim.life, "cannot be read"
     await life.engine.commit(lambda: life.store.receive("odd", "local:9", b'{"type": "OfTheFuture"}', 0))
     await life.engine.submit([e.Input("next", "local:9", e.PullTouched())])
-    assert life.store.db.execute("SELECT fate FROM inbox").fetchall() == [("failed",), ("no-item",)]
+    assert life.store.db.execute("SELECT fate FROM inbox").fetchall() == [("unreadable",), ("no-item",)]
 
 
 async def test_a_comment_with_half_a_surrogate_pair_does_not_stop_the_polling(make_world):

@@ -292,7 +292,7 @@ async def test_the_doctor_passes_a_good_set_up_and_writes_nothing(rig, github):
     github.webhooks.connect("https://loop.example/gh-webhook", "secret")
     rig.configure(webhooks={"ghWebhook": {"enabled": True}})
     rows = await diagnose("github", rig.settings, {**rig.environ, "THE_LOOP_GH_WEBHOOK_SECRET": "secret"})
-    assert rows[0] == ("GitHub login", True, "loop-bot") and [ok for _, ok, _ in rows] == [True] * 5
+    assert rows[0] == ("GitHub login", True, "loop-bot") and [ok for _, ok, _ in rows] == [True] * 6
     assert {request.method for request in github.requests} == {"GET"}
 
 
