@@ -1,14 +1,19 @@
 """The services that the suite runs against. A new one adds a fixture here, and its name to the lists that fit it."""
 
+from contextlib import asynccontextmanager
+
 import pytest
 
 from tests import scratch
 from tests.contracts.services.site import Checkout, Site
 from tests.fakes import toy
 from tests.fakes.github import FakeGitHub
+from tests.fakes.trackers.jira import FakeJira
+from tests.fakes.trackers.linear import FakeLinear
 
 HOSTED_FORGES = ["github", pytest.param("gitea", marks=pytest.mark.gitea)]
-WITH_PAGES = [*HOSTED_FORGES, "toy"]
+TRACKERS = [pytest.param(name, marks=pytest.mark.slow) for name in ("jira", "linear")]
+WITH_PAGES = [*HOSTED_FORGES, "toy", *TRACKERS]
 WITH_CODE = [*HOSTED_FORGES, "local"]
 
 
@@ -47,6 +52,29 @@ async def toy_site(github, monkeypatch):
     await site.trackers.aclose()
 
 
+@asynccontextmanager
+async def tracker_site(github, kind):
+    github.create_repo()
+    async with kind() as fake:
+        urls = {"github": {"apiUrl": github.url}, fake.name: {"url": fake.url}}
+        site = Site(f"{fake.name}:{fake.key}", fake, {"GH_TOKEN": github.token, **fake.environ}, "octo/hello", **urls)
+        yield await used(site)
+        await site.trackers.aclose()
+
+
+@pytest.fixture
+async def jira_site(github):
+    async with tracker_site(github, FakeJira) as site:
+        site.hides_html, site.names_editors = False, True
+        yield site
+
+
+@pytest.fixture
+async def linear_site(github):
+    async with tracker_site(github, FakeLinear) as site:
+        yield site
+
+
 @pytest.fixture
 def local_site(tmp_path):
     checkout = Checkout(tmp_path / "project")
@@ -58,3 +86,4 @@ def sites(names):
 
 
 anywhere, pages, code, forge = map(sites, ([*WITH_PAGES, "local"], WITH_PAGES, WITH_CODE, HOSTED_FORGES))
+tracker = sites(TRACKERS)

@@ -20,6 +20,7 @@ class Site:
         """`code` is the repository for a project that is not one."""
         self.project, self.people, self.environ, self.service = project, people, environ, refs.service_of(project)
         self.can, self.inbox = refs.can(project), MemoryInbox()
+        self.hides_html, self.names_editors = True, self.can.edit_history
         self.repo = Repo(code or project, project if not self.can.hosted else "", "main")
         entry = {"name": code, "tickets": [project]} if code else project
         everyone = {"authorizedUsers": [{self.service: "octocat"}] if self.can.hosted else []}

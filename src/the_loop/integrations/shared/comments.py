@@ -159,4 +159,4 @@ class Comments:
         return f"{self._to.name}/comment/{ref}/{tag}"
 
     def _split(self, text: str) -> list[str]:
-        return markup.split(text, self._to.can.longest_text - SPARE_CHARACTERS)
+        return markup.split(text, self._service.longest_post or self._to.can.longest_text - SPARE_CHARACTERS)

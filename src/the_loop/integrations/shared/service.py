@@ -58,6 +58,7 @@ class Service(Protocol):
     signature_headers: Collection[bytes]  # A delivery with none of them is turned away unread.
     delivery_header: bytes = b""  # Holds an id that stays the same on a redelivery.
     stored_status: int = 202  # The answer to a delivery.
+    longest_post: int = 0  # Where a text grows as it is translated, the most that is sure to fit.
 
     async def identify(self, project: Project) -> tuple[int | str, str]:
         """The project's lasting id and its present path. Raises `context.trouble` if it is out of sight."""
