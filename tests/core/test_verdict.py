@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tests.core.approving import BOB, OCTOCAT, RUNNING, approved, merges, notices, write
 from tests.core.desk import PULL, at_the_gate, inspected, merging
 from the_loop.core.model import effects, events
-from the_loop.core.model.values import Actor, FailedCheck, Moment, Objection, OpenCheck
+from the_loop.core.model.values import Actor, Command, FailedCheck, Moment, Objection, OpenCheck
 from the_loop.core.rules.merge import batches
 
 
@@ -269,3 +269,10 @@ def test_a_batch_merges_all_but_its_culprits_and_ends_in_a_tree_that_passed(case
                 culprits.add(waiting.pop(0))
     assert culprits == bad and results[base]
     assert len(results) - 1 <= 1 + len(bad) * (count.bit_length() + 1)
+
+
+def test_people_are_told_if_the_base_cannot_be_tested_after_a_merge():
+    desk = merging()
+    repo = desk.item.workspace.checkouts[0].repo
+    desk.fail(effects.TestCombined(desk.item.site, repo, (), "", Command(repo.name, "make test")), "The disk is full.")
+    assert "main has not been tested" in desk.posted[-1] and "The disk is full." in desk.posted[-1]

@@ -181,6 +181,18 @@ async def test_only_a_plain_approval_approves(world, phone):
     assert len(ticket.events("gate.approved")) == 1
 
 
+async def test_a_courtesy_that_is_edited_into_an_objection_holds_the_merge(world, phone, slack):
+    ticket = await world.ticket_at("review")
+    ticket.pull.set_check("test", None)
+    await phone.say(phone.thread, "approve")
+    slack.edit(await phone.say(phone.thread, "thanks"), "wait, not yet")
+    await ticket.agent.hears("wait, not yet")
+    ticket.pull.set_check("test", "success")
+    await world.advance(61)
+    await until(lambda: ticket.pull.merged or ticket.item.status.waits_for == "person")
+    assert not ticket.pull.merged
+
+
 async def test_a_room_listens_as_it_was_told_and_belongs_to_one_item(world, phone):
     ticket, other = await world.ticket(), await world.ticket()
     room = await phone.room(ticket)

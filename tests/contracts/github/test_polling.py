@@ -9,7 +9,7 @@ from tests.scratch import until
 from the_loop.core.model import effects
 from the_loop.core.model.events import Closed, CommentReceived, PullSeen
 from the_loop.core.model.item import Closing
-from the_loop.integrations.github import wire
+from the_loop.integrations.github import feeds, wire
 
 
 def texts(events):
@@ -214,12 +214,15 @@ async def test_many_watched_pulls_take_turns(rig, github, repo, issue):
     assert len({request.path for request in github.calls(r"/pulls/\d+$")}) == 8
 
 
-async def test_a_renamed_repository_is_followed_even_when_another_takes_its_name(rig, github, repo, issue):
+@pytest.mark.parametrize("restarts", [False, True])
+async def test_a_renamed_repository_is_followed_even_when_another_takes_its_name(
+    rig, github, repo, issue, restarts, monkeypatch
+):
     await rig.poll()
     repo.rename("octo/greeting")
     github.create_repo("octo/hello").open_issue().comment("the impostor's")
     issue.comment("ours")
-    await rig.restart()
+    await rig.restart() if restarts else monkeypatch.setattr(feeds, "TRUSTED_NAME_SECONDS", 0)
     assert texts(await rig.poll()) == ["ours"]
 
 

@@ -115,9 +115,8 @@ async def test_the_agents_ignored_files_are_saved_and_come_back_ignored(unprepar
     commit(work.remote, {".gitignore": "lib/\nmade\nnode_modules\ndist\n*.pyc\n*.bin\n"})
     await work.prepare(setup)
     assert not (await work.retire(remove=False)).saved[0].unpushed
-    own = {"app/lib/util.py": "mine", "made/edited": "mine"}
+    own = {"app/lib/util.py": "mine", "made/edited": "mine", "large.bin": "x" * (untracked.LIGHT_FILE_BYTES + 1)}
     work.write(own | {"app/lib/node_modules/x": "", "dist/x": "", "a.pyc": ""})
-    work.write({"large.bin": b"x" * (untracked.SAVED_FILE_BYTES + 1)})
     for _ in range(2):
         saved = (await work.retire()).saved
         assert saved[0].unpushed

@@ -40,6 +40,8 @@ SETTLE = "It merges once that is settled."
 RESUME = "Settle that, then say `the-loop resume`."
 TRIED_AGAIN = "It is tried again until that is settled."
 
+BASE_UNTESTED = "⚠️ **{base} has not been tested** since the last merge, so test it yourself. {reason}"
+
 # Why an attempt failed.
 BASE_IS_RED = "{base} fails `{command}` by itself. Mend {base}, or say `the-loop resume` to test it again."
 BREAKS_BASE = (

@@ -15,7 +15,7 @@ from the_loop.host.workspace.snapshot import snapshot
 
 async def checkpoint(clone: Clone) -> Saved:
     """Each replaces the last under one ref. The mirror prunes nothing, so the earlier commits stay."""
-    commit, unpushed = await snapshot(clone, clone.site.spec_dir)
+    commit, unpushed = await snapshot(clone, clone.site.spec_dir, light=True)
     await clone.mirror.git("update-ref", _checkpoint_ref(clone), commit)
     return Saved(clone.repo.name, _checkpoint_ref(clone), commit, unpushed)
 

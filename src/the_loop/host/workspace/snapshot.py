@@ -42,24 +42,25 @@ class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
     nested: tuple[str, ...] = ()
 
 
-async def snapshot(clone: Clone, spec_dir: str) -> tuple[str, bool]:
+async def snapshot(clone: Clone, spec_dir: str, light: bool = False) -> tuple[str, bool]:
     """A commit in the mirror, and whether it holds anything that the remote lacks. Nothing in the checkout changes.
 
-    Where HEAD says it all, that is the commit.
+    Where HEAD says it all, that is the commit. A light one leaves out large ignored files.
     """
     try:
         with clone.writing_apart():
-            return await _snapshot(clone, spec_dir)
+            return await _snapshot(clone, spec_dir, light)
     except (Refused, Retry) as error:
         if re.search(r"No space left|[Oo]ut of diskspace|quota exceeded", str(error)):  # A retry would fill it again.
             raise Refused("The disk is full. Free some space, or delete large files that are not wanted.") from error
         raise
 
 
-async def _snapshot(clone: Clone, spec_dir: str) -> tuple[str, bool]:
+async def _snapshot(clone: Clone, spec_dir: str, light: bool) -> tuple[str, bool]:
     tips = await clone.tips()
     changes = await clone.changes(tips.head, private_excludes=False)
     files, nested, aside = await _uncommitted(clone, tips.head, changes, spec_dir)
+    files += await _ignored(clone, tips.head, changes, light)
     git = clone.for_saving("index")
     tree = clean = f"{tips.head}^{{tree}}"
     if files or nested:
@@ -124,13 +125,14 @@ async def _uncommitted(
             left_at > notes.set_up_at and not path.endswith("/") and (clone.path / path).lstat().st_size < _ASIDE_BYTES
         ):
             aside.append(path)  # The agent may have written it while the tests ran.
-    files += await _ignored(clone, head, changes)
     return files, nested, aside[:_ASIDE_FILES]
 
 
-async def _ignored(clone: Clone, head: str, changes: Changes) -> list[str]:
+async def _ignored(clone: Clone, head: str, changes: Changes, light: bool) -> list[str]:
     await clone.collect(head)
-    return untracked.worth_saving(await untracked.sort(clone, head), leave_out=set(changes.untracked))
+    own, seen_by_git = (await untracked.sort(clone, head)).own, set(changes.untracked)
+    sizes = {path: size for path, size in own.items() if path not in seen_by_git}
+    return untracked.smallest(sizes) if light else list(sizes)
 
 
 def _entries(clone: Clone, folder: str, limit: int = _NESTED_ENTRIES) -> list[tuple[str, os.stat_result]]:

@@ -5,7 +5,7 @@ import os
 import re
 import stat
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from typing import NamedTuple
 from the_loop.host import safe_fs
 from the_loop.host.workspace.clone import Clone
 
-SAVED_FILES, SAVED_FILE_BYTES, SAVED_BYTES = 1000, 5 << 20, 20 << 20
+LIGHT_FILES, LIGHT_FILE_BYTES, LIGHT_BYTES = 1000, 5 << 20, 20 << 20
 _ENTRIES = 20_000
 _DEPENDENCY = re.compile(
     r"node_modules|bower_components|jspm_packages|\.yarn|\.pnp\..*|\.pnpm-store|\.?venv|\.tox|\.nox|\.pixi"
@@ -56,11 +56,11 @@ async def topmost(clone: Clone, commit: str) -> set[str]:
     return await asyncio.to_thread(lambda: set(find()) - {".git"})
 
 
-def worth_saving(found: Untracked, leave_out: Collection[str]) -> list[str]:
-    """The smallest first, as far as the limits go."""
-    chosen, room = list[str](), SAVED_BYTES
-    for size, path in sorted((size, path) for path, size in found.own.items() if path not in leave_out):
-        if len(chosen) == SAVED_FILES or size > min(room, SAVED_FILE_BYTES):
+def smallest(sizes: Mapping[str, int]) -> list[str]:
+    """As many as a checkpoint takes, since it crosses the network after every turn."""
+    chosen, room = list[str](), LIGHT_BYTES
+    for size, path in sorted((size, path) for path, size in sizes.items()):
+        if len(chosen) == LIGHT_FILES or size > min(room, LIGHT_FILE_BYTES):
             break
         chosen.append(path)
         room -= size

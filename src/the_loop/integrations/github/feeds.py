@@ -1,5 +1,6 @@
 """The repository-wide listings, read newest first so that a first page's ETag stands for all of one."""
 
+import time
 from collections.abc import AsyncIterator, Sequence
 
 from the_loop.integrations.github import translate, wire
@@ -9,6 +10,7 @@ from the_loop.integrations.shared.response import Response
 from the_loop.integrations.shared.service import Missing
 
 FEEDS = ("/issues", "/pulls/comments", "/issues/comments")
+TRUSTED_NAME_SECONDS = 60
 
 
 async def changes(repo: Repository, feed: str, cursor: Cursor) -> AsyncIterator[Page]:
@@ -17,8 +19,12 @@ async def changes(repo: Repository, feed: str, cursor: Cursor) -> AsyncIterator[
     conditional = {"if-none-match": cursor.etag} if cursor.etag else None
     # 410 says that the repository has issues switched off.
     reply = await repo.call("GET", f"{feed}?{query}", allow=(*LACKING, 410), headers=conditional)
-    if reply.status == 404:
+    # No redirect tells of a rename once another repository has taken the name.
+    if reply.status == 404 or (reply.ok and time.monotonic() - repo.project.verified_at > TRUSTED_NAME_SECONDS):
+        former = repo.project.path
         await repo.identify()
+        if repo.project.path != former:
+            reply = await repo.call("GET", f"{feed}?{query}", allow=(*LACKING, 410))
     if feed == "/issues/comments":
         deaf = f"GitHub does not list the comments of {repo.name}, so only webhooks can bring them in."
         repo.context.report(f"github {repo.name} comments", deaf if reply.status in LACKING else None)

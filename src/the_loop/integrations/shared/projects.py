@@ -22,7 +22,7 @@ class Project:
     def __init__(self, name: str, notes: Notes, pace: Pace, first_seen: float) -> None:
         self.name = name  # As configured, with its service.
         self.label = f"{refs.service_of(name)} {refs.path_of(name)}"  # Begins the names of its problems.
-        self.verified = False
+        self.verified, self.verified_at = False, 0.0
         self._notes, self._pace = notes, pace
         self._note = f"{refs.service_of(name)}/repo/{refs.path_of(name).lower()}"
         self.identity = recall(notes, self._note, Identity) or Identity(first_seen, name=refs.path_of(name))
@@ -47,7 +47,7 @@ class Project:
         start = known.start if known.id else int(known.start + self._pace.skew)
         self.identity = Identity(start, id or -1, path or known.name, known.offers)
         await self.remember()
-        self.verified = True
+        self.verified, self.verified_at = True, time.monotonic()
 
     async def note_offered(self, listing: str) -> None:
         if listing not in self.identity.offers:

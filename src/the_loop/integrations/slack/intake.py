@@ -54,14 +54,23 @@ class Batch:
             self._add_choice(f"slack:form:{form.view.id}", form.user.id, pressed, note)
 
     def add_message(self, channel: str, message: Message) -> None:
+        if not (heard := self._read(channel, message)):
+            return
+        subject, said = heard
+        key, for_us = f"slack:{channel}:{message.ts}", said.origin.thread or said.addressed
+        aside = f"{key}:aside"  # What the room lets pass leaves its key free, for an edit that adds the mention.
+        if for_us or self._is_new(aside):
+            self._add(Input(aside if not for_us and self._places.wants_mentions(channel) else key, subject, said))
+
+    def _read(self, channel: str, message: Message) -> tuple[str, CommentReceived] | None:
         author, root, at = message.user or message.bot_id, message.root, float(message.ts)
         ours = message.user == self._me.user_id or message.bot_id == self._me.bot_id
         if ours or not author or message.subtype not in _TALK:
-            return
+            return None
         addressed = mentions(message.text or "", self._me.user_id)
         item = self._places.owner(channel, root, message.ts) if root else ""
         if not (item or addressed or self._places.is_room(channel, at)):
-            return
+            return None
         for_us = item or addressed or message.parent_user_id == self._me.user_id
         url = self._me.permalink(channel, message.ts, root)
         origin = Origin("slack", channel, message.ts, thread=root if for_us else "", url=url)
@@ -69,10 +78,7 @@ class Batch:
         said = CommentReceived(
             Actor("slack", author, bot=_by_a_bot(message)), origin, text, Moment(at), addressed=addressed
         )
-        key, subject = f"slack:{channel}:{message.ts}", item or f"slack:{channel}"
-        aside = f"{key}:aside"  # What the room lets pass leaves its key free, for an edit that adds the mention.
-        if for_us or self._is_new(aside):
-            self._add(Input(aside if not for_us and self._places.wants_mentions(channel) else key, subject, said))
+        return item or f"slack:{channel}", said
 
     def add_deletion(self, item: str, approval: CommentReceived) -> None:
         origin = approval.origin
@@ -80,11 +86,21 @@ class Batch:
 
     def add_edit(self, item: str, approval: CommentReceived, message: Message) -> None:
         """Only its author can edit a message. The rules judge whether it still approves."""
-        text, origin = readable(message, self._me.user_id, self._names.get), approval.origin
+        text = readable(message, self._me.user_id, self._names.get)
         if message.edited and text != approval.text:
-            # Slack dates an edit only to the second.
-            key = f"slack:edited:{origin.place}:{origin.id}:{message.edited.get('ts')}:{zlib.crc32(text.encode())}"
-            self._add(Input(key, item, replace(approval, text=text, editor=approval.actor)))
+            self._add_edited(item, replace(approval, text=text), message.edited)
+
+    def _add_edited(self, subject: str, said: CommentReceived, edited: dict[str, Any]) -> None:
+        words = zlib.crc32(said.text.encode())  # Slack dates an edit only to the second.
+        key = f"slack:edited:{said.origin.place}:{said.origin.id}:{edited.get('ts')}:{words}"
+        self._add(Input(key, subject, replace(said, editor=said.actor)))
+
+    def _add_edit_at_gate(self, channel: str, message: Message) -> None:
+        """New words in an old message hold a merge, as they would in a new one."""
+        if message.edited and (heard := self._read(channel, message)):
+            item = self._inbox.item(heard[0])
+            if item and item.gate and item.gate.commits:
+                self._add_edited(*heard, message.edited)
 
     def _add(self, new: Input) -> None:
         if self._is_new(new.key):
@@ -109,8 +125,11 @@ class Batch:
             self.add_message(channel, message)
         elif counted := self._approval(channel, message.root, message.ts):
             self.add_edit(*counted, message)
-        elif message.edited and time.time() - float(message.ts) < EDIT_SECONDS:
-            self.add_message(channel, message)
+        elif self._is_new(f"slack:{channel}:{message.ts}") and time.time() - float(message.ts) < EDIT_SECONDS:
+            if message.edited:
+                self.add_message(channel, message)
+        elif (before := msgspec.convert(event.get("previous_message"), Message | None)) and before.text != message.text:
+            self._add_edit_at_gate(channel, message)
 
     def _approval(self, channel: str, root: str, ts: str) -> tuple[str, CommentReceived] | None:
         """The item whose gate counts this message, and the message as it was counted."""

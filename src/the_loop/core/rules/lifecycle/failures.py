@@ -35,6 +35,8 @@ def _tell_who_asked(draft: DecisionBuilder, effect: f.Effect, reason: str) -> bo
             draft.answer(Verb(effect.request), reason, ok=False)
         case f.PostComment() if not _is_new_request(draft, effect):
             _on_post_refused(draft, effect, reason)
+        case f.TestCombined() if not effect.changes and draft.item.merge.testing != ():
+            draft.announce(about_merging.BASE_UNTESTED.format(base=effect.repo.base, reason=reason))
         case f.LeaveQueue() | f.OfferPull():
             draft.announce(reason)
         case f.JoinRoom():
