@@ -13,7 +13,7 @@ from pathlib import Path
 import uvloop
 
 import the_loop
-from benchmarks import actions, commands, merging, messages, peer, ready, report, sandbox, scale, tickets
+from benchmarks import actions, commands, merging, messages, peer, ready, report, sandbox, scale, tickets, trackers
 from benchmarks.figures import Bench
 
 ROWS = {
@@ -26,6 +26,7 @@ ROWS = {
         messages.slack,
         messages.polling,
         messages.quiet,
+        trackers.trackers,
         commands.commands,
         commands.check_all,
         commands.events,

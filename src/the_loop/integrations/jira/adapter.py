@@ -33,6 +33,7 @@ from the_loop.integrations.shared.projects import Project
 from the_loop.integrations.shared.service import Headers, Missing, Tickets, Unreadable
 
 LONGEST_TITLE = 255
+INTERNAL = {"key": "sd.public.comment", "value": {"internal": True}}  # Or a service desk mails it to the customer.
 
 
 class Adapter(Tickets):
@@ -81,7 +82,7 @@ class Adapter(Tickets):
             raise
 
     async def post(self, ref: str, text: str, marker: str, thread: str, priority: Priority) -> Comment:
-        path, body = f"{self._issues.path(ref)}/comment", {"body": self._document(text), **_marked(marker)}
+        path, body = f"{self._issues.path(ref)}/comment", self._comment(text, marker)
         try:
             reply = await self._api.call("POST", path, body, priority=priority)
         except Missing:
@@ -90,7 +91,7 @@ class Adapter(Tickets):
         return await self._issues.as_comment(ref, reply.read(wire.Comment))
 
     async def edit(self, ref: str, kind: Kind, id: str, text: str, marker: str, priority: Priority) -> bool:
-        path, body = f"{self._issues.path(ref)}/comment/{id}", {"body": self._document(text), **_marked(marker)}
+        path, body = f"{self._issues.path(ref)}/comment/{id}", self._comment(text, marker)
         return (await self._api.call("PUT", path, body, (404,), priority)).ok
 
     async def set_phase(self, ref: str, label: str, stage: Stage) -> None:
@@ -174,10 +175,13 @@ class Adapter(Tickets):
     async def aclose(self) -> None:
         await self._api.aclose()
 
+    def _comment(self, text: str, marker: str) -> dict[str, object]:
+        return {"body": self._document(text), **_marked(marker, INTERNAL)}
+
     def _document(self, text: str) -> to_adf.Node:
         rich = to_adf.document(text, [person.jira for person in self._context.settings().people() if person.jira])
         return rich if to_adf.size(rich) <= self._context.kind.can.longest_text else to_adf.verbatim(text)
 
 
-def _marked(marker: str) -> dict[str, object]:
-    return {"properties": [{"key": translate.PROPERTY, "value": {"marker": marker}}]}
+def _marked(marker: str, *more: object) -> dict[str, object]:
+    return {"properties": [{"key": translate.PROPERTY, "value": {"marker": marker}}, *more]}

@@ -34,7 +34,7 @@ class Feed:
         hints, read, etag = self._hints[project.name], self._read[project.name], self._etag(cursor)
         hinted, found = dict(hints), set[str]()
         # A quoted time would be read in the account's time zone. An issue that changes keeps its place in this order.
-        clauses = f"AND updated >= {int(cursor.floor * 1000)} ORDER BY created ASC"
+        clauses = f"AND updated >= {round(cursor.floor * 1000)} ORDER BY created ASC"
         async for topics in self._issues.search(project, clauses):
             found |= {topic.ref for topic in topics}
             topics = [topic for topic in topics if topic.ref not in hinted]

@@ -13,6 +13,8 @@ from the_loop.integrations.shared.entries import Comment, Edit, History, Marking
 
 REASONS = {"completed": "completed", "canceled": "not_planned", "duplicate": "duplicate"}  # By a closed state's type.
 NO_PRIORITY = 5  # Linear's 0, which comes after low.
+UNLOGGED_SECONDS = 180  # Linear counts what happens this early as part of the creation.
+HISTORY_LAG = 30
 ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
@@ -82,12 +84,14 @@ def history(context: Context, changes: Sequence[wire.Change]) -> History:
 
 
 def markings(context: Context, issue: wire.Issue, changes: Sequence[wire.Change]) -> list[Marking]:
-    """What the history never shows being put on came with the issue."""
+    """What the history never shows being put on came with the issue, unless the history may yet show it."""
     names, logged = {label.id: label.name for label in issue.labels.nodes}, list[Marking]()
     for one in changes:
         values = [names[id] for id in one.added_label_ids or () if id in names]
         values += [f"@{actor(context, user).id}" for user in (one.to_assignee, one.to_delegate) if user]
         logged += [Marking(one.id, value, actor(context, one.actor), seconds(one.created_at)) for value in values]
     now = topic(context, issue)
+    if now.updated > now.created + UNLOGGED_SECONDS and context.pace.now() < now.updated + HISTORY_LAG:
+        return logged
     present = {*now.labels, *(f"@{one.id}" for one in now.assignees)} - {mark.value for mark in logged}
     return [*(Marking("opened", value, now.author, now.created) for value in sorted(present)), *logged]

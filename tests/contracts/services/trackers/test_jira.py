@@ -90,3 +90,9 @@ async def test_doctor_names_the_permissions_that_are_lacking(jira_site):
     jira_site.people.lacking = {"ADD_COMMENTS"}
     (failed,) = [text for _, ok, text in await diagnose("jira", jira_site.settings, jira_site.environ) if not ok]
     assert failed.endswith(": Add comments.")
+
+
+async def test_our_comments_are_kept_from_a_service_desks_customers(jira_site):
+    issue = jira_site.ticket()
+    await jira_site.perform(effects.PostComment(issue.ref, "The diff"))
+    assert {"key": "sd.public.comment", "value": {"internal": True}} in issue.comments[0].properties

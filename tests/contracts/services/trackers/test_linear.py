@@ -84,3 +84,14 @@ async def test_more_teams_are_polled_less_often_since_they_share_a_quota(linear_
     tracker = site.trackers.of("linear")
     await tracker.poller.poll_projects()
     assert tracker.to.pace.poll_interval(5) == 10
+
+
+@slow
+async def test_a_label_that_the_history_shows_late_is_not_taken_for_the_creators(linear_site):
+    issue = linear_site.people.open_issue(by="octocat")
+    linear_site.people.offset += 600
+    issue.label("the-loop", by="stranger")
+    entry = issue.log.pop()
+    assert await linear_site.poll(CommentReceived) == []
+    issue.log.append(entry)
+    assert [said.actor.id for said in await linear_site.poll(CommentReceived)] == ["stranger"]
