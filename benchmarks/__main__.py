@@ -41,6 +41,7 @@ ROWS = {
         actions.actions,
     )
 }
+ONLINE = {"ready-npm", "ready-uv"}  # They need a network, which the peer is not given.
 
 
 def executable(text):
@@ -54,12 +55,15 @@ def main():
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("--peer", type=executable, metavar="EXECUTABLE", help="the peer, in a venv of its own")
     parser.add_argument("--earlier", type=executable, metavar="EXECUTABLE", help="an earlier release, likewise")
-    parser.add_argument("--only", nargs="+", choices=ROWS, default=ROWS, metavar="ROW", help=", ".join(ROWS))
+    parser.add_argument("--only", nargs="+", choices=ROWS, metavar="ROW", help=", ".join(ROWS))
     parser.add_argument("--write", action="store_true", help="put these rows' figures into docs/")
     options = parser.parse_args()
     if sys.platform != "linux":
         parser.error("the benchmarks need Linux.")
-    if options.write and not options.peer:
+    rows = options.only or [row for row in ROWS if not (options.peer and row in ONLINE)]
+    if options.peer and ONLINE.intersection(rows):
+        parser.error(f"{' and '.join(sorted(ONLINE))} need a network, so run them without --peer.")
+    if options.write and not options.peer and not ONLINE.issuperset(rows):
         parser.error("--write needs --peer, or the comparisons in docs/ would be lost.")
     if options.peer:
         peer.isolate()
@@ -69,7 +73,7 @@ def main():
     compileall.compile_dir(Path(the_loop.__file__).parent, quiet=1)
     gc.freeze()
     with tempfile.TemporaryDirectory() as cache:
-        for name in options.only:
+        for name in rows:
             began, machine = time.monotonic(), report.Machine()
             figures = uvloop.run(ROWS[name](Bench(options.peer, Path(cache), options.earlier)))
             print(f"{name} ({time.monotonic() - began:.0f} s)\n\n{report.tables(figures)}\n", flush=True)

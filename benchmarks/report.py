@@ -39,8 +39,11 @@ class Machine:
         model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
         processor, memory = model[1] if model else platform.machine(), psutil.virtual_memory().total / 2**30
         machine = f"{os.cpu_count()} cores ({processor}), {memory:.0f} GiB, Linux, Python {platform.python_version()}"
-        said = subprocess.run([peer, "--version"], env={"PYTHONDONTWRITEBYTECODE": "1"}, capture_output=True, text=True)
-        return Outcome(time.strftime("%Y-%m-%d"), machine, said.stdout.split()[-1], max(0, share), figures)
+        return Outcome(time.strftime("%Y-%m-%d"), machine, _version(peer) if peer else "", max(0, share), figures)
+
+
+def _version(program):
+    return subprocess.check_output([program, "--version"], env={"PYTHONDONTWRITEBYTECODE": "1"}, text=True).split()[-1]
 
 
 def _others_cpu():
@@ -79,7 +82,7 @@ def _rounded(value):
 
 def _conditions(kept, absent):
     def each(field):
-        return " and ".join(dict.fromkeys(getattr(one, field) for one in kept.values()))
+        return " and ".join(dict.fromkeys(filter(None, (getattr(one, field) for one in kept.values()))))
 
     judged = [figure for one in kept.values() for figure in one.figures if figure.met is not None]
     missed = [figure.measure for figure in judged if not figure.met]
