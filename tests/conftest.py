@@ -32,10 +32,13 @@ async def gitea(gitea_server, tmp_path):
 
 @pytest.fixture
 def forge(request):
-    """The kind of world: on the fake GitHub, unless tests/scenarios/conftest.py asks for the real Gitea."""
+    """The kind of world: on the fake GitHub, unless tests/scenarios/conftest.py asks for another forge."""
+    from tests.fakes.gitlab.world import GitLabWorld
     from tests.gitea.world import GiteaWorld
     from tests.scenarios.world import World
 
+    if getattr(request, "param", "") == "gitlab":
+        return GitLabWorld
     on_gitea = getattr(request, "param", "") == "gitea"
     return partial(GiteaWorld, request.getfixturevalue("gitea_server")) if on_gitea else World
 

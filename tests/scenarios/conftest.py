@@ -1,6 +1,8 @@
-"""Which scenarios run again on the real Gitea."""
+"""Which scenarios run again on the real Gitea, and on the fake GitLab."""
 
 import pytest
+
+from tests.fakes.gitlab.scenarios import ON_GITLAB
 
 # Modules, and single tests of the modules that are mostly about local tickets.
 TAKEN = {
@@ -67,6 +69,7 @@ def pytest_generate_tests(metafunc):
     names = {metafunc.module.__name__.rpartition(".")[2], metafunc.function.__name__}
     if "forge" in metafunc.fixturenames and names & TAKEN:
         forges = [pytest.param("github", id=pytest.HIDDEN_PARAM), pytest.param("gitea", marks=pytest.mark.gitea)]
+        forges += [pytest.param("gitlab", marks=pytest.mark.slow)] if names & ON_GITLAB else []
         metafunc.parametrize("forge", forges, indirect=True)
 
 

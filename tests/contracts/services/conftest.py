@@ -8,10 +8,12 @@ from tests import scratch
 from tests.contracts.services.site import Checkout, Site
 from tests.fakes import toy
 from tests.fakes.github import FakeGitHub
+from tests.fakes.gitlab import FakeGitLab
 from tests.fakes.trackers.jira import FakeJira
 from tests.fakes.trackers.linear import FakeLinear
 
-HOSTED_FORGES = ["github", pytest.param("gitea", marks=pytest.mark.gitea)]
+GITLAB = pytest.param("gitlab", marks=pytest.mark.slow)
+HOSTED_FORGES = ["github", pytest.param("gitea", marks=pytest.mark.gitea), GITLAB]
 TRACKERS = [pytest.param(name, marks=pytest.mark.slow) for name in ("jira", "linear")]
 WITH_PAGES = [*HOSTED_FORGES, "toy", *TRACKERS]
 WITH_CODE = [*HOSTED_FORGES, "local"]
@@ -41,6 +43,15 @@ async def gitea_site(gitea):
     site = Site("gitea:octo/hello", gitea.create_repo(), {"GITEA_TOKEN": gitea.token}, gitea={"url": gitea.url})
     yield await used(site)
     await site.trackers.aclose()
+
+
+@pytest.fixture
+async def gitlab_site(tmp_path):
+    async with FakeGitLab(tmp_path) as fake:
+        repo = fake.create_repo("octo/sub/hello")
+        site = Site(f"gitlab:{repo.name}", repo, {"GITLAB_TOKEN": fake.token}, gitlab={"url": fake.url})
+        yield await used(site)
+        await site.trackers.aclose()
 
 
 @pytest.fixture

@@ -45,7 +45,8 @@ async def test_a_conflict_is_named_as_one(code):
 async def test_checks_are_read_and_the_gates_own_status_is_not_one(forge):
     pull = await forge.propose(forge.ticket())
     await forge.perform(effects.SetGateStatus(pull.ref, pull.head, False, "Waiting."))
-    assert forge.people.result_of(pull.head, "the-loop/gates") == "pending"
+    shown = None if forge.service == "gitlab" else "pending"  # There it would become a part of the pipeline.
+    assert forge.people.result_of(pull.head, "the-loop/gates") == shown
     for state, checks in (("pending", "pending"), ("failure", "failed"), ("success", "green")):
         forge.people.set_status(pull.head, "ci", state)
         (seen,) = await forge.perform(effects.ReadPull(pull.ref))
@@ -56,8 +57,11 @@ async def test_a_review_is_heard_with_its_commit_and_stands_until_its_author_app
     pull = await forge.propose(forge.ticket())
     page = forge.people.pulls[-1]
     page.review("changes_requested", "Too loud.", by="hubot")
-    (said,) = await forge.poll(CommentReceived)
-    assert (said.verdict, said.commit, said.text, said.origin.place) == (
+    if forge.service == "gitlab":  # A review's words are a comment of their own.
+        words, said = sorted(await forge.poll(CommentReceived), key=lambda said: said.verdict)
+    else:
+        (words,) = (said,) = await forge.poll(CommentReceived)
+    assert (said.verdict, said.commit, words.text, said.origin.place) == (
         "changes_requested",
         pull.head,
         "Too loud.",

@@ -15,7 +15,7 @@ import click
 from the_loop import config
 from the_loop.cli.commands import doctor
 from the_loop.cli.context import Context, pass_context
-from the_loop.cli.setup import checks, consent, discovery, gitea_origin, project
+from the_loop.cli.setup import checks, consent, discovery, gitea_origin, gitlab_origin, project
 from the_loop.cli.setup.files import write_privately
 from the_loop.cli.terminal.screen import Screen
 from the_loop.core.model import refs
@@ -45,8 +45,11 @@ class Server(NamedTuple):
 @click.option("--user", default="", metavar="LOGIN", help="Who may command and approve; else the token's owner.")
 @click.option("--api-url", default="", envvar="GITHUB_API_URL", metavar="URL", help="For an Enterprise Server.")
 @click.option("--gitea-url", default="", metavar="URL", help="For a repository on Gitea or Forgejo.")
+@click.option("--gitlab-url", default="", metavar="URL", help="For a project on a self-managed GitLab.")
 @pass_context
-def init(context: Context, yes: bool, force: bool, repository: str, user: str, api_url: str, gitea_url: str) -> None:
+def init(
+    context: Context, yes: bool, force: bool, repository: str, user: str, api_url: str, gitea_url: str, gitlab_url: str
+) -> None:
     """Write a config for this checkout's repository, asking only what cannot be found, and run `doctor`."""
     environ, screen = context.environ, Screen()
     screen.interactive &= not yes
@@ -58,11 +61,14 @@ def init(context: Context, yes: bool, force: bool, repository: str, user: str, a
     checks.require(check for check in checks.tools(environ) if check.name == "git")
 
     root, chosen = discovery.top_level(), bool(repository)
-    if gitea := gitea_origin.find(screen, repository, gitea_url, environ):
+    if gitlab := None if gitea_url else gitlab_origin.find(screen, repository, gitlab_url, environ):
+        repository, server = refs.project("gitlab", gitlab.name), Server("gitlab", "url", gitlab.url)
+    elif gitea := gitea_origin.find(screen, repository, gitea_url, environ):
         repository, server = refs.project("gitea", gitea.name), Server("gitea", "url", gitea.url)
     else:
         repository, server = _on_github(screen, repository, api_url, environ, in_checkout=bool(root))
-    origin = gitea_origin.located(discovery.remote_url())
+    remote = discovery.remote_url()
+    origin = gitlab_origin.located(remote, gitlab.url) if gitlab else gitea_origin.located(remote)
     here = not chosen or (origin is not None and origin.name.lower() == refs.path_of(repository).lower())
     if not (repository or root):
         raise UsageError("This is not a git checkout. Run `init` in one, or add `--repository owner/repo`.")
@@ -128,7 +134,8 @@ def _api_of(screen: Screen, host: str, environ: Mapping[str, str]) -> str:
         return GitHub().api_url
     if host == environ.get("GH_HOST") or (screen.interactive and screen.confirm(f"Is {host} GitHub Enterprise?")):
         return f"https://api.{host}" if host.endswith(".ghe.com") else f"https://{host}/api/v3"
-    screen.say(f"The repository is on {host}. Name GitHub Enterprise with `--api-url`, or Gitea with `--gitea-url`.")
+    others = "Gitea with `--gitea-url`, or GitLab with `--gitlab-url`"
+    screen.say(f"The repository is on {host}. Name GitHub Enterprise with `--api-url`, {others}.")
     return ""
 
 

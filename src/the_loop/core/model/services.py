@@ -76,7 +76,8 @@ HOSTED = (
     ServiceKind(
         name="gitlab",
         title="GitLab",
-        can=Capabilities(edit_history=True, reactions=True, checklists=True, merge_queue=True, longest_text=250_000),
+        # It names only a text's last editor, so nobody's ticks could be told from those made before.
+        can=Capabilities(edit_history=True, reactions=True, merge_queue=True, longest_text=250_000),
         project=rf"\w[\w.-]{{0,99}}(?:/(?!-(?:/|$)){_SEGMENT}){{1,20}}",
         page="{project}/-/(?:issues|work_items|(?P<pull>merge_requests))/{number}",
         pull_mark="!",

@@ -1,0 +1,1 @@
+"""GitLab, for tickets and code."""

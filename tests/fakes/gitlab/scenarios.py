@@ -1,0 +1,27 @@
+"""The scenarios that run again on the fake GitLab."""
+
+ON_GITLAB = {
+    "test_a_ticket_becomes_a_merged_pull_request",
+    "test_changes_send_the_work_back",
+    "test_a_push_after_approval_is_not_merged_and_approval_is_asked_again",
+    "test_being_enqueued_is_not_being_merged",
+    "test_a_pull_request_that_falls_out_of_the_queue_waits_for_a_person",
+    "test_saying_no_takes_a_pull_request_out_of_the_queue",
+    "test_the_daemons_own_update_of_a_stale_branch_keeps_the_approval",
+    "test_conflicts_go_to_the_agent",
+    "test_failed_checks_reach_the_agent_three_times_and_then_a_person",
+    "test_a_colleagues_word_holds_the_merge_and_a_strangers_does_not",
+    "test_an_unlisted_colleagues_review_stands_until_it_is_waived",
+    "test_a_comment_that_is_edited_into_an_approval_and_back_approves_nothing",
+    "test_documents_can_be_reviewed_on_a_draft_pull_request",
+    "test_they_merge_in_order_and_only_the_last_closes_the_ticket",
+    "test_an_authorised_persons_pull_request_is_linked_by_keyword_or_command",
+    "test_a_reopening_cancels_the_hold",
+    "test_only_a_plain_approval_approves",
+    "test_a_dismissed_review_takes_its_approval_back",
+    "test_an_outsiders_edit_is_neither_a_command_nor_an_instruction",
+    "test_a_label_an_assignment_or_an_opening_command_starts_a_ticket_if_it_is_an_authorised_persons",
+    "test_a_ticket_waits_for_its_blockers_and_starts_from_their_work",
+    "test_a_cancelled_blocker_or_a_circle_asks_a_person_who_can_start_it_anyway",
+    "test_the_agent_and_people_hear_once_of_each_commit_that_would_close_the_ticket_early",
+}
