@@ -13,7 +13,20 @@ from pathlib import Path
 import uvloop
 
 import the_loop
-from benchmarks import actions, commands, merging, messages, peer, ready, report, sandbox, scale, tickets, trackers
+from benchmarks import (
+    actions,
+    commands,
+    gitlab,
+    merging,
+    messages,
+    peer,
+    ready,
+    report,
+    sandbox,
+    scale,
+    tickets,
+    trackers,
+)
 from benchmarks.figures import Bench
 
 ROWS = {
@@ -27,6 +40,7 @@ ROWS = {
         messages.polling,
         messages.quiet,
         trackers.trackers,
+        gitlab.gitlab,
         commands.commands,
         commands.check_all,
         commands.events,
