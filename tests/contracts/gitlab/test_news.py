@@ -6,9 +6,13 @@ import json
 import pytest
 
 from tests.fakes.gitlab.server import signed
+from tests.fakes.gitlab.world import GitLabWorld
+from tests.scratch import until
 from the_loop.core.model import effects
 from the_loop.core.model.events import CommentReceived, TicketEdited
 from the_loop.core.model.ports import Retry
+from the_loop.core.rules.merge.verdict import FIRST_CHECKS_WAIT
+from the_loop.integrations.shared.entries import OVERLAP
 from the_loop.integrations.shared.service import Gone, Unreadable
 
 pytestmark = pytest.mark.slow
@@ -148,3 +152,16 @@ async def test_a_delivery_needs_the_secret_or_a_fresh_signature(site, gitlab, li
     assert not accepted(SIGNING_TOKEN, SIGNING_TOKEN, age=600) and not accepted(SIGNING_TOKEN, SIGNING_TOKEN, more=b" ")
     with pytest.raises(Unreadable):
         site.adapter.webhook({}, b"[not json")
+
+
+async def test_a_deleted_approval_merges_nothing_though_no_webhook_tells_of_it(tmp_path):
+    async with GitLabWorld(tmp_path) as world:
+        ticket = await world.ticket_at("review")
+        await ticket.fate(approval := ticket.issue.comment("approve"))
+        approval.delete()
+        await world.advance(FIRST_CHECKS_WAIT)
+        assert ticket.item.approved and not ticket.pull.merged
+        await world.advance(OVERLAP + 2)
+        await world.daemon.trackers.of("gitlab").poller.catch_up(ticket.ref)
+        await until(lambda: not ticket.item.approved)
+        assert not ticket.pull.merged

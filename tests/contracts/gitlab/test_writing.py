@@ -148,3 +148,10 @@ async def test_a_429_stops_every_request_for_as_long_as_it_asks(site, gitlab):
         with pytest.raises(Retry) as raised:
             await site.perform(effects.PostComment(issue.ref, "Hello"))
     assert 0 < raised.value.after <= 30 and len(gitlab.requests) == asked + 1
+
+
+async def test_a_head_whose_pipeline_has_yet_to_start_is_waited_for(site, proposal):
+    _, pull, page = proposal
+    page.set_check()
+    page.push({"more.txt": "untested\n"})
+    assert (await read(site, pull)).checks == "pending"

@@ -7,7 +7,7 @@ import msgspec
 from the_loop.core.model import refs
 from the_loop.core.model.effects import Mark, Merge, SetGateStatus
 from the_loop.core.model.events import MergeAnswered
-from the_loop.core.model.ports import Diagnosis, Refused
+from the_loop.core.model.ports import Diagnosis, Refused, Retry
 from the_loop.core.model.values import Origin, Pull, Repo, Stage
 from the_loop.errors import LoopError
 from the_loop.integrations.gitlab import diagnose, history, merging, translate, webhook, wire
@@ -17,15 +17,16 @@ from the_loop.integrations.gitlab.feeds import EVENTS, FEEDS, Feeds, stamp
 from the_loop.integrations.gitlab.markdown import ListingKeywords, without_actions
 from the_loop.integrations.gitlab.reviews import Reviews, review_of
 from the_loop.integrations.shared import entries, markup
-from the_loop.integrations.shared.closing import TicketLink
+from the_loop.integrations.shared.closing import LONGEST_TITLE, TicketLink
 from the_loop.integrations.shared.context import Context
 from the_loop.integrations.shared.entries import Comment, Cursor, Entry, History, Kind, Marking, News, Page, Topic
 from the_loop.integrations.shared.pace import Priority
 from the_loop.integrations.shared.projects import Project
+from the_loop.integrations.shared.recent import Recent
 from the_loop.integrations.shared.service import Forge, Gone, Headers, Missing, Tickets
 
 REACTIONS = {"seen": "eyes", "done": "thumbsup", "refused": "confused"}
-LONGEST_TITLE = 255
+MEMORY_BYTES = 64 << 10
 
 
 class Adapter(Tickets, Forge):
@@ -39,6 +40,7 @@ class Adapter(Tickets, Forge):
     def __init__(self, context: Context) -> None:
         self._context, self._api = context, Api(context)
         self._feeds, self._reviews, self._checks = Feeds(self._api), Reviews(self._api), Checks(self._api)
+        self._missed_since = Recent(MEMORY_BYTES)
 
     async def aclose(self) -> None:
         await self._api.aclose()
@@ -151,6 +153,16 @@ class Adapter(Tickets, Forge):
         for comment in said:
             comment.review = review_of(comment, reviews)
         return reviews if kind == "review" else [comment for comment in said if comment.kind == kind]
+
+    async def comment(self, ref: str, kind: Kind, id: str) -> Comment | None:
+        """No webhook tells of a deletion. A note that one brought may be missing from a replica, so that is unread."""
+        found = next((one for one in await self.comments(ref, kind) if one.id == id), None)
+        if not found and self._context.settings().webhook(self._context.name).enabled:
+            now = self._context.pace.now()
+            self._missed_since.put(id, since := self._missed_since.get(id) or str(now).encode())
+            if now - float(since) < entries.OVERLAP:
+                raise Retry(f"A comment on {refs.short(ref)} is missing, and may have been deleted.")
+        return found
 
     async def post(self, ref: str, text: str, marker: str, thread: str, priority: Priority) -> Comment:
         (project, path), page = self._api.where(ref), await self._feeds.page_of(ref)

@@ -69,7 +69,8 @@ class Checks:
             return judged(pull, (), Expected(), complete=not (rules.jobs_enabled or shown))
         must_pass = bool(rules.only_allow_merge_if_pipeline_succeeds)
         required = frozenset(check.name for check in checks if must_pass)
-        return judged(pull, checks, Expected(required, some=must_pass or known.has_checks))
+        had_checks = shown is not None and _is_own(shown) and shown.status != "skipped"  # Perhaps on an earlier head.
+        return judged(pull, checks, Expected(required, some=must_pass or had_checks or known.has_checks))
 
     async def _read(self, project: Project, pull: Pull, shown: wire.Pipeline | None) -> list[Check]:
         pipeline = await self._pipeline(project, pull, shown)
@@ -137,4 +138,4 @@ class Checks:
 
 def _is_own(pipeline: wire.Pipeline) -> bool:
     """A train's pipeline is the train's to judge."""
-    return pipeline.source != "external" and not pipeline.ref.endswith("/train")
+    return pipeline.source != "external" and not re.fullmatch(r"refs/merge-requests/\d+/train", pipeline.ref)
