@@ -96,7 +96,8 @@ class Installation(Ours):
             verb = [*item.status.next_command.split(), "", ""][1] if item else ""
             if verb == "attach" and item.agent.state == "blocked":
                 verb = "resume"
-            wanted = verb in ("resume", "cleanup") or (verb == "approve" and approvals > 0)
+            is_asked = item and item.gate and "github" in item.gate.shown  # An answer to no request is refused.
+            wanted = verb in ("resume", "cleanup") or (verb == "approve" and is_asked and approvals > 0)
             if wanted and item.status.waits_for == "person" and self.answered.get(issue) != item.status:
                 self.answered[issue] = item.status
                 approvals -= verb == "approve"
@@ -168,7 +169,8 @@ class Campaign:
         await side.ready()
         earlier, status = len(github.calls(MERGE)), 503 if moment == MERGE_KILLS[0] else 200
         fault = github.fail(MERGE, status) if status == 503 else github.hold_reply(MERGE, math.inf)
-        side.attend(approvals=1)
+        given = len(side.commands)
+        await side.wait_for(lambda _: "the-loop approve" in [one.body for one in side.commands[given:]], 300, 1)
         await until(lambda: status in [call.status for call in github.calls(MERGE)[earlier:]], 300, "a merge")
         if moment == MERGE_KILLS[2]:
             fault.end()

@@ -59,7 +59,7 @@ async def side():
         await until(lambda: (item := side.items()[side.issue]) and item.node, 120)
         side.order(side.issue, "the-loop pause")
         await until(lambda: side.items()[side.issue].paused, 120)
-        side.shared.webhooks.disconnect()
+        side.github.webhooks.disconnect()
         yield side
         await side.ready()
         assert " ERROR " not in side.log.read_text()

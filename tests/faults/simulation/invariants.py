@@ -30,6 +30,12 @@ class Invariants:
         topic = self.sim.tracker.topics.get(ref)
         return {(topic and topic.ticket) or ref, *(item.ref for item in self.sim.items.values() if item.linked(ref))}
 
+    def _done_with(self, ref):
+        """A ticket that was started again has nothing to do with the closed pull requests of its earlier run."""
+        topic = self.sim.tracker.topics.get(ref)
+        item = topic and topic.closed and topic.ticket != ref and self.sim.items.get(topic.ticket)
+        return {item.ref} if item and not item.linked(ref) else set()
+
     def marker(self, ref):
         marker = self.sim.key("marker")
         self.markers[marker] = {ref, *self._items_of(ref)}
@@ -44,7 +50,7 @@ class Invariants:
             for item in items:
                 self.approvals[item].append((self.sim.now, said))
         if kind and (authorised or (by != "mallory" and kind == "words")):
-            self.sim.merges.said(items, said, by, kind)
+            self.sim.merges.said(items - self._done_with(ref), said, by, kind)
         if authorised and (said.addressed or said.text.startswith("the-loop")):
             self.unanswered[said.origin.id] = ref
 
