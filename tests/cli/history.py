@@ -1,12 +1,11 @@
 """Items as the daemon would have stored them."""
 
-from the_loop.core.model import codec, refs
+from the_loop.core.model import refs
 from the_loop.core.model.item import Item, Over, Run, Running, Status
 from the_loop.core.model.values import Repo, Ticket
-from the_loop.process import catalog
 from the_loop.process.state import Ended, PullRecord, Selections, Terminal
 
-AT, LOOP = "2026-10-02T22:30:00Z", "pdlc-adhoc-loop"
+AT = "2026-10-02T22:30:00Z"
 REPO = Repo("octo/hello", "https://github.com/octo/hello.git", "main")
 
 
@@ -15,7 +14,7 @@ def item(number, title="Fix the parser", waits_for="agent", since=1000.0, repo="
     status = Status(waits_for, "approve the commits" if waits_for == "person" else "working", "", since)
     if waits_for == "person":
         status.next_command = f"the-loop approve {refs.short(ref)}"
-    run = Run("do", **{"loop": LOOP, "graph": LOOP, "node": "work", **dict(run)})
+    run = Run("do", **{"loop": "pdlc-adhoc-loop", "node": "work", **dict(run)})
     fields = {"life": Running()} | fields
     return Item(ref, since, Ticket(title, "", REPO), run=run, status=status, **fields)
 
@@ -41,6 +40,5 @@ def ended(number, outcome="completed", recorded=True, **fields):
 
 def keep(machine, *items):
     with machine.store() as store:
-        store.db.execute("REPLACE INTO graphs VALUES (?, ?)", (LOOP, codec.encode(catalog.load(LOOP))))
         for one in items:
             store.save(one, None)

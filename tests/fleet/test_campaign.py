@@ -117,7 +117,7 @@ async def upset(fleet, server):
     # Its agents get through again first, while the worker has yet to hear that they are not wanted.
     api, temporal = fleet.cables["w3"]
     await api.mend()
-    await slowly_until(lambda: all(fleet.store.item(ref).worker or fleet.store.item(ref).ended for ref in stranded))
+    await slowly_until(lambda: all(item.workspace.worker or item.ended for item in map(fleet.store.item, stranded)))
     await temporal.mend()
     return stranded
 

@@ -13,7 +13,7 @@ import jsonschema
 import msgspec
 import pytest
 
-from tests.cli.history import ended, item, keep
+from tests.cli.history import ended, keep
 from tests.cli.machine import Machine, wait
 from tests.scratch import PROJECT
 from the_loop import wire
@@ -211,8 +211,9 @@ def test_the_manual_names_every_endpoint_and_its_sdk_example_runs(machine, agent
 @pytest.mark.parametrize("caller", ["operator", "agent"])
 def test_schemathesis_finds_no_server_error(tmp_path, caller):
     machine = Machine(tmp_path)
-    keep(machine, item(2), ended(3))
+    keep(machine, ended(3))
     with machine.running():
+        machine.agent()  # An item that is not the caller's.
         agent = machine.agent()
         described = machine.client.request("GET", "/api/v1/openapi.json", None, dict)
         (tmp_path / "openapi.json").write_text(json.dumps(described))
