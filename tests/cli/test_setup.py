@@ -16,7 +16,7 @@ from tests.agents import clis
 from tests.fakes.github import FakeGitHub
 from tests.fakes.model import Model
 from the_loop import config
-from the_loop.cli.setup import checks, discovery
+from the_loop.cli.setup import adding, checks, discovery
 
 
 @pytest.fixture
@@ -49,6 +49,38 @@ async def test_init_finds_everything_and_never_overwrites_silently(developer, tm
         printed = await asyncio.to_thread(developer.run, "init", "--force", "--repository", "octo/gone", code=1)
         assert "GitHub does not show it" in printed
         assert developer.config.with_name("config.yaml.1").read_text() == text
+
+
+async def test_init_adds_a_second_repository_and_sees_through_an_ssh_alias(developer, tmp_path):
+    ssh = '[ "$1 $2" = "-G work" ] && echo "user git\nhostname github.com"'
+    developer.only_on_path("git", "tmux", "bwrap", codex="true", ssh=ssh)
+    async with FakeGitHub(tmp_path / "github", login="octocat") as github:
+        github.create_repo("octo/hello"), github.create_repo("octo/first")
+        developer.environ |= {"GH_TOKEN": github.token, "GITHUB_API_URL": github.url}
+        await asyncio.to_thread(developer.run, "init", "--yes", "--repository", "octo/first")
+        before = yaml.safe_load(developer.config.read_text())
+        scratch.git(developer.cwd, "remote", "add", "origin", "git@work:octo/hello.git")
+        assert "notifications" in await asyncio.to_thread(developer.run, "init", "--yes")
+    before["repositories"].append({"name": "octo/hello", "testCommand": "make test"})
+    assert yaml.safe_load(text := developer.config.read_text()) == before and "# who may command" in text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# mine\nrepositories:\n  - octo/first  # mine\n\nservice:\n  port: 1\n",
+        "# mine\nservice: {port: 1}\nrepositories:\n- name: octo/first",
+        "# mine\r\nrepositories:\r\n  - octo/first\r\nservice: {port: 1}\r\n...\r\n",
+        "# mine\nrepositories: [octo/first]\n",
+        "# mine\nrepositories: []\n",
+        "# mine\nservice: {port: 1}\n",
+    ],
+)
+def test_a_repository_is_added_to_a_config_however_it_is_laid_out(text):
+    entry, before = {"name": "octo/hello", "testCommand": "echo 'a: b' # c"}, yaml.safe_load(text)
+    edited = adding.with_repository(text, entry | {"setupCommand": ""})
+    assert yaml.safe_load(edited) == before | {"repositories": [*before.get("repositories", ()), entry]}
+    assert edited.count("# mine") == text.count("# mine")
 
 
 def test_init_asks_only_what_it_cannot_find_and_takes_no_host_for_github_unasked(developer):

@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 
 from the_loop import config
 from the_loop.core.model import hosts
-from the_loop.core.model.hosts import Host
+from the_loop.core.model.hosts import Host, bypasses
 from the_loop.errors import UsageError
-from the_loop.host.sandbox.proxy.upstream import bypasses
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ class Website(_Serving):
 
     def __init__(self, tls=None, login=None):
         self.pages, self.requests, self.connections = {"/": b"hello"}, [], 0
-        site = self
+        self.posted, site = [], self
 
         class Handler(BaseHTTPRequestHandler):
             protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
@@ -44,7 +44,8 @@ class Website(_Serving):
 
             def do_GET(self):
                 site.requests.append((self.command, self.path, self.headers))
-                body = self.body() or site.pages.get(self.path)
+                site.posted += filter(None, [sent := self.body()])
+                body = sent or site.pages.get(self.path)
                 status = 401 if login and self.headers["Authorization"] != login else 404 if body is None else 200
                 body = body if status == 200 else b""
                 self.send_response(status)

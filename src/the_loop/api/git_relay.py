@@ -1,7 +1,7 @@
 """Passes a worker's git requests on to the remote with the daemon's token, which so never leaves this machine."""
 
+import os
 import re
-import ssl
 from collections.abc import AsyncIterator, Callable
 
 import httpx
@@ -11,6 +11,7 @@ from starlette.responses import Response, StreamingResponse
 
 from the_loop.core.model.ports import Keys, Retry
 from the_loop.core.model.values import Repo
+from the_loop.integrations.shared import transport
 
 _ASKED = (
     "accept",
@@ -33,7 +34,7 @@ _LONGEST_PREAMBLE = 1 << 16
 class GitRelay:
     def __init__(self, keys: Keys) -> None:
         self._keys = keys
-        self.http = httpx.AsyncClient(timeout=httpx.Timeout(300, connect=20), verify=ssl.create_default_context())
+        self.http = transport.client(os.environ, timeout=httpx.Timeout(300, connect=20))
         self._renamed: dict[str, str] = {}  # As git does, later requests follow where the first was sent.
 
     async def aclose(self) -> None:

@@ -15,6 +15,7 @@ from the_loop.core.model.services import HOSTED
 from the_loop.daemon import foreground, servers
 from the_loop.daemon.app import create_app
 from the_loop.daemon.live_config import LiveConfig
+from the_loop.daemon.notifying import keep_notifying
 from the_loop.daemon.pre_merge_sync import PreMergeSync
 from the_loop.engine.clock import Clock
 from the_loop.engine.engine import Engine
@@ -41,7 +42,7 @@ class Daemon:
 
     def __init__(self, config: LiveConfig, environ: Mapping[str, str], clock: Clock) -> None:
         settings = config.settings
-        self._config = config
+        self._config, self._environ = config, environ
         self.state = StateDir(settings().state.root)
         self.state.create()
         self.engine = Engine(Store(self.state.database), settings, clock, config.graphs)
@@ -102,6 +103,7 @@ class Daemon:
             yield from fleet.jobs(self.fleet, backend, self, stack)
         yield "api", partial(servers.serve, create_app(backend, more), listener)
         yield "reconciler", partial(keep_reconciling, engine, backend.host)
+        yield "notifier", partial(keep_notifying, engine, settings, self._environ)
         yield "poller", self.trackers.run
         yield "config watcher", partial(self._config.watch, engine)
         if self.slack:

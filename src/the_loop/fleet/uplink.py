@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import ssl
 from collections.abc import Mapping
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -16,6 +15,7 @@ from the_loop.core.model.values import Repo, Saved
 from the_loop.errors import UsageError
 from the_loop.fleet import protocol
 from the_loop.fleet.protocol import Profile, Taking
+from the_loop.integrations.shared import transport
 
 T = TypeVar("T")
 
@@ -32,11 +32,12 @@ class Unwelcome(Retry):
 class Uplink:
     def __init__(self, url: str, token: str, environ: Mapping[str, str]) -> None:
         self._url, self._token, self._problem = _vetted(url), token, ""
-        self._http = httpx.AsyncClient(
+        self._http = transport.client(
+            environ,
+            keepalive=3,
+            connections=None,
             base_url=self._url + protocol.PREFIX,
             headers={"Authorization": f"Bearer {token}"},
-            verify=ssl.create_default_context(cafile=environ.get("SSL_CERT_FILE") or None),
-            limits=httpx.Limits(max_connections=None, keepalive_expiry=3),
         )
 
     async def aclose(self) -> None:

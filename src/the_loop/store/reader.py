@@ -124,6 +124,9 @@ class Reader:
         """What needs a person comes first, longest wait first, and the backlog last, in its order."""
         return self._cards(f"urgency < 2 ORDER BY urgency, {_IN_LINE}, since LIMIT ? OFFSET ?", limit, offset)
 
+    def cards_for_people(self) -> list[Card]:
+        return self._cards("urgency = 0 AND waits_for = 'person' ORDER BY since")
+
     def ended_cards(self, limit: int, offset: int = 0) -> list[Card]:
         return self._cards("ended_at IS NOT NULL ORDER BY ended_at DESC LIMIT ? OFFSET ?", limit, offset)
 

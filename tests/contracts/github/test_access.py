@@ -288,6 +288,21 @@ async def test_an_unusable_app_key_names_itself(rig, github, tmp_path):
         await login("github", rig.settings, {})
 
 
+async def test_the_doctor_names_what_a_fine_grained_token_may_not_write(rig, github):
+    github.tokens[token := "github_pat_madeup"] = github.login
+    github.fail("POST .*/(refs|issues)$", 403)
+    github.fail("POST .*/pulls$", 422)
+    rows = await diagnose("github", rig.settings, {"GH_TOKEN": token})
+    assert rows[1] == ("octo/hello", False, "Give the token write permission for: Contents, Issues.")
+    assert [request.body for request in github.calls("POST")] == [{}] * 3
+
+
+@pytest.mark.parametrize(("scopes", "ok"), [("", False), ("read:org, repo:status", False), ("gist, repo", True)])
+async def test_the_doctor_reads_a_classic_tokens_scopes(rig, github, scopes, ok):
+    github.more_headers["X-OAuth-Scopes"] = scopes
+    assert (await diagnose("github", rig.settings, rig.environ))[1][1] == ok
+
+
 async def test_the_doctor_passes_a_good_set_up_and_writes_nothing(rig, github):
     github.webhooks.connect("https://loop.example/gh-webhook", "secret")
     rig.configure(webhooks={"ghWebhook": {"enabled": True}})

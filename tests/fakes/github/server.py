@@ -70,7 +70,7 @@ class FakeGitHub:
         self.app_id, self._app_key = 4242, None
         self.app_permissions = dict.fromkeys(["contents", "issues", "pull_requests", "statuses"], "write")
         self.quota, self.used, self.reset = 5000, 0, int(time.time()) + 3600
-        self.page_limit = 100
+        self.page_limit, self.more_headers = 100, {}
         self.requests, self.violations = [], []
         self.webhooks = Webhooks()
         self.names, self.nodes, self.listings, self.merge_results = {}, {}, {}, {}
@@ -186,6 +186,7 @@ class FakeGitHub:
             response = web.Response(text=next(run.log for run in self.find_repo(repo).check_runs if run.id == int(job)))
         else:
             response = self._answer(request, http)
+            response.headers.update(self.more_headers)
         request.status = response.status
         response.headers["Date"] = formatdate(self.second(), usegmt=True)
         if fault.gate:

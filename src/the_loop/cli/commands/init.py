@@ -15,7 +15,7 @@ import click
 from the_loop import config
 from the_loop.cli.commands import doctor
 from the_loop.cli.context import Context, pass_context
-from the_loop.cli.setup import checks, consent, discovery, gitea_origin, gitlab_origin, project
+from the_loop.cli.setup import adding, checks, consent, discovery, gitea_origin, gitlab_origin, project
 from the_loop.cli.setup.files import write_privately
 from the_loop.cli.terminal.screen import Screen
 from the_loop.core.model import refs
@@ -50,14 +50,12 @@ class Server(NamedTuple):
 def init(
     context: Context, yes: bool, force: bool, repository: str, user: str, api_url: str, gitea_url: str, gitlab_url: str
 ) -> None:
-    """Write a config for this checkout's repository, asking only what cannot be found, and run `doctor`."""
+    """Put this checkout's repository in the config, asking only what cannot be found, and run `doctor`."""
     environ, screen = context.environ, Screen()
     screen.interactive &= not yes
     named = context.config_option or environ.get("THE_LOOP_CONFIG")
     path = Path(named).expanduser().absolute() if named else context.config_path
     waived = _is_only_consent(path)
-    if path.exists() and not (force or waived or (screen.interactive and screen.confirm(f"Replace {path}?"))):
-        raise LoopError(f"{path} exists, and was left alone. Edit it, or replace it with `the-loop init --force`.")
     checks.require(check for check in checks.tools(environ) if check.name == "git")
 
     root, chosen = discovery.top_level(), bool(repository)
@@ -72,15 +70,20 @@ def init(
     here = not chosen or (origin is not None and origin.name.lower() == refs.path_of(repository).lower())
     if not (repository or root):
         raise UsageError("This is not a git checkout. Run `init` in one, or add `--repository owner/repo`.")
-    if repository and not user:
+    adds = path.exists() and not (force or waived) and _has_room(path, repository or str(root), server, environ)
+    if path.exists() and not (force or waived or adds or (screen.interactive and screen.confirm(f"Replace {path}?"))):
+        raise LoopError(f"{path} exists, and was left alone. Edit it, or replace it with `the-loop init --force`.")
+    if repository and not (user or adds):
         user = _token_owner(server, environ) or _ask(screen, f"Your {SERVICES[server.service].title} login?")
     setup, test = project.commands(root)[:2] if root and here else ("", "")
     test = test or _ask(screen, "Which command runs the tests (Enter for none)?")
 
     entry = {"name": repository or str(root), "setupCommand": setup, "testCommand": test}
-    text = _written(entry, user, server, environ)
-    settings = _checked(text, environ)
-    if screen.interactive and not waived:
+    text = adding.with_repository(config.read_text(path), entry) if adds else _written(entry, user, server, environ)
+    if text is None:
+        raise LoopError(f"{path} could not be edited safely. Add {entry['name']} to its `repositories` yourself.")
+    settings = _checked(_written(entry, user, server, environ), environ)
+    if screen.interactive and not (waived or adds):
         with suppress(LoopError):  # Doctor says what is left to do.
             waived = consent.waived(screen, settings, environ, "Run agents without a sandbox?")
     text = consent.without_sandbox(text, path) if waived else text
@@ -112,6 +115,18 @@ def _on_github(
             raise UsageError("Nothing was written.")
         repository = pasted.name
     return repository, Server("github", "apiUrl", api_url.rstrip("/") or GitHub().api_url)
+
+
+def _has_room(path: Path, name: str, server: Server, environ: Mapping[str, str]) -> bool:
+    """Whether the config lacks the repository, and has all else that it needs: its server, and a person there."""
+    with suppress(UsageError):
+        settings = config.load(path, environ)
+        is_known = settings.url_of(server.service).rstrip("/") == server.url and any(
+            server.service in person.accounts() for person in settings.people()
+        )
+        is_new = all(entry.name.lower() != name.lower() for entry in settings.all_repositories())
+        return is_new and (is_known or name.startswith("/"))
+    return False
 
 
 def _is_only_consent(path: Path) -> bool:

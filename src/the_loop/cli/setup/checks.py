@@ -11,7 +11,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from the_loop import __version__, config
+from the_loop import __version__, config, notifiers
 from the_loop.client import Client
 from the_loop.core.commands.people import name_of
 from the_loop.core.model.ports import Refused
@@ -56,7 +56,18 @@ def everything(path: Path, settings: Settings, environ: Mapping[str, str]) -> It
     yield from agents(settings, environ)
     yield from _local_repositories(settings)
     yield from asyncio.run(_services(settings, environ))
+    yield _notifications(settings, environ)
     yield from _daemon(settings)
+
+
+def _notifications(settings: Settings, environ: Mapping[str, str]) -> Check:
+    ways = [name for name in notifiers.available(environ) if name != "desktop" or settings.service.notify_desktop]
+    if environ.get(notifiers.PHONE_URLS) and "phone" not in ways:
+        return Check("notifications", "fail", f"{notifiers.PHONE_URLS} is set. Install `the-loop[phone]` to use it.")
+    if ways := [*ways, *["Slack"] * bool(settings.slack)]:
+        return Check("notifications", "ok", " and ".join(ways))
+    fix = f"Install notify-send on a desktop, or set {notifiers.PHONE_URLS} for a phone."
+    return Check("notifications", "note", f"none, and no service tells you of comments under your own name. {fix}")
 
 
 def require(found: Iterable[Check]) -> None:

@@ -1,6 +1,7 @@
 """What `init` and `run` can tell from the checkout that they are in."""
 
 import re
+import shutil
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from the_loop.errors import LoopError, UsageError
 
 _REMOTE = re.compile(r"(?:\w+://)?(?:[^/]*@)?([\w-][\w.-]*)(?::\d+/|[:/])([\w-]+/[\w.-]+?)(?:\.git)?/?", re.ASCII)
+_OVER_SSH = re.compile(r"(?:ssh://|(?!\w+://))(?:[^/@:]*@)?(\w[\w.-]*)[:/]", re.ASCII)
 
 
 class Remote(NamedTuple):
@@ -41,7 +43,16 @@ def has_changes() -> bool:
 def remote_url() -> str:
     """Of `origin`, or else of the first."""
     names = _git("remote").split()
-    return _git("remote", "get-url", "origin" if "origin" in names else names[0]) if names else ""
+    return _without_alias(_git("remote", "get-url", "origin" if "origin" in names else names[0])) if names else ""
+
+
+def _without_alias(url: str) -> str:
+    """`ssh -G` says which host a name in its config stands for, and connects to nothing."""
+    if not ((found := _OVER_SSH.match(url)) and shutil.which("ssh")):
+        return url
+    settings = subprocess.run(["ssh", "-G", found[1]], stdin=subprocess.DEVNULL, capture_output=True, text=True).stdout
+    real = re.search(r"(?m)^hostname ([a-z][\w.-]*)$", settings)
+    return f"{url[: found.start(1)]}{real[1]}{url[found.end(1) :]}" if real else url
 
 
 def remote() -> Remote | None:

@@ -16,6 +16,7 @@ from the_loop.core.model.settings import Settings
 from the_loop.host.harnesses import HARNESSES
 from the_loop.host.sandbox import toolchains
 from the_loop.host.sandbox.packages import reading
+from the_loop.notifiers import PHONE_URLS
 from the_loop.paths import StateDir
 
 _NAMES = (
@@ -23,7 +24,7 @@ _NAMES = (
     *SECRET_NAMES,
     *("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN"),
     "GH_CONFIG_DIR",  # For `gh auth token`.
-    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "TEMPORAL_API_KEY"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "TEMPORAL_API_KEY", PHONE_URLS),
     *toolchains.LOCATIONS,
 )
 _UNIT = """\

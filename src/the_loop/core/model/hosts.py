@@ -81,6 +81,18 @@ def parse(written: str) -> Host | None:
     return Host(name, port) if found["name"] and _NAME.fullmatch(name) else None
 
 
+def bypasses(no_proxy: str, host: Host) -> bool:
+    """Whether NO_PROXY names the host, a domain above it, or its network."""
+    for entry in no_proxy.replace(",", " ").split():
+        with suppress(ValueError):
+            if ipaddress.ip_address(host.name) in ipaddress.ip_network(entry, strict=False):
+                return True
+        named = parse(entry.lstrip("*."))
+        if entry == "*" or (named and f".{host.name}".endswith(f".{named.name}") and named.port in (0, host.port)):
+            return True
+    return host.name == LOOPBACK
+
+
 def is_private(address: str) -> bool:
     """Whether it is this machine's, its network's or its cloud's."""
     found = ipaddress.ip_address(address)

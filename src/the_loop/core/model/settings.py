@@ -206,6 +206,7 @@ class Slack(Section, frozen=True):
 
 class Service(Section, frozen=True):
     port: Annotated[Port, Meta(description="The API's and dashboard's port; 0 picks a free one.")] = 4114
+    notify_desktop: Annotated[bool, Meta(description="Show a notification when an item begins to need you.")] = True
 
 
 class Temporal(Section, frozen=True):

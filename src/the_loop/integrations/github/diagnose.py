@@ -43,14 +43,17 @@ async def repository(api: Api, name: str) -> list[Diagnosis]:
     if not reply.ok:
         return [(name, False, f"GitHub does not show it ({reply.message}). Check the name and the token's access.")]
     repo = reply.read(wire.Repo)
-    rows = [(name, *await _rights(api, settings, name, repo)), (f"{name} checks", *await _checks(api, name, repo))]
+    rows = [
+        (name, *await _rights(api, settings, name, repo, reply.headers.get("x-oauth-scopes"))),
+        (f"{name} checks", *await _checks(api, name, repo)),
+    ]
     rows.append((f"{name} merging", *await merge_rules.diagnose(api, name, repo)))
     if settings.webhooks.gh_webhook.enabled and not settings.github.app:
         rows.append((f"{name} webhook", *await _hook(api, name)))
     return rows
 
 
-async def _rights(api: Api, settings: Settings, name: str, repo: wire.Repo) -> tuple[bool, str]:
+async def _rights(api: Api, settings: Settings, name: str, repo: wire.Repo, scopes: str | None) -> tuple[bool, str]:
     if repo.archived:
         return False, "It is archived, so nothing can be written. Unarchive it or remove it from `repositories`."
     if settings.github.app:
@@ -59,8 +62,24 @@ async def _rights(api: Api, settings: Settings, name: str, repo: wire.Repo) -> t
             return False, f"Give the App write permission for: {', '.join(lacking)}."
     elif repo.permissions and not repo.permissions.get("push"):
         return False, "The token's owner cannot push. Give them write access."
+    elif scopes is not None and not {"repo", "public_repo"}.intersection(scopes.replace(",", " ").split()):
+        return False, "The token can only read. Give it the `repo` scope."
+    elif lacking := await _withheld(api, name):
+        return False, f"Give the token write permission for: {', '.join(lacking)}."
+    if repo.parent and not repo.has_issues:
+        instead = f"`the-loop init --repository {repo.parent.full_name}`"
+        return True, f"write access, but it is a fork with issues off. Turn them on, or use its upstream: {instead}"
     renamed = repo.full_name and repo.full_name.lower() != name.lower()
     return True, f"write access; it is now called {repo.full_name}" if renamed else "write access"
+
+
+async def _withheld(api: Api, name: str) -> list[str]:
+    """Nothing lists a fine-grained token's permissions. An empty write makes nothing, and if allowed gets 422."""
+    if "github_pat_" not in (await api.sign_in(name))["authorization"]:
+        return []
+    paths = {"Contents": "git/refs", "Issues": "issues", "Pull requests": "pulls"}
+    replies = {right: await api.request("POST", f"{api.base}/repos/{name}/{paths[right]}", name, {}) for right in paths}
+    return [right for right, reply in replies.items() if reply.status == 403]
 
 
 async def _checks(api: Api, name: str, repo: wire.Repo) -> tuple[bool, str]:

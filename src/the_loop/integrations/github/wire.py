@@ -36,6 +36,8 @@ class Repo(RepoId):
     html_url: str = ""
     default_branch: str = "main"
     archived: bool = False
+    has_issues: bool = True
+    parent: RepoId | None = None
     permissions: dict[str, bool] | None = None
     allow_squash_merge: bool | None = None
     allow_merge_commit: bool | None = None

@@ -164,9 +164,8 @@ class Http:
 
     def _client(self) -> "httpx.AsyncClient":
         if not self._http:
-            httpx = transport.httpx()
-            agent, limits = {"user-agent": f"the-loop/{__version__}"}, httpx.Limits(keepalive_expiry=20)
-            self._http = httpx.AsyncClient(timeout=TIMEOUT, headers=agent, limits=limits, verify=transport.trust())
+            agent = {"user-agent": f"the-loop/{__version__}"}
+            self._http = transport.client(self.context.environ, keepalive=20, timeout=TIMEOUT, headers=agent)
         return self._http
 
     def _judge(self, reply: Response, write: bool, allow: Collection[int]) -> None:

@@ -1,7 +1,6 @@
 """Connecting outward: directly, or through the company's proxy."""
 
 import binascii
-import ipaddress
 import re
 import socket
 from collections.abc import Callable, Mapping, Sequence
@@ -37,25 +36,13 @@ def basic(user: str, password: str) -> str:
     return f"Basic {binascii.b2a_base64(f'{user}:{password}'.encode(), newline=False).decode()}"
 
 
-def bypasses(no_proxy: str, host: Host) -> bool:
-    """Whether NO_PROXY names the host, a domain above it, or its network."""
-    for entry in no_proxy.replace(",", " ").split():
-        with suppress(ValueError):
-            if ipaddress.ip_address(host.name) in ipaddress.ip_network(entry, strict=False):
-                return True
-        named = hosts.parse(entry.lstrip("*."))
-        if entry == "*" or (named and f".{host.name}".endswith(f".{named.name}") and named.port in (0, host.port)):
-            return True
-    return host.name == hosts.LOOPBACK
-
-
 class Upstream:
     def __init__(self, proxies: Mapping[str, str], authorities: Sequence[str], resolver: Resolver) -> None:
         self._proxies, self._authorities, self._resolver = proxies, authorities, resolver
 
     def connect(self, host: Host, scheme: str, *, private: bool) -> tuple[Peer, dict[str, str] | None]:
         """With plain HTTP through the company's proxy, also the headers for it, since each request goes to it whole."""
-        written = "" if bypasses(self._proxies.get("no", ""), host) else self._proxies.get(scheme, "")
+        written = "" if hosts.bypasses(self._proxies.get("no", ""), host) else self._proxies.get(scheme, "")
         if not written:
             return self.direct(host, private=private), None
         if not private:
