@@ -61,5 +61,13 @@ def remember(text: str, path: Path, environ: Mapping[str, str]) -> None:
         draft.replace(copy)
 
 
+def forget(path: Path, environ: Mapping[str, str]) -> None:
+    """With the folders that were made only for it."""
+    with suppress(OSError):
+        (copy := _copy(path, environ)).unlink()
+        copy.parent.rmdir()
+        copy.parent.parent.rmdir()
+
+
 def _copy(path: Path, environ: Mapping[str, str]) -> Path:
     return config.home(environ) / ".the-loop/last-good" / f"{hashlib.sha256(bytes(path)).hexdigest()[:16]}.yaml"

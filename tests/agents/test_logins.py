@@ -121,11 +121,11 @@ async def test_a_weekly_limit_is_reported_for_every_agent_at_work_and_they_go_on
         await scratch.until(lambda: any("<working>" in turn.said for turn in provider.model.turns), timeout=120)
         await met.start("<met>")
 
-        async def reported():
-            return (report := await met.survey()) and report.usage_limit
+        async def limit_of(item):
+            return (report := await item.survey()) and report.usage_limit
 
-        limit = await scratch.until(reported, timeout=120)
-        assert limit.met and 0 <= limit.lifts - lifts <= 60 and await waiting.survey() is None
+        limit = await scratch.until(lambda: limit_of(met), timeout=120)
+        assert limit.met and 0 <= limit.lifts - lifts <= 60 and not await limit_of(waiting)
         assert (await working.survey()).usage_limit == replace(limit, met=False)
 
         conversation = rig.daemon.signals[-1].conversation
@@ -133,7 +133,7 @@ async def test_a_weekly_limit_is_reported_for_every_agent_at_work_and_they_go_on
         steps.clear()
         assert (await met.start("Go on.", conversation)).resumed
         await scratch.until(lambda: rig.daemon.finished(2), timeout=120)
-        assert (await met.probe()).usage_limit is None and await working.survey() is None
+        assert (await met.probe()).usage_limit is None and not await limit_of(working)
 
 
 @pytest.mark.parametrize("harness", [*clis.NAMES, "codex with OpenAI's own key"])

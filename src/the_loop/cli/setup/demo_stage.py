@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from the_loop import wire
+from the_loop import last_good_config, wire
 from the_loop.cli.process import background
 from the_loop.client import Client
 from the_loop.demo.project import Ticket, files
@@ -74,6 +74,7 @@ class Stage:
             self._stop_items()
         background.stop(self.state)
         background.end_agents(self.state, self.environ)
+        last_good_config.forget(self.config, self.environ)
         safe_fs.remove_tree(self.root)
 
 
