@@ -276,3 +276,11 @@ def test_people_are_told_if_the_base_cannot_be_tested_after_a_merge():
     repo = desk.item.workspace.checkouts[0].repo
     desk.fail(effects.TestCombined(desk.item.site, repo, (), "", Command(repo.name, "make test")), "The disk is full.")
     assert "main has not been tested" in desk.posted[-1] and "The disk is full." in desk.posted[-1]
+
+
+@pytest.mark.parametrize("briefly", [False, True])
+def test_a_forge_that_is_only_busy_is_asked_again_in_seconds(briefly):
+    desk = merging()
+    desk.give(events.MergeAnswered(PULL.ref, "wait", "Busy.", briefly=briefly))
+    desk.wait(5)
+    assert merges(desk) == briefly

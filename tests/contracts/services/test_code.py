@@ -34,7 +34,8 @@ async def test_only_the_approved_commit_is_merged(code):
     assert answer.outcome == "head-moved" and code.people.file("greeting.txt") is None
 
 
-async def test_a_conflict_is_named_as_one(code):
+async def test_a_conflict_is_named_as_one(code, monkeypatch):
+    monkeypatch.setattr("the_loop.integrations.gitea.pulls.CHECKING_SECONDS", 2)
     issue = code.ticket()
     pull = await code.propose(issue)
     code.people.push("main", {"greeting.txt": "goodbye\n"})

@@ -264,6 +264,7 @@ class MergeAnswered(Event, frozen=True):
     ]
     detail: str = ""
     surface: str = ""  # With `unread`: what could not be read, so that nothing was tried.
+    briefly: bool = False  # With `wait`: the forge is only busy with it.
 
 
 class ReviewRead(Event, frozen=True):

@@ -1,5 +1,7 @@
 """Merging exactly one commit. Gitea's rules hold for administrators too, since `force_merge` is never sent."""
 
+from msgspec.structs import replace
+
 from the_loop.core.model import refs
 from the_loop.core.model.effects import Merge
 from the_loop.core.model.events import MergeAnswered
@@ -12,6 +14,7 @@ from the_loop.integrations.shared.service import Forge
 
 REFUSALS = (403, 404, 405, 409, 422, 423, 500)
 BLOCKED = "Gitea will not merge it while it depends on {blockers}."
+CHECKING = "Gitea is still checking it for conflicts."
 FAILS = "Gitea answers the merge with an error of its own. Its log says why."
 METHOD_REFUSED = "The repository does not allow that way of merging. Allow it there, or change `mergeMethod`."
 NEEDS_REVIEWS = "Its base branch needs approving reviews, and a comment is not one. Approve it under Files Changed."
@@ -53,6 +56,8 @@ async def merge(forge: Forge, api: Api, pulls: Pulls, request: Merge, link: Tick
     words = NEEDS_REVIEWS if "enough approvals" in reply.message else reply.message
     otherwise: Seems = "conflicts" if reply.status == 409 else "refused"
     seems = next((meaning for phrase, meaning in _MEANINGS.items() if phrase in words.lower()), otherwise)
+    if "try again later" in words.lower():  # As after every move of the base.
+        return replace(await explain(forge, request, CHECKING, seems), briefly=True)
     return await explain(forge, request, words, seems)
 
 

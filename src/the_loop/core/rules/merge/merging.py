@@ -153,7 +153,7 @@ def on_merge_answered(draft: DecisionBuilder, answer: MergeAnswered) -> None:
         case "unread":
             setbacks.note(draft, linked, "unread", answer.detail, answer.surface)
         case "wait":
-            setbacks.note(draft, linked, "passing", answer.detail)
+            setbacks.note(draft, linked, "passing", answer.detail, briefly=answer.briefly)
         case "refused":
             setbacks.note(draft, linked, "refused", answer.detail)
         case "dequeued":  # A person may have taken it out.

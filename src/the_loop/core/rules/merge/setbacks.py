@@ -8,6 +8,7 @@ from the_loop.core.model.merge import Setback
 from the_loop.core.rules.merge import verdict
 
 RETRY_LOCAL, RETRY_REMOTE, LONGEST_RETRY_UNREAD = 3, 60, 30
+BRIEF_TRIES = 5
 
 
 def note(
@@ -16,6 +17,7 @@ def note(
     kind: Literal["passing", "unread", "refused", "final"],
     detail: str,
     surface: str = "",
+    briefly: bool = False,
 ) -> None:
     approved, draft.item.merge.clearance = draft.item.approved, None
     if approved is None:
@@ -23,7 +25,7 @@ def note(
     before = approved.setback
     tries = before.tries + 1 if before and before.kind == kind else 1
     wait = {
-        "passing": RETRY_REMOTE if draft.can.hosted else RETRY_LOCAL,
+        "passing": RETRY_REMOTE if draft.can.hosted and not (briefly and tries <= BRIEF_TRIES) else RETRY_LOCAL,
         "unread": min(2 ** min(tries - 1, 9), LONGEST_RETRY_UNREAD),
     }
     retry_at = draft.now + wait[kind] if kind in wait else 0
