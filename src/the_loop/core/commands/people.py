@@ -11,6 +11,12 @@ from the_loop.core.model.services import DEFAULT
 from the_loop.core.model.settings import Person, Settings
 from the_loop.core.model.values import Actor
 
+# Copilot submits a review under its app's name, and writes that review's inline comments as `Copilot`.
+_OTHER_NAMES = {
+    "copilot-pull-request-reviewer": ("copilot",),
+    "copilot": ("copilot-pull-request-reviewer", "copilot-swe-agent"),
+}
+
 
 class Speaker(Struct, frozen=True):
     """An authorised person has the same `name` on every surface."""
@@ -28,6 +34,7 @@ def identify(settings: Settings, actor: Actor, roster: Collection[str] = ()) -> 
         return Speaker(actor.id, "authorised")
     wanted = actor.id.lower()
     bots = {_bot_name(name) for name in settings.routing.allowed_bots}
+    bots |= {other for name in bots for other in _OTHER_NAMES.get(name, ())}
     listed = _bot_name(f"{actor.surface}:{wanted}") in bots
     if actor.bot:
         return Speaker(actor.id, "bot" if listed else "stranger")

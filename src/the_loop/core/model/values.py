@@ -9,6 +9,7 @@ from the_loop.core.model import refs
 Surface = str  # The name of a hosted service, `slack` or `operator`.
 Liveness = Literal["alive", "dead", "unknown"]
 Stage = Literal["", "working", "review", "done", "ended"]  # For tickets with states. `ended` is short of done.
+Side = Literal["", "old", "new"]  # Of a diff.
 Listen = Literal["mentions", "all"]
 MergeMethod = Literal["squash", "merge", "rebase"]
 # `behind` only where the repository requires an up-to-date branch.
@@ -52,9 +53,15 @@ class Moment(Value, frozen=True, order=True):
 
 
 class Inline(Value, frozen=True):
+    """Where in a diff a comment is. A range ends at `line`."""
+
     path: str
     line: int | None
     hunk: str
+    first_line: int | None = None
+    side: Side = ""
+    first_side: Side = ""
+    outdated: bool = False  # The lines are numbered as in an earlier commit.
 
 
 class Repo(Value, frozen=True):

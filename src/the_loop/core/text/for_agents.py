@@ -6,6 +6,7 @@ from the_loop.core.model import refs
 from the_loop.core.model.events import CommentReceived
 from the_loop.core.model.item import Item
 from the_loop.core.model.values import Branch, CommandRun, Finding, Pull
+from the_loop.core.text.about_lines import on_lines
 from the_loop.core.text.quoting import fenced
 from the_loop.core.text.visible import printable
 
@@ -126,10 +127,8 @@ def feedback(said: CommentReceived, text: str, item: str) -> str:
     if said.editor:
         text = f"(an edit of an earlier comment)\n{text}"
     if inline:
-        line = f":{inline.line}" if inline.line else ""
-        hunk = "\n".join(row for row in printable(inline.hunk).splitlines()[-12:] if not row.startswith("@@"))
         reply = f"Answer in its thread with `the-loop comment --reply-to {origin.thread or origin.id} TEXT`."
-        return f"On {printable(inline.path)}{line} of {refs.short(origin.place)}:\n{fenced(hunk)}\n{text}\n\n{reply}"
+        return f"{on_lines(inline, origin.place)}\n{text}\n\n{reply}"
     elsewhere = origin.on_service and origin.place not in ("", item)
     return f"On {refs.short(origin.place)}:\n{text}" if elsewhere else text
 

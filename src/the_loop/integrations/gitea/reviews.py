@@ -82,7 +82,8 @@ class Reviews:
             for entry in await self._api.read(self._project, path, list[wire.InlineComment]):
                 comment = translate.comment(self._api.context, self._ref, entry)
                 comment.kind, comment.thread, comment.review = "inline", comment.id, whole.id
-                comment.inline = Inline(entry.path, entry.position or entry.original_position, entry.diff_hunk)
+                line = entry.position or entry.original_position
+                comment.inline = Inline(entry.path, line, entry.diff_hunk, side="new" if entry.position else "old")
                 # Until its review was submitted it was a draft, which nobody else could see.
                 comment.created = max(comment.created, whole.created)
                 comment.updated = max(comment.updated, comment.created)

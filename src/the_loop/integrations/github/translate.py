@@ -1,7 +1,7 @@
 """GitHub's objects as the entries that every service has."""
 
 from the_loop.core.model.events import Verdict
-from the_loop.core.model.values import Actor, Inline, Mergeable, Pull
+from the_loop.core.model.values import Actor, Inline, Mergeable, Pull, Side
 from the_loop.core.text.visible import plain
 from the_loop.integrations.github import wire
 from the_loop.integrations.github.repos import Repository
@@ -9,6 +9,7 @@ from the_loop.integrations.shared.context import Context
 from the_loop.integrations.shared.entries import Comment, Kind, Topic
 
 _VERDICTS: dict[str, Verdict] = {name: name for name in ("approved", "changes_requested", "dismissed")}
+_SIDES: dict[str | None, Side] = {"LEFT": "old", "RIGHT": "new"}
 _MERGEABLE: dict[str | None, Mergeable] = {
     "dirty": "conflicts",
     "behind": "behind",
@@ -20,7 +21,9 @@ _MERGEABLE: dict[str | None, Mergeable] = {
 def actor(context: Context, user: wire.User | None) -> Actor:
     if not user:
         return context.nobody
-    return context.actor(user.login, user.id, user.type == "Bot" or user.login.endswith("[bot]"))
+    # Copilot's coding agent shares the login `Copilot` with its reviewer, and allowing one is not allowing the other.
+    login = "copilot-swe-agent[bot]" if (user.html_url or "").endswith("/apps/copilot-swe-agent") else user.login
+    return context.actor(login, user.id, user.type == "Bot" or login.endswith("[bot]") or login == "Copilot")
 
 
 def comment(context: Context, ref: str, kind: Kind, entry: wire.Comment) -> Comment:
@@ -37,9 +40,17 @@ def comment(context: Context, ref: str, kind: Kind, entry: wire.Comment) -> Comm
         handle=entry.node_id,
         order=entry.id,
         thread=str(entry.in_reply_to_id or entry.id) if inline else "",
-        inline=Inline(entry.path, entry.line or entry.original_line, entry.diff_hunk) if inline else None,
+        inline=_lines(entry) if inline else None,
         review=str(entry.pull_request_review_id or ""),
     )
+
+
+def _lines(entry: wire.Comment) -> Inline:
+    if entry.subject_type == "file":
+        return Inline(entry.path, None, "")
+    first, last = (entry.start_line, entry.line) if entry.line else (entry.original_start_line, entry.original_line)
+    side, first_side = _SIDES.get(entry.side, ""), _SIDES.get(entry.start_side, "")
+    return Inline(entry.path, last, entry.diff_hunk, first, side, side and first_side, bool(last and not entry.line))
 
 
 def is_draft(entry: wire.Review) -> bool:

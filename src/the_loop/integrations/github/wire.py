@@ -24,6 +24,7 @@ class User(Wire):
     login: str = ""
     type: str = ""
     id: int = 0
+    html_url: str | None = None
 
 
 class RepoId(Wire):
@@ -76,6 +77,11 @@ class Comment(Entry):
     path: str = ""
     line: int | None = None
     original_line: int | None = None
+    start_line: int | None = None
+    original_start_line: int | None = None
+    side: str | None = None
+    start_side: str | None = None
+    subject_type: str | None = None
     diff_hunk: str = ""
 
     @property

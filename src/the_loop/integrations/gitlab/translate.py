@@ -2,7 +2,7 @@
 
 import re
 
-from the_loop.core.model.values import Actor, Inline, Mergeable, Pull
+from the_loop.core.model.values import Actor, Inline, Mergeable, Pull, Side
 from the_loop.core.text.visible import plain
 from the_loop.integrations.gitlab import wire
 from the_loop.integrations.gitlab.markdown import as_written
@@ -16,6 +16,7 @@ UNSETTLED = ("checking", "unchecked", "preparing", "approvals_syncing", "cannot_
 _DRAFT = re.compile(r"\A(?:\s*(?:Draft:|\[Draft\]|\(Draft\)))+\s*", re.IGNORECASE)
 _BOT = re.compile(r"(?:project|group)_\d+_bot(?:_?[0-9a-f]+)?|service_account_\w+")
 _DECLINED = re.compile(r"(?:.*::)?\s*(?:won'?t ?(?:fix|do)|not planned|invalid)", re.IGNORECASE)
+_SUGGESTION = re.compile(r"^ {0,3}(?:```+|~~~+)suggestion:-(\d{1,6})\+(\d{1,6})(?!\S)", re.MULTILINE)
 _MERGEABLE: dict[str, Mergeable] = {
     "mergeable": "clean",
     "can_be_merged": "clean",
@@ -55,13 +56,32 @@ def comment(context: Context, ref: str, page: str, note: wire.Note) -> Comment:
         order=note.id,
         kind="inline" if is_inline else "comment",
         thread=str(note.id) if note.type else "",
-        inline=Inline(at.new_path or at.old_path or "", at.new_line or at.old_line, "") if is_inline else None,
+        inline=_lines(at, note.body or "") if is_inline else None,
         author=author(context, note),
         text=as_written(note.body or ""),
         url=f"{page}#note_{note.id}",
         created=created,
         updated=later if is_touched else created,
     )
+
+
+def _lines(at: wire.Position, text: str) -> Inline:
+    """A suggestion says itself how many lines it replaces, above and below the one that it is on."""
+    path, (last, side) = at.new_path or at.old_path or "", _line(at)
+    if last and len(spans := set(_SUGGESTION.findall(text))) == 1:
+        above, below = map(int, spans.pop())
+        return Inline(path, last + below, "", max(1, last - above), side)
+    start = at.line_range.start if at.line_range else None
+    if start and side == "old" and start.type != "new":
+        return Inline(path, last, "", start.old_line, side)
+    first, first_side = _line(start) if start else (None, side)
+    return Inline(path, last, "", first, side, side and first_side)
+
+
+def _line(line: wire.Line) -> tuple[int | None, Side]:
+    if line.new_line and line.type != "old":
+        return line.new_line, "new"
+    return line.old_line, "old" if line.old_line else ""
 
 
 def topic(context: Context, project: Project, entry: wire.Issue | wire.MergeRequest) -> Topic:

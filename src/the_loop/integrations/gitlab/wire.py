@@ -49,11 +49,20 @@ class Written(Wire):
     updated_at: Time = None
 
 
-class Position(Struct):
-    new_path: str | None = None
-    old_path: str | None = None
+class Line(Struct):
     new_line: int | None = None
     old_line: int | None = None
+    type: str | None = None
+
+
+class LineRange(Struct):
+    start: Line | None = None
+
+
+class Position(Line):
+    new_path: str | None = None
+    old_path: str | None = None
+    line_range: LineRange | None = None
 
 
 class Note(Written):
