@@ -54,7 +54,7 @@ class _Dashboard:
             Route("/ui/", self.outside),
             Route("/ui/links", self.link, methods=["POST"]),
             Route("/ui/enter/{code}", self.enter),
-            Mount("/ui/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+            Mount("/ui/static/{edition}", StaticFiles(directory=Path(__file__).with_name("static"))),
             Route("/ui/{room}/changes", self.changes),
             Route("/ui/{room}/leave", self.leave, methods=["POST"]),
             Route("/ui/{room}/items/{ref:path}", self.act, methods=["POST"]),

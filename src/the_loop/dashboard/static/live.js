@@ -1,0 +1,96 @@
+// Keeps a server-rendered page up to date without disturbing its reader.
+
+import { restoreDrafts } from "./drafts.js";
+import { morph } from "./morph.js";
+import { $, $$, home, main, parse } from "./page.js";
+import { loadView } from "./views.js";
+
+const ARMING_MS = 900; // A request that has just appeared or moved ignores presses for this long.
+
+let overtaken = false; // A request on the page no longer stands, and its reader has not yet said "show the latest".
+let catchingUp = false;
+let pointerDown = false;
+let asked = 0;
+let applied = 0;
+
+const place = (form) => $("button", form)?.getBoundingClientRect().top;
+
+export async function refresh() {
+  const turn = ++asked;
+  const url = new URL(location);
+  // The server would pick another tab once a gate opens.
+  if (main.dataset.tab && !url.searchParams.has("tab")) url.searchParams.set("tab", main.dataset.tab);
+  const response = await fetch(url).catch(() => null);
+  const html = await response?.text().catch(() => null);
+  if (turn < applied) return;
+  applied = turn;
+  showConnection(html ? response.status : 0);
+  if (!html || !response.ok) return;
+  if (pointerDown || $("form[data-sending]")) return void setTimeout(refresh, 300);
+  const page = parse(html);
+  const held = (form) => (form.matches("[data-pin]") && !form.answered) || $("textarea", form)?.value;
+  const gone = $$(".request").some((form) => held(form) && !page.getElementById(form.id));
+  overtaken = !catchingUp && (overtaken || gone);
+  catchingUp = false;
+  const focused = document.activeElement;
+  const places = new Map($$("[data-pin]").map((form) => [form, place(form)]));
+  document.title = page.title;
+  morph($("#nav"), $("#nav", page));
+  morph(main, $("#main", page), overtaken ? "#requests, [data-view]" : "");
+  for (const form of $$("[data-pin]")) if (places.get(form) !== place(form)) arm(form);
+  if (overtaken) {
+    $("#overtaken").hidden = false;
+    for (const button of $$("[data-pin] button")) button.disabled = true;
+  }
+  if (focused.isConnected && focused !== document.activeElement) focused.focus({ preventScroll: true });
+  restoreDrafts();
+  loadView();
+}
+
+function arm(form) {
+  form.armedAt = performance.now() + ARMING_MS;
+  form.animate({ opacity: [0.3, 1] }, ARMING_MS);
+}
+
+function showConnection(status) {
+  const trouble = {
+    0: "The daemon is not answering, so this page may be out of date.",
+    401: "You are signed out, or the daemon has restarted. Run “the-loop ui” to sign in; what you typed is kept.",
+  }[status];
+  $("#offline").hidden = !trouble;
+  if (trouble && $("#offline").textContent !== trouble) $("#offline").textContent = trouble;
+  $("#pulse").textContent = trouble ? "Offline" : "Live";
+  $("#pulse").classList.toggle("off", Boolean(trouble));
+}
+
+function onClick(event) {
+  const turn = event.target.closest("a[data-turn]");
+  if (turn && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+    event.preventDefault();
+    history.pushState(null, "", turn.href);
+    refresh();
+  } else if (event.target.id === "catch-up") {
+    catchingUp = true;
+    refresh();
+  }
+}
+
+// A browser allows six connections to a host, so only a tab that is being looked at holds a stream.
+
+let stream = null;
+
+function listen() {
+  stream?.close();
+  stream = document.hidden ? null : new EventSource(`${home}changes`);
+  if (stream) stream.onmessage = stream.onerror = () => refresh();
+}
+
+export function stayLive() {
+  addEventListener("click", onClick);
+  addEventListener("popstate", () => refresh());
+  addEventListener("pointerdown", (event) => (pointerDown = event.button === 0));
+  for (const name of ["pointerup", "pointercancel", "blur"]) addEventListener(name, () => (pointerDown = false));
+  document.addEventListener("visibilitychange", listen);
+  setInterval(() => document.hidden && refresh(), 30_000);
+  listen();
+}

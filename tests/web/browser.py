@@ -1,0 +1,52 @@
+"""Chromium, and what people do in it. Any console error, a CSP violation among them, fails the test."""
+
+import shutil
+
+import pytest
+from playwright.async_api import async_playwright, expect
+
+FLAGS = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+async def page(world):
+    chromium = shutil.which("chromium")
+    assert chromium, "Install Chromium, such as with `apt install chromium`."
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=chromium, args=FLAGS.split(), env=world.environ)
+        page = await (await browser.new_context()).new_page()
+        page.complaints = []
+        page.on("console", lambda said: said.type in ("error", "warning") and page.complaints.append(said.text))
+        page.on("pageerror", lambda error: page.complaints.append(str(error)))
+        yield page
+        complaints = list(page.complaints)
+        await browser.close()
+    assert not complaints
+
+
+async def sign_in(page, world, *ref):
+    await page.goto((await world.cli("ui", "--print", *ref)).stdout.strip())
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+async def press(page, name):
+    """A request that has just appeared fades in, and takes no press until it has."""
+    await expect(button(page, name)).to_be_enabled()
+    await page.evaluate("Promise.all(document.getAnimations().map(animation => animation.finished))")
+    await button(page, name).click()
+
+
+async def fits_a_phone(page):
+    for width in (320, 360):
+        await page.set_viewport_size({"width": width, "height": 740})
+        assert await page.evaluate("document.documentElement.scrollWidth") == width
+
+
+async def rework(ticket, text):
+    ticket.agent.commit({"greeting.txt": text})
+    await ticket.agent.push()
+    await ticket.agent.claim("work")
