@@ -161,6 +161,8 @@ class PhaseTime(Reply, frozen=True):
     node: str
     visits: int
     seconds: float
+    for_people: float = 0  # Of `seconds`, as is `queued`. The rest was work.
+    queued: float = 0  # For a slot, another ticket, checks or the merge queue.
 
 
 class UsageReport(Reply, frozen=True):

@@ -15,7 +15,7 @@ from tests.scenarios.world import World
 from tests.scratch import until
 from the_loop.cli.commands.ui import sign_in_url
 from the_loop.client import Client, new_key
-from the_loop.core.decision import Decision
+from the_loop.core.decision import Decision, PhaseVisit
 from the_loop.core.model import events
 from the_loop.core.model.effects import View
 from the_loop.core.model.item import AgentSession, Escalation, Status, Workspace
@@ -291,7 +291,7 @@ async def test_an_item_in_trouble_says_why_and_offers_the_way_on(world, browser)
 async def test_the_charts_draw_what_was_spent(world, browser):
     with world.store.transaction():
         for days_ago, tokens, seconds in ((40, 9000, 60), (2, 1000, 120), (0, 4000, 360)):
-            spent = Decision(None, spent=[Usage(tokens)], visits=[("design", seconds)])
+            spent = Decision(None, spent=[Usage(tokens)], visits=[PhaseVisit("design", seconds)])
             world.store.record("local:1", spent, world.clock.now() - days_ago * 86_400)
     page = await read(browser, "insights")
     assert [float(height) for height in re.findall(r'height="([\d.]+)" rx="2"', page)] == [*[0] * 27, 50, 0, 200]

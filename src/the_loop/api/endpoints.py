@@ -44,6 +44,7 @@ class Page(Struct):
 
 class ItemPage(Page):
     state: wire.ItemState = "open"
+    q: Word = ""
 
 
 class Following(Struct):
@@ -118,7 +119,9 @@ async def health(call: Call) -> wire.Health:
 
 
 async def list_items(call: Call) -> wire.Board:
-    """Open items, those that need a person first; or ended ones, newest first."""
+    """Open items, those that need a person first; or ended ones, newest first; or all that `q` finds."""
+    if call.query.q.strip():
+        return call.views.search(call.query.q, call.query.limit, call.query.offset)
     return call.views.board(call.query.state, call.query.limit, call.query.offset)
 
 

@@ -12,7 +12,17 @@ from the_loop.core.model import events as e
 from the_loop.core.model.item import Item
 from the_loop.core.rules import conversation, rooms
 from the_loop.core.rules.agent import budgets, limits, network, permissions, sessions, supervision, verbs
-from the_loop.core.rules.lifecycle import backlog, closing, ending, failures, selection, start, status, steering
+from the_loop.core.rules.lifecycle import (
+    backlog,
+    closing,
+    ending,
+    failures,
+    selection,
+    start,
+    status,
+    steering,
+    stopwatch,
+)
 from the_loop.core.rules.merge import delegates, holds, merging, pull_updates, pulls, queue
 from the_loop.core.rules.review import claims, critics
 from the_loop.core.rules.workspace import checkouts, fleet, remotes, teardown
@@ -136,11 +146,13 @@ def decide(item: Item | None, event: e.Event, facts: Facts) -> Decision:
     draft = DecisionBuilder(facts, _unpack(_pack(item)))
     if isinstance(event, e.RuleFailed):
         failures.on_rule_failed(draft, event)
+        stopwatch.converge(draft, item)
         return draft.decision
     _dispatch(draft, event)
     for converge in chain.from_iterable(AT_REST):
         converge(draft)
     backlog.tell_those_it_blocks(draft, item)
+    stopwatch.converge(draft, item)
     if not draft.decision.reason:
         draft.because("noted")
     return draft.decision

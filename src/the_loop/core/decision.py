@@ -1,6 +1,7 @@
 """What the rules are given, and what they give back."""
 
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -35,6 +36,14 @@ class Facts(Struct, frozen=True):
         return refs.with_named(self.settings.sites(), self.notes(refs.SITE_NOTE))
 
 
+class PhaseVisit(NamedTuple):
+    node: str
+    seconds: float
+    for_people: float = 0
+    queued: float = 0  # For a slot, another ticket, checks or the merge queue.
+    visits: int = 1  # 0 for the rest of a visit that an ending cut short.
+
+
 class Decision(Struct):
     item: Item | None
     reason: str = ""
@@ -50,7 +59,7 @@ class Decision(Struct):
     notes: dict[str, str | None] = {}
     graph: Graph | None = None  # Newly adopted.
     spent: list[Usage] = []
-    visits: list[tuple[str, float]] = []  # Nodes left, and the seconds spent there.
+    visits: list[PhaseVisit] = []
 
 
 def day_of(now: float) -> int:

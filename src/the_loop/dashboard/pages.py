@@ -82,18 +82,18 @@ def phase(visit: Visit) -> Page:
 
 def archive(visit: Visit) -> Page:
     boards, words = visit.boards, query_of(visit.request, Listing).q.strip()
-    return _listing(visit, lambda limit, offset: boards.ended_matching(words, limit, offset), all=boards.count_ended())
+    read = (lambda limit, offset: visit.views.search(words, limit, offset).items) if words else boards.ended_cards
+    return _listing(visit, read, all=boards.count_ended())
 
 
 def insights(visit: Visit) -> Page:
     days, graphs = figures.recent_days(visit.boards, visit.now), _graphs(visit)
-    times = {node: (visits, seconds / visits) for node, visits, seconds in visit.boards.time_by_node()}
-    people = {node.id for graph in graphs for node in graph.nodes if node.kind in ("gate", "selection", "wait")}
+    times = {phase.node: phase for phase in visit.views.usage(1).phases if phase.visits}
     return "insights", {
         "days": days,
         "top": figures.axis_top(max(day.tokens for day in days)),
-        "phases": [(node, *times[node]) for node in figures.in_process_order(times, graphs)],
-        "people": people | {"escalated"},
+        "phases": [times[node] for node in figures.in_process_order(times, graphs)],
+        "longest": max((phase.seconds / phase.visits for phase in times.values()), default=0) or 1,
     }
 
 

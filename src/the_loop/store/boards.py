@@ -2,9 +2,6 @@
 
 from the_loop.store.reader import Card, Reader, StoredMessage
 
-_WORDS = "printf('%s %s %s %s %s', ref, title, outcome, replace(outcome, '-', ' '), reason)"
-_MATCHING = f"ended_at IS NOT NULL AND instr(lower({_WORDS}), lower(?))"
-
 
 class Boards(Reader):
     def waiting_cards(self, limit: int, offset: int = 0) -> list[Card]:
@@ -19,9 +16,6 @@ class Boards(Reader):
     def count_by_node(self) -> dict[str, int]:
         query = "SELECT node, count(*) FROM board WHERE urgency < 2 GROUP BY node"
         return dict(self.db.execute(query))
-
-    def ended_matching(self, words: str, limit: int, offset: int) -> list[Card]:
-        return self._cards(f"{_MATCHING} ORDER BY ended_at DESC LIMIT ? OFFSET ?", words, limit, offset)
 
     def count_ended_since(self, moment: float) -> int:
         return self._count("ended_at >= ?", moment)

@@ -24,6 +24,7 @@ _METRICS = (
     ("cost_usd_total", "counter", "Cost, where agents report it.", "", "SELECT '', total(cost_usd) FROM usage"),
     ("phase_visits_total", "counter", "Visits to a phase.", "phase", "SELECT node, visits FROM node_times"),
     ("phase_seconds_total", "counter", "Time in a phase.", "phase", "SELECT node, seconds FROM node_times"),
+    ("phase_people_seconds_total", "counter", "Waits for people.", "phase", "SELECT node, for_people FROM node_times"),
 )
 
 

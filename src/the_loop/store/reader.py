@@ -199,7 +199,8 @@ class Reader:
         """Newest first: the day since the epoch, tokens, cached tokens and cost."""
         return self.db.execute("SELECT * FROM usage ORDER BY day DESC LIMIT ? OFFSET ?", (limit, offset)).fetchall()
 
-    def time_by_node(self) -> list[tuple[str, int, float]]:
+    def time_by_node(self) -> list[tuple[str, int, float, float, float]]:
+        """Visits, their seconds, and how many of those were waits for people and in a queue."""
         return self.db.execute("SELECT * FROM node_times ORDER BY seconds DESC").fetchall()
 
     def note(self, key: str) -> str | None:

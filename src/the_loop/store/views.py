@@ -8,6 +8,7 @@ from the_loop import wire
 from the_loop.core.model import refs
 from the_loop.core.text.outcomes import OUTCOMES
 from the_loop.errors import LoopError, NotFound
+from the_loop.store import search
 from the_loop.store.reader import ALL_PAUSED, COMMENT_IN_QUERY, Card, LogRow, Reader
 
 if TYPE_CHECKING:
@@ -51,6 +52,16 @@ class Views:
             return wire.Board(reader.ended_cards(limit, offset), reader.count_ended(), problems)
         return wire.Board(reader.open_cards(limit, offset), reader.count_open(), problems)
 
+    def search(self, text: str, limit: int = 50, offset: int = 0) -> wire.Board:
+        """Open and ended items. One that the text names, by its ref or URL or by a pull request's, comes first."""
+        reader, named = self.reader, []
+        if ref := refs.qualified(text, self._projects, self.sites()):
+            named = reader.owners(ref)
+        elif number := refs.bare_number(text):
+            pulls = (refs.pull(project, number) for project in self._projects if refs.can(project).code)
+            named = reader.refs_numbered(number) or [owner for pull in pulls for owner in reader.owners(pull)]
+        return wire.Board(*search.find(reader, text, named, limit, offset), {})
+
     def item(self, ref: str) -> wire.ItemDetail:
         item = self.stored(ref)
         return wire.ItemDetail(
@@ -58,7 +69,7 @@ class Views:
             gate=_gate(item.gate) if item.gate else None,
             question=item.run.question,
             paused=item.paused,
-            summary=item.run.summary,
+            summary=item.summary,
             pulls=[
                 wire.PullView(pull.ref, pull.url, pull.title, pull.branch, pull.head, pull.state, pull.checks, how)
                 for pull, how in ((linked.pull, linked.linked_by) for linked in item.pulls)

@@ -14,6 +14,7 @@ from the_loop.core.model.events import Answer
 from the_loop.core.model.index import Place, links, place
 from the_loop.core.model.item import Item
 from the_loop.core.model.merge import QueueEntry, QueueRecord
+from the_loop.store import search
 from the_loop.store.database import open_for_writing
 from the_loop.store.lenient import decoded
 from the_loop.store.reader import SET_ASIDE, Reader, Unreadable, source_of
@@ -128,6 +129,8 @@ class Store(Reader):
         row = _board_row(item)
         if before is None or row != _board_row(before):
             self.db.execute(f"REPLACE INTO board VALUES ({', '.join('?' * len(row))})", row)
+        if before is None or _findable(item) != _findable(before):
+            search.index(self.db, item.ref)
         if item.merge.entry != (before.merge.entry if before else None):
             self._save_queue_entry(item.ref, item.merge.entry)
         subjects = links(item)
@@ -193,8 +196,11 @@ class Store(Reader):
                 (day_of(now), spent.tokens, spent.cached, spent.cost_usd),
             )
         for visit in decision.visits:
-            query = "INSERT INTO node_times VALUES (?1, 1, ?2) ON CONFLICT DO UPDATE"
-            execute(f"{query} SET visits = visits + 1, seconds = seconds + ?2", visit)
+            execute(
+                """INSERT INTO node_times VALUES (?1, ?5, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET visits = visits + ?5,
+                   seconds = seconds + ?2, for_people = for_people + ?3, queued = queued + ?4""",
+                visit,
+            )
 
     def log(self, event: str, item: str, fields: Mapping[str, object], now: float) -> None:
         self.db.execute("INSERT INTO log VALUES (NULL, ?, ?, ?, ?)", (now, event, item, codec.encode(fields)))
@@ -279,6 +285,12 @@ class Store(Reader):
     def _column(self, query: str, *values: object) -> list[str]:
         rows: Iterable[tuple[str]] = self.db.execute(query, values)
         return [value for (value,) in rows]
+
+
+def _findable(item: Item) -> tuple[object, ...]:
+    """What its words for a search follow from."""
+    pulls = ((one.pull.ref, one.pull.url, one.pull.title) for one in item.pulls)
+    return item.title, item.ticket and item.ticket.url, item.ended and item.status.reason, *pulls
 
 
 def _board_row(item: Item) -> tuple[object, ...]:

@@ -81,8 +81,9 @@ class AgentSession(Part):
 
 
 class Spending(Part):
-    agent: Usage = Usage()  # As its harness last reported.
-    by_node: dict[str, Usage] = {}
+    agent: Usage = Usage()  # As its host last reported it, over all the item's runs.
+    by_node: dict[str, Usage] = {}  # Earlier runs' too.
+    read_at: float = 0
     forgiven: int = 0  # Tokens that a person has let pass.
     day_waived: int = 0  # The day on which a person let this item pass the daily ceiling.
     turns_alone: int = 0
@@ -263,6 +264,16 @@ class Backlog(Part):
     trouble: str = ""
 
 
+class PhaseClock(Part):
+    """The visit to the current node. What is neither `for_people` nor `queued` was work."""
+
+    started: float
+    read: float
+    for_people: float = 0
+    queued: float = 0
+    counted: bool = False  # An ending has counted this visit already.
+
+
 class Run(Part):
     """One walk through a graph. The rest of an item, its work and its numbering above all, outlives a run."""
 
@@ -274,6 +285,7 @@ class Run(Part):
     loop: str = ""
     node: str = ""
     node_since: float = 0
+    clock: PhaseClock | None = None
     selecting: Selecting | None = None
     selections: Selections = field(default_factory=Selections)
     transitions: list[Transition] = []
@@ -289,6 +301,7 @@ class Run(Part):
     escalation: Escalation | None = None
     question: str = ""
     summarised: bool = False
+    closing_words: str = ""  # All that the agent posted once the work was done. They outlive the log.
     completed_at: float = 0
     pulls: list[LinkedPull] = []
     backlog: Backlog | None = None
@@ -434,6 +447,10 @@ class Item(Part):
     @property
     def title(self) -> str:
         return self.ticket.title if self.ticket else self.run.goal
+
+    @property
+    def summary(self) -> str:
+        return self.run.closing_words or self.run.summary
 
     @property
     def is_pull(self) -> bool:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import msgspec
 
+from the_loop.store import search
 from the_loop.store.migrations.v2_items import Json, open_pulls, upgraded
 
 _encode = msgspec.json.encode
@@ -24,10 +25,35 @@ def convert(db: sqlite3.Connection) -> None:
     db.execute("UPDATE items SET body = upgraded(body)")
     db.execute("DELETE FROM outbox WHERE slot = 'merge'")
     _doubt_readings(db)
+    _keep_closing_words(db)
+    _tell_waits_apart(db)
+    search.index(db)
     for ref, body in db.execute("SELECT ref, body FROM items JOIN board USING (ref) WHERE ended_at IS NULL").fetchall():
         with suppress(ValueError, TypeError, LookupError):  # The engine sets such an item aside.
             if (item := msgspec.json.decode(body)).get("gate"):
                 _judge_again(db, ref, item)
+
+
+def _keep_closing_words(db: sqlite3.Connection) -> None:
+    """Version 1 had an agent's summary only in the log."""
+    query = """SELECT ref, body, fields FROM items JOIN log ON log.item = ref AND +event = 'comment.posted'
+               WHERE instr(body, CAST('"summarised":true' AS BLOB)) ORDER BY id"""
+    for ref, body, fields in db.execute(query).fetchall():
+        with suppress(ValueError, TypeError, LookupError):
+            if (posted := msgspec.json.decode(fields))["by"] == "agent" and "on" not in posted:
+                item = msgspec.json.decode(body)
+                item["run"]["closing_words"] = posted["text"]
+                db.execute("UPDATE items SET body = ? WHERE ref = ?", (_encode(item), ref))
+
+
+def _tell_waits_apart(db: sqlite3.Connection) -> None:
+    """Version 1 kept one figure for a phase, so all the time at people's own nodes counts as theirs."""
+    theirs = {"escalated"}
+    for (body,) in db.execute("SELECT body FROM graphs").fetchall():
+        with suppress(ValueError, TypeError, LookupError):
+            nodes = msgspec.json.decode(body)["nodes"]
+            theirs |= {node["id"] for node in nodes if node.get("kind") in ("gate", "selection", "wait")}
+    db.executemany("UPDATE node_times SET for_people = seconds WHERE node = ?", [(node,) for node in theirs])
 
 
 def _doubt_readings(db: sqlite3.Connection) -> None:

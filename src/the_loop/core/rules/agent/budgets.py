@@ -11,10 +11,26 @@ from the_loop.process.graph import COMPLETE
 MOST_BOT_TURNS = 5
 
 
-def spend(draft: DecisionBuilder, usage: Usage) -> None:
+def count(draft: DecisionBuilder, reading: Usage) -> None:
+    """Spend what the host's running total has grown by."""
+    spending = draft.item.run.spending
+    spend(draft, reading.beyond(spending.agent), _node_of_turn(draft))
+    spending.agent, spending.read_at = reading, draft.now
+
+
+def _node_of_turn(draft: DecisionBuilder) -> str:
+    """A turn is read once it has ended, by when its claim may have moved the item to a gate, or a new run begun."""
+    item, run = draft.item, draft.item.run
+    if not item.node:
+        return next(reversed(run.spending.by_node), "")
+    just_left = run.spending.read_at <= run.node_since and not transitions.has_work(draft.node)
+    return run.transitions[-2].node if just_left and len(run.transitions) > 1 else item.node
+
+
+def spend(draft: DecisionBuilder, usage: Usage, node: str = "") -> None:
     if usage != Usage():
-        by_node = draft.item.run.spending.by_node
-        by_node[draft.item.node] = by_node.get(draft.item.node, Usage()) + usage
+        by_node, node = draft.item.run.spending.by_node, node or draft.item.node
+        by_node[node] = by_node.get(node, Usage()) + usage
         draft.decision.spent.append(usage)
 
 

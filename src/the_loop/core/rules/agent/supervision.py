@@ -70,8 +70,7 @@ def on_probed(draft: DecisionBuilder, probed: Probed) -> None:
     """Unknown permits nothing."""
     item, session = draft.item, draft.session
     if probed.usage:
-        budgets.spend(draft, probed.usage.beyond(item.run.spending.agent))
-        item.run.spending.agent = probed.usage
+        budgets.count(draft, probed.usage)
     if item.ended:
         return
     network.note_refusals(draft, probed.refused)

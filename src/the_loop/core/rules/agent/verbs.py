@@ -25,7 +25,8 @@ def too_early(draft: DecisionBuilder, verb: Verb) -> None:
 def speak(draft: DecisionBuilder, text: str, by: str = "agent") -> None:
     text = printable(text).strip()
     if draft.item.node == COMPLETE and by == "agent":
-        draft.item.run.summarised = True
+        run = draft.item.run
+        run.summarised, run.closing_words = True, f"{run.closing_words}\n\n{text}".strip()[:LONGEST_TEXT]
     draft.log("comment.posted", by=by, text=text)
     draft.post(text, of_agent=by == "agent")
     draft.chat(text)

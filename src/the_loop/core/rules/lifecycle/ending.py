@@ -88,8 +88,6 @@ def end(draft: DecisionBuilder, cause: Cause) -> None:
     if item.run.selecting:
         draft.chat(for_people.ITEM_ENDED, item.run.selecting.tag)
         transitions.close_checklist(draft, for_people.ENDED)
-    if item.node:
-        draft.decision.visits.append((item.node, draft.now - item.run.node_since))
     ended = stamp(item, cause, draft.now)
     states.end(item, ended, draft.now)
     draft.log("item.ended", outcome=ended.outcome, reason=cause.reason, by=cause.actor, moved_to=cause.moved_to)

@@ -5,12 +5,14 @@ from typing import Literal
 from msgspec.structs import replace
 
 from the_loop.core.model.events import Closed, CommentReceived
-from the_loop.core.model.item import Closing, Item, Over, Pause, Run, Running, Starting
+from the_loop.core.model.item import Closing, Item, Over, Pause, Run, Running, Spending, Starting
 from the_loop.process.state import Ended
 
 
 def start(item: Item, run: Run, said: CommentReceived | None) -> None:
     previous = (item.run, item.life) if isinstance(item.life, Over) else None
+    spent = item.run.spending  # What was spent stays spent, and the new run gets the whole allowance again.
+    run.spending = Spending(spent.agent, dict(spent.by_node), spent.read_at, forgiven=spent.total.tokens)
     item.life, item.run = Starting(said, previous), run
 
 
@@ -30,7 +32,9 @@ def undo_start(item: Item) -> bool:
     """A run that never entered its graph leaves the last one's record as it was. False if there is none."""
     if not (item.starting and (previous := item.starting.previous)):
         return False
+    spent = item.run.spending
     (item.run, item.life), item.pause = previous, None
+    item.run.spending = replace(item.run.spending, agent=spent.agent, by_node=spent.by_node)
     return True
 
 

@@ -22,8 +22,6 @@ def enter(draft: DecisionBuilder, node: Node, how: How, by: str = "", note: str 
     """Whatever was pending at the node that is left is over, but for claims, which wait for their `verdict`."""
     item = draft.item
     close_gate(draft, for_people.GATE_OVERTAKEN)
-    if item.node:
-        draft.decision.visits.append((item.node, draft.now - item.run.node_since))
     draft.log("phase.entered", node=node.id, previous=item.node, how=how, by=by, note=note)
     if item.run.critique and ESCALATED not in (item.node, node.id):
         item.run.critique = None
