@@ -32,15 +32,18 @@ async def gitea(gitea_server, tmp_path):
 
 @pytest.fixture
 def forge(request):
-    """The kind of world: on the fake GitHub, unless tests/scenarios/conftest.py asks for another forge."""
+    """The kind of world: on the fake GitHub, unless tests/scenarios/conftest.py asks for another service."""
     from tests.fakes.gitlab.world import GitLabWorld
+    from tests.fakes.trackers.jira import FakeJira
+    from tests.fakes.trackers.linear import FakeLinear
+    from tests.fakes.trackers.world import TrackerWorld
     from tests.gitea.world import GiteaWorld
     from tests.scenarios.world import World
 
-    if getattr(request, "param", "") == "gitlab":
-        return GitLabWorld
-    on_gitea = getattr(request, "param", "") == "gitea"
-    return partial(GiteaWorld, request.getfixturevalue("gitea_server")) if on_gitea else World
+    if (name := getattr(request, "param", "github")) == "gitea":
+        return partial(GiteaWorld, request.getfixturevalue("gitea_server"))
+    jira, linear = (partial(TrackerWorld, kind) for kind in (FakeJira, FakeLinear))
+    return {"github": World, "gitlab": GitLabWorld, "jira": jira, "linear": linear}[name]
 
 
 @pytest.fixture

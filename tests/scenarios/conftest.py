@@ -1,8 +1,9 @@
-"""Which scenarios run again on the real Gitea, and on the fake GitLab."""
+"""Which scenarios run again on the real Gitea, and on the fakes of GitLab, Jira and Linear."""
 
 import pytest
 
 from tests.fakes.gitlab.scenarios import ON_GITLAB
+from tests.fakes.trackers.scenarios import ON_TRACKERS
 
 # Modules, and single tests of the modules that are mostly about local tickets.
 TAKEN = {
@@ -70,6 +71,7 @@ def pytest_generate_tests(metafunc):
     if "forge" in metafunc.fixturenames and names & TAKEN:
         forges = [pytest.param("github", id=pytest.HIDDEN_PARAM), pytest.param("gitea", marks=pytest.mark.gitea)]
         forges += [pytest.param("gitlab", marks=pytest.mark.slow)] if names & ON_GITLAB else []
+        forges += [pytest.param(name, marks=pytest.mark.slow) for name in ("jira", "linear") if names & ON_TRACKERS]
         metafunc.parametrize("forge", forges, indirect=True)
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.scratch import repository, until
+from the_loop.core.model.refs import short
 
 
 async def labelled(world, *labels, **options):
@@ -87,13 +88,14 @@ async def test_slots_go_by_priority_and_then_by_age_and_taking_the_label_off_tak
 
 
 async def test_a_ticket_waits_for_its_blockers_and_starts_from_their_work(either_world):
-    world, name = either_world, either_world.named("octo/hello")
-    first, by_hand, second = await world.ticket(), world.issue(), world.issue(body="Blocked by #1")
+    world = either_world
+    first, by_hand = await world.ticket(), world.issue()
+    second = world.issue(body=f"Blocked by {world.mention(1)}")
     second.issue.block_by(by_hand.issue)
     await second.comment("the-loop do")
-    await until(lambda: second.item.status.reason == f"blocked by {name}#2, {name}#1")
+    await until(lambda: second.item.status.reason == f"blocked by {short(by_hand.ref)}, {short(first.ref)}")
     await merge(first)
-    await until(lambda: second.item.status.reason == f"blocked by {name}#2")
+    await until(lambda: second.item.status.reason == f"blocked by {short(by_hand.ref)}")
     assert not second.agent.starts
     by_hand.issue.close()
     await second.agent.hears("graph complete")
@@ -101,9 +103,9 @@ async def test_a_ticket_waits_for_its_blockers_and_starts_from_their_work(either
 
 
 async def test_a_cancelled_blocker_or_a_circle_asks_a_person_who_can_start_it_anyway(world):
-    one, two = await labelled(world, body="Depends on #2"), await labelled(world, body="Depends on #1")
+    one, two = [await labelled(world, body=f"Depends on {world.mention(number)}") for number in (2, 1)]
     await until(lambda: any("circle" in text for text in (*one.said, *two.said)))
-    gone, waiting = world.issue(), await labelled(world, body="Blocked by #3")
+    gone, waiting = world.issue(), await labelled(world, body=f"Blocked by {world.mention(3)}")
     gone.issue.close(reason="not_planned")
     await until(lambda: waiting.item.status.waits_for == "person")
     await world.advance(3)
@@ -143,7 +145,8 @@ async def test_pausing_all_stops_every_agent_and_holds_new_work_through_a_restar
 async def test_thirty_labelled_tickets_merge_in_a_valid_order_with_no_command_but_the_approvals(world):
     blockers = {number: [one for one in (number // 2, number - 7) if one > 0] for number in range(1, 31)}
     tickets = {
-        n: world.issue(body="".join(f"Blocked by #{one}\n" for one in blockers[n]) or "Do it.") for n in blockers
+        n: world.issue(body="".join(f"Blocked by {world.mention(one)}\n" for one in blockers[n]) or "Do it.")
+        for n in blockers
     }
     for ticket in reversed(tickets.values()):
         ticket.issue.label("the-loop")

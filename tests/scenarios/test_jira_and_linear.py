@@ -68,7 +68,6 @@ async def test_a_labelled_ticket_is_merged_through_an_outage_of_either_side(buil
     await world.advance(FIRST_CHECKS_WAIT)
     await ticket.reaches("complete")
     await ticket.agent.finish()
-    await world.advance(600)
     assert (await ticket.ends()).outcome == "completed" and ticket.pull.merged
     assert issue.states == ["In Progress", "In Review", "Done"] and said_on(issue).count("This waits") == 1
     assert len((await world.operator("why", approval.url)).fates) == 1

@@ -62,10 +62,9 @@ async def test_a_ticket_is_worked_merged_and_closed_though_its_code_is_elsewhere
     await ticket.comment("approve", by=OWNER)
     await world.advance(FIRST_CHECKS_WAIT)
     await ticket.reaches("complete")
-    assert pull.merged and not ticket.issue.closed and not bystander.closed
+    assert pull.merged and ticket.issue.closed and ticket.agent.alive
 
     await ticket.agent.finish()
-    await world.advance(600)
     assert (await ticket.ends()).outcome == "completed" and ticket.issue.closed and not bystander.closed
     await world.advance(60)
     assert ticket.issue.stages[0] == "working" and ticket.issue.stages[-1] == "done"

@@ -171,6 +171,10 @@ class World(logging.Handler):
         """As the config and the daemon call a repository of this world's forge."""
         return repository
 
+    def mention(self, number):
+        """As people write a ticket's name in another's text."""
+        return f"#{number}"
+
     def events(self, name="", ref=""):
         return [row.fields for row in self.store.events(10_000, ref, name)]
 

@@ -14,6 +14,8 @@ BOT = "loop-bot"
 class FakeTracker:
     """With `down`, it answers 503. With `loses_answer`, it does the next write and then answers 503."""
 
+    login = BOT
+
     def __init__(self, now=time.time):
         self.issues, self.requests, self.ids = [], [], itertools.count(10_000)
         self.down = self.loses_answer = self.expired = self.limited = self.hidden = False
@@ -79,8 +81,14 @@ class FakeIssue:
         self.state, self.moved_at = state, self.updated
         self.states.append(state)
 
-    def close(self, by="octocat"):
-        self.move("Done", by)
+    def close(self, by="octocat", reason="completed"):
+        self.move("Done", by) if reason == "completed" else self.cancel()
+
+    def delete(self):
+        self.deleted = True
+
+    def block_by(self, other):
+        self.blockers.append(other)
 
     def reopen(self):
         self.move(next(iter(self.site.states)))
@@ -88,6 +96,10 @@ class FakeIssue:
     def label(self, name, by="octocat"):
         self.record(by, "labels", " ".join(self.labels), " ".join([*self.labels, name]))
         self.labels.append(name)
+
+    def unlabel(self, name, by="octocat"):
+        before, self.labels = self.labels, [one for one in self.labels if one != name]
+        self.record(by, "labels", " ".join(before), " ".join(self.labels))
 
     def assign(self, to, by="octocat"):
         self.record(by, "assignee", self.assignee, to)

@@ -90,7 +90,7 @@ class Issue(FakeIssue):
     def _change(self, id, at, by, field, before, after):
         user = self.site.user
         told = {
-            "labels": lambda: {"addedLabelIds": [id_of(after.split()[-1])]},
+            "labels": lambda: {"addedLabelIds": [id_of(name) for name in after.split() if name not in before.split()]},
             "assignee": lambda: {"toAssignee": user(after)},
             "status": lambda: {"toStateId": id_of(after)},
             "description": lambda: {"updatedDescription": True, "descriptionUpdatedBy": [user(by)]},

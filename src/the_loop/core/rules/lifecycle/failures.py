@@ -109,7 +109,7 @@ def _while_open(draft: DecisionBuilder, effect: f.Effect, reason: str) -> None:
         case f.PostComment():
             transitions.escalate(draft, for_people.CANNOT_ASK, reason)
             transitions.close_gate(draft, for_people.GATE_REPLACED)
-        case f.CloseTicket():
+        case f.CloseTicket() if item.run.completed_at or not item.pulls:  # Else it is tried after the summary.
             transitions.escalate(draft, for_people.CANNOT_CLOSE, reason)
 
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.model import record, refs
-from the_loop.core.model.effects import Button, Export, SetGateStatus
+from the_loop.core.model.effects import Button, CloseTicket, Export, SetGateStatus
 from the_loop.core.model.item import Escalation, Gate, Item, ResumePrompt, Selecting
 from the_loop.core.rules.lifecycle import states
 from the_loop.core.text import for_agents, for_people
@@ -32,6 +32,14 @@ def enter(draft: DecisionBuilder, node: Node, how: How, by: str = "", note: str 
     if node.kind == "selection":
         offer_phases(draft)
     write_exports(draft)
+    if node.id == COMPLETE and how == "approved" and _no_merge_closes(item):
+        draft.do(CloseTicket(item.ref))
+
+
+def _no_merge_closes(item: Item) -> bool:
+    """A closing keyword reaches only a ticket on the pull request's own service."""
+    is_elsewhere = all(refs.service_of(linked.pull.ref) != refs.service_of(item.ref) for linked in item.pulls)
+    return not item.pulls or (is_elsewhere and item.merged and not item.open_pulls)
 
 
 def send_to(draft: DecisionBuilder, node: Node, how: How, by: str = "", note: str = "", preface: str = "") -> None:

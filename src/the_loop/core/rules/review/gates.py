@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.commands import people, reading
 from the_loop.core.model import record, refs
-from the_loop.core.model.effects import CloseTicket, OfferPull, ReadPull
+from the_loop.core.model.effects import OfferPull, ReadPull
 from the_loop.core.model.events import CommentReceived, Posted
 from the_loop.core.model.item import Gate, PendingCheck
 from the_loop.core.model.settings import GateRule
@@ -237,8 +237,6 @@ def _pass(draft: DecisionBuilder, gate: Gate, by: str) -> None:
         return approval.begin(draft, gate, by)
     transitions.close_gate(draft, outcome)
     transitions.send_to(draft, following, "approved", by)
-    if following.id == COMPLETE and not item.pulls:
-        draft.do(CloseTicket(item.ref))
 
 
 def changes(draft: DecisionBuilder, order: UserCommand) -> None:

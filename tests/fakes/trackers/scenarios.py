@@ -1,0 +1,25 @@
+"""The scenarios that run again with their tickets on the fakes of Jira and Linear."""
+
+ON_TRACKERS = {
+    "test_only_a_plain_approval_approves",
+    "test_a_dismissed_review_takes_its_approval_back",
+    "test_an_outsiders_edit_is_neither_a_command_nor_an_instruction",
+    "test_comments_wait_while_paused_and_arrive_on_resume",
+    "test_a_start_that_cannot_work_says_why",
+    "test_known_secrets_are_neither_posted_nor_stored",
+    "test_changes_send_the_work_back",
+    "test_a_push_after_approval_is_not_merged_and_approval_is_asked_again",
+    "test_conflicts_go_to_the_agent",
+    "test_a_colleagues_word_holds_the_merge_and_a_strangers_does_not",
+    "test_they_merge_in_order_and_only_the_last_closes_the_ticket",
+    "test_an_item_can_work_in_several_repositories",
+    "test_the_grace_runs_out_even_across_a_restart",
+    "test_a_reopening_cancels_the_hold",
+    "test_a_parked_agent_is_resumed_for_its_summary",
+    "test_unsaved_work_can_be_had_back_from_the_ref_that_the_ticket_names",
+    "test_a_stopped_item_starts_again_from_its_work_and_keeps_its_pull_request",
+    "test_a_label_starts_one_run_and_only_a_new_one_starts_another",
+    "test_a_ticket_waits_for_its_blockers_and_starts_from_their_work",
+    "test_a_cancelled_blocker_or_a_circle_asks_a_person_who_can_start_it_anyway",
+    "test_thirty_labelled_tickets_merge_in_a_valid_order_with_no_command_but_the_approvals",
+}
