@@ -25,12 +25,13 @@ class Body(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
 
 
 class Command(Body, frozen=True):
-    """Words for an item, as after a mention. `gate` and `commit` pin what an approval is for."""
+    """Words for an item, as after a mention. `gate` and `commit` pin the request or question that they answer."""
 
     text: Text
     literal: Annotated[bool, Meta(description="For the agent, whatever it says.")] = False
     gate: Annotated[int, Meta(ge=0, le=2**31)] | None = None
     commit: Annotated[str, Meta(pattern=r"^([0-9a-fA-F]{7,64})?$")] = ""
+    aside: Annotated[bool, Meta(description="No answer to the agent's question, which stays open.")] = False
 
 
 class Force(Body, frozen=True):
@@ -49,6 +50,16 @@ class LocalTicket(Body, frozen=True):
     test_command: Annotated[str, Meta(max_length=10_000)] = ""
     setup_command: Annotated[str, Meta(max_length=10_000)] = ""
     after: Annotated[tuple[Name, ...], Meta(max_length=50)] = ()  # Tickets that must be done first.
+
+
+class NewTicket(Body, frozen=True):
+    """`project` is one in the config. `repository` is needed only where its tickets are worked in several."""
+
+    title: Name
+    body: Annotated[str, Meta(max_length=LONGEST_TEXT)]
+    project: Name
+    command: Literal["do", "start"] = "do"
+    repository: Annotated[str, Meta(max_length=1000)] = ""
 
 
 class PauseAll(Body, frozen=True):
@@ -132,6 +143,7 @@ class ItemDetail(Reply, frozen=True):
     checkouts: list[str]
     saved: list[SavedView]
     unsaved: str  # Why a checkout could not be saved.
+    question_version: int = 0  # For `gate` in its answer.
 
 
 class EventPage(Reply, frozen=True):

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from the_loop import wire
-from the_loop.core.model.events import Answer, CommentReceived, Forced, Input, Verb
+from the_loop.core.model.events import Answer, CommentReceived, Forced, Input, TicketWanted, Verb
 from the_loop.core.model.values import Actor, Moment, Origin, Repo, Ticket
 from the_loop.engine.engine import Engine
 from the_loop.errors import UsageError
@@ -24,7 +24,11 @@ async def command(
         raise UsageError("There is nothing to say. Give some text.")
     key = _operators(key, ref, words)
     said = msgspec.structs.replace(
-        _said(engine, key, words.text), literal=words.literal, gate=words.gate, commit=words.commit.lower()
+        _said(engine, key, words.text),
+        literal=words.literal,
+        gate=words.gate,
+        commit=words.commit.lower(),
+        aside=words.aside,
     )
     return await engine.ask(Input(key, ref, said), timeout)
 
@@ -56,6 +60,21 @@ async def open_local(
     # A store from a backup has forgotten later tickets, and one of the same number would inherit their work.
     used = await saved_work.last_local_number(layout, Path(name), os.environ)
     return await engine.ask(Input(key, "" if engine.seen(key) else engine.new_local_ref(used), said), timeout)
+
+
+async def open_hosted(engine: Engine, new: wire.NewTicket, key: str, timeout: float) -> Answer | None:
+    settings = engine.settings()
+    project = next((name for name in settings.projects() if name.lower() == new.project.strip().lower()), None)
+    if project is None:
+        raise UsageError(
+            f"{new.project} is not in the config. It has {', '.join(settings.projects()) or 'no project'}."
+        )
+    choices = settings.repositories_for(project)
+    if new.repository not in choices and (new.repository or len(choices) > 1):
+        raise UsageError(f"Name the repository to work in: {' or '.join(choices)}.")
+    key, option = _operators(key, "", new), f" repo={new.repository}" if len(choices) > 1 else ""
+    wanted = TicketWanted(new.title, new.body, _said(engine, key, f"the-loop {new.command}{option}"))
+    return await engine.ask(Input(key, project, wanted), timeout)
 
 
 async def verb(engine: Engine, caller: str, ref: str, asked: Verb, timeout: float) -> Answer | None:

@@ -132,6 +132,11 @@ async def open_local(call: Call) -> Answer | None:
     return await commands.open_local(call.backend.engine, layout, call.body, after, call.key, call.query.wait)
 
 
+async def open_hosted(call: Call) -> Answer | None:
+    """Open a ticket on a service and start it. The answer's `ref` names it."""
+    return await commands.open_hosted(call.backend.engine, call.body, call.key, call.query.wait)
+
+
 async def get_item(call: Call) -> wire.ItemDetail:
     """One item: its standing, gate, pull requests, usage and saved work."""
     return call.views.item(call.ref)
@@ -274,6 +279,7 @@ ENDPOINTS: list[Endpoint] = [
     Endpoint("GET", "/health", "anyone", health, wire.Health),
     Endpoint("GET", "/items", "operator", list_items, wire.Board, ItemPage),
     _asking("/items", "operator", open_local, body=wire.LocalTicket),
+    _asking("/tickets", "operator", open_hosted, body=wire.NewTicket),
     _asking("/items/{ref}/commands", "operator", command, body=wire.Command),
     _asking("/items/{ref}/force", "operator", force, body=wire.Force),
     Endpoint("GET", "/items/{ref}/check", "either", check, Report, Checking),

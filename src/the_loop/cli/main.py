@@ -32,6 +32,7 @@ COMMANDS = {
         "deny": ("verbs", "Refuse the tool that the agent asked for."),
         "pause": ("verbs", "Hold the item and its messages."),
         "resume": ("verbs", "Let a paused or escalated item go on."),
+        "withdraw": ("verbs", "Take an approval back before the merge."),
         "stop": ("verbs", "End the item, saving its work."),
         "cleanup": ("verbs", "Remove the item's checkout and pane, saving its work."),
         "link-pr": ("verbs", "Tie a pull request to the item."),

@@ -237,7 +237,9 @@ class Agents:
             screen = ""
             with suppress(Retry):
                 screen = (pane and await self._tmux.capture(item, history=False)) or ""
-            tail = "\n".join([line for line in screen.splitlines() if line][-20:])[-2000:]
+            lines = [line for line in screen.splitlines() if line][-20:]
+            # tmux adds a last line of its own, and the cause is looked for in the agent's.
+            tail = "\n".join(sorted(lines, key=lambda line: not line.startswith("Pane is dead")))[-2000:]
             ceiling = self._care.ceiling(item, pane)
             return Probed(
                 generation, "dead", usage, missed=missed, screen_tail=tail, checkout_lost=lost, ceiling=ceiling

@@ -68,6 +68,7 @@ class Views:
             card=self.card(item.ref),
             gate=_gate(item.gate) if item.gate else None,
             question=item.run.question,
+            question_version=item.run.question_version,
             paused=item.paused,
             summary=item.summary,
             pulls=[

@@ -77,6 +77,7 @@ pause = _for_one_or_all(
     "pause", "Hold the item. Messages wait until it is resumed.", "[REASON]", "Stop every agent, and hold all work."
 )
 resume = _for_one_or_all("resume", "Let a paused, escalated or blocked item go on.", "[NOTE]", "Undo `pause --all`.")
+withdraw = _verb("withdraw", "Take an approval back before the merge. The request is then made again.")
 stop = _verb("stop", "End the item. Its work is saved to a git ref first.")
 cleanup = _verb("cleanup", "Remove the item's checkout and pane. Its work is saved to a git ref first.")
 link_pr = _verb("link-pr", "Tie a pull request to the item.", "PR")

@@ -59,7 +59,9 @@ def need_of(item: Item) -> Need | None:
     if verb == "allow":
         number = item.needed_host or next(iter(item.requests))
         return Need(verb, number, f"{item.requests[number].tool}: {item.requests[number].detail}")
-    return Need(verb, None, item.run.question if verb == "say" else item.status.reason)
+    if verb == "say":
+        return Need(verb, item.run.question_version if item.run.question else None, item.run.question)
+    return Need(verb, None, item.status.reason)
 
 
 class Follower:

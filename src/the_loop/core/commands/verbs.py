@@ -13,7 +13,7 @@ from the_loop.core.commands.keyword_uses import Form, unwrapped
 from the_loop.process.clause import unsigned
 
 STARTERS = ("do", "start", "review", "contribute")
-_CONTROLS = ("pause", "resume", "stop", "cleanup", "status", "help")
+_CONTROLS = ("pause", "resume", "stop", "withdraw", "cleanup", "status", "help")
 _LINKERS = ("link-pr", "add-channel", "remove-channel", "add-collaborator", "remove-collaborator")
 VERBS = (*STARTERS, "execute", "approve", "changes", *_CONTROLS, "allow", "deny", *_LINKERS)
 

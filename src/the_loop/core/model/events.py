@@ -51,7 +51,8 @@ class CommentReceived(Event, frozen=True, tag="Said"):
     edited_at: float = 0  # By the same clock as `written`, where it is known.
     verdict: Verdict = ""  # A review's state.
     commit: str = ""  # The commit, or its prefix, that a review or an approval names.
-    gate: int | None = None  # The version of the gate or prompt that a button belongs to.
+    gate: int | None = None  # The version of the gate, prompt or question that this answers.
+    aside: bool = False  # It is no answer to the agent's question, which stays open.
     inline: Inline | None = None
     ticket: Ticket | None = None  # A new local ticket comes with its first command.
     inline_texts: tuple[str, ...] | None = None  # An approving review's inline comments, once they have been read.
@@ -220,6 +221,14 @@ class TicketRead(Event, frozen=True):
 
 class ReposRead(Event, frozen=True):
     repos: tuple[Repo, ...]
+
+
+class TicketWanted(Event, frozen=True):
+    """The operator asks for a new ticket in the project that is the subject. `said` then starts it."""
+
+    title: str
+    body: str
+    said: CommentReceived
 
 
 class TicketOpened(Event, frozen=True):

@@ -59,6 +59,7 @@ class AgentSession(Part):
     reminded_at: float = 0
     stalls: int = 0
     trouble: str = ""  # What the agent is backing off from.
+    trouble_output: str = ""  # What it showed when it last crashed, met an error or was blocked.
     limit_lifts: float = 0  # When the usage limit that people were last told of ends.
     silent: bool = False  # It has no hooks and has long shown nothing new, so it may have given up.
     launched: bool = False  # The host has confirmed that this generation started.
@@ -222,6 +223,7 @@ class ResumePrompt(Part):
 
     version: int
     text: str
+    detail: str = ""  # The output or the findings behind it, as Markdown.
 
     @property
     def tag(self) -> str:
@@ -251,6 +253,7 @@ class Status(Part):
     reason: str = ""
     next_command: str = ""
     since: float = 0
+    interrupted: "Status | None" = None  # By a pause, after which that wait goes on.
 
 
 class Backlog(Part):
@@ -300,6 +303,7 @@ class Run(Part):
     critic_reports: dict[str, str] = {}
     escalation: Escalation | None = None
     question: str = ""
+    question_version: int = 0
     summarised: bool = False
     closing_words: str = ""  # All that the agent posted once the work was done. They outlive the log.
     completed_at: float = 0

@@ -20,6 +20,7 @@ from the_loop.core.model.events import (
     ReviewRead,
     TicketEdited,
     TicketOpened,
+    TicketWanted,
     Verb,
 )
 from the_loop.core.model.values import Origin
@@ -27,7 +28,7 @@ from the_loop.core.rules import rooms
 from the_loop.core.rules.agent import permissions, supervision
 from the_loop.core.rules.lifecycle import backlog, ending, selection, start, status, steering
 from the_loop.core.rules.merge import holds, pulls
-from the_loop.core.rules.review import gates
+from the_loop.core.rules.review import gates, withdrawals
 from the_loop.core.rules.user_command import UserCommand
 from the_loop.core.text import about_merging, for_agents, for_people
 from the_loop.process.graph import ESCALATED
@@ -44,6 +45,7 @@ WHILE_OPEN: dict[str, Callable[[DecisionBuilder, UserCommand], None]] = {
     "execute": selection.execute,
     "approve": gates.approve,
     "changes": gates.changes,
+    "withdraw": withdrawals.withdraw,
     "pause": steering.pause,
     "resume": steering.resume,
     "stop": ending.stop,
@@ -71,6 +73,8 @@ def on_said(draft: DecisionBuilder, said: CommentReceived) -> None:
         and item.run.started_by
     ):
         return draft.because("already-running")  # The ticket was labelled before, or during, a run.
+    if said.literal and said.gate is not None and not (item.run.question and said.gate == item.run.question_version):
+        return draft.refuse(origin, "stale-button", for_people.STALE_ANSWER)
     speaker = people.speaker_of(draft.settings, said, item.conversation.roster)
     too_long = len(said.text) > reading.LONGEST_TEXT
     text = "" if too_long or (speaker.role == "stranger" and not item.gate) else reading.text_of(said)
@@ -215,12 +219,14 @@ def _pass_on(draft: DecisionBuilder, said: CommentReceived, speaker: people.Spea
         item.run.spending.spoke = False
     else:
         supervision.on_person_heard(draft)
-        item.run.question = ""
+        item.run.question = item.run.question if said.aside else ""
     if origin.kind == "inline":
         item.conversation.threads[origin.thread or origin.id] = origin.place
     sender = speaker.name if speaker.role == "authorised" else f"{speaker.name}, a {speaker.role}"
     number = draft.tell(for_agents.feedback(said, text, item.ref), sender, origin.url)
     draft.log("message.queued", message=number, by=speaker.name, channel=origin.surface, url=origin.url)
+    if said.aside and item.run.question:
+        draft.tell(for_agents.STILL_ASKED)
     draft.because("for-the-agent")
     if origin.surface == "operator":
         draft.accept(origin, "for-the-agent", for_people.message_queued(number, item))
@@ -283,6 +289,8 @@ def without_item(responder: Responder, event: Event) -> None:
         _said_without_item(responder, event)
     elif isinstance(event, Ignored):
         responder.because(event.reason)
+    elif isinstance(event, TicketWanted):
+        start.open_ticket(responder, responder.facts.subject, event.title, event.body, event.said)
     elif isinstance(event, TicketOpened):
         start.on_ticket_opened(responder, event)
     elif isinstance(event, EffectFailed):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from the_loop.core.model.values import FailedCheck
 from the_loop.core.text.quoting import fenced, one_line
 
 SHOWN_LINES = 25
@@ -70,6 +71,11 @@ def check(name: str) -> str:
 
 def check_name(name: str) -> str:
     return f"`{one_line(name, 80).replace('`', '')}`" if name else "none has reported yet"
+
+
+def failed_checks(checks: Sequence[FailedCheck]) -> str:
+    shown = (f"{check_name(one.name)} failed.\n\n{fenced(last_lines(one.log_tail))}".strip() for one in checks[:5])
+    return "\n\n".join(shown)
 
 
 def held(reason: str, advice: str, url: str) -> str:

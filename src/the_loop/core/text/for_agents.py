@@ -19,6 +19,7 @@ MOVED_HERE = (
 )
 FENCED = "This item has moved to another machine. Stop working on it."
 CHECKOUT_LOST = "Your checkout was deleted, and has been made again from what was pushed or saved. See `git log`."
+STILL_ASKED = "That was not the answer to your question, which is still open."
 AFTER_ERROR = "Your last turn was cut short by an error from the model's provider. Go on from where you were."
 AFTER_STALL = (
     "You made no progress for {minutes} minutes, so you were restarted. If a command hung, run it another way "

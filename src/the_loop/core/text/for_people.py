@@ -9,7 +9,7 @@ from the_loop.core.model.item import Gate, Item, PendingCheck, Prompt
 from the_loop.core.model.services import SERVICES
 from the_loop.core.model.settings import GateRule
 from the_loop.core.model.values import Origin, Pull, Saved, Usage
-from the_loop.core.text.quoting import fenced, one_line
+from the_loop.core.text.quoting import as_code, fenced, one_line
 from the_loop.core.text.visible import printable, visible
 from the_loop.process.graph import Node
 
@@ -19,6 +19,7 @@ HELP = """Say `the-loop` and then one of these. Anything else that you write goe
 - `review`, `contribute <goal>`: on a pull request.
 - `execute [without <phases>]`: confirm the phases.
 - `approve`, `approve note: <text>`, `changes <what>`: answer a request for review.
+- `withdraw`: take an approval back, until the merge.
 - `allow`, `deny [why]`: answer a request for permission.
 - `pause`, `resume`, `stop`, `cleanup`, `status`
 - `link-pr <pull request>`, `add-collaborator <who>`, `add-channel <channel> [--listen all]`, and `remove-…`"""
@@ -40,6 +41,9 @@ STALE_APPROVAL = "That answers an earlier version, so nothing was approved. Read
 EDIT_RUNS_NOTHING = "A command runs once, and can be mended for only ten minutes. Post this as a new comment."
 DISMISSED = "That review has been dismissed, so nothing was approved."
 STALE_CHANGES = "That button belongs to an earlier request, so nothing was sent. Answer the latest one.\n\n{note}"
+STALE_ANSWER = "That answers a question that is no longer open, so nothing was sent. Read the latest, and answer again."
+STALE_WITHDRAWAL = "That belongs to an earlier request, so nothing was withdrawn. Look at the latest one."
+NOTHING_TO_WITHDRAW = "There is no approval of yours to withdraw ({standing})."
 PULLS_CLOSED = "The pull request was closed, so there is nothing to merge. Reopen it, or say `changes …` or `stop`."
 NOT_SELECTING = "No checklist is open here: the phases have been chosen already."
 EXECUTE_PENDING = "An earlier `execute` is still being read. If that one is refused, say this again."
@@ -86,6 +90,7 @@ HOW_TO_NAME_SOMEONE = "Name one person, by Slack mention or login. An item has a
 # What a command did.
 PAUSED = "Paused. Messages wait until `resume`."
 RESUMED = "Resumed."
+WITHDRAWN = "The approval is withdrawn."
 STOPPED = "Stopped. Any unsaved work is kept in a git ref."
 CLEANING_UP = "Cleaning up. Any unsaved work is kept in a git ref first."
 NOTHING_TO_CLEAN = "Nothing is left to clean up."
@@ -137,7 +142,8 @@ ITEM_CEILING = "this item has used {tokens:,} tokens (budgets.tokensPerItem)"
 DAY_CEILING = "all items have used {tokens:,} tokens today (budgets.tokensPerDay)"
 TURNS_CEILING = "the agent has taken {turns} turns with no word from a person (budgets.turnsWithoutPerson)"
 BOT_CEILING = "the agent and a bot have answered each other {turns} times with no word from a person"
-BLOCKED_TOO_OFTEN = "{count} claims in a row at {node} fell short"
+TESTS_KEEP_FAILING = "{command} still fails after {count} tries by the agent"
+BLOCKED_TOO_OFTEN = "the agent's work still falls short after {count} tries: {unmet}"
 CHECKS_KEEP_FAILING = "checks on {pull} still fail after the agent was told {count} times"
 FINDINGS_STAND = "the critic's blocking findings still stand after {rounds} rounds"
 CRITIC_FAILED = "the critic could not run"
@@ -170,6 +176,12 @@ def command(verb: str, item: Item) -> str:
     words = {"say": ' "…"', "changes": ' "…"'}.get(verb, "")
     verb, _, more = verb.partition(" ")
     return f"the-loop {verb} {refs.short(item.ref)}{words} {more}".strip()
+
+
+def with_gist(cause: str, output: str) -> str:
+    """A program's last words usually say why it failed."""
+    last = next((line for line in reversed(output.splitlines()) if any(map(str.isalnum, line))), "")
+    return f"{cause}: {as_code(last)}" if last else cause
 
 
 def heading(item: Item) -> str:

@@ -21,6 +21,8 @@ OUTCOMES = {
     "edited-command": "An edit runs a command only once, and only in a comment's first ten minutes.",
     "no-item": "No work item was running there, and it did not start one.",
     "item-ended": "The item had ended.",
+    "approval-withdrawn": "It took an approval back.",
+    "no-approval": "There was no approval to withdraw.",
     "no-gate": "Nothing awaited approval.",
     "stale-resume": "It was written before the last pause.",
     "stale-button": "Its button belongs to an earlier request.",

@@ -12,6 +12,10 @@ def fenced(text: str) -> str:
     return f"{fence}\n{text}\n{fence}" if text.strip() else ""
 
 
+def as_code(text: str, limit: int = 120) -> str:
+    return f"`{one_line(text.replace('`', chr(39)), limit)}`"
+
+
 def one_line(text: str, limit: int = 120) -> str:
     line = " ".join(printable(text[: limit * 4]).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"

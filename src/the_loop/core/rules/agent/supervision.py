@@ -35,7 +35,7 @@ def on_signal(draft: DecisionBuilder, signal: Signal) -> None:
     sessions.become(draft, "busy" if signal.kind == "busy" else "idle")
     if signal.kind == "idle":
         session.crashes = session.errors = session.stalls = 0
-        session.trouble = ""
+        session.trouble = session.trouble_output = ""
         item.run.spending.turns_alone += 1
         permissions.withdraw(draft)
         sessions.probe(draft)
@@ -46,14 +46,15 @@ def on_signal(draft: DecisionBuilder, signal: Signal) -> None:
 def _blocked(draft: DecisionBuilder, cause: str, detail: str = "") -> None:
     if draft.session.state != "blocked":
         sessions.become(draft, "blocked")
-        draft.session.held = cause
+        draft.session.held, draft.session.trouble_output = cause, detail
         draft.log("session.blocked", cause=cause, detail=detail)
         draft.announce(for_people.blocked(draft.item, cause, detail))
 
 
 def _back_off(draft: DecisionBuilder, signal: Signal) -> None:
     session, waits = draft.session, ERROR_BACKOFF[signal.kind]
-    session.trouble = for_people.RATE_LIMITED if signal.kind == "rate-limited" else for_people.API_ERROR
+    cause = for_people.RATE_LIMITED if signal.kind == "rate-limited" else for_people.API_ERROR
+    session.trouble, session.trouble_output = for_people.with_gist(cause, signal.detail), signal.detail
     draft.log(f"session.{signal.kind.replace('-', '_')}", detail=signal.detail, tries=session.errors)
     if session.errors >= len(waits):
         return transitions.escalate(draft, session.trouble, fenced(signal.detail))
@@ -102,9 +103,9 @@ def _died(draft: DecisionBuilder, screen: str) -> None:
     if draft.now - session.started > HEALTHY_SECONDS:
         session.crashes = 0
     if session.crashes >= len(CRASH_BACKOFF):
-        return transitions.escalate(draft, for_people.CRASH_LOOP, fenced(screen))
+        return transitions.escalate(draft, for_people.with_gist(for_people.CRASH_LOOP, screen), fenced(screen))
     if wait := CRASH_BACKOFF[session.crashes]:
-        session.trouble = for_people.CRASHED
+        session.trouble, session.trouble_output = for_people.with_gist(for_people.CRASHED, screen), screen
         draft.set_deadline("backoff", wait)
     session.crashes += 1
     if mid_turn and not session.has_unread:
@@ -174,7 +175,7 @@ def on_person_heard(draft: DecisionBuilder) -> None:
 def forgive(draft: DecisionBuilder) -> None:
     """A person has said to try again."""
     session = draft.session
-    session.trouble = ""
+    session.trouble = session.trouble_output = ""
     session.crashes = session.errors = session.stalls = session.reminders = 0
     draft.clear_deadlines("backoff")
     if session.state == "blocked":

@@ -52,7 +52,9 @@ def on_remark(draft: DecisionBuilder, remark: Remark) -> None:
 
 def on_question(draft: DecisionBuilder, question: Question) -> None:
     if _may_post(draft, question, question.text):
-        draft.item.run.question = printable(question.text).strip()
+        run, text = draft.item.run, printable(question.text).strip()
+        if text != run.question:
+            run.question, run.question_version = text, draft.item.next_version()
         draft.log("question.asked")
         holds.note_now(draft, None)
         speak(draft, for_people.QUESTION.format(text=draft.item.run.question))

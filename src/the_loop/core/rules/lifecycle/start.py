@@ -27,6 +27,7 @@ from the_loop.core.rules.lifecycle import backlog, ending, states, steering, tra
 from the_loop.core.rules.user_command import UserCommand
 from the_loop.core.rules.workspace import checkouts, conventions
 from the_loop.core.text import for_people
+from the_loop.core.text.quoting import one_line
 from the_loop.errors import UsageError
 from the_loop.process import catalog
 from the_loop.process.state import Selections
@@ -185,11 +186,17 @@ def from_chat(responder: Responder, order: UserCommand) -> None:
     responder.notice(order.origin)
     if ticket or not task.strip() or order.verb in PULL_GRAPHS or len(candidates) != 1:
         return responder.refuse(order.origin, "cannot-start", for_people.how_to_start_in_chat(order.verb, repositories))
-    line = task.strip().splitlines()[0]
-    title = line if len(line) <= LONGEST_TITLE else line[: LONGEST_TITLE - 1].rstrip() + "…"
+    title = title_of(task)
     said = replace(order.said, text=f"the-loop {order.verb}")
-    project = f"{refs.service_of(candidates[0])}:{refs.path_of(candidates[0])}"
-    responder.do(OpenTicket(project, title, for_people.asked_in_chat(task, order.by, order.origin), said))
+    open_ticket(responder, candidates[0], title, for_people.asked_in_chat(task, order.by, order.origin), said)
+
+
+def title_of(task: str) -> str:
+    return one_line(task.strip().splitlines()[0], LONGEST_TITLE)
+
+
+def open_ticket(responder: Responder, project: str, title: str, body: str, said: CommentReceived) -> None:
+    responder.do(OpenTicket(f"{refs.service_of(project)}:{refs.path_of(project)}", title, body, said))
     responder.because("ticket-opened")
 
 

@@ -97,8 +97,21 @@ def _take_stock(draft: DecisionBuilder) -> None:
     )
     if verb != "allow" and (asked := item.run.hosts.asked):
         reason = about_hosts.PENDING.format(reason=reason, hosts=", ".join(one.detail for one in asked.values()))
-    since = was.since if was.since and (was.waits_for, was.reason) == (waits_for, reason) else draft.now
-    item.status = Status(waits_for, reason, for_people.command(verb, item) if verb else "", since)
+    status = Status(waits_for, reason, for_people.command(verb, item) if verb else "", draft.now)
+    before = was.interrupted or was
+    if same := next((one for one in (was, before) if one.since and _is_same_wait(one, status)), None):
+        status.since = same.since
+    elif item.paused and was.waits_for == "person":
+        status.since = was.since or draft.now
+    if item.paused or (was.interrupted and waits_for == "daemon" and same is not before):
+        status.interrupted = before
+    item.status = status
+
+
+def _is_same_wait(one: Status, other: Status) -> bool:
+    """A request for approval has waited since it was made, whatever is learnt about it meanwhile."""
+    same_request = one.next_command == other.next_command and one.next_command.startswith("the-loop approve")
+    return same_request or (one.waits_for, one.reason) == (other.waits_for, other.reason)
 
 
 def _after_the_end(draft: DecisionBuilder) -> Wait:

@@ -22,9 +22,8 @@ def pause(draft: DecisionBuilder, order: UserCommand) -> None:
 
 def resume(draft: DecisionBuilder, order: UserCommand) -> None:
     item, session = draft.item, draft.session
-    if order.origin.kind == "button" and order.said.gate != (
-        item.resume_prompt.version if item.resume_prompt else None
-    ):
+    is_pinned = order.origin.kind == "button" or order.said.gate is not None
+    if is_pinned and (order.said.gate or 0) != (item.resume_prompt.version if item.resume_prompt else 0):
         return draft.refuse(order.origin, "stale-button", for_people.STALE_RESUME)
     if holds.precedes_pause(draft, order.said):
         return draft.refuse(order.origin, "stale-resume", about_merging.OLDER_THAN_PAUSE)

@@ -16,6 +16,7 @@ from the_loop.process.state import How, Transition
 
 # `graph complete` waits a little longer than this for its verdict; a later one goes as a message as well.
 CLAIM_PATIENCE = 80
+LONGEST_DETAIL = 20_000
 
 
 def enter(draft: DecisionBuilder, node: Node, how: How, by: str = "", note: str = "") -> None:
@@ -102,7 +103,7 @@ def escalate(draft: DecisionBuilder, cause: str, detail: str = "", over_findings
     if item.run.escalation or item.paused:
         return verdict(draft, False, for_agents.ESCALATED.format(cause=cause), wake=False)
     draft.log("item.escalated", node=item.node, cause=cause)
-    halt(draft, for_people.escalated(cause, detail, over_findings))
+    halt(draft, for_people.escalated(cause, detail, over_findings), detail[:LONGEST_DETAIL])
     if draft.kind == "work":
         left = item.node
         enter(draft, draft.graph.node(ESCALATED), "escalated", note=cause)
@@ -112,9 +113,9 @@ def escalate(draft: DecisionBuilder, cause: str, detail: str = "", over_findings
     verdict(draft, False, f"{detail}\n\n{for_agents.ESCALATED.format(cause=cause)}".strip(), wake=False)
 
 
-def halt(draft: DecisionBuilder, text: str) -> None:
+def halt(draft: DecisionBuilder, text: str, detail: str = "") -> None:
     """Say why the item stands still, with a button that resumes it from this and nothing later."""
-    offer = draft.item.resume_prompt = ResumePrompt(draft.item.next_version(), text)
+    offer = draft.item.resume_prompt = ResumePrompt(draft.item.next_version(), text, detail)
     draft.announce(text, offer.tag, resume_button(offer))
 
 

@@ -10,7 +10,7 @@ from the_loop.core.model.item import LinkedPull
 from the_loop.core.rules.lifecycle import transitions
 from the_loop.core.rules.merge import conflicts, heads
 from the_loop.core.rules.review import gates
-from the_loop.core.text import for_agents, for_people
+from the_loop.core.text import about_merging, for_agents, for_people
 
 MOST_FAILED_COMMITS = 3
 LONGEST_LAG = 60  # For this long after a push, a former head is old news. After that, someone has gone back to it.
@@ -92,7 +92,6 @@ def _report_failure(draft: DecisionBuilder, linked: LinkedPull, seen: PullSeen) 
         return
     if linked.failed_commits > MOST_FAILED_COMMITS:
         linked.failed_commits = 0
-        transitions.escalate(
-            draft, for_people.CHECKS_KEEP_FAILING.format(pull=refs.short(pull.ref), count=MOST_FAILED_COMMITS)
-        )
+        cause = for_people.CHECKS_KEEP_FAILING.format(pull=refs.short(pull.ref), count=MOST_FAILED_COMMITS)
+        transitions.escalate(draft, cause, about_merging.failed_checks(pull.failed))
     draft.tell(for_agents.failed_checks(pull))

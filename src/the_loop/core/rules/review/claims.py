@@ -10,6 +10,7 @@ from the_loop.core.rules.merge import heads
 from the_loop.core.rules.review import critics, gates, requirements
 from the_loop.core.rules.workspace import checkouts
 from the_loop.core.text import for_agents, for_people
+from the_loop.core.text.quoting import as_code, one_line
 from the_loop.process import artifacts
 from the_loop.process.graph import COMPLETE, Node
 
@@ -63,7 +64,7 @@ def judges_again(draft: DecisionBuilder, check: PendingCheck) -> bool:
 def _inspect(draft: DecisionBuilder, claims: list[Claim], began: float) -> None:
     item = draft.item
     item.run.pending_check = PendingCheck(item.next_version(), began, claims)
-    draft.because("judging")
+    draft.because(draft.decision.reason or "judging")
     draft.do(
         Inspect(
             item.site,
@@ -88,7 +89,7 @@ def on_inspected(draft: DecisionBuilder, seen: Inspected) -> None:
         item.run.test_runs = tests
     unmet = requirements.unmet(draft, seen, check.summary or (item.run.summary if node.kind != "work" else ""))
     if unmet:
-        return _block(draft, unmet)
+        return _block(draft, unmet, seen)
     if voided := gates.first_voided(draft, seen.files):
         destination = voided
         gates.void(draft, voided)
@@ -104,7 +105,7 @@ def on_inspected(draft: DecisionBuilder, seen: Inspected) -> None:
     _publish(draft, check, destination)
 
 
-def _block(draft: DecisionBuilder, unmet: list[str]) -> None:
+def _block(draft: DecisionBuilder, unmet: list[str], seen: Inspected) -> None:
     item, node = draft.item, draft.node
     draft.log("claim.blocked", node=node.id, unmet=unmet)
     draft.because("blocked")
@@ -113,10 +114,14 @@ def _block(draft: DecisionBuilder, unmet: list[str]) -> None:
         return transitions.send_to(draft, gates.author_of(draft, node), "voided", preface=text)
     item.run.blocks += 1
     if node.kind == "work" and item.run.blocks >= MOST_BLOCKS:
-        return transitions.escalate(
-            draft, for_people.BLOCKED_TOO_OFTEN.format(count=item.run.blocks, node=node.id), text
-        )
+        return transitions.escalate(draft, _why_blocked(item.run.blocks, unmet, seen), "\n\n".join(unmet))
     transitions.verdict(draft, False, text, wake=True)
+
+
+def _why_blocked(count: int, unmet: list[str], seen: Inspected) -> str:
+    if failed := next((run for run in seen.runs if run.exit_code and for_agents.failed_run(run) in unmet), None):
+        return for_people.TESTS_KEEP_FAILING.format(command=as_code(failed.command.line), count=count)
+    return for_people.BLOCKED_TOO_OFTEN.format(count=count, unmet=one_line(unmet[0].partition(". ")[0]).rstrip("."))
 
 
 def _asks_the_same(draft: DecisionBuilder, check: PendingCheck, destination: Node) -> bool:

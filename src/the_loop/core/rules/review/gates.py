@@ -108,8 +108,9 @@ def on_posted(draft: DecisionBuilder, posted: Posted) -> None:
 
 def approve(draft: DecisionBuilder, order: UserCommand) -> None:
     item, gate, origin = draft.item, draft.item.gate, order.origin
+    pinned_elsewhere = order.said.gate not in (None, item.resume_prompt and item.resume_prompt.version)
     answers_escalation = (
-        not order.said.gate and not order.said.commit and order.said.written.at >= item.run.node_since // 1
+        not (pinned_elsewhere or order.said.commit) and order.said.written.at >= item.run.node_since // 1
     )
     if item.run.escalation and item.run.escalation.over_findings and answers_escalation:
         critics.overrule(draft, order.by)
