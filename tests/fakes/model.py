@@ -1,7 +1,7 @@
 """A scripted model on loopback that speaks the Anthropic, OpenAI Responses and Gemini APIs.
 
-A script is a function from the latest `Turn` to the next step: `Shell`, `Fail`, `UsageLimit`, or the final text.
-It may block.
+A script is a function from the latest `Turn` to the next step: `Shell`, `Call`, `Fail`, `UsageLimit`, or the final
+text. It may block.
 """
 
 import json
@@ -18,6 +18,15 @@ INPUT, CACHED, OUTPUT = 100, 1000, 10  # The tokens of every reply. The input is
 class Shell:
     command: str
     arguments: dict = field(default_factory=dict)  # More arguments for the CLI's shell tool.
+
+
+@dataclass
+class Call:
+    """Any other tool, by the name that the request gave it."""
+
+    name: str
+    arguments: dict = field(default_factory=dict)
+    namespace: str = ""
 
 
 @dataclass
@@ -147,8 +156,10 @@ def _write_anthropic(step, request):
     block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}, "end_turn"
     if isinstance(step, Shell):
         name = "Bash" if any(tool["name"] == "Bash" for tool in request["tools"]) else "bash"
-        block, reason = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": {}}, "tool_use"
-        delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": step.command, **step.arguments})}
+        step = Call(name, {"command": step.command, **step.arguments})
+    if isinstance(step, Call):
+        block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": step.name, "input": {}}
+        delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}, "tool_use"
     usage = {"input_tokens": INPUT, "cache_read_input_tokens": CACHED, "output_tokens": OUTPUT}
     message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": request["model"]}
     return [
@@ -176,8 +187,10 @@ def _write_openai(step, request):
     item = {"type": "message", "id": f"msg_{name}", "role": "assistant"}
     item["content"] = [{"type": "output_text", "text": step}]
     if isinstance(step, Shell):
-        arguments = json.dumps({"cmd": step.command, "login": False, "yield_time_ms": 30_000, **step.arguments})
-        item = {"type": "function_call", "call_id": f"call_{name}", "name": "exec_command", "arguments": arguments}
+        step = Call("exec_command", {"cmd": step.command, "login": False, "yield_time_ms": 30_000, **step.arguments})
+    if isinstance(step, Call):
+        item = {"type": "function_call", "call_id": f"call_{name}", "name": step.name}
+        item |= {"arguments": json.dumps(step.arguments)} | ({"namespace": step.namespace} if step.namespace else {})
     usage = {"input_tokens": INPUT + CACHED, "output_tokens": OUTPUT, "total_tokens": INPUT + CACHED + OUTPUT}
     usage["input_tokens_details"] = {"cached_tokens": CACHED}
     return [
@@ -199,7 +212,9 @@ def _read_gemini(request):
 def _write_gemini(step, request):
     part = {"text": step}
     if isinstance(step, Shell):
-        part = {"functionCall": {"name": "run_shell_command", "args": {"command": step.command, **step.arguments}}}
+        step = Call("run_shell_command", {"command": step.command, **step.arguments})
+    if isinstance(step, Call):
+        part = {"functionCall": {"name": step.name, "args": step.arguments}}
     usage = {"promptTokenCount": INPUT + CACHED, "cachedContentTokenCount": CACHED, "candidatesTokenCount": OUTPUT}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
     return [{"candidates": [candidate], "usageMetadata": {**usage, "totalTokenCount": INPUT + CACHED + OUTPUT}}]

@@ -39,7 +39,7 @@ async def review(effect: RunCritic, changes: str, invoker: Invoker) -> CriticRep
     home = invoker.layout.home(site.item, critic=True)
     await asyncio.to_thread(safe_fs.remove_tree, home)
     home.mkdir(mode=0o700)
-    context = replace(invoker.context(site, harness, effect.model), home=home, untrusted=True)
+    context = replace(invoker.context(site, harness, effect.model, critic=True), home=home, untrusted=True)
     try:
         argv, env, cwd = await asyncio.to_thread(
             invoker.invocation, site, harness, context, lambda: harness.review(context), critic=True

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,12 +10,14 @@ from the_loop.core.model.ports import Refused
 from the_loop.core.model.settings import Agent, Settings
 from the_loop.core.model.values import Site
 from the_loop.host import agents_git
-from the_loop.host.harnesses import HARNESSES, base
+from the_loop.host.harnesses import HARNESSES, base, mcp_servers
 from the_loop.host.harnesses.base import Context, Harness, Plan, pick
 from the_loop.host.harnesses.keys import KeyGuard
+from the_loop.host.harnesses.user_setup import UserSetup
 from the_loop.host.layout import Layout
 from the_loop.host.logins import Loan, Loans
-from the_loop.host.sandbox.confinement import DAEMONS_OWN, Sandbox
+from the_loop.host.sandbox.confinement import Sandbox
+from the_loop.host.sandbox.files import DAEMONS_OWN, Secrets
 from the_loop.host.sandbox.policy import Reach
 
 # GitHub is a model provider too, so the user's settings may name its token. The others manage a whole organisation.
@@ -83,7 +86,8 @@ class Invoker(NamedTuple):
         command = program(harness, self.settings().agent, self.environ, critic=critic)
         return Loan(harness.name, login, command, env, str(home))
 
-    def context(self, site: Site, harness: Harness, model: str, effort: str = "") -> Context:
+    def context(self, site: Site, harness: Harness, model: str, effort: str = "", *, critic: bool = False) -> Context:
+        """MCP servers may hold keys, so a fork's code and a critic get none."""
         layout, item = self.layout, site.item
         checkouts = [layout.checkout(item, checkout.repo.name) for checkout in site.checkouts]
         confined, untrusted = self.settings().agent.sandbox != "none", any(c.untrusted for c in site.checkouts)
@@ -91,7 +95,14 @@ class Invoker(NamedTuple):
         wanted = {*harness.keys, *harness.named_variables(self.environ)} & {*self.settings().agent.pass_env}
         guard = KeyGuard() if self.sandbox.has_proxy(site) and not wanted else None
         home, launch = layout.home(item), layout.launch(item)
-        return Context(self.environ, home, launch, checkouts, confined, untrusted, model, effort, guard)
+        context = Context(self.environ, home, launch, checkouts, confined, untrusted, model, effort, guard)
+        if critic or untrusted or not self.settings().agent.mcp_servers:
+            return context
+        servers = mcp_servers.chosen(harness, self.settings().agent, self.environ, self._secrets())
+        return replace(context, servers=servers, variables=tuple(self.sandbox.environment(site)))
+
+    def _secrets(self) -> Secrets:
+        return Secrets(self.settings(), self.environ)
 
     def invocation(
         self, site: Site, harness: Harness, context: Context, plan: Callable[[], Plan], *, critic: bool = False
@@ -105,6 +116,10 @@ class Invoker(NamedTuple):
             env["PATH"] = agents_git.install(context.launch, env["PATH"])
         if loan := self.loan(harness, context.home, context.model, critic=critic):
             self.loans.begin(loan)
+        secrets, servers = self._secrets(), context.servers.values()
+        parts = [part for part in harness.setup(self.environ) if not critic or part.kind in ("instructions", "rules")]
+        UserSetup(parts, secrets).install(context.home)
+        wanted |= set(mcp_servers.variables(servers)) - env.keys() - _WITHHELD
         planned = plan()
         own = {name: value for name, value in self.environ.items() if name in wanted} | planned.env
         for name in filter(own.get, base.CERTIFICATES):  # The sandbox shows only those that all tools read.
@@ -114,11 +129,11 @@ class Invoker(NamedTuple):
             own = {name: value for name, value in own.items() if name not in base.PROXIES}
         reach = Reach(
             hosts=tuple(harness.endpoints(self.environ)),
-            own=tuple(harness.own_endpoints(self.environ)),
+            own=(*harness.own_endpoints(self.environ), *mcp_servers.endpoints(servers, self.environ)),
             relays=tuple(context.guard.relays if context.guard else ()),
             quiet=harness.unneeded_hosts,
             variables=harness.network(self.environ),
         )
-        policies = [Path(path) for path in harness.system_files]
-        argv = self.sandbox.wrap(site, [*command, *planned.arguments], readable=policies, critic=critic, reach=reach)
+        readable = [*map(Path, harness.system_files), *mcp_servers.files(servers, self.environ, secrets)]
+        argv = self.sandbox.wrap(site, [*command, *planned.arguments], readable=readable, critic=critic, reach=reach)
         return Invocation(argv, env | own, str(planned.cwd or context.checkouts[0]))

@@ -77,16 +77,26 @@ def read(root: Path, relative: str, limit: int) -> bytes | None:
         os.close(fd)
 
 
-def write(root: Path, relative: str, data: bytes) -> None:
+def write(root: Path, relative: str, data: bytes, mode: int = 0o666) -> None:
     """Replace the file in one step."""
     path = PurePath(relative)
     draft = f".{path.name}.the-loop"
     with folder(root, path.parent, make=True) as parent:
         with suppress(FileNotFoundError):
             os.unlink(draft, dir_fd=parent)
-        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=parent), "wb") as file:
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=parent), "wb") as file:
             file.write(data)
         os.replace(draft, path.name, src_dir_fd=parent, dst_dir_fd=parent)
+
+
+def remove(root: Path, relative: str) -> None:
+    """Whatever has this name, if anything does."""
+    path = PurePath(relative)
+    with suppress(OSError), folder(root, path.parent) as parent:
+        if stat.S_ISDIR(os.lstat(path.name, dir_fd=parent).st_mode):
+            shutil.rmtree(path.name, dir_fd=parent, ignore_errors=True)
+        else:
+            os.unlink(path.name, dir_fd=parent)
 
 
 def remove_tree(path: Path) -> None:

@@ -110,6 +110,7 @@ class Agent(Section, frozen=True):
         tuple[str, ...], Meta(description="More hosts for the sandbox: `name`, `*.name`, `name:port` or `*`.")
     ] = ()
     pass_env: Annotated[tuple[str, ...], Meta(description="More variables that agents inherit.")] = ()
+    mcp_servers: Annotated[tuple[str, ...], Meta(description="Your CLI's MCP servers that agents get, by name.")] = ()
     critic: Critic = Critic()
 
 

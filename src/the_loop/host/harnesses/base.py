@@ -18,6 +18,7 @@ from the_loop.core.model.ports import Refused
 from the_loop.core.model.values import Usage
 from the_loop.host import safe_fs
 from the_loop.host.harnesses.keys import KeyGuard
+from the_loop.host.harnesses.user_setup import Part
 
 Json = dict[str, Any]
 ASK_INSTEAD = "Nobody watches this terminal. To ask a person something, run `the-loop ask QUESTION` and end your turn."
@@ -47,6 +48,8 @@ class Context:
     model: str
     effort: str = ""
     guard: KeyGuard | None = None  # Where a proxy can hold its API keys.
+    servers: dict[str, Json] = field(default_factory=dict)  # The MCP servers to start, in the harness's format.
+    variables: tuple[str, ...] = ()  # The names of those that a program needs to work in the sandbox.
 
     @property
     def hook(self) -> list[str]:
@@ -67,6 +70,11 @@ class Context:
 
     def write(self, relative: str, content: str | Json) -> None:
         safe_fs.write(self.home, relative, (content if isinstance(content, str) else json.dumps(content)).encode())
+
+    def add_to(self, relative: str, note: str) -> None:
+        """Add to the copy of the user's instructions that has just been made."""
+        theirs = safe_fs.read(self.home, relative, 1 << 30) or b""
+        self.write(relative, f"{theirs.decode('utf-8-sig', 'replace')}\n\n{note}")
 
 
 @dataclass(frozen=True)
@@ -110,6 +118,18 @@ class Harness:
     def start(self, context: Context, conversation: str, prompt: str | None) -> Plan:
         """Write the settings, and say how to start. `conversation` is resumed if set."""
         return Plan([prompt or ""])
+
+    def setup(self, environ: Mapping[str, str]) -> list[Part]:
+        """Where it finds the user's instructions, rules, skills and subagents."""
+        return []
+
+    def mcp_servers(self, environ: Mapping[str, str]) -> dict[str, Json]:
+        """All that the user has defined, by name."""
+        return {}
+
+    def left_behind(self, environ: Mapping[str, str]) -> list[str]:
+        """What else the user has set up, in words."""
+        return []
 
     def takes_prompt(self, *, resuming: bool) -> bool:
         """Whether the first prompt can go on the command line. If not, it is delivered once the CLI is ready."""
@@ -238,6 +258,28 @@ def section(settings: Json, *keys: str) -> Json:
         inner = settings.get(key)
         settings = inner if isinstance(inner, dict) else {}
     return settings
+
+
+def sections(settings: Json, key: str) -> dict[str, Json]:
+    return {name: one for name, one in section(settings, key).items() if isinstance(one, dict)}
+
+
+def strings(value: object) -> list[str]:
+    """A setting that is one string or a list of them."""
+    return [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, str)]
+
+
+def listed(kind: str, names: Iterable[str]) -> list[str]:
+    return [f"{kind} {text}"] if (text := ", ".join(sorted(names))) else []
+
+
+def names_in(*folders: Path) -> list[str]:
+    return [path.name for folder in folders for path in folder.glob("[!.]*")]
+
+
+def shared_skills(environ: Mapping[str, str]) -> Part:
+    """The folder that several CLIs read."""
+    return Part("skills", user_folder(environ, "HOME", "") / ".agents/skills", ".agents/skills")
 
 
 def user_path(environ: Mapping[str, str], folder: Path, written: str) -> Path:

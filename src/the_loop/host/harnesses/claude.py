@@ -11,9 +11,13 @@ from the_loop.host import safe_fs
 from the_loop.host.harnesses import base, claude_settings
 from the_loop.host.harnesses.base import Context, Harness, Json, Login, Plan
 from the_loop.host.harnesses.claude_settings import UserSettings
+from the_loop.host.harnesses.user_setup import Part
 
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "Notification", "SessionEnd")
-_USER_SETTINGS = ("model", "effortLevel", "alwaysThinking", "apiKeyHelper", "aws", "gcp", "forceLogin", "attribution")
+_USER_SETTINGS = (
+    *("model", "effortLevel", "alwaysThinking", "apiKeyHelper", "aws", "gcp", "forceLogin", "attribution"),
+    "skillOverrides",
+)
 _ACCOUNT = ("oauthAccount", "userID", "primaryApiKey", "theme", "lastOnboardingVersion", "hasSeen", "hasShown")
 _MODEL_LOGINS = ("enterpriseGateway", "claudeAiOauth")  # The same file holds the user's tokens for other services.
 _REFRESH = re.compile(r"refreshToken$", re.IGNORECASE)
@@ -86,7 +90,6 @@ class Claude(Harness):
         theirs, env = user.settings, dict(user.env)
         denied = {"permissions": base.pick(base.section(theirs, "permissions"), "deny", "ask")}
         context.write(".claude/settings.json", base.pick(theirs, *_USER_SETTINGS) | denied | _NO_URL_HANDLER)
-        context.write(".claude/CLAUDE.md", base.user_text(user.folder / "CLAUDE.md"))
         account, refused = base.pick(user.state, *_ACCOUNT), user.refused_key[-20:]
         if context.guard and (guarded := user.guarded(context.guard)):
             env |= guarded
@@ -102,10 +105,37 @@ class Claude(Harness):
             },
             "projects": {str(path): trust for path in context.checkouts},
         }
-        context.write(".claude/.claude.json", account | answers)
+        context.write(".claude/.claude.json", account | answers | {"mcpServers": context.servers})
         env |= {"CLAUDE_CONFIG_DIR": str(context.home / ".claude"), "DISABLE_AUTOUPDATER": "1"}
         env["CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"] = "1"  # It would try GitHub at every start.
         return env | ({"ANTHROPIC_API_KEY": ""} if refused else {}) | {"CLAUDE_CODE_DISABLE_FEEDBACK_SURVEY": "1"}
+
+    def setup(self, environ: Mapping[str, str]) -> list[Part]:
+        folder, imports = base.user_folder(environ, "CLAUDE_CONFIG_DIR", ".claude"), ".claude/imported"
+        return [
+            Part("rules", folder / "rules", ".claude/rules", imports=imports),
+            Part("instructions", folder / "CLAUDE.md", ".claude/CLAUDE.md", imports=imports),
+            Part("skills", folder / "skills", ".claude/skills"),
+            Part("subagents", folder / "agents", ".claude/agents"),
+            Part("commands", folder / "commands", ".claude/commands"),
+        ]
+
+    def mcp_servers(self, environ: Mapping[str, str]) -> dict[str, Json]:
+        """`claude mcp add` defines a server for one project unless told otherwise. Where two differ, neither counts."""
+        state = UserSettings(environ).state
+        local: dict[str, Json] = {}
+        for project in base.sections(state, "projects").values():
+            for name, server in base.sections(project, "mcpServers").items():
+                local[name] = server if local.get(name, server) == server else {}
+        return local | base.sections(state, "mcpServers")
+
+    def left_behind(self, environ: Mapping[str, str]) -> list[str]:
+        theirs = UserSettings(environ).settings
+        return [
+            *base.listed("hooks for", base.section(theirs, "hooks")),
+            *base.listed("plugins", (name for name, on in base.section(theirs, "enabledPlugins").items() if on)),
+            *base.listed("the output style", base.strings(theirs.get("outputStyle"))),
+        ]
 
     def waiting(self, home: Path) -> bool:
         sessions = islice(base.files(home, _SESSIONS, ".json"), 50)

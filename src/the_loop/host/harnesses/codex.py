@@ -14,10 +14,11 @@ from the_loop.host import toml
 from the_loop.host.harnesses import base
 from the_loop.host.harnesses.base import Context, Harness, Json, Login, Plan
 from the_loop.host.harnesses.keys import BEARER, STAND_IN
+from the_loop.host.harnesses.user_setup import Part
 
 _USER_SETTINGS = (
     *("model", "openai_base_url", "chatgpt_base_url", "forced_", "service_tier", "oss_provider"),
-    *("personality", "web_search", "analytics", "notice"),
+    *("personality", "web_search", "analytics", "notice", "project_doc_"),
 )
 _USER_FILES = ("model_catalog_json", "model_instructions_file")  # Settings whose files the sandbox would hide.
 _RESET = re.compile(r"[Tt]ry again at (?:(\w{3}) (\d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)")
@@ -91,11 +92,14 @@ class Codex(Harness):
             path = base.user_path(environ, _folder(environ), str(config[setting]))
             context.write(f".codex/{setting}", base.user_text(path))
             config[setting] = str(context.home / ".codex" / setting)
+        mine = base.strings(theirs.get("developer_instructions"))
+        config["developer_instructions"] = "\n\n".join([*mine, config["developer_instructions"]])
+        config |= _for_copies(context, theirs, self.setup(environ))
+        if context.servers:
+            config["mcp_servers"] = {name: _server(one, context) for name, one in context.servers.items()}
         if context.effort:
             config["model_reasoning_effort"] = context.effort
         context.write(".codex/config.toml", toml.document(config))
-        for name in ("AGENTS.md", "AGENTS.override.md"):  # It takes the second, unless that is empty.
-            context.write(f".codex/{name}", base.user_text(_folder(environ) / name))
         keyed = self._with_key(context, theirs)
         env = keyed.env | {"CODEX_HOME": str(context.home / ".codex")}
         return Plan([*keyed.arguments, *base.option("--model", context.model)], env)
@@ -116,6 +120,36 @@ class Codex(Harness):
         if key and not variable:  # Its terminal interface reads no key variable.
             context.write(".codex/auth.json", {"auth_mode": "apikey", "OPENAI_API_KEY": key})
         return Plan(arguments, {one: STAND_IN if key == STAND_IN else "" for one in hidden if one in environ})
+
+    def setup(self, environ: Mapping[str, str]) -> list[Part]:
+        folder = _folder(environ)
+        return [
+            *(Part("instructions", folder / name, f".codex/{name}") for name in ("AGENTS.md", "AGENTS.override.md")),
+            Part("rules", folder / "rules", ".codex/rules", ".rules"),
+            Part("skills", folder / "skills", ".codex/skills"),
+            base.shared_skills(environ),
+            Part("subagents", folder / "agents", ".codex/agents", ".toml"),
+            *(
+                Part("subagents", base.user_path(environ, folder, path), f".codex/roles/{number}.toml", ".toml")
+                for number, role in enumerate(base.sections(_user_config(environ), "agents").values())
+                for path in base.strings(role.get("config_file"))
+                if not base.user_path(environ, folder, path).is_relative_to(folder / "agents")
+            ),
+        ]
+
+    def mcp_servers(self, environ: Mapping[str, str]) -> dict[str, Json]:
+        return base.sections(_user_config(environ), "mcp_servers")
+
+    def left_behind(self, environ: Mapping[str, str]) -> list[str]:
+        theirs, folder = _user_config(environ), _folder(environ)
+        hooks = base.section(theirs, "hooks") | base.section(
+            base.record(base.user_text(folder / "hooks.json")), "hooks"
+        )
+        return [
+            *base.listed("hooks for", hooks.keys() - {"state"}),
+            *base.listed("plugins", base.section(theirs, "plugins")),
+            *base.listed("prompts", base.names_in(folder / "prompts")),
+        ]
 
     def named_variables(self, environ: Mapping[str, str]) -> list[str]:
         provider = _provider(_user_config(environ))
@@ -197,6 +231,31 @@ def _folder(environ: Mapping[str, str]) -> Path:
 
 def _user_config(environ: Mapping[str, str]) -> Json:
     return _read_toml(_folder(environ) / "config.toml")
+
+
+def _for_copies(context: Context, theirs: Json, parts: list[Part]) -> Json:
+    """The settings that name skills and subagents by their paths."""
+
+    def copy_of(written: object) -> Path | None:
+        path = base.user_path(context.environ, _folder(context.environ), str(written))
+        holding = (part for part in parts if path.is_relative_to(part.source))
+        return next((context.home / part.target / path.relative_to(part.source) for part in holding), None)
+
+    agents = dict(base.section(theirs, "agents"))
+    for name, role in base.sections(theirs, "agents").items():
+        if "config_file" in role and (copy := copy_of(role["config_file"])) and copy.exists():
+            agents[name] = role | {"config_file": str(copy)}
+        elif "config_file" in role:
+            del agents[name]
+    skills = [one for one in base.section(theirs, "skills").get("config") or () if isinstance(one, dict)]
+    copies = [one | {"path": str(copy)} for one in skills if (copy := copy_of(one.get("path")))]
+    return {"agents": agents, "skills": {"config": skills + copies}}
+
+
+def _server(server: Json, context: Context) -> Json:
+    """Codex hands a server next to no variables, and one without the proxy's reaches nothing."""
+    inherited = {"env_vars": [*(server.get("env_vars") or ()), *context.variables]} if "command" in server else {}
+    return server | inherited | {"enabled": True}
 
 
 def _openai_key(environ: Mapping[str, str]) -> str:

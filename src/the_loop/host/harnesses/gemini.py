@@ -10,6 +10,7 @@ from the_loop.core.model.values import Usage
 from the_loop.host.harnesses import base
 from the_loop.host.harnesses.base import Context, Harness, Json, Login, Plan
 from the_loop.host.harnesses.keys import STAND_IN
+from the_loop.host.harnesses.user_setup import Part
 
 _EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "Notification", "SessionEnd")
 _READING_TOOLS = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"]
@@ -80,16 +81,18 @@ class Gemini(Harness):
         auth = base.section(theirs, "security", "auth") | {"selectedType": self._auth_type(context.environ)}
         if auth["selectedType"] == "gemini-api-key" and not variables.get("GEMINI_API_KEY"):
             context.write(f".gemini/{_KEY_STORE}", base.user_text(folder / _KEY_STORE))
-        settings = base.pick(theirs, "model", "privacy", "billing") | own
+        settings = base.pick(theirs, "model", "privacy", "billing", "skills") | own
         settings |= {
             "security": {"auth": auth},
             "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
             "ide": {"hasSeenNudge": True},
+            "context": {"fileName": _instruction_files(theirs)},
+            "mcpServers": context.servers,
         }
         context.write(".gemini/settings.json", settings)
         context.write(".gemini/policies/the-loop.toml", _NO_ASKING)
         cwd, note = context.standpoint()
-        context.write(".gemini/GEMINI.md", f"{base.user_text(folder / 'GEMINI.md')}\n\n{note}")
+        context.add_to(".gemini/GEMINI.md", note)
         arguments += base.option("--model", context.model)
         arguments += [f"--include-directories={path}" for path in context.checkouts if path != cwd]
         env = {"GEMINI_CLI_HOME": str(context.home), "GEMINI_CLI_NO_RELAUNCH": "true"}
@@ -100,6 +103,28 @@ class Gemini(Harness):
             env["GOOGLE_GEMINI_BASE_URL"] = context.guard.relay(url, {"x-goog-api-key": key})
             env |= {name: STAND_IN for name in ("GEMINI_API_KEY", "GOOGLE_API_KEY") if name in variables}
         return Plan(arguments, {name: value for name, value in saved.items() if name not in context.environ} | env, cwd)
+
+    def setup(self, environ: Mapping[str, str]) -> list[Part]:
+        folder = _folder(environ)
+        names = _instruction_files(base.user_json(folder / "settings.json"))
+        return [
+            *(Part("instructions", folder / name, f".gemini/{name}", imports=".gemini/imported") for name in names),
+            Part("skills", folder / "skills", ".gemini/skills"),
+            Part("skills", folder.with_name(".agents") / "skills", ".agents/skills"),
+            Part("subagents", folder / "agents", ".gemini/agents"),
+        ]
+
+    def mcp_servers(self, environ: Mapping[str, str]) -> dict[str, Json]:
+        return base.sections(base.user_json(_folder(environ) / "settings.json"), "mcpServers")
+
+    def left_behind(self, environ: Mapping[str, str]) -> list[str]:
+        folder = _folder(environ)
+        return [
+            *base.listed("hooks for", base.section(base.user_json(folder / "settings.json"), "hooks")),
+            *base.listed("extensions", (path.parent.name for path in folder.glob("extensions/*/*gemini-extension*"))),
+            *base.listed("policies", base.names_in(folder / "policies")),
+            *base.listed("commands", base.names_in(folder / "commands")),
+        ]
 
     def _saved_variables(self, environ: Mapping[str, str]) -> dict[str, str]:
         text = base.user_text(_folder(environ) / ".env") or base.user_text(_folder(environ).with_name(".env"))
@@ -153,6 +178,11 @@ class Gemini(Harness):
 
 def _folder(environ: Mapping[str, str]) -> Path:
     return base.user_folder(environ, "GEMINI_CLI_HOME", "") / ".gemini"
+
+
+def _instruction_files(settings: Json) -> list[str]:
+    named = base.strings(base.section(settings, "context").get("fileName"))
+    return list(dict.fromkeys([*(name for name in named if re.fullmatch(r"[\w.-]+\.(md|txt)", name)), "GEMINI.md"]))
 
 
 def _default_auth_type(variables: Mapping[str, str]) -> str:

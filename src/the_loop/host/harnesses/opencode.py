@@ -1,5 +1,6 @@
 """OpenCode. Its plugin takes messages from files, so no key is sent and no port is opened."""
 
+import glob
 import json
 import re
 import secrets
@@ -11,8 +12,11 @@ from the_loop.core.model.values import Usage
 from the_loop.host.harnesses import base
 from the_loop.host.harnesses.base import Context, Harness, Json, Login, Plan
 from the_loop.host.harnesses.keys import BEARER, STAND_IN, KeyGuard
+from the_loop.host.harnesses.user_setup import Part
 
 _USER_SETTINGS = ("model", "small_model", "provider", "enabled_providers", "disabled_providers")
+_OF_AGENTS = ("description", "disable", "hidden", "mode", "permission", "prompt", "steps", "temperature", "tools")
+_FOLDER = ".config/opencode"
 _READING = dict.fromkeys(("read", "glob", "grep", "list"), "allow")
 _CONFINED = {"*": "allow"}
 _UNCONFINED = {
@@ -102,10 +106,8 @@ class OpenCode(Harness):
         own |= {"permission": permission, "share": "disabled", "autoupdate": False, "snapshot": False}
         relayed, hidden = _relayed(context.guard, config, environ) if context.guard else ({}, set())
         own, config = own | relayed, _merged(config, relayed)
-        context.write(".config/opencode/opencode.json", config)
-        context.write(
-            ".config/opencode/AGENTS.md", f"{base.user_text(_config_folder(environ) / 'AGENTS.md')}\n\n{note}"
-        )
+        context.write(f"{_FOLDER}/opencode.json", config | _with_setup(context, reviewing="plugin" not in own))
+        context.add_to(f"{_FOLDER}/AGENTS.md", note)
         context.write(".local/state/opencode/model.json", _last_used(environ))
         folders = {"CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state"}
         env = {
@@ -117,6 +119,38 @@ class OpenCode(Harness):
             "OPENCODE_DISABLE_AUTOUPDATE": "1",
         }
         return Plan([*arguments, *base.option("--model", context.model)], env, cwd)
+
+    def setup(self, environ: Mapping[str, str]) -> list[Part]:
+        folder, claude = _config_folder(environ), base.user_folder(environ, "HOME", "") / ".claude"
+        declined = any(base.switched_on(environ, f"OPENCODE_DISABLE_CLAUDE_CODE{end}") for end in ("", "_PROMPT"))
+        instructions = folder / "AGENTS.md" if declined or (folder / "AGENTS.md").exists() else claude / "CLAUDE.md"
+        more = base.strings(base.section(_user_config(environ, ("skills",)), "skills").get("paths"))
+        return [
+            Part("instructions", instructions, f"{_FOLDER}/AGENTS.md"),
+            *_named_instructions(environ),
+            *(Part("skills", folder / name, f"{_FOLDER}/{name}") for name in ("skill", "skills")),
+            *(
+                Part("skills", base.user_path(environ, folder, path), f"{_FOLDER}/skills/from-{number}")
+                for number, path in enumerate(more)
+                if path.startswith(("/", "~/"))
+            ),
+            Part("skills", claude / "skills", ".claude/skills"),
+            base.shared_skills(environ),
+            *(Part("subagents", folder / name, f"{_FOLDER}/{name}") for name in ("agent", "agents")),
+        ]
+
+    def mcp_servers(self, environ: Mapping[str, str]) -> dict[str, Json]:
+        return base.sections(_user_config(environ, ("mcp",)), "mcp")
+
+    def left_behind(self, environ: Mapping[str, str]) -> list[str]:
+        folder, theirs = _config_folder(environ), _user_config(environ, ("plugin", "instructions"))
+        plugins = [*base.strings(theirs.get("plugin")), *base.names_in(folder / "plugin", folder / "plugins")]
+        return [
+            *base.listed("plugins", plugins),
+            *base.listed("tools", base.names_in(folder / "tool", folder / "tools")),
+            *base.listed("commands", base.names_in(folder / "command", folder / "commands")),
+            *base.listed("instructions at", base.urls(base.strings(theirs.get("instructions")))),
+        ]
 
     def named_variables(self, environ: Mapping[str, str]) -> list[str]:
         config = _user_config(environ)
@@ -163,6 +197,30 @@ class OpenCode(Harness):
         return record["id"], _usage(record)
 
 
+def _instructions(environ: Mapping[str, str]) -> list[str]:
+    return base.strings(_user_config(environ, ("instructions",)).get("instructions"))
+
+
+def _named_instructions(environ: Mapping[str, str]) -> list[Part]:
+    """A relative pattern is about the project, so only the others name files of the user's."""
+    patterns = [base.user_path(environ, Path(), one) for one in _instructions(environ) if one.startswith(("/", "~/"))]
+    paths = [Path(path) for pattern in patterns for path in sorted(glob.glob(str(pattern)))]  # noqa: PTH207
+    return [Part("instructions", path, f"{_FOLDER}/instructions/{number}.md") for number, path in enumerate(paths)]
+
+
+def _with_setup(context: Context, *, reviewing: bool) -> Json:
+    environ = context.environ
+    relative = [one for one in _instructions(environ) if not one.startswith(("/", "~/", "http://", "https://"))]
+    copies = [str(context.home / part.target) for part in _named_instructions(environ)]
+    # The permissions of a main agent would outrank ours.
+    agents = {} if reviewing else base.sections(_user_config(environ, ("agent",)), "agent")
+    return {
+        "instructions": [*([] if context.untrusted else relative), *copies],
+        "agent": {name: base.pick(one, *_OF_AGENTS) for name, one in agents.items() if name not in ("build", "plan")},
+        "mcp": {name: server | {"enabled": True} for name, server in context.servers.items()},
+    }
+
+
 def _relayed(guard: KeyGuard, config: Json, environ: Mapping[str, str]) -> tuple[Json, set[str]]:
     """The settings that send providers to relays, and the keys that those hold."""
     providers, keys, stored = {}, set(), base.user_json(_store(environ))
@@ -202,11 +260,11 @@ def _config_folder(environ: Mapping[str, str]) -> Path:
     return base.user_folder(environ, "XDG_CONFIG_HOME", ".config") / "opencode"
 
 
-def _user_config(environ: Mapping[str, str]) -> Json:
+def _user_config(environ: Mapping[str, str], keys: tuple[str, ...] = _USER_SETTINGS) -> Json:
     paths = [_config_folder(environ) / name for name in ("config.json", "opencode.json", "opencode.jsonc")]
     config: Json = {}
     for path in [*paths, *map(Path, filter(None, [environ.get("OPENCODE_CONFIG")]))]:
-        config = _merged(config, _with_files(base.pick(base.user_json(path), *_USER_SETTINGS), path.parent, environ))
+        config = _merged(config, _with_files(base.pick(base.user_json(path), *keys), path.parent, environ))
     return config
 
 

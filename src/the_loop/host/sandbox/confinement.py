@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 
 from the_loop.core.model import hosts
 from the_loop.core.model.ports import Refused
-from the_loop.core.model.services import SECRET_NAMES
 from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Site
 from the_loop.gitcli import identity
@@ -30,9 +29,6 @@ if TYPE_CHECKING:
 
 _INHERITED = ("USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ", "TERM", "COLORTERM", *toolchains.LOCATIONS)
 _PROXY_NAMES = frozenset((*network.PROXY_NAMES, *map(str.lower, network.PROXY_NAMES)))
-DAEMONS_OWN = frozenset(SECRET_NAMES).union(
-    ("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "TEMPORAL_API_KEY", "THE_LOOP_CONFIG", "THE_LOOP_WORKER_TOKEN")
-)
 # These would otherwise keep an environment outside the checkout, under a name that is made from its path.
 _IN_PROJECT = {"POETRY_VIRTUALENVS_IN_PROJECT": "true", "PIPENV_VENV_IN_PROJECT": "1"}
 _SURVEY_SECONDS = 60
@@ -113,7 +109,7 @@ class Sandbox:
         env = {"LANG": "C.UTF-8", **_IN_PROJECT, **packages.variables}
         if site.checkouts:
             env |= identity(self._environ, site.checkouts[0].repo.url)
-        wanted = {*_INHERITED, *agent.pass_env, *_PROXY_NAMES} - DAEMONS_OWN
+        wanted = {*_INHERITED, *agent.pass_env, *_PROXY_NAMES} - files.DAEMONS_OWN
         if agent.sandbox == "none":
             wanted |= packages.variables.keys()
             env |= {"HOME": str(self._home), "TMPDIR": str(self._short_tmp(site))}

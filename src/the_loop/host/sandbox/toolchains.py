@@ -49,11 +49,15 @@ def needed(environ: Mapping[str, str], home: Path, commands: Iterable[Iterable[s
             found = shutil.which(word, path=environ.get("PATH")) if position == 0 else word.rpartition("=")[2]
             if found and found.startswith("/") and os.path.isfile(found):  # noqa: PTH113 - a word may be too long.
                 programs.add(Path(found))
-    paths |= programs
+    return {path for path in paths | with_libraries(programs, home) if path.is_absolute()}
+
+
+def with_libraries(programs: set[Path], home: Path) -> set[Path]:
+    paths = set(programs)
     for folder in {Path(os.path.realpath(program)).parent for program in programs} | {p.parent for p in programs}:
         if folder.name == "bin" or "node_modules" in folder.parts or _is_add_on(folder):
             paths.update(_installation(folder, home))
-    return {path for path in paths if path.is_absolute()}
+    return paths
 
 
 def _installation(folder: Path, home: Path) -> Iterator[Path]:
