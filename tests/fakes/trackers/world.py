@@ -5,6 +5,7 @@ Settings are written as for GitHub. The tracker is polled, whatever `ingress` sa
 
 import yaml
 
+from tests.gitea.world import QUICKEST_POLL
 from tests.scenarios.world import Ticket, World, merged
 
 
@@ -39,7 +40,7 @@ class TrackerWorld(World):
             name: {"url": self.tracker.url},
             "repositories": [{**first, "tickets": [f"{name}:{self.tracker.key}"]}, *others],
             "routing": {"authorizedUsers": [{"github": login, name: login} for login in people]},
-            "polling": {"intervalSeconds": 0.05},
+            "polling": {"intervalSeconds": QUICKEST_POLL},
         }
         self.config.write_text(yaml.safe_dump(merged(self.settings, patch)))
         await super().start()
