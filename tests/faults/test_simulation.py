@@ -114,7 +114,7 @@ def refuse_in_silence(patch):
 
 
 def let_text_frame_itself(patch):
-    patch(envelope, "_unforged", lambda text: text)
+    patch(envelope, "unforged", lambda text: text)
 
 
 def keep_secrets_in(patch):

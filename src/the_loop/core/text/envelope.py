@@ -13,7 +13,7 @@ def wrap(item: str, nonce: str, messages: Iterable[Message], through: int) -> st
     parts = [f"[the-loop] For {item}:"]
     for message in messages:
         source = f" ({message.url})" if message.url else ""
-        parts.append(f"[message {message.number} from {message.sender}{source}]\n{_unforged(message.text)}")
+        parts.append(f"[message {message.number} from {message.sender}{source}]\n{unforged(message.text)}")
     return "\n\n".join([*parts, f"[the-loop end {nonce}-{through}]"])
 
 
@@ -22,6 +22,6 @@ def receipt(prompt: str, nonce: str) -> int:
     return max(map(int, re.findall(rf"\[the-loop end {re.escape(nonce)}-(\d{{1,12}})\]", prompt)), default=0)
 
 
-def _unforged(text: str) -> str:
+def unforged(text: str) -> str:
     """Nobody's text may pass for one of our own framing lines."""
     return re.sub(r"\[(?=message \d+ from |the-loop(?: end |\] For ))", "(", text)

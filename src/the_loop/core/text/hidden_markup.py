@@ -26,7 +26,7 @@ _HIDING_TAGS = re.compile("template|noscript|svg|math|rp|video|audio|object|canv
 _VOID_TAGS = re.compile("img|br|hr|input|source|wbr")
 _HIDING_ATTRIBUTE = re.compile(r"\shidden(?![\w-])|display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _QUOTED = re.compile(r"""(style\s*=\s*)?("[^"]*"|'[^']*')""", re.IGNORECASE)
-_ADDRESS = re.compile(r"""\s(?:href|src)\s*=\s*["']?(https?://[^\s"'<>]+)""", re.IGNORECASE)
+_ADDRESS = re.compile(r"""\s(?:href|src)\s*=\s*["']?((?:https?:/|/?uploads|/?attachments)/[^\s"'<>]+)""", re.IGNORECASE)
 
 _ENTITY = r"&#?\w{1,32};"
 _INLINE_MARK = re.compile(rf"\\[!-/:-@\[-`{{-~]|`+|<|!?\[|\]|{_ENTITY}")

@@ -1,5 +1,6 @@
 """Gitea and Forgejo as a service for tickets and as a forge."""
 
+import re
 from collections.abc import AsyncIterator, Iterable, Sequence
 from urllib.parse import quote, urlsplit
 
@@ -20,6 +21,7 @@ from the_loop.integrations.shared import entries, markup
 from the_loop.integrations.shared.checks import GATES
 from the_loop.integrations.shared.closing import TicketLink
 from the_loop.integrations.shared.context import Context
+from the_loop.integrations.shared.downloads import Source
 from the_loop.integrations.shared.entries import (
     Changed,
     Comment,
@@ -40,6 +42,7 @@ from the_loop.integrations.shared.service import Forge, Gone, Headers, Missing, 
 
 REACTIONS = {"seen": "eyes", "done": "+1", "refused": "confused"}
 OPENING_SECONDS = 30
+_UPLOAD = re.compile(r"[\w./-]*?attachments/([0-9a-f-]{36})")
 
 
 class Adapter(Tickets, Forge):
@@ -202,6 +205,11 @@ class Adapter(Tickets, Forge):
     async def edit(self, ref: str, kind: Kind, id: str, text: str, marker: str, priority: Priority) -> bool:
         project, body = self._context.projects.of(ref), {"body": await self._body(ref, text, marker)}
         return (await self._api.call(project, "PATCH", f"/issues/comments/{id}", body, (404,), priority)).ok
+
+    async def sources(self, ref: str, url: str) -> AsyncIterator[Source]:
+        if upload := _UPLOAD.fullmatch(self._context.path_on_site(url) or url):
+            self._api.check_pace()
+            yield Source(f"{self._context.url}/attachments/{upload[1]}", await self._api.sign_in(""))
 
     async def react(self, origin: Origin, mark: Mark) -> None:
         if origin.id.isdecimal():

@@ -79,11 +79,14 @@ class Reviews:
         found = []
         for review, whole in await self._with_texts([review for review in listed if review.comments_count]):
             path = f"{self._path}/{review.id}/comments"
-            for entry in await self._api.read(self._project, path, list[wire.InlineComment]):
+            entries = await self._api.read(self._project, path, list[wire.InlineComment])
+            resolved = {(one.path, one.position, one.original_position) for one in entries if one.resolver}
+            for entry in entries:
                 comment = translate.comment(self._api.context, self._ref, entry)
                 comment.kind, comment.thread, comment.review = "inline", comment.id, whole.id
                 line = entry.position or entry.original_position
                 comment.inline = Inline(entry.path, line, entry.diff_hunk, side="new" if entry.position else "old")
+                comment.resolved = (entry.path, entry.position, entry.original_position) in resolved
                 # Until its review was submitted it was a draft, which nobody else could see.
                 comment.created = max(comment.created, whole.created)
                 comment.updated = max(comment.updated, comment.created)

@@ -2,6 +2,7 @@
 
 import re
 
+from the_loop.core.model.background import Attachment
 from the_loop.core.model.values import Actor, Pull
 from the_loop.core.text.visible import plain
 from the_loop.integrations.gitea import wire
@@ -44,7 +45,12 @@ def comment(context: Context, ref: str, entry: wire.Written) -> Comment:
         url=entry.html_url,
         created=wire.seconds(entry.created_at),
         updated=wire.seconds(entry.updated_at, entry.created_at),
+        files=_files(context, entry),
     )
+
+
+def _files(context: Context, entry: wire.Written) -> list[Attachment]:
+    return [Attachment(f"{context.url}/attachments/{one.uuid}", one.name) for one in entry.assets or ()]
 
 
 def topic(context: Context, project: Project, entry: wire.Issue | wire.Pull) -> Topic:
@@ -62,6 +68,7 @@ def topic(context: Context, project: Project, entry: wire.Issue | wire.Pull) -> 
         closed_by=actor(context, entry.merged_by).id if isinstance(entry, wire.Pull) else "",
         labels=[label.name for label in entry.labels or ()],
         assignees=[actor(context, user) for user in entry.assignees or ()],
+        files=_files(context, entry),
         is_pull=is_pull,
         pull=_pull(context, project, entry) if isinstance(entry, wire.Pull) else None,
     )

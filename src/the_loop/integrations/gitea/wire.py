@@ -46,6 +46,11 @@ class Label(Wire):
     name: str = ""
 
 
+class Asset(Wire):
+    name: str = ""
+    uuid: str = ""
+
+
 class Written(Wire):
     user: User | None = None
     original_author: str = ""  # Set on what was imported from another forge. `user` is then whoever imported it.
@@ -53,6 +58,7 @@ class Written(Wire):
     html_url: str = ""
     created_at: Time = None
     updated_at: Time = None
+    assets: list[Asset] | None = None
 
 
 class Comment(Written):
@@ -81,6 +87,7 @@ class InlineComment(Written):
     position: int = 0  # Despite its name, a line of the new file; 0 if the comment is on the old one.
     original_position: int = 0
     diff_hunk: str = ""
+    resolver: User | None = None  # On the first comment of a resolved thread.
 
 
 class Topic(Written):

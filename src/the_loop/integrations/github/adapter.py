@@ -10,12 +10,14 @@ from the_loop.core.model.events import MergeAnswered
 from the_loop.core.model.ports import Diagnosis, Refused
 from the_loop.core.model.values import Origin, Pull, Repo, Stage
 from the_loop.integrations.github import (
+    attachments,
     conversation,
     diagnose,
     feeds,
     history,
     merging,
     pulls,
+    resolved,
     translate,
     webhooks,
     wire,
@@ -26,6 +28,7 @@ from the_loop.integrations.github.repos import UNAVAILABLE, Repositories
 from the_loop.integrations.shared import entries, markup
 from the_loop.integrations.shared.closing import TicketLink
 from the_loop.integrations.shared.context import Context
+from the_loop.integrations.shared.downloads import Source
 from the_loop.integrations.shared.entries import (
     Comment,
     Commit,
@@ -94,6 +97,9 @@ class Adapter(Tickets, Forge):
 
     async def edit(self, ref: str, kind: Kind, id: str, text: str, marker: str, priority: Priority) -> bool:
         return await conversation.edit(self._repos.of(ref), kind, id, markup.marked(text, marker), priority)
+
+    def sources(self, ref: str, url: str) -> AsyncIterator[Source]:
+        return attachments.sources(self._repos.of(ref), url)
 
     async def afford(self, priority: Priority) -> None:
         await self._api.afford(priority)
@@ -173,6 +179,9 @@ class Adapter(Tickets, Forge):
 
     async def commits(self, ref: str) -> Sequence[Commit]:
         return [Commit(one.sha, one.commit.message) for one in await pulls.commits(self._repos.of(ref), ref)]
+
+    async def resolved_threads(self, topic: Topic) -> Collection[str]:
+        return await resolved.threads(self._repos.of(topic.ref), topic)
 
     async def open_pulls(self, project: Project, branch: str) -> Sequence[Topic]:
         return await pulls.open_on(self._repos[project], branch)

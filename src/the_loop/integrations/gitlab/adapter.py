@@ -1,5 +1,6 @@
 """GitLab as a service for tickets and as a forge."""
 
+import re
 from collections.abc import AsyncIterator, Iterable, Sequence
 
 import msgspec
@@ -19,6 +20,7 @@ from the_loop.integrations.gitlab.reviews import Reviews, review_of
 from the_loop.integrations.shared import entries, markup
 from the_loop.integrations.shared.closing import LONGEST_TITLE, TicketLink
 from the_loop.integrations.shared.context import Context
+from the_loop.integrations.shared.downloads import Source, is_plain_path
 from the_loop.integrations.shared.entries import Comment, Cursor, Entry, History, Kind, Marking, News, Page, Topic
 from the_loop.integrations.shared.pace import Priority
 from the_loop.integrations.shared.projects import Project
@@ -27,6 +29,7 @@ from the_loop.integrations.shared.service import Forge, Gone, Headers, Missing, 
 
 REACTIONS = {"seen": "eyes", "done": "thumbsup", "refused": "confused"}
 MEMORY_BYTES = 64 << 10
+_UPLOAD = re.compile(r"[\w./-]*?uploads/([0-9a-f]{10,32}/[^/?#]+)")
 
 
 class Adapter(Tickets, Forge):
@@ -163,6 +166,14 @@ class Adapter(Tickets, Forge):
             if now - float(since) < entries.OVERLAP:
                 raise Retry(f"A comment on {refs.short(ref)} is missing, and may have been deleted.")
         return found
+
+    async def sources(self, ref: str, url: str) -> AsyncIterator[Source]:
+        """The link itself gives a sign-in page, and the API gives only this project's uploads."""
+        if (upload := _UPLOAD.fullmatch(self._context.path_on_site(url) or url)) and is_plain_path(upload[1]):
+            self._api.check_pace()
+            project = self._context.projects.of(ref)
+            api = f"{self._context.url}/api/v4/projects/{project.identity.id or encoded(project.path)}"
+            yield Source(f"{api}/uploads/{upload[1]}", await self._api.sign_in(""))
 
     async def post(self, ref: str, text: str, marker: str, thread: str, priority: Priority) -> Comment:
         (project, path), page = self._api.where(ref), await self._feeds.page_of(ref)

@@ -57,6 +57,7 @@ def comment(context: Context, ref: str, page: str, note: wire.Note) -> Comment:
         kind="inline" if is_inline else "comment",
         thread=str(note.id) if note.type else "",
         inline=_lines(at, note.body or "") if is_inline else None,
+        resolved=bool(note.resolved),
         author=author(context, note),
         text=as_written(note.body or ""),
         url=f"{page}#note_{note.id}",

@@ -72,6 +72,7 @@ class Note(Written):
     noteable_type: str | None = None
     noteable_iid: int | None = None
     position: Position | None = None
+    resolved: bool | None = None
 
 
 class Discussion(Struct):

@@ -1,6 +1,7 @@
 """Jira Cloud as a service that holds tickets."""
 
 import hmac
+import re
 from collections.abc import AsyncIterator, Iterable, Sequence
 from itertools import count
 
@@ -9,11 +10,12 @@ import msgspec
 from the_loop.core.model import refs
 from the_loop.core.model.ports import Diagnosis, Refused
 from the_loop.core.model.values import Pull, Stage
-from the_loop.integrations.jira import diagnose, to_adf, translate, wire, workflow
+from the_loop.integrations.jira import attachments, diagnose, to_adf, translate, wire, workflow
 from the_loop.integrations.jira.api import Api
 from the_loop.integrations.jira.feed import Feed
 from the_loop.integrations.jira.issues import Issues
 from the_loop.integrations.shared.context import Context
+from the_loop.integrations.shared.downloads import Source
 from the_loop.integrations.shared.entries import (
     Comment,
     Cursor,
@@ -33,6 +35,7 @@ from the_loop.integrations.shared.projects import Project
 from the_loop.integrations.shared.service import Headers, Missing, Tickets, Unreadable
 
 LONGEST_TITLE = 255
+_UPLOAD = re.compile(r"(?:secure/attachment|rest/api/\d/attachment/content)/(\d+)(?:/.*)?")
 INTERNAL = {"key": "sd.public.comment", "value": {"internal": True}}  # Or a service desk mails it to the customer.
 
 
@@ -93,6 +96,13 @@ class Adapter(Tickets):
     async def edit(self, ref: str, kind: Kind, id: str, text: str, marker: str, priority: Priority) -> bool:
         path, body = f"{self._issues.path(ref)}/comment/{id}", self._comment(text, marker)
         return (await self._api.call("PUT", path, body, (404,), priority)).ok
+
+    async def sources(self, ref: str, url: str) -> AsyncIterator[Source]:
+        """Ids can be guessed, so only the issue's own files are given."""
+        upload = _UPLOAD.fullmatch(self._context.path_on_site(url))
+        if upload and any(str(one.id) == upload[1] for one in await self._issues.files(ref)):
+            signed_in = {**await self._api.sign_in(""), "accept": "*/*"}
+            yield Source(attachments.address(self._context, upload[1]), signed_in)
 
     async def set_phase(self, ref: str, label: str, stage: Stage) -> None:
         """Only `close` ends a ticket, and nothing here reopens one."""

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from msgspec.structs import replace
 
 from the_loop.core.model import refs
-from the_loop.integrations.jira import translate, wire
+from the_loop.integrations.jira import attachments, translate, wire
 from the_loop.integrations.jira.api import Api
 from the_loop.integrations.shared.entries import Comment, Topic
 from the_loop.integrations.shared.projects import Project
@@ -48,7 +48,8 @@ class Issues:
         return topic
 
     async def as_topic(self, issue: wire.Issue) -> Topic:
-        return translate.topic(self._context, await self._api.site(), issue, await self._rank(issue.fields.priority))
+        topic = translate.topic(self._context, await self._api.site(), issue, await self._rank(issue.fields.priority))
+        return replace(topic, files=attachments.listed(self._context, issue.fields.attachment or ()))
 
     async def search(self, project: Project, clauses: str) -> AsyncIterator[list[Topic]]:
         paging: dict[str, str] = {}
@@ -69,7 +70,16 @@ class Issues:
             page = await self._api.read(f"{self.path(ref)}/comment?{asked}", wire.Comments)
             found += page.comments
             if not page.comments or len(found) >= page.total:
-                return [await self.as_comment(ref, said) for said in found]
+                break
+        comments = [await self.as_comment(ref, said) for said in found]
+        if any(True for said in found for _ in attachments.media_in(said.body)):
+            files = await self.files(ref)
+            for comment, said in zip(comments, found, strict=True):
+                comment.files = attachments.of_comment(self._context, said, files)
+        return comments
+
+    async def files(self, ref: str) -> list[wire.File]:
+        return (issue.fields.attachment if (issue := await self.find(ref)) else None) or []
 
     async def as_comment(self, ref: str, said: wire.Comment) -> Comment:
         return translate.comment(self._context, ref, f"{await self._api.site()}/browse/{self.key(ref)}", said)

@@ -39,6 +39,13 @@ class Link(Shape):
     inward_issue: Reference | None = None
 
 
+class File(Shape):
+    id: str | int
+    filename: str = ""
+    author: User | None = None
+    created: str = ""
+
+
 class Fields(Shape):
     summary: str = ""
     description: Document = None
@@ -52,6 +59,7 @@ class Fields(Shape):
     priority: Named | None = None
     labels: list[str] | None = None
     issuelinks: list[Link] | None = None
+    attachment: list[File] | None = None
 
 
 class Issue(Reference):

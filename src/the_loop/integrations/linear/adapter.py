@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
@@ -14,6 +15,7 @@ from the_loop.integrations.linear.api import KEY, Api, Duplicate
 from the_loop.integrations.linear.feed import changes
 from the_loop.integrations.linear.text import for_linear
 from the_loop.integrations.shared.context import Context
+from the_loop.integrations.shared.downloads import Source, is_plain_path
 from the_loop.integrations.shared.entries import Comment, Cursor, Entry, History, Kind, Marking, News, Page, Topic
 from the_loop.integrations.shared.markup import digest
 from the_loop.integrations.shared.pace import Priority
@@ -21,6 +23,7 @@ from the_loop.integrations.shared.projects import Project
 from the_loop.integrations.shared.service import Gone, Headers, Missing, Tickets
 
 LONGEST_TITLE = 255
+UPLOADS = "uploads.linear.app"
 EMOJI = {"seen": "eyes", "done": "+1", "refused": "confused"}
 _ISSUE = f"query($id: String!) {{ issue(id: $id) {wire.ISSUE} }}"
 _COMMENT = f"query($id: String!) {{ comment(id: $id) {wire.COMMENT} }}"
@@ -101,6 +104,14 @@ class Adapter(Tickets):
         except Missing:
             return False
         return True
+
+    async def sources(self, ref: str, url: str) -> AsyncIterator[Source]:
+        """The key goes to Linear's own store only where the API is Linear's own."""
+        link, api = urlsplit(url), urlsplit(self._context.url)
+        if (link.netloc.lower() == UPLOADS or self._api.is_ours(url)) and is_plain_path(link.path):
+            self._api.check_pace()
+            store = f"https://{UPLOADS}" if api.netloc == "api.linear.app" else f"{api.scheme}://{api.netloc}"
+            yield Source(store + link.path, await self._api.sign_in(""))
 
     async def react(self, origin: Origin, mark: Mark) -> None:
         new = {"id": markers.id_for(digest(origin.id, mark)), "commentId": origin.id, "emoji": EMOJI[mark]}

@@ -1,5 +1,6 @@
 """All that an adapter is given."""
 
+import re
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -9,6 +10,7 @@ from the_loop.core.model.ports import Retry
 from the_loop.core.model.services import DEFAULT, ServiceKind
 from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Actor
+from the_loop.integrations.shared.downloads import is_plain_path
 from the_loop.integrations.shared.notes import Notes, as_note, recall
 from the_loop.integrations.shared.pace import Pace, RateState
 from the_loop.integrations.shared.projects import Projects
@@ -68,6 +70,12 @@ class Context:
         site = refs.site_of(page).removesuffix(f"/{path.lower()}")
         if page and site not in self.settings().sites() and not self._notes.note(refs.SITE_NOTE + site):
             await self._notes.submit([], {refs.SITE_NOTE + site: self.name})
+
+    def path_on_site(self, url: str) -> str:
+        """Without its first slash and its query. Nothing for an address on another site."""
+        found = refs.on_site(url, refs.with_named(self.settings().sites(), self._notes.notes(refs.SITE_NOTE)))
+        path = re.split("[?#]", found[1])[0] if found and found[0] is self.kind else ""
+        return path if is_plain_path(path) else ""
 
     def actor(self, login: str, account: int | str | None = None, bot: bool = False) -> Actor:
         """Every actor is made here. Anyone can register a login that its owner has left, and gets another name."""

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from the_loop.core.model.background import Attachment
 from the_loop.core.model.events import Verdict
 from the_loop.core.model.values import Actor, Inline, Origin, Pull
 
@@ -23,6 +24,7 @@ class Entry(Struct, kw_only=True, gc=False):
     marker: str = ""  # Ours, where the service keeps it outside the text.
     editor: Actor | None = None  # Set on an edit whose editor comes with it.
     handle: str = ""  # For the adapter's own use.
+    files: Sequence[Attachment] = ()  # Those that the service lists beside the text.
 
 
 class Comment(Entry, kw_only=True):
@@ -34,6 +36,7 @@ class Comment(Entry, kw_only=True):
     thread: str = ""  # Where a reply to an inline comment goes.
     inline: Inline | None = None
     review: str = ""  # The id of the review that an inline comment is part of.
+    resolved: bool = False  # Its thread is, where the listing says.
     verdict: Verdict = ""
     commit: str = ""  # What a review was of.
     replies: int = 0  # How many inline comments a review has, where they come in no feed.

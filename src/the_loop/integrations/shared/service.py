@@ -14,6 +14,7 @@ from the_loop.core.model.ports import Diagnosis, Refused
 from the_loop.core.model.values import Origin, Pull, Repo, Stage
 from the_loop.errors import LoopError
 from the_loop.integrations.shared.closing import KEYWORDS, Keywords, TicketLink
+from the_loop.integrations.shared.downloads import Source
 from the_loop.integrations.shared.entries import (
     Comment,
     Commit,
@@ -98,6 +99,11 @@ class Service(Protocol):
     async def edit(self, ref: str, kind: Kind, id: str, text: str, marker: str, priority: Priority) -> bool:
         """False if the comment is not there."""
 
+    async def sources(self, ref: str, url: str) -> AsyncIterator[Source]:
+        """Ways to download what a text on this page links, best first. None unless the service holds it."""
+        for source in list[Source]():
+            yield source
+
     async def afford(self, priority: Priority) -> None:
         """Raises `WriteBudgetLow` if a write would, which saves the reads before it."""
 
@@ -161,6 +167,10 @@ class Forge(Service, Protocol):
 
     async def commits(self, ref: str) -> Sequence[Commit]:
         """Oldest first."""
+
+    async def resolved_threads(self, topic: Topic) -> Collection[str]:
+        """Where `Comment.resolved` does not say. None, if the service will not."""
+        return ()
 
     async def open_pulls(self, project: Project, branch: str) -> Sequence[Topic]:
         """At least the open ones from this branch."""

@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 import aiohttp
 import msgspec
@@ -15,6 +16,8 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from the_loop.core.model.ports import Inbox, Retry
 from the_loop.errors import LoopError, UsageError
+from the_loop.integrations.shared.downloads import Source
+from the_loop.integrations.slack.manifest import FILES_SCOPE
 from the_loop.integrations.slack.wire import Message
 from the_loop.store.lenient import decoded
 
@@ -168,6 +171,13 @@ class Api:
                 except msgspec.ValidationError as error:
                     log.warning("Skipped an unreadable Slack message in %s: %s", channel, error)
             yield readable
+
+    async def sources(self, url: str) -> AsyncIterator[Source]:
+        """A shared file may be another company's, such as a Google document."""
+        link, api = urlsplit(url), urlsplit(self.client.base_url)
+        if link[:2] in (api[:2], ("https", f"files.{api.netloc.removeprefix('www.')}")):
+            advice = f". Check that the Slack app has the scope {FILES_SCOPE}, as `the-loop slack manifest` does"
+            yield Source(url, {"authorization": f"Bearer {self._tokens[BOT_TOKEN]}"}, advice)
 
     async def identity(self) -> Identity:
         if self._identity is None:

@@ -36,6 +36,7 @@ class SlackChat:
     def __init__(self, settings: Callable[[], Settings], inbox: Inbox, environ: Mapping[str, str]) -> None:
         self._inbox = inbox
         self._api = Api((settings().slack or Slack()).api_url, environ, inbox)
+        self.sources = self._api.sources
         self._troubles = Troubles(inbox)
         self._names = Names(self._api)
         self._places = Threads(settings, inbox, self._api)

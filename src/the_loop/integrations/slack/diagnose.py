@@ -6,7 +6,7 @@ from the_loop.core.model.ports import Diagnosis
 from the_loop.core.model.settings import Settings
 from the_loop.errors import UsageError
 from the_loop.integrations.slack.api import Api, Failure, scope_advice
-from the_loop.integrations.slack.manifest import SCOPES
+from the_loop.integrations.slack.manifest import FILES_SCOPE, SCOPES
 
 
 async def diagnose(settings: Settings, environ: Mapping[str, str]) -> list[Diagnosis]:
@@ -48,7 +48,9 @@ async def _scopes(api: Api) -> str:
     granted = (await api.identity()).scopes
     if missing := [scope for scope in SCOPES if scope not in granted]:
         raise Failure("missing_scope", scope_advice(", ".join(missing)))
-    return ", ".join(SCOPES)
+    if FILES_SCOPE not in granted:
+        return f"enough to work, but agents get no attachments. {scope_advice(FILES_SCOPE)}"
+    return ", ".join([*SCOPES, FILES_SCOPE])
 
 
 async def _channel(api: Api, wanted: str) -> str:

@@ -11,6 +11,7 @@ SCOPES = (
     "reactions:write",
     "users:read",
 )
+FILES_SCOPE = "files:read"  # An app without it works, and its agents get no attachments.
 
 
 def manifest() -> str:
@@ -18,7 +19,7 @@ def manifest() -> str:
     app = {
         "display_information": {"name": "the-loop", "description": "Takes a ticket to a merged pull request."},
         "features": {"bot_user": {"display_name": "the-loop", "always_online": False}},
-        "oauth_config": {"scopes": {"bot": SCOPES}},
+        "oauth_config": {"scopes": {"bot": sorted([*SCOPES, FILES_SCOPE])}},
         "settings": {
             "event_subscriptions": {"bot_events": ["message.channels", "message.groups"]},
             "interactivity": {"is_enabled": True},

@@ -10,6 +10,8 @@ Ts = Annotated[str, Meta(pattern=r"^[0-9]{1,12}\.[0-9]{1,9}$")]
 class File(Struct):
     name: str | None = None
     permalink: str = ""
+    url_private: str | None = None
+    url_private_download: str | None = None
 
 
 class Attachment(Struct):
