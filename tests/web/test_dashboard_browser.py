@@ -102,7 +102,7 @@ async def test_a_half_typed_reply_outlives_updates_and_a_restart(world, page):
     assert not page.complaints
 
     await world.restart()
-    await expect(page.locator("#offline")).to_contain_text("the-loop ui")
+    await expect(page.locator("#main")).to_contain_text("the-loop ui")
     await sign_in(page, world, ticket.ref)
     assert all("Failed to load resource" in complaint for complaint in page.complaints)
     page.complaints.clear()

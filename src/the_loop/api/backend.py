@@ -32,12 +32,16 @@ class Backend:
 
     async def shown(self, item: Item, what: wire.Viewable) -> dict[str, str]:
         """What only the item's machine knows. At a gate, the diff is of the commits that an approval would cover."""
+        view = View(item.site, what, item.site.spec_dir, tuple(item.gate.branches) if item.gate else ())
+        hide = self.engine.redactor.everything if what == "screen" else self.engine.redactor.known
+        return {name: hide(text) for name, text in (await self.ask(item, view)).items()}
+
+    async def ask(self, item: Item, view: View) -> dict[str, str]:
+        """The machine's answer, with nothing redacted yet."""
         if not item.workspace.checkouts:
             return {}
-        view = View(item.site, what, item.site.spec_dir, tuple(item.gate.branches) if item.gate else ())
         try:
             results = await asyncio.wait_for(self.host.perform(view, Attempt("view", item.ref)), VIEW_SECONDS)
         except TimeoutError:
             raise LoopError(f"The item's machine did not answer within {VIEW_SECONDS} seconds. Try again.") from None
-        hide = self.engine.redactor.known
-        return {name: hide(text) for shown in results if isinstance(shown, Shown) for name, text in shown.texts.items()}
+        return {name: text for shown in results if isinstance(shown, Shown) for name, text in shown.texts.items()}

@@ -16,11 +16,12 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from the_loop import __version__, wire
-from the_loop.api import commands, openapi
+from the_loop.api import commands, openapi, watching
 from the_loop.api.access import agent_of
 from the_loop.api.backend import Backend
 from the_loop.api.endpoint import Endpoint, Position
 from the_loop.core.model import refs
+from the_loop.core.model.dialogue import Dialogue
 from the_loop.core.model.events import Answer, Input, Remark, ShowTicket, Signal, Verb
 from the_loop.engine import housekeeping, pausing
 from the_loop.errors import UsageError
@@ -56,6 +57,10 @@ class Following(Struct):
 class EventQuery(Following):
     before: Position | None = None
     limit: Limit = 50
+
+
+class Earlier(Struct):
+    before: Position = 0
 
 
 class Checking(Struct):
@@ -160,6 +165,11 @@ def _viewer(what: wire.Viewable, summary: str) -> Endpoint:
 
     view.__name__, view.__doc__ = f"get_{what}", summary
     return Endpoint("GET", f"/items/{{ref}}/{what}", "operator", view, wire.Texts)
+
+
+async def get_conversation(call: Call) -> Dialogue:
+    """What the agent was told, said and ran: the newest page, or the one `before` another's `older`."""
+    return await watching.conversation(call.backend, call.views.stored(call.ref), call.query.before)
 
 
 async def command(call: Call) -> Answer | None:
@@ -285,7 +295,8 @@ ENDPOINTS: list[Endpoint] = [
     Endpoint("GET", "/items/{ref}/check", "either", check, Report, Checking),
     Endpoint("GET", "/items/{ref}/graph", "either", get_graph, Graph),
     _viewer("diff", "Each repository's changes against its base."),
-    _viewer("screen", "The agent's pane, or its transcript."),
+    _viewer("screen", "The agent's terminal, or once it has stopped, all that was kept of it."),
+    Endpoint("GET", "/items/{ref}/conversation", "operator", get_conversation, Dialogue, Earlier),
     _viewer("documents", "The spec folder, by path."),
     Endpoint("GET", "/items/{ref}", "either", get_item, wire.ItemDetail),
     Endpoint("GET", "/events", "either", list_events, wire.EventPage, EventQuery),

@@ -1,12 +1,15 @@
 """Other people's text, made fit for a page: Markdown, diffs and links."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 from markupsafe import Markup
+
+from the_loop.dashboard import links
 
 # Longer text is shown whole, but plain, because parsing it would hold up the page.
 LONGEST_COMMENT, LONGEST_DOCUMENT = 20_000, 300_000
@@ -24,14 +27,9 @@ def revealed(text: str) -> str:
     return _UNSEEN.sub(lambda found: f"‹U+{ord(found[0]):04X}›", text)
 
 
-def is_link(url: str) -> bool:
-    """A relative link could lead to the dashboard's own pages, so it is not one."""
-    return url.lower().startswith(("https://", "http://", "mailto:"))
-
-
 class _Parser(MarkdownIt):
     def validateLink(self, url: str) -> bool:
-        return is_link(url)
+        return links.is_target(url)
 
 
 def _adapt(state: StateCore) -> None:
@@ -40,29 +38,41 @@ def _adapt(state: StateCore) -> None:
             token.attrSet("class", str(style).removeprefix("text-align:"))
         if token.type in ("heading_open", "heading_close"):  # They rank below the page's own.
             token.tag = f"h{min(6, int(token.tag[1]) + 2)}"
-        for child in token.children or ():
-            if child.type == "link_open":
-                child.attrs |= {"rel": "noreferrer", "target": "_blank"}
         if token.children and state.tokens[index - 2].type == "list_item_open":
             first = token.children[0]
             first.content = _BOXES.get(first.content[:4], first.content[:4]) + first.content[4:]
 
 
-# An image becomes a link. A link definition stays visible, or it could hide text from an approver.
-_PARSER = _Parser("js-default", {"html": False}).disable(["image", "reference"])
-_PARSER.core.ruler.push("adapt", _adapt)
+def _parser(breaks: bool) -> MarkdownIt:
+    parser = _Parser("js-default", {"html": False, "breaks": breaks, "inline_definitions": True})
+    parser.inline.ruler.before("html_inline", "img_tag", links.img_tag)
+    parser.core.ruler.push("adapt", _adapt)
+    parser.core.ruler.push("links", links.resolve)
+    return parser
 
 
-def document(text: str) -> Markup:
-    text = text.removeprefix("\ufeff")
-    return Markup(revealed(_PARSER.render(text))) if len(text) <= LONGEST_DOCUMENT else _plain(text)
+# As on every service, a comment keeps its lines and a file's are joined.
+_COMMENTS, _DOCUMENTS = _parser(breaks=True), _parser(breaks=False)
 
 
-_remembered = lru_cache(maxsize=128)(document)
+def document(text: str, path: str = "", folder: str = "", others: Collection[str] = ()) -> Markup:
+    """With its `path` in `folder`, its links lead to its own headings and to the `others` there."""
+    if len(text) > LONGEST_DOCUMENT:
+        return _plain(text)
+    return _drawn(_DOCUMENTS, text, {"shelf": links.Shelf(folder, others), "path": path} if path else {})
+
+
+@lru_cache(maxsize=512)
+def _remembered(text: str) -> Markup:
+    return _drawn(_COMMENTS, text, {})
 
 
 def comment(text: str) -> Markup:
     return _remembered(text) if len(text) <= LONGEST_COMMENT else _plain(text)
+
+
+def _drawn(parser: MarkdownIt, text: str, env: dict[str, object]) -> Markup:
+    return Markup(revealed(parser.render(text.removeprefix("\ufeff"), env)))
 
 
 def with_code(text: str) -> Markup:

@@ -12,7 +12,7 @@ from the_loop import wire
 from the_loop.api.endpoint import Position, query_of
 from the_loop.core.decision import day_of
 from the_loop.core.model.item import Item
-from the_loop.dashboard import figures
+from the_loop.dashboard import figures, watching
 from the_loop.dashboard.render import render
 from the_loop.dashboard.timeline import timeline
 from the_loop.dashboard.visit import HEADERS, Visit
@@ -33,7 +33,8 @@ class Listing(Struct):
 
 
 class Looking(Struct):
-    tab: Literal["", "timeline", "diff", "documents", "screen", "ticket"] = ""
+    tab: Literal["", "timeline", "diff", "documents", "conversation", "screen", "ticket"] = ""
+    before: Position = 0
     event: Position = NEWEST
     message: Position = NEWEST
     gate: Position = 0
@@ -110,6 +111,7 @@ def item(visit: Visit) -> Page:
         "rows": selection.rows(graph, choosing.options) if graph and choosing else (),
         "retries": visit.boards.retries(item.ref),
         "tab": tab,
+        "before": looking.before,
         "timeline": timeline(visit.boards, item, looking.event, looking.message) if tab == "timeline" else None,
         "paged": (looking.event, looking.message) != (NEWEST, NEWEST),
     }
@@ -118,12 +120,15 @@ def item(visit: Visit) -> Page:
 async def view(visit: Visit) -> Page:
     """What only the item's machine knows. The page asks for it separately, so a slow one holds up nothing else."""
     what, item = visit.request.path_params["what"], visit.views.stored(visit.request.path_params["ref"])
+    if what in ("screen", "conversation"):
+        return what, await (watching.screen if what == "screen" else watching.conversation)(visit, item)
     if what not in get_args(wire.Viewable):
         return missing(visit)
-    if what != "screen" and query_of(visit.request, Looking).gate != (item.gate.version if item.gate else 0):
+    if query_of(visit.request, Looking).gate != (item.gate.version if item.gate else 0):
         return "view", {"error": "The request for approval has changed since this page showed it."}
     texts = await visit.backend.shown(item, what)
-    return "view", {"what": what, "item": item, "texts": {name: text for name, text in texts.items() if text.strip()}}
+    template = "documents" if what == "documents" else "view"
+    return template, {"item": item, "texts": {name: text for name, text in texts.items() if text.strip()}}
 
 
 def missing(visit: Visit) -> Page:

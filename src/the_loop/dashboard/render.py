@@ -8,7 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from the_loop.core.model import refs
-from the_loop.dashboard import markup
+from the_loop.dashboard import links, markup
 from the_loop.dashboard.visit import item_path
 from the_loop.process.selection import GROUP_TITLES
 
@@ -61,6 +61,6 @@ _ENVIRONMENT.filters |= {
     "sentence": lambda text: text[:1].upper() + text[1:],
     "local_time": lambda moment: time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(moment)),
 }
-_ENVIRONMENT.tests["link"] = markup.is_link
+_ENVIRONMENT.tests["link"] = links.is_link
 # After an upgrade the daemon restarts, and browsers must not keep the old script.
 _ENVIRONMENT.globals |= {"edition": os.urandom(4).hex(), "group_titles": GROUP_TITLES}

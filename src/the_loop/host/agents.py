@@ -11,9 +11,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
-from the_loop.core.model.effects import AgentEffect, Deliver, Probe, StartAgent, StopAgent, Sweep
+from the_loop.core.model.effects import AgentEffect, Deliver, Probe, StartAgent, StopAgent, Sweep, View
 from the_loop.core.model.events import AgentStarted, AgentStopped, Event, Probed
 from the_loop.core.model.ports import Keys, Refused, Retry
 from the_loop.core.model.values import Site
@@ -22,6 +23,7 @@ from the_loop.host.care import Care
 from the_loop.host.delivery import Courier, defuse
 from the_loop.host.harnesses import base
 from the_loop.host.invocation import Invoker, harness_named
+from the_loop.host.screens import Screens
 from the_loop.host.tmux import Pane, Tmux
 from the_loop.host.transcripts import Transcripts
 from the_loop.host.usage_limits import UsageLimits
@@ -38,6 +40,7 @@ class Agents:
         self._layout, self._environ = invoker.layout, invoker.environ
         self._tmux = Tmux(self._layout, self._environ)
         self._courier = Courier(self._layout, self._tmux)
+        self._screens = Screens(self._layout, self._tmux)
         self._spool = spool.Spool()
         self._transcripts: dict[str, Transcripts] = {}
         self._starting: set[str] = set()
@@ -90,12 +93,16 @@ class Agents:
         await self._care.look_after(panes or {})
         return reports
 
-    async def screen(self, site: Site) -> str:
-        """The live pane, or else what was saved of it."""
-        pane, saved = await self._tmux.pane(site.item), self._layout.transcript(site.item)
-        if pane and not (pane.dead and saved.exists() and saved.stat().st_mtime >= pane.started):
-            return await self._tmux.capture(site.item, history=False) or ""
-        return saved.read_text() if saved.exists() else ""
+    async def show(self, view: View) -> dict[str, str]:
+        item = view.site.item
+        if view.what == "conversation":
+            from the_loop.host import dialogue
+
+            page = await asyncio.to_thread(dialogue.page, self._layout.home(item), view.before)
+            return {"conversation": msgspec.json.encode(page).decode()}
+        if view.what == "terminal":
+            return await self._screens.terminal(item)
+        return {"screen": await self._screens.text(item)}
 
     async def aclose(self) -> None:
         """The agents keep running."""
@@ -135,6 +142,7 @@ class Agents:
         marks: dict[str, object] = {"generation": launch.generation, "through": effect.through, "resumed": int(resume)}
         marks |= {"started": int(time.time() * 1000), "harness": harness.name, "limited": harness.limited}
         argv = [sys.executable, "-IS", str(_HERE / "launcher.py"), str(orders)]
+        self._screens.make_room(item)
         await self._tmux.spawn(item, argv, marks, again=earlier)
         if not (pane := await self._tmux.pane(item)):
             raise Retry("The agent's pane was gone as soon as it was made.")
@@ -187,11 +195,7 @@ class Agents:
         self._care.forget(item)
         if not (pane := await self._tmux.pane(item)):
             return False
-        saved = self._layout.transcript(item)
-        # A full-screen program takes its screen with it when it ends.
-        if not pane.dead or not saved.exists() or saved.stat().st_mtime < pane.started:
-            with suppress(OSError):  # A full disk must not keep an agent running.
-                safe_fs.write(saved.parent, saved.name, (await self._tmux.capture(item, history=True) or "").encode())
+        await self._screens.save(item, pane)
         deadline = time.monotonic() + stopping.GRACE_SECONDS + _READY_SECONDS
         if (pane := await self._tmux.pane(item)) and not pane.dead:
             await stopping.stop(pane.pid)

@@ -51,8 +51,8 @@ class LocalHost:
             return await self._agents.perform(effect)
         if isinstance(effect, RunCritic):
             return [await critic.review(effect, await self._workspaces.changes(effect.site), self._invoker)]
-        if isinstance(effect, View) and effect.what == "screen":
-            return [Shown({"screen": await self._agents.screen(effect.site)})]
+        if isinstance(effect, View) and effect.what in ("screen", "terminal", "conversation"):
+            return [Shown(await self._agents.show(effect))]
         with ceilings.noted() as reached:
             results = await self._workspaces.perform(effect, attempt)
         # A merge queue's run holds other items' changes too, so it pauses none.

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from the_loop.core.model.ports import Refused, Retry
+from the_loop.core.text import ansi
 from the_loop.host import standby
 from the_loop.host.layout import Layout
 
@@ -88,6 +89,13 @@ class Tmux:
     async def capture(self, item: str, *, history: bool) -> str | None:
         text = await self._call("capture-pane", "-p", "-J", "-S", "-" if history else "-50", "-t", self._target(item))
         return text and "\n".join(line.rstrip() for line in text.splitlines()).strip("\n")
+
+    async def screen(self, item: str) -> str:
+        """What the pane shows now, in its colours, down to its last line that is not blank."""
+        lines = (await self._call("capture-pane", "-p", "-e", "-J", "-t", self._target(item)) or "").split("\n")
+        while lines and not ansi.plain(lines[-1]).strip():
+            lines.pop()
+        return "\n".join(lines)
 
     async def paste(
         self, item: str, generation: int, key: str, text: str, *, dialog: str, enter: Enter, taken: str

@@ -30,18 +30,21 @@ class Transcripts:
         self._counted: dict[str, Usage] = {}
         self._failure: tuple[str, float] = ("", 0)
         self._limit = (0.0, 0.0)  # When it lifts, and when it was met.
+        self._behind = False
         self.written = 0.0  # When the last record was.
 
-    def read(self) -> Usage:
-        """Catch up, and return the sum. It blocks."""
+    def read(self) -> Usage | None:
+        """Catch up, and return the sum, unless part of a file must wait for the next pass. It blocks."""
         with self._lock:
+            self._behind = False
             for harness in HARNESSES.values():
                 names = base.files(self._home, harness.transcripts) if harness.transcripts else ()
                 for name in sorted(islice(names, _FILE_LIMIT)):
                     for line in self._new_lines(name):
                         with suppress(LookupError, TypeError, ValueError, AttributeError, OverflowError):
                             self._note(harness, name, base.record(line))
-            return sum(self._counted.values(), Usage())
+            # A sum that is too low would be taken for the new total, and the rest be counted again.
+            return None if self._behind else sum(self._counted.values(), Usage())
 
     def take_failure(self, since: float) -> str:
         """The error that ended the latest turn, once, if it was written after `since`."""
@@ -75,3 +78,4 @@ class Transcripts:
                     return  # It is still being written.
                 self._offsets[name] = file.tell()
                 yield line
+            self._behind |= file.tell() < found.st_size

@@ -223,11 +223,13 @@ class View(HostEffect, frozen=True):
 
     `screen` gives the pane, or its saved transcript, under that name; `documents` gives the spec folder by path;
     `diff` gives each repository's changes against its base, at `commits` where they are given.
+    `terminal` gives the `screen` in its colours and what came `earlier`; `conversation` gives a `Dialogue` as JSON.
     """
 
-    what: Literal["screen", "documents", "diff"]
+    what: Literal["screen", "terminal", "conversation", "documents", "diff"]
     spec_dir: str = ""
     commits: tuple[Branch, ...] = ()
+    before: int = 0  # Where a page of the conversation ends.
 
 
 # The tracker.

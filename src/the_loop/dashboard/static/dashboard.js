@@ -4,6 +4,7 @@ import { watchDrafts } from "./drafts.js";
 import { stayLive } from "./live.js";
 import { $, $$, home, main } from "./page.js";
 import { watchPresses } from "./presses.js";
+import { findHome, returnToWanted } from "./session.js";
 import { watchViews } from "./views.js";
 
 function onKey(event) {
@@ -22,8 +23,7 @@ function onKey(event) {
 }
 
 function start() {
-  localStorage.setItem("home", home);
-  if (main.dataset.tab && !location.search) history.replaceState(null, "", `?tab=${main.dataset.tab}`);
+  if (main.dataset.tab && !location.search) history.replaceState(null, "", `?tab=${main.dataset.tab}${location.hash}`);
   addEventListener("keydown", onKey);
   watchDrafts();
   watchPresses();
@@ -31,11 +31,5 @@ function start() {
   stayLive();
 }
 
-// The bare address gets no cookie, so it finds the way in from what this origin remembers.
-async function findHome() {
-  const known = localStorage.getItem("home");
-  if (known && (await fetch(known, { method: "HEAD" })).ok) location.replace(known);
-}
-
-if (home) start();
-else findHome();
+if (!home) findHome();
+else if (!returnToWanted()) start();

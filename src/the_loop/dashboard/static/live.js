@@ -3,6 +3,7 @@
 import { restoreDrafts } from "./drafts.js";
 import { morph } from "./morph.js";
 import { $, $$, home, main, parse } from "./page.js";
+import { showSignedOut, signedOut } from "./session.js";
 import { loadView } from "./views.js";
 
 const ARMING_MS = 900; // A request that has just appeared or moved ignores presses for this long.
@@ -16,13 +17,15 @@ let applied = 0;
 const place = (form) => $("button", form)?.getBoundingClientRect().top;
 
 export async function refresh() {
+  if (signedOut()) return stream?.close();
   const turn = ++asked;
   const url = new URL(location);
   // The server would pick another tab once a gate opens.
   if (main.dataset.tab && !url.searchParams.has("tab")) url.searchParams.set("tab", main.dataset.tab);
   const response = await fetch(url).catch(() => null);
   const html = await response?.text().catch(() => null);
-  if (turn < applied) return;
+  if (response?.status === 401) showSignedOut();
+  if (turn < applied || signedOut()) return;
   applied = turn;
   showConnection(html ? response.status : 0);
   if (!html || !response.ok) return;
@@ -53,10 +56,7 @@ function arm(form) {
 }
 
 function showConnection(status) {
-  const trouble = {
-    0: "The daemon is not answering, so this page may be out of date.",
-    401: "You are signed out, or the daemon has restarted. Run “the-loop ui” to sign in; what you typed is kept.",
-  }[status];
+  const trouble = status ? "" : "The daemon is not answering, so this page may be out of date.";
   $("#offline").hidden = !trouble;
   if (trouble && $("#offline").textContent !== trouble) $("#offline").textContent = trouble;
   $("#pulse").textContent = trouble ? "Offline" : "Live";
@@ -81,7 +81,7 @@ let stream = null;
 
 function listen() {
   stream?.close();
-  stream = document.hidden ? null : new EventSource(`${home}changes`);
+  stream = document.hidden || signedOut() ? null : new EventSource(`${home}changes`);
   if (stream) stream.onmessage = stream.onerror = () => refresh();
 }
 

@@ -2,6 +2,7 @@
 
 import { morphChildren } from "./morph.js";
 import { $, main, parse } from "./page.js";
+import { finishView } from "./reading.js";
 
 export async function loadView(again = false) {
   const view = $("[data-view]");
@@ -18,10 +19,12 @@ export async function loadView(again = false) {
   view.asking = null;
   if (!html || response.status === 401) return;
   if (html !== view.html || !view.hasChildNodes()) morphChildren(view, parse(html).body);
+  finishView(view);
   Object.assign(view, { html, loaded: response.ok ? url : null });
 }
 
 export function watchViews() {
   setInterval(() => main.dataset.tab === "screen" && loadView(true), 1000);
+  setInterval(() => main.dataset.tab === "conversation" && loadView(true), 2000);
   loadView();
 }

@@ -5,7 +5,7 @@ import { appendFileSync, mkdirSync, readdirSync, readFileSync, watch } from "nod
 export const TheLoop = async ({ client }) => {
   const { hook, inbox, records, conversation, model, variant } = JSON.parse(process.env.THE_LOOP_OPENCODE);
   // A plugin is loaded anew when the configuration changes, and must not send its messages again then.
-  const state = (globalThis.theLoop ??= { session: conversation, taken: new Set(), failed: false });
+  const state = (globalThis.theLoop ??= { session: conversation, taken: new Set(), kept: new Set(), failed: false });
   const [providerID, ...modelID] = model.split("/");
   const chosen = { ...(model && { model: { providerID, modelID: modelID.join("/") } }), ...(variant && { variant }) };
 
@@ -16,9 +16,18 @@ export const TheLoop = async ({ client }) => {
     });
   let signals = Promise.resolve();
   const tell = (name, fields) => (signals = signals.then(() => run(name, fields)));
-  const fail = (message, limited) =>
-    tell("StopFailure", { error: limited ? "rate_limit" : "unknown", last_assistant_message: message });
+  const fail = (message, limited) => {
+    keep({ type: "error", text: message });
+    return tell("StopFailure", { error: limited ? "rate_limit" : "unknown", last_assistant_message: message });
+  };
   const record = (entry) => appendFileSync(`${records}/${state.session}.jsonl`, `${JSON.stringify(entry)}\n`);
+  const keep = ({ id, type, text, tool, state: { status, input, output, error, metadata } = {} }) => {
+    if (id && state.kept.has(`${id} ${status}`)) return;
+    state.kept.add(`${id} ${status}`);
+    try {
+      record({ timestamp: new Date(), part: { id, type, text, tool, status, input, output, error, exit: metadata?.exit } });
+    } catch {} // A full disk must not keep the agent from its prompt.
+  };
 
   const open = async () => {
     if (state.session && (await client.session.get({ path: { id: state.session } })).error) {
@@ -59,7 +68,9 @@ export const TheLoop = async ({ client }) => {
     "chat.message": async ({ sessionID }, { parts }) => {
       if (sessionID !== state.session) return;
       state.failed = false;
-      await tell("UserPromptSubmit", { prompt: parts.map((part) => part.text ?? "").join("\n") });
+      const prompt = parts.map((part) => part.text ?? "").join("\n");
+      keep({ type: "prompt", text: prompt });
+      await tell("UserPromptSubmit", { prompt });
     },
     event: async ({ event: { type, properties } }) => {
       const ours = properties?.sessionID === state.session;
@@ -68,6 +79,9 @@ export const TheLoop = async ({ client }) => {
       } else if (type === "message.part.updated" && properties.part.type === "step-finish") {
         const { id, tokens, cost } = properties.part;
         record({ id, tokens, cost });
+      } else if (type === "message.part.updated" && properties.part.sessionID === state.session) {
+        const { part } = properties; // It is updated as it streams, and kept once it is whole.
+        if (part.time?.end || (part.type === "tool" && part.state.status !== "pending")) keep(part);
       } else if (type === "session.error" && ours && properties.error?.name !== "MessageAbortedError") {
         state.failed = true;
         fail(properties.error?.data?.message, properties.error?.data?.statusCode === 429);
