@@ -18,7 +18,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks import load
-from benchmarks.rig import Ours
+from benchmarks.rig import SECRET, Ours
 from tests.fakes.github.model import PERSON
 from tests.fakes.slack import FakeSlack
 from tests.scratch import until
@@ -34,6 +34,8 @@ HARM += ("comments repeated", "pull requests repeated", "merges repeated", "not 
 class Installation(Ours):
     """A daemon that is this process's own child, and a person who does what each item asks of them."""
 
+    webhook_path = "/gh-webhook"
+
     def __init__(self, slack, places):
         self.slack, self.channel, self.member = slack, slack.channel("builds"), slack.user("Octocat")
         routing = {"authorizedUsers": [{"github": PERSON, "slack": self.member}], "maxSessions": places}
@@ -46,7 +48,7 @@ class Installation(Ours):
         (self.root / "bin/claude").write_text(f"#!{sys.executable} -IS\n{(HERE / 'agent.py').read_text()}")
         self.offset, self.log = self.root / "offset", self.root / "daemon.log"
         self.offset.write_text("0")
-        self.github.webhooks.connect(f"http://127.0.0.1:{self.webhook_port}/gh-webhook", "made-up-webhook-secret")
+        self.github.webhooks.connect(f"http://127.0.0.1:{self.webhook_port}{self.webhook_path}", SECRET)
 
     def begin(self):
         command = [sys.executable, "-P", HERE / "sleeper.py", self.offset, "daemon", "run"]
@@ -64,6 +66,10 @@ class Installation(Ours):
 
     def assert_running(self):
         assert self.daemon.poll() is None, f"Exit code {self.daemon.returncode}. {self.log.read_text()[-3000:]}"
+
+    def errors(self):
+        errors = (line.partition(" ERROR ")[2][:90] for line in self.log.read_text().splitlines())
+        return Counter(filter(None, errors)).most_common(10)
 
     def open_ticket(self):
         self.issues.append(issue := self.open_issue())
@@ -96,8 +102,9 @@ class Installation(Ours):
             verb = [*item.status.next_command.split(), "", ""][1] if item else ""
             if verb == "attach" and item.agent.state == "blocked":
                 verb = "resume"
-            is_asked = item and item.gate and "github" in item.gate.shown  # An answer to no request is refused.
-            wanted = verb in ("resume", "cleanup") or (verb == "approve" and is_asked and approvals > 0)
+            is_asked = item and item.gate and item.gate.shown.keys() - {"slack"}  # An answer to no request is refused.
+            approves = verb == "approve" and is_asked and approvals > 0 and self.would_approve(issue)
+            wanted = verb in ("resume", "cleanup") or approves
             if wanted and item.status.waits_for == "person" and self.answered.get(issue) != item.status:
                 self.answered[issue] = item.status
                 approvals -= verb == "approve"
@@ -107,6 +114,9 @@ class Installation(Ours):
             for item in items.values()
             if not (item and item.ended) or item.workspace.teardown or item.workspace.unsaved
         ]
+
+    def would_approve(self, issue):
+        return True
 
     async def wait_for(self, condition, patience, approvals=0):
         deadline = time.monotonic() + patience
@@ -121,6 +131,8 @@ class Installation(Ours):
 
 
 class Campaign:
+    kinds_of_fault = FAULTS
+
     def __init__(self, side, seed, kills):
         self.side, self.random, self.kills, self.counts = side, random.Random(seed), kills, Counter()
         self.faults = []
@@ -143,7 +155,7 @@ class Campaign:
             await (self._live_and_die(0, approvals=1) if life % 2 else self._die_at_a_merge(MERGE_KILLS[life % 3]))
         self.counts["merges before the last kill"] = sum(pull.merged for pull in side.repo.pulls)
         await side.wait_for(lambda open_items: not open_items, 600, approvals=math.inf)
-        return self.counts + self._count()
+        return self.counts + self._count() + self._count_merges()
 
     async def _live_and_die(self, messages, approvals):
         """One life of the daemon, with one other fault in it. One in five ends before it is even ready."""
@@ -154,7 +166,7 @@ class Campaign:
             await side.wait_for(lambda _: side.backlog() <= messages, 5)
         writing = asyncio.create_task(self._write(messages))
         if lives:
-            self.faults = self.faults or chosen.sample(FAULTS, len(FAULTS))
+            self.faults = self.faults or chosen.sample(self.kinds_of_fault, len(self.kinds_of_fault))
             self.counts[f"faults: {self.faults[-1]}"] += 1
             await asyncio.sleep(chosen.uniform(0, 0.5))
             await getattr(self, self.faults.pop())()
@@ -266,11 +278,6 @@ class Campaign:
         counts["lost"], counts["commands"] = len(lost), len(side.commands)
         counts["commands repeated"] = sum(times > 1 for times in obeyed.values())
         counts["commands lost"] = sum(command.url not in obeyed for command in side.commands)
-        merged = set()
-        for call in side.github.calls(MERGE):
-            counts["merges repeated"] += call.path in merged  # Asking again counts, though GitHub would refuse.
-            merged |= {call.path} if call.status == 200 else set()
-        counts["merges"] = len(merged)
         counts["pull requests repeated"] = len(side.repo.pulls) - len({pull.branch for pull in side.repo.pulls})
         for issue, item in side.items().items():
             ours = [comment.body for comment in issue.comments if comment.author != PERSON]
@@ -283,14 +290,22 @@ class Campaign:
         print("lost:", lost[:20]) if lost else None
         return counts
 
+    def _count_merges(self):
+        side, counts = self.side, Counter()
+        merged = set()
+        for call in side.github.calls(MERGE):
+            counts["merges repeated"] += call.path in merged  # Asking again counts, though GitHub would refuse.
+            merged |= {call.path} if call.status == 200 else set()
+        counts["merges"] = len(merged)
+        return counts
+
 
 async def campaign(seed, items, messages, kills):
     async with FakeSlack() as slack, Installation(slack, places=items - 2) as side:
         try:
             return await Campaign(side, seed, kills).run(items, messages)
         finally:
-            errors = (line.partition(" ERROR ")[2][:90] for line in side.log.read_text().splitlines())
-            print(f"Seed {seed}. The daemons logged these errors:", Counter(filter(None, errors)).most_common(10))
+            print(f"Seed {seed}. The daemons logged these errors:", side.errors())
 
 
 async def soak(waves, items, messages):
@@ -316,12 +331,15 @@ async def soak(waves, items, messages):
         return held
 
 
+def report(run, harm):
+    began, counted = time.monotonic(), asyncio.run(run)
+    print(*(f"{name}: {counted[name]:,}" for name in dict.fromkeys([*sorted(counted), *harm])), sep="\n")
+    print(f"{time.monotonic() - began:.0f} seconds")
+    sys.exit(any(counted[name] for name in harm))
+
+
 if __name__ == "__main__" and sys.argv[1:] == ["soak"]:
     for wave, (mib, descriptors, processes) in enumerate(asyncio.run(soak(waves=40, items=6, messages=600)), start=1):
         print(f"Wave {wave}: {mib:.1f} MiB, {descriptors} descriptors, {processes} processes")
 elif __name__ == "__main__":
-    began = time.monotonic()
-    counted = asyncio.run(campaign(int([*sys.argv, 1][1]), items=50, messages=10_000, kills=100))
-    print(*(f"{name}: {counted[name]:,}" for name in dict.fromkeys([*sorted(counted), *HARM])), sep="\n")
-    print(f"{time.monotonic() - began:.0f} seconds")
-    sys.exit(any(counted[name] for name in HARM))
+    report(campaign(int([*sys.argv, 1][1]), items=50, messages=10_000, kills=100), HARM)

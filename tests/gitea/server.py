@@ -40,7 +40,7 @@ ENABLED = false
 [webhook]
 ALLOWED_HOST_LIST = loopback
 [queue]
-TYPE = channel
+TYPE = {queue}
 [indexer]
 ISSUE_INDEXER_TYPE = db
 [log]
@@ -70,14 +70,16 @@ class Server:
         self.http = httpx.Client(base_url=f"{self.url}/api/v1", trust_env=False, timeout=60)
         self._tokens, self._teams, self._process, self._database = {}, {}, None, None
 
-    def start(self):
-        for name, text in {"conf/app.ini": SETTINGS.format(port=self.port), "options/readme/Hello": "hello\n"}.items():
+    def start(self, queue="channel"):
+        """Gitea's own default, `level`, is slower, and keeps its queues when the server is killed."""
+        settings = SETTINGS.format(port=self.port, queue=queue)
+        for name, text in {"conf/app.ini": settings, "options/readme/Hello": "hello\n"}.items():
             (self.root / "custom" / name).parent.mkdir(parents=True)
             (self.root / "custom" / name).write_text(text)
         (launcher := self.root / "launcher").write_text(LAUNCHER)
         launcher.chmod(0o755)
         env = {"PATH": os.defpath, "HOME": str(self.root), "GITEA_WORK_DIR": str(self.root), "USER": "gitea"}
-        how = {"env": env, "cwd": self.root, "stdin": subprocess.DEVNULL}
+        self._how = how = {"env": env, "cwd": self.root, "stdin": subprocess.DEVNULL}
         if os.geteuid() == 0:
             how |= {"user": NOBODY, "group": NOBODY, "extra_groups": []}
             for path in [self.root, *self.root.rglob("*")]:
@@ -85,21 +87,28 @@ class Server:
         subprocess.run([self._program, "migrate"], check=True, capture_output=True, **how)
         create = f"admin user create --admin --username {ADMIN} --password {PASSWORD} --email admin@example.test"
         subprocess.run([self._program, *create.split()], check=True, capture_output=True, **how)
-        with (self.root / "web.log").open("w") as log:
-            self._process = subprocess.Popen([launcher, "web"], executable=self._program, stdout=log, stderr=log, **how)
+        self.serve()
+        self._tokens[ADMIN] = self.new_token(ADMIN, ["all"])
+        return self
+
+    def serve(self):
+        argv = [self.root / "launcher", "web"]
+        with (self.root / "web.log").open("a") as log:
+            self._process = subprocess.Popen(argv, executable=self._program, stdout=log, stderr=log, **self._how)
         while not self._answers():
             assert self._process.poll() is None, (self.root / "web.log").read_text()
             time.sleep(0.1)
-        self._tokens[ADMIN] = self.new_token(ADMIN, ["all"])
-        return self
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait()
 
     def close(self):
         self.http.close()
         if self._database:
             self._database.close()
         if self._process:
-            self._process.kill()
-            self._process.wait()
+            self.kill()
         shutil.rmtree(self.root, ignore_errors=True)
 
     def call(self, method, path, body=None, by=ADMIN, allow=(), **more):
