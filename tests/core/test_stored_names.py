@@ -17,6 +17,7 @@ Event Evicted Forced GraphsRead HostsRefused Ignored Inspected MergeAnswered Mov
 PlaceNeeded PlaceOffered Posted Prepared Probed Published PullOpened PullProposed PullSeen PullTouched PushPull Pushed
 Question QueueChanged Remark Reopened ReposRead Retired ReviewRead RoomJoined RuleFailed Said ShowTicket Shown Signal
 Ticked TicketEdited TicketGone TicketOpened TicketRanked TicketRead Unmarked Verb WorkerSeen
+Discarded
 TicketWanted
 """
 EFFECTS = """

@@ -226,7 +226,9 @@ class GiteaCampaign(Campaign):
             if seen:
                 counts["merges against a last word"] += not self._was_last_word(issue)
             if seen and (blocker := side.blockers.get(issue)):
-                counts["started after a blocker" if f"{blocker.number}.txt" in seen else "started before a blocker"] += 1
+                counts[
+                    "started after a blocker" if f"{blocker.number}.txt" in seen else "started before a blocker"
+                ] += 1
         with side.reader() as reader:
             for name, event in {"sent back by the queue": "queue.failed", "conflicts": "pr.conflicts"}.items():
                 counts[name] = len(reader.events(10**6, event=event))

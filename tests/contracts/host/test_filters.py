@@ -195,3 +195,9 @@ async def test_a_local_merge_runs_no_filter_that_the_merge_could_have_brought(wo
     (work.remote / ".git/info/attributes").write_text("* filter=x\n")
     answer = await merge(work, user, head)
     assert answer.outcome == "wait" and "git merge --ff-only" in answer.detail and not (user.home / "canary").exists()
+
+
+async def test_a_large_file_that_cannot_be_had_is_named(pictures, user):
+    user.run("rm -r .git/lfs/objects", pictures.remote)
+    (missing,) = (await pictures.prepare()).missing
+    assert "only pointers" in missing and "a.png" in missing

@@ -67,7 +67,7 @@ async def test_only_the_base_says_where_a_submodule_comes_from(unprepared, libra
 
 
 @pytest.mark.slow
-async def test_a_submodule_that_is_gone_holds_nothing_up(unprepared, library, caplog):
+async def test_a_submodule_that_is_gone_holds_nothing_up_and_is_named(unprepared, library):
     library.rename(library.with_name("gone"))
-    await unprepared.prepare()
-    assert (await unprepared.state()).dirty == () and "The submodule lib of octo/hello stays empty" in caplog.text
+    (missing,) = (await unprepared.prepare()).missing
+    assert (await unprepared.state()).dirty == () and "The submodule 'lib' is empty" in missing

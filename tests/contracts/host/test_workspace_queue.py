@@ -126,3 +126,21 @@ async def test_a_checkout_says_whether_it_holds_the_base(work):
     await work.do(effects.FetchRemote)
     state = await work.state()
     assert (state.base, state.up_to_date) == (base, False)
+
+
+async def test_a_base_that_fails_with_dependencies_installed_for_other_manifests_is_in_doubt(unprepared):
+    async def base_alone():
+        command = Command(work.repo.name, "cmp package.json node_modules/installed-for && test ! -e broken", test=True)
+        tested = await work.do(effects.TestCombined, work.repo, (), "", command)
+        return bool(tested.run.exit_code), tested.doubtful
+
+    work = unprepared
+    commit(work.remote, {"package.json": "{}", ".gitignore": "node_modules\n"})
+    assert await base_alone() == (True, True)
+    await work.prepare()
+    work.write({"node_modules/installed-for": "{}"})
+    assert await base_alone() == (False, False)
+    work.someone_commits("main", {"broken": ""})
+    assert await base_alone() == (True, False)
+    work.commit({"package.json": '{"upgraded": true}'})
+    assert await base_alone() == (True, True)

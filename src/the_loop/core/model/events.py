@@ -302,6 +302,7 @@ class CombinedTested(Event, frozen=True):
     repo: Repo
     changes: tuple[Change, ...]
     run: CommandRun
+    doubtful: bool = False  # The base alone failed, but not with dependencies that were installed for it.
 
 
 class RoomJoined(Event, frozen=True):
@@ -318,6 +319,14 @@ class Prepared(Event, frozen=True):
     paths: tuple[str, ...]  # One for each checkout.
     worker: str = ""
     failed_setup: CommandRun | None = None
+    missing: tuple[str, ...] = ()  # A sentence for each part of the repositories that could not be fetched.
+
+
+class Discarded(Event, frozen=True):
+    """The operator gives up these commits of saved work. The answer says whether they may be deleted."""
+
+    request: str
+    commits: tuple[str, ...]
 
 
 class Inspected(Event, frozen=True):

@@ -119,6 +119,7 @@ class LinkedPull(Part):
     conflict: Conflict | None = None
     broke_base: str = ""  # The commit that failed the tests once it was merged with its base.
     restores: tuple[str, ...] = ()  # Commits that its base has dropped, for the next request to show.
+    rewritten_base: str = ""  # The base's commit when that was found.
     delegated: Literal["", "working", "done"] = ""
 
 
@@ -367,6 +368,7 @@ class Workspace(Part):
     saved: tuple[Saved, ...] = ()
     unsaved: str = ""  # Why a checkout could not be saved, and so is still there.
     swept: bool = True
+    missing: tuple[str, ...] = ()  # What the checkouts lack, as people were last told.
 
 
 class ReviewHistory(Part):

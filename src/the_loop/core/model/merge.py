@@ -64,6 +64,7 @@ class Clearance(Value, frozen=True):
     batch: tuple[Change, ...]
     proven: bool  # The tree that the first one leaves has passed too, or there is no test.
     tested_now: bool = False
+    in_base: bool = False  # Merging the first would change no file.
 
 
 class QueueEntry(Value, frozen=True):

@@ -114,6 +114,7 @@ class Pull(Value, frozen=True):
     unfinished: tuple[OpenCheck, ...] = ()  # While `checks` is pending and this is empty, they cannot be read.
     objections: tuple[Objection, ...] = ()
     merge_queue: bool = False  # The base branch has a merge queue of the forge's own.
+    base_commit: str = ""  # One that the base has been at. Some forges note it only when the pull request changes.
 
 
 class Ticket(Value, frozen=True):
@@ -263,6 +264,7 @@ class Saved(Value, frozen=True):
     git_ref: str
     commit: str
     unpushed: bool  # False if the remote already had all of it.
+    size: int = 0  # The bytes that it takes beyond the remote's branches.
 
 
 class Finding(Value, frozen=True):

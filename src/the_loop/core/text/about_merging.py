@@ -119,3 +119,8 @@ def base_went_red(base: str, commit: str, command: str, tail: str) -> str:
         "Others kept moving it, or part of a tested batch was called off, so this result was tested only afterwards."
     )
     return f"🔴 **{base} fails `{command}`** at `{commit[:7]}`. {cause}\n\n{fenced(last_lines(tail))}".strip()
+
+
+def base_in_doubt(base: str, command: str, tail: str) -> str:
+    reason = f"`{command}` failed, but with no `setupCommand` it may have lacked its dependencies."
+    return f"{BASE_UNTESTED.format(base=base, reason=reason)}\n\n{fenced(last_lines(tail))}".strip()

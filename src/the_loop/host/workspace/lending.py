@@ -58,5 +58,5 @@ async def lend(mirror: Mirror, repo: Repo, commit: str, checkout: Path) -> None:
         b"filter=lfs" in line for _, line in await mirror.git.attribute_lines(commit)
     ):
         await lend_large_files(mirror, repo, commit, base, checkout)
-    async for _ in submodules.fetch(mirror, project(mirror, repo, commit)):
+    async for _ in submodules.fetch(mirror, project(mirror, repo, commit), []):
         pass

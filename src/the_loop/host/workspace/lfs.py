@@ -25,7 +25,7 @@ log = logging.getLogger("the_loop")
 IN_CHECKOUT = ".git/lfs"
 POINTER_BYTES = 1024
 _POINTER = re.compile(rb"version https://\S+\r?\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\r?\nsize \d+\s*")
-_IDS_AT_ONCE = 1000
+_IDS_AT_ONCE, _NAMED = 1000, 5
 
 
 def installed(environ: Mapping[str, str]) -> bool:
@@ -183,15 +183,26 @@ async def tracked(git: Git) -> list[str]:
     return await git.records("ls-files", "--stage", "-z", ":(attr:filter=lfs)")
 
 
-async def replace_pointers(git: Git, entries: Sequence[str], stores: Sequence[Path]) -> None:
-    """In a new working tree."""
+async def replace_pointers(git: Git, entries: Sequence[str], stores: Sequence[Path]) -> list[str]:
+    """In a new working tree. Returns the paths of those that no store has."""
+    left = []
 
     def fill() -> None:
         for entry in entries:
             path = entry.partition("\t")[2]
             if (oid := pointed_at(safe_fs.read(git.folder, path, POINTER_BYTES))) and (store := holder(oid, stores)):
                 _put(store, oid, git.folder, path, 0o777 if entry.startswith("100755") else 0o666)
+            elif oid:
+                left.append(path)
 
     await asyncio.to_thread(fill)
     # This forgets the pointers' sizes, by which git would take the files for edited.
     await git("update-index", "-z", "--index-info", stdin=nul_separated(entries))
+    return left
+
+
+def still_pointers(paths: Sequence[str], environ: Mapping[str, str]) -> list[str]:
+    """A sentence for people and the agent, if there are any."""
+    named = ", ".join(map(repr, paths[:_NAMED])) + f" and {len(paths) - _NAMED:,} more" * (len(paths) > _NAMED)
+    cause = "Git LFS did not give their content" if installed(environ) else "git-lfs is not installed"
+    return [f"These files are only pointers, since {cause}: {named}."] if paths else []

@@ -121,10 +121,10 @@ class Mirror:
         """Give the commit a ref, named after it so that no save replaces another, and check that it is whole."""
         ref = f"{SAVED}{owner}/{commit[:12]}"
         await self.git("update-ref", ref, commit)
-        done = await self.git.attempt("rev-list", "--quiet", "--objects", ref, "--not", "--branches", "--")
+        done = await self.git.attempt("rev-list", "--disk-usage", "--objects", ref, "--not", "--branches", "--")
         if done.code:
             raise failure(f"{ref} does not hold all of the work", done)
-        return Saved(self._repo.name, ref, commit, unpushed)
+        return Saved(self._repo.name, ref, commit, unpushed, int(done.out))
 
 
 def is_local(repo: Repo) -> bool:

@@ -30,6 +30,8 @@ class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
     filters: frozenset[str] = frozenset()  # The git filters that the user's config or the set-up gave the checkout.
     submodules: tuple[str, ...] = ()  # The paths of those that the daemon checked out.
     filled_at: float = 0  # When it had done so.
+    missing: tuple[str, ...] = ()  # A sentence for each part of the repository that could not be fetched.
+    pre_push_passed: str = ""  # The last commit that the repository's hook let through.
     saved: Saved | None = None
     evidence: tuple[str, ...] | None = None
 

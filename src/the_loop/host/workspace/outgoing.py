@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from the_loop.core.model.ports import Refused
 from the_loop.gitcli import Git, nul_separated
-from the_loop.host.workspace import lending, lfs, submodules
+from the_loop.host.workspace import lending, lfs, pre_push, submodules
 from the_loop.host.workspace.clone import USERS_ATTRIBUTES, Clone
 from the_loop.host.workspace.documents import shown
 from the_loop.host.workspace.mirror import HEADS
@@ -27,6 +27,7 @@ async def problems(clone: Clone, commit: str) -> list[str]:
     """For the agent, before it is too late to mend them quietly."""
     try:
         await _vet(clone, commit)
+        await pre_push.run(clone, "", commit)
     except Refused as error:
         return [str(error)]
     return []

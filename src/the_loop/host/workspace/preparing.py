@@ -60,13 +60,16 @@ async def make(clone: Clone, restore: Saved | None) -> None:
     git = Git(draft, {name: value for name, value in mirror.git.env.items() if name != "GIT_DIR"})
     git = git.configured({"core.attributesFile": str(private / USERS_ATTRIBUTES)})
     await git("read-tree", "--reset", "-u", commit)
-    settings, paths = await _fill_submodules(clone, git, commit, likeness)
+    missing: list[str] = []
+    settings, paths = await _fill_submodules(clone, git, commit, likeness, missing)
     filled_at = 0 if manifest and manifest.nested else time.time()
     if manifest and manifest.nested:
         await asyncio.to_thread(revive_nested, draft)
-    if lfs.installed(git.env) and (large := await lfs.tracked(git)):
-        await lending.lend_large_files(mirror, clone.repo, commit, base, draft)
-        await lfs.replace_pointers(git, large, [mirror.published.large_files, draft / lfs.IN_CHECKOUT])
+    if large := await lfs.tracked(git):
+        if has_lfs := lfs.installed(git.env):
+            await lending.lend_large_files(mirror, clone.repo, commit, base, draft)
+        stores = [mirror.published.large_files, draft / lfs.IN_CHECKOUT] * has_lfs
+        missing += lfs.still_pointers(await lfs.replace_pointers(git, large, stores), git.env)
     if manifest:
         await unpack(git, manifest)
     shutil.copy2(dot_git / "index", private / "index")  # Spares the first inspection from reading every file.
@@ -74,7 +77,7 @@ async def make(clone: Clone, restore: Saved | None) -> None:
     add_config(dot_git, _for_the_agent(clone, likeness) | settings)
     fresh = {"set_up_at": 0, "used_before_setup": False, "leftovers": {}, "running": "", "filters": frozenset()}
     fresh |= {"saved": None, "evidence": None, "submodules": paths, "filled_at": filled_at, "base_at": base}
-    clone.notes.update(made_at=int(time.time()), restored=bool(restore), collected={start}, **fresh)
+    clone.notes.update(made_at=int(time.time()), restored=bool(restore), collected={start}, missing=missing, **fresh)
     exports = "".join(f"/{path}\n" for path in sorted(clone.exports()))
     (dot_git / "info/exclude").write_bytes(likeness.ignore + f"\n{exports}".encode())
     clone.path.parent.mkdir(exist_ok=True)
@@ -135,13 +138,13 @@ def link_private_git_dir(private: Path, checkout: Path) -> None:
 
 
 async def _fill_submodules(
-    clone: Clone, git: Git, commit: str, likeness: Likeness
+    clone: Clone, git: Git, commit: str, likeness: Likeness, missing: list[str]
 ) -> tuple[dict[str, str], tuple[str, ...]]:
     """Saved work that touched one holds them all."""
     if not (git.folder / ".gitmodules").exists():
         return {}, ()
     project, saved = lending.project(clone.mirror, clone.repo, commit), (git.folder / SAVED_GIT / "modules").exists()
-    return await submodules.check_out(clone.mirror, project, None if saved else git, likeness.comparing)
+    return await submodules.check_out(clone.mirror, project, None if saved else git, likeness.comparing, missing)
 
 
 def _for_the_agent(clone: Clone, likeness: Likeness) -> dict[str, str]:

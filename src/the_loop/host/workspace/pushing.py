@@ -13,7 +13,7 @@ from the_loop.core.model.events import BranchUpdated, Published, Pushed
 from the_loop.core.model.ports import Refused, Retry
 from the_loop.core.model.values import Branch
 from the_loop.gitcli import quoted
-from the_loop.host.workspace import lending, outgoing, records
+from the_loop.host.workspace import lending, outgoing, pre_push, records
 from the_loop.host.workspace.clone import Clone, Tips, stage
 from the_loop.host.workspace.mirror import HEADS, base_of, is_local
 from the_loop.host.workspace.signing import signed
@@ -86,6 +86,7 @@ async def push(clone: Clone, effect: Push) -> Pushed:
     await clone.collect(head)
     if await clone.mirror.git.contains(HEADS + base, head):
         raise Refused(f"{local} has no commits beyond {base}. Commit your work, then try again.")
+    await pre_push.run(clone, local, head)
     branch = Branch(clone.repo.name, local, refs.remote_branch(clone.checkout.branch, local), await signed(clone, head))
     if not await _follow(clone, tips, branch, {}):
         raise Retry(f"{local} moved while its commits were being signed.", after=0)

@@ -14,6 +14,8 @@ from the_loop.host.workspace.copies import clone_in
 from the_loop.host.workspace.templates import Templates
 from the_loop.host.workspace.testing import Subject
 
+_MOST_DONORS = 20
+
 
 async def run(clone: Clone, siblings: Sequence[Clone], effect: TestCombined, templates: Templates) -> CombinedTested:
     """None of these checkouts need exist. The item's other repositories are there as its agent has committed them."""
@@ -26,7 +28,20 @@ async def run(clone: Clone, siblings: Sequence[Clone], effect: TestCombined, tem
     subjects = [Subject(clone, merges.result.commit, command.setup, (donor, merges.result.commit) if donor else None)]
     subjects += [await _beside(sibling) for sibling in siblings]
     tested = await testing.run_tests(subjects, command, templates, as_item=bool(effect.changes) and clone.path.exists())
-    return CombinedTested(effect.repo, effect.changes, replace(tested, commit=base.commit, tree=merges.result.tree))
+    borrowed = bool(tested.exit_code) and not (effect.changes or command.setup)
+    doubtful = borrowed and not await _serves(donor, clone, base.commit)
+    return CombinedTested(repo, effect.changes, replace(tested, commit=base.commit, tree=merges.result.tree), doubtful)
+
+
+async def _serves(donor: Clone | None, clone: Clone, base: str) -> bool:
+    """Whether what the donor has installed was installed for the base's manifests, or the base has none."""
+    git = clone.mirror.git
+    if donor is None:
+        return not any(map(inputs.is_manifest, await git.records("ls-tree", "-r", "--name-only", "-z", base)))
+    with suppress(Refused):
+        await donor.collect(head := (await donor.tips()).head)
+        return not any(map(inputs.is_manifest, await git.records("diff", "--name-only", "-z", base, head, "--")))
+    return False
 
 
 async def _donor(clone: Clone, effect: TestCombined, base: str) -> Clone | None:
@@ -45,6 +60,10 @@ async def _donor(clone: Clone, effect: TestCombined, base: str) -> Clone | None:
             edited = await clone.mirror.git.records("diff", "--name-only", "-z", f"{base}...{change.head}", "--")
             if any(map(inputs.is_manifest, edited)):
                 return owner
+    if not (effect.changes or effect.command.setup):
+        for one in [clone] * (clone.item_dir in clones) + list(dict.fromkeys(pushed.values()))[:_MOST_DONORS]:
+            if await _serves(one, clone, base):
+                return one
     if clone.item_dir in clones:
         return clone
     others = [owner for _, owner in owners] or ([] if effect.changes or effect.command.setup else pushed.values())

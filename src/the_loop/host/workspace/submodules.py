@@ -5,7 +5,6 @@ nor a fork can have the daemon fetch some other repository for it.
 """
 
 import hashlib
-import logging
 import os
 import posixpath
 import re
@@ -27,8 +26,6 @@ from the_loop.host.workspace import lfs
 from the_loop.host.workspace.bare import FETCH, Bare
 from the_loop.host.workspace.mirror import Mirror
 from the_loop.host.workspace.remote import Remote
-
-log = logging.getLogger("the_loop")
 
 _DEEPEST = 10
 
@@ -128,9 +125,9 @@ async def obtain(module: Submodule, commit: str) -> None:
 
 
 async def fetch(
-    mirror: Mirror, parent: Project, within: tuple[str, ...] = ()
+    mirror: Mirror, parent: Project, missing: list[str], within: tuple[str, ...] = ()
 ) -> AsyncIterator[tuple[tuple[str, ...], Submodule]]:
-    """Each submodule that can be had, parents first, with the paths of those that it lies in."""
+    """Each submodule that can be had, parents first, with the paths that it lies in. `missing` gets others."""
     for module in await declared(mirror, parent) if len(within) < _DEEPEST else ():
         try:
             for commit in {module.project.commit, module.project.trusted}:
@@ -138,21 +135,21 @@ async def fetch(
         except (Refused, Retry) as error:
             if isinstance(error, Retry) and module.project.remote.credentials_of and not parent.remote.local:
                 raise
-            log.warning("The submodule %s of %s stays empty. %s", module.path, parent.remote.name, error)
+            missing.append(f"The submodule {'/'.join((*within, module.path))!r} is empty. {error}")
             continue
         yield within, module
         inner = module.project._replace(remote=module.nearby or module.project.remote)
-        async for found in fetch(mirror, inner, (*within, module.path)):
+        async for found in fetch(mirror, inner, missing, (*within, module.path)):
             yield found
 
 
 async def check_out(
-    mirror: Mirror, parent: Project, git: Git | None, settings: Mapping[str, str]
+    mirror: Mirror, parent: Project, git: Git | None, settings: Mapping[str, str], missing: list[str]
 ) -> tuple[dict[str, str], tuple[str, ...]]:
     """Fill the empty ones of a new working tree, if given one. Returns the first level's settings and paths."""
     registered, paths = dict[str, str](), list[str]()
     git_dirs: dict[tuple[str, ...], Path] = {(): git.folder / ".git"} if git else {}
-    async for within, module in fetch(mirror, parent):
+    async for within, module in fetch(mirror, parent, missing):
         relative, store = PurePath(*within, module.path), module.project.store.path
         entry = {f"submodule.{module.name}.active": "true", f"submodule.{module.name}.url": str(store)}
         if not within:
@@ -164,12 +161,13 @@ async def check_out(
             if within:
                 add_config(git_dirs[within], entry)
             git_dirs[*within, module.path] = git_dirs[within] / "modules" / module.name
-            await _fill(module, replace(git, folder=folder), git_dirs[*within, module.path], settings)
+            left = await _fill(module, replace(git, folder=folder), git_dirs[*within, module.path], settings)
+            missing += lfs.still_pointers([f"{relative}/{path}" for path in left], git.env)
     return registered, tuple(paths)
 
 
-async def _fill(module: Submodule, git: Git, git_dir: Path, settings: Mapping[str, str]) -> None:
-    """It borrows nothing, so that saved work in it is whole."""
+async def _fill(module: Submodule, git: Git, git_dir: Path, settings: Mapping[str, str]) -> list[str]:
+    """It borrows nothing, so that saved work in it is whole. Returns the large files that stay pointers."""
     store, remote, commit, trusted = module.project
     own = {"core.worktree": os.path.relpath(git.folder, git_dir), "protocol.file.allow": "always"}
     own |= {"remote.origin.url": str(store.path), "remote.origin.fetch": "+refs/heads/*:refs/remotes/origin/*"}
@@ -178,7 +176,10 @@ async def _fill(module: Submodule, git: Git, git_dir: Path, settings: Mapping[st
     await git(*FETCH, "--update-shallow", "origin", own["remote.origin.fetch"], "+refs/tags/*:refs/tags/*", commit)
     (git_dir / "HEAD").write_text(f"{commit}\n")
     await git("read-tree", "--reset", "-u", commit)
-    if lfs.installed(git.env) and (entries := await lfs.tracked(git)):
+    if not (entries := await lfs.tracked(git)):
+        return []
+    if has_lfs := lfs.installed(git.env):
         await lfs.download(store, module.nearby or remote, commit, trusted)
-        await lfs.replace_pointers(git, entries, [store.large_files])
-        add_config(git_dir, lfs.filter_settings(store.path))
+    left = await lfs.replace_pointers(git, entries, [store.large_files] * has_lfs)
+    add_config(git_dir, lfs.filter_settings(store.path) if has_lfs else {})
+    return left

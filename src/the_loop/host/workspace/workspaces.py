@@ -160,13 +160,14 @@ class Workspaces:
                 await clone.mirror.fetch(clone.repo)
             await preparing.make(clone, next((s for s in reversed(effect.restore) if s.repo == clone.repo.name), None))
         paths = tuple(str(clone.path) for clone in clones)
+        missing = tuple(line for clone in clones for line in clone.notes.read().missing)
         for clone in clones:
             if clone.notes.read().moved:
                 clone.notes.update(moved=False)
             commands = [command for command in effect.setup if clone_of(clones, command.repo) is clone]
             if failed := await setting_up.set_up(clone, commands, self._templates, key):
-                return Prepared(paths, effect.site.worker, failed)
-        return Prepared(paths, effect.site.worker)
+                return Prepared(paths, effect.site.worker, failed, missing)
+        return Prepared(paths, effect.site.worker, missing=missing)
 
 
 async def _fetch_remote(clone: Clone) -> None:

@@ -113,6 +113,7 @@ def _pull(repo: Repository, entry: wire.Pull, found: Topic) -> Pull:
         branch=head.ref,
         head=head.sha,
         base=base.ref,
+        base_commit=base.sha,
         title=plain(entry.title),
         author=found.author.id,
         state="merged" if entry.merged or entry.merged_at else "open" if found.open else "closed",

@@ -29,6 +29,8 @@ REMEMBERED_PASSES, REMEMBERED_FAILURES = 200, 20
 
 
 def converge(draft: DecisionBuilder) -> None:
+    if _may_have_merged(draft):
+        return None
     _set_entry(draft, _entry(draft))
     work, linked = draft.item.merge, snapshot.awaits_merge(draft)
     queue = snapshot.queue(draft)
@@ -52,6 +54,13 @@ def converge(draft: DecisionBuilder) -> None:
         gate, approved, ref = draft.item.gate, draft.item.approved, linked.pull.ref
         shown = gate.bases.get(ref, "") if gate else "", approved.shown_heads.get(ref, "") if approved else ""
         draft.do(CombineChanges(draft.item.site, repo, wanted, *shown))
+
+
+def _may_have_merged(draft: DecisionBuilder) -> bool:
+    """A merge's close of the ticket can outrun its answer. The item keeps its turn, and what was tested for it."""
+    closing, clearance, linked = draft.item.closing, draft.item.merge.clearance, snapshot.awaits_merge(draft)
+    pull = linked.pull.ref if linked else ""
+    return bool(closing and clearance and clearance.batch[0].pull == pull and pull in closing.asking)
 
 
 def leave(draft: DecisionBuilder) -> None:
@@ -179,7 +188,7 @@ def on_combined(draft: DecisionBuilder, combined: Combined) -> None:
         setbacks.note(draft, linked, "passing", about_merging.HEAD_GONE)
     elif combined.restored:
         draft.log("gate.voided", node=draft.item.node, pull_request=linked.pull.ref, restores=combined.restored)
-        linked.restores = combined.restored
+        linked.restores, linked.rewritten_base = combined.restored, combined.base
         transitions.close_gate(draft, for_people.GATE_REPLACED)
     else:
         _go_on(draft, linked, combined, tested_now=False)
@@ -188,17 +197,20 @@ def on_combined(draft: DecisionBuilder, combined: Combined) -> None:
 def on_tested(draft: DecisionBuilder, tested: CombinedTested) -> None:
     work, run = draft.item.merge, tested.run
     record = snapshot.queue_record(draft, f"{tested.repo.name} {tested.repo.base}")
-    _remember(record, _key(run.tree, run.command.line), run.tail if run.exit_code else None)
+    if not tested.doubtful:
+        _remember(record, _key(run.tree, run.command.line), run.tail if run.exit_code else None)
     pulls = [change.pull for change in tested.changes]
     draft.log("queue.tested", base=tested.repo.base, pull_requests=pulls, tree=run.tree, passed=not run.exit_code)
     combined, linked = work.combined, snapshot.awaits_merge(draft)
     if combined and linked and (tested.changes, run.commit) == (work.testing, combined.base):
         _forget_question(draft)
         if set(combined.changes) <= set(_batch(snapshot.queue(draft), draft.item.ref)):
-            _go_on(draft, linked, combined, tested_now=True)
+            _go_on(draft, linked, combined, tested_now=True, excuse_base=tested.doubtful)
     elif not tested.changes and record.unproven:
         record.unproven = False
-        if run.exit_code:
+        if tested.doubtful:
+            draft.announce(about_merging.base_in_doubt(tested.repo.base, run.command.line, run.tail))
+        elif run.exit_code:
             draft.announce(about_merging.base_went_red(tested.repo.base, run.commit, run.command.line, run.tail))
 
 
@@ -212,16 +224,20 @@ def on_failed(draft: DecisionBuilder, changes: tuple[Change, ...], reason: str) 
             setbacks.note(draft, linked, "passing", reason)
 
 
-def _go_on(draft: DecisionBuilder, linked: LinkedPull, combined: Combined, tested_now: bool) -> None:
+def _go_on(
+    draft: DecisionBuilder, linked: LinkedPull, combined: Combined, tested_now: bool, excuse_base: bool = False
+) -> None:
     work, repo, queue = draft.item.merge, heads.target_of(draft, linked), snapshot.queue(draft)
     changes = tuple(change for change, tree in zip(combined.changes, combined.trees, strict=True) if tree)
     trees = [combined.base_tree, *filter(None, combined.trees)]
     command = requirements.test_command(draft, repo.name)
     if command is None or linked.pull.merge_queue or trees[1] == trees[0]:
-        work.clearance = Clearance("" if linked.pull.merge_queue else combined.base, changes[:1], proven=True)
+        base = "" if linked.pull.merge_queue else combined.base
+        work.clearance = Clearance(base, changes[:1], proven=True, in_base=trees[1] == trees[0])
         return
     record = snapshot.queue_record(draft, snapshot.queue_name(draft, linked))
     claimed = {tree for entry in queue if entry.command == command.line for tree in entry.passed}
+    claimed |= {combined.base_tree} if excuse_base else set()
 
     def result(tree: str) -> bool | None:
         key = _key(tree, command.line)

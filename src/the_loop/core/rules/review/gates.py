@@ -83,6 +83,9 @@ def _note_bases(draft: DecisionBuilder, gate: Gate, check: PendingCheck) -> None
                 gate.bases[linked.pull.ref] = state.base
         if state.up_to_date and state.head in passed:
             gate.proven.append(state.head)
+    for linked in (one for one in draft.item.open_pulls if one.pull.ref in gate.commits.keys() - gate.bases.keys()):
+        if base := linked.rewritten_base or linked.pull.base_commit:  # No checkout has it, and this may be older.
+            gate.bases[linked.pull.ref], gate.moved = base, [*gate.moved, linked.pull.ref]
 
 
 def on_posted(draft: DecisionBuilder, posted: Posted) -> None:

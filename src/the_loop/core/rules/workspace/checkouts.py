@@ -5,7 +5,7 @@ from the_loop.core.model.effects import Prepare
 from the_loop.core.model.events import Prepared
 from the_loop.core.model.values import Checkout, Command
 from the_loop.core.rules.lifecycle import transitions
-from the_loop.core.text import for_agents, for_people
+from the_loop.core.text import about_remotes, for_agents, for_people
 
 
 def ensure(draft: DecisionBuilder) -> bool:
@@ -36,6 +36,11 @@ def on_prepared(draft: DecisionBuilder, prepared: Prepared) -> None:
         return draft.because("overtaken")
     workspace.paths, workspace.worker, workspace.unsaved = prepared.paths, prepared.worker, ""
     workspace.starts_afresh = False
+    if prepared.missing and prepared.missing != workspace.missing:
+        draft.log("workspace.incomplete", missing=prepared.missing)
+        draft.announce(about_remotes.incomplete(prepared.missing, about_remotes.TO_FETCH_AGAIN))
+        draft.tell(about_remotes.incomplete(prepared.missing, about_remotes.WORK_AROUND_IT))
+    workspace.missing = prepared.missing
     if run := prepared.failed_setup:
         workspace.state = "kept"
         transitions.escalate(draft, for_people.SETUP_FAILED, for_agents.failed_run(run))

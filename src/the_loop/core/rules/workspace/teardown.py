@@ -86,7 +86,8 @@ def on_retired(draft: DecisionBuilder, retired: Retired) -> None:
         workspace.teardown = [step for step in workspace.teardown if step != "remove"]
     if retired.evidence is not None:
         states.amend_archive(item, evidence=retired.evidence)
-    news = [saved for saved in retired.saved if saved.unpushed and saved not in workspace.saved]
+    known = {saved.git_ref for saved in workspace.saved}
+    news = [saved for saved in retired.saved if saved.unpushed and saved.git_ref not in known]
     workspace.saved = retired.saved or workspace.saved
     draft.log("workspace.removed" if retired.removed else "workspace.kept", saved=retired.saved)
     if news:
