@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from the_loop.core.model.proof import Fact, LastAnswer, Proof
 from the_loop.store.reader import Card
 
 PREFIX = "/api/v1"
@@ -115,6 +116,9 @@ class GateView(Reply, frozen=True):
     documents: dict[str, str]
     approved_by: list[str]
     verdict: str = ""  # What stands between the request and its merge.
+    facts: list[Fact] = []  # The lines that `text` opens with.
+    proofs: dict[str, Proof] = {}  # What those are made from, by pull request.
+    answers: list[LastAnswer] = []  # What each person last answered on at this gate.
 
 
 class Spent(Reply, frozen=True):

@@ -17,6 +17,7 @@ Event Evicted Forced GraphsRead HostsRefused Ignored Inspected MergeAnswered Mov
 PlaceNeeded PlaceOffered Posted Prepared Probed Published PullOpened PullProposed PullSeen PullTouched PushPull Pushed
 Question QueueChanged Remark Reopened ReposRead Retired ReviewRead RoomJoined RuleFailed Said ShowTicket Shown Signal
 Ticked TicketEdited TicketGone TicketOpened TicketRanked TicketRead Unmarked Verb WorkerSeen
+ScopeRead TestsCompared
 Discarded
 TicketWanted
 """
@@ -26,6 +27,7 @@ ConfirmState Deliver Effect Evict Export FetchRemote FindMerge Handover HostEffe
 OfferPull OpenPull OpenTicket PostComment Prepare Probe Publish Push QueueEffect React ReadAccess ReadBlocker
 ReadChecklist ReadGraphs ReadPull ReadRepos ReadReview ReadTicket Retire RunCritic SetClosing SetGateStatus ShowStatus
 StartAgent StopAgent Sweep TestCombined TrackerEffect UpdateBranch View
+CompareTests ReadScope
 """
 
 

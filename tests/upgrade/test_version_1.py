@@ -123,6 +123,7 @@ def test_no_field_of_an_item_is_dropped(path, life):
     whole |= {"swept": False, "before": {name: whole["before"][name] for name in KEPT_OF_A_RUN.split()}}
     whole["landing"]["step"] = "refused"
     del whole["gate"]["hinted"]  # A hint is no longer given only once.
+    del whole["shown"], whole["judging"]["stat"]  # A request goes by people's answers, and counts for itself.
     old = {name: value for name, value in whole.items() if name not in LIVES[life]}
     new = msgspec.to_builtins(msgspec.json.decode(upgraded(json.dumps(old).encode()), type=Item))
     assert new["life"]["type"] == life

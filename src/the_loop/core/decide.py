@@ -24,7 +24,7 @@ from the_loop.core.rules.lifecycle import (
     stopwatch,
 )
 from the_loop.core.rules.merge import delegates, holds, merging, pull_updates, pulls, queue
-from the_loop.core.rules.review import claims, critics
+from the_loop.core.rules.review import claims, critics, proof
 from the_loop.core.rules.workspace import checkouts, fleet, remotes, teardown
 
 Rule = Callable[[DecisionBuilder, Any], None]
@@ -83,6 +83,8 @@ WHILE_OPEN: dict[type[e.Event], Rule] = {
     e.Claim: claims.on_claim,
     e.Inspected: claims.on_inspected,
     e.Published: claims.on_published,
+    e.ScopeRead: proof.on_scope_read,
+    e.TestsCompared: proof.on_compared,
     e.CriticReported: critics.on_reported,
     e.Posted: conversation.on_posted,
     e.Question: verbs.on_question,
@@ -125,7 +127,7 @@ AT_REST = (
     # Where its checkouts are: they are torn down after an ending, and then leave their worker.
     (ending.converge, teardown.converge, fleet.release_worker),
     # What the daemon does there. The merge goes first, since it may take down a request that is then made anew.
-    (backlog.converge, merging.converge, critics.converge, claims.converge),
+    (backlog.converge, merging.converge, critics.converge, claims.converge, proof.converge),
     # What the agent does, with all the messages that the stages above have queued.
     (sessions.converge,),
     # What is kept and shown of the result.

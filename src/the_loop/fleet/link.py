@@ -28,7 +28,7 @@ _CONNECT_SECONDS = 5
 # All that a worker may say. Any other event could speak for a person or for a service.
 _RESULTS = (
     *(events.Prepared, events.Inspected, events.Published, events.Pushed, events.CriticReported, events.Retired),
-    *(events.BaseRenamed, events.CheckoutsMoved),
+    *(events.BaseRenamed, events.CheckoutsMoved, events.ScopeRead, events.TestsCompared),
     *(events.AgentStarted, events.Delivered, events.AgentStopped, events.Probed, events.Shown),
     *(events.Checkpointed, events.Evicted, events.CeilingReached, events.HostsRefused),
 )

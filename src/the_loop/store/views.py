@@ -66,7 +66,7 @@ class Views:
         item = self.stored(ref)
         return wire.ItemDetail(
             card=self.card(item.ref),
-            gate=_gate(item.gate) if item.gate else None,
+            gate=_gate(item, item.gate) if item.gate else None,
             question=item.run.question,
             question_version=item.run.question_version,
             paused=item.paused,
@@ -195,9 +195,11 @@ _NEVER_SEEN = (
 )
 
 
-def _gate(gate: "Gate") -> wire.GateView:
+def _gate(item: "Item", gate: "Gate") -> wire.GateView:
     voters = [vote.by for vote in gate.votes]
-    return wire.GateView(gate.node, gate.version, gate.text, gate.commits, gate.documents, voters, gate.verdict)
+    answers = [answer for answer in item.review.answers if answer.node == gate.node]
+    asked = (gate.node, gate.version, gate.text, gate.commits, gate.documents)
+    return wire.GateView(*asked, voters, gate.verdict, gate.facts, gate.proofs, answers)
 
 
 def _in_words(reason: str) -> str:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from the_loop.core.model import refs
 from the_loop.core.model.events import CommentReceived, CreatePull, PushPull
+from the_loop.core.model.proof import Scope, ScopeQuery
 from the_loop.core.model.services import SERVICES
 from the_loop.core.model.values import (
     Actor,
@@ -24,7 +25,7 @@ from the_loop.core.model.values import (
 )
 from the_loop.process.selection import Row
 
-Lane = Literal["agent", "workspace", "queue", "tracker", "status", "reactions", "chat"]
+Lane = Literal["agent", "workspace", "queue", "proof", "tracker", "status", "reactions", "chat"]
 Mark = Literal["seen", "done", "refused"]
 MERGE_SLOT = "merge"
 
@@ -74,6 +75,24 @@ class Inspect(HostEffect, frozen=True):
     settled: tuple[str, ...] = ()
     tested: tuple[str, ...] = ()  # Commits that need no run in a copy.
     passed: tuple[CommandRun, ...] = ()  # A test that has passed on a tree is reported again, and not run again.
+    scopes: tuple[ScopeQuery, ...] = ()
+
+
+class ReadScope(HostEffect, frozen=True):
+    """Fetch a pull request that is not the agent's, and read what it changes. Yields `ScopeRead`."""
+
+    query: ScopeQuery
+    change: Change
+
+
+class CompareTests(HostEffect, frozen=True):
+    """Run the command on the change's base with only its test files. Nothing waits for it. Yields `TestsCompared`."""
+
+    lane: ClassVar[Lane] = "proof"
+    scope: Scope
+    command: Command
+    test_files: tuple[str, ...] = ()
+    setups: dict[str, str] = {}  # By repository.
 
 
 class Export(HostEffect, frozen=True):
@@ -92,6 +111,7 @@ class Publish(HostEffect, frozen=True):
     round: int
     branches: tuple[Branch, ...]
     exports: dict[str, str] = {}
+    scopes: tuple[ScopeQuery, ...] = ()
 
 
 class Push(HostEffect, frozen=True):

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from the_loop.core.model.proof import Comparison, Scope
 from the_loop.core.model.values import (
     Actor,
     Branch,
@@ -335,6 +336,17 @@ class Inspected(Event, frozen=True):
     files: dict[str, str]  # The Markdown files of the spec folder at HEAD, by path inside it.
     runs: tuple[CommandRun, ...] = ()
     problems: tuple[str, ...] = ()  # What kept a file from being read or a result from counting.
+    scopes: tuple[Scope, ...] = ()
+
+
+class ScopeRead(Event, frozen=True):
+    pull: str
+    scope: Scope
+
+
+class TestsCompared(Event, frozen=True):
+    key: str  # The scope's.
+    comparison: Comparison
 
 
 class Published(Event, frozen=True):
@@ -343,6 +355,7 @@ class Published(Event, frozen=True):
     round: int
     branches: tuple[Branch, ...] = ()
     moved: bool = False
+    scopes: tuple[Scope, ...] = ()  # Of the commits that are not the ones that were judged.
 
 
 class Pushed(Event, frozen=True):

@@ -6,6 +6,7 @@ from msgspec import Struct, field
 
 from the_loop.core.model.events import Claim, Closed, CommentReceived
 from the_loop.core.model.merge import Approved, Conflict, Hold, MergeWork
+from the_loop.core.model.proof import Fact, LastAnswer, Proof
 from the_loop.core.model.values import (
     Branch,
     Checkout,
@@ -134,7 +135,6 @@ class PendingCheck(Part):
     documents: dict[str, str] = {}
     digests: dict[str, str] = {}
     branches: list[Branch] = []
-    stat: str = ""
     states: tuple[CheckoutState, ...] = ()
 
 
@@ -162,6 +162,10 @@ class Gate(Part):
     waived: list[str] = []
     approved: Approved | None = None
     verdict: str = ""  # As the request shows it.
+    proofs: dict[str, Proof] = {}  # By pull request.
+    facts: list[Fact] = []
+    prose: str = ""  # `text` without the facts. Empty in a request that was made before there were any.
+    outdated: bool = False  # The facts have changed since the request was last posted.
 
     @property
     def tag(self) -> str:
@@ -170,6 +174,14 @@ class Gate(Part):
     @property
     def shown_text(self) -> str:
         return f"{self.text}\n\n{self.verdict}".strip()
+
+
+class Proving(Part):
+    """What the daemon has seen of the work that last passed."""
+
+    proofs: list[Proof] = []
+    running: list[str] = []  # The keys of the comparisons that are under way.
+    warned: list[str] = []  # The keys of those that the agent has heard of.
 
 
 class Critique(Part):
@@ -296,6 +308,7 @@ class Run(Part):
     approvals: list[Approval] = []
     approval_notes: list[str] = []  # For the agent, with its next assignment.
     test_runs: tuple[CommandRun, ...] = ()
+    proving: Proving = field(default_factory=Proving)
     summary: str = ""
     return_to: dict[str, str] = {}  # By gate: where the item was when that gate's approval became void.
     blocks: int = 0
@@ -375,7 +388,7 @@ class ReviewHistory(Part):
     """What earlier requests leave behind, so that a late answer to one is not taken for an answer to the next."""
 
     gates_opened: int = 0
-    shown: dict[str, str] = {}  # By gate: the commit that its latest request showed.
+    answers: list[LastAnswer] = []  # One for each person and gate, the latest last.
     gate_closed_at: float = 0
     dismissed: list[str] = []  # The latest dismissed reviews, by URL, since one's approval may still be on its way.
 

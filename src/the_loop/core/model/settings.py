@@ -22,6 +22,9 @@ class Repository(Section, frozen=True):
     tickets: Annotated[tuple[str, ...], Meta(description="Projects whose tickets are worked here: `jira:PROJ`.")] = ()
     setup_command: Annotated[str, Meta(description="Shell command that prepares a new checkout.")] = ""
     test_command: Annotated[str, Meta(description="Shell command that must pass before work is accepted.")] = ""
+    test_files: Annotated[
+        tuple[str, ...], Meta(description="Which files are tests, as in `.gitignore`; by convention if unset.")
+    ] = ()
     test_timeout_seconds: Annotated[float, Meta(gt=0, le=86_400, description="How long a test run may take.")] = 3600
     merge_method: Annotated[
         Literal["squash", "merge", "rebase"] | None, Meta(description="How to merge; the first one allowed if unset.")

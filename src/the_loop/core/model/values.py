@@ -219,6 +219,7 @@ class Command(Value, frozen=True):
     setup: str = ""
     test: bool = False  # It sees the commit's files and installed dependencies, and nothing else.
     timeout: float = 3600
+    kept_bytes: int = 8000  # Of the end of its output.
 
 
 class CommandRun(Value, frozen=True):
@@ -227,6 +228,7 @@ class CommandRun(Value, frozen=True):
     exit_code: int
     tail: str
     tree: str = ""
+    cut_short: Literal["", "setup", "time", "ceiling"] = ""  # Why it did not come to its own end.
 
 
 class CheckoutState(Value, frozen=True):

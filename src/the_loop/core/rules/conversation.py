@@ -112,6 +112,7 @@ def on_said(draft: DecisionBuilder, said: CommentReceived) -> None:
     else:
         draft.drop(origin, "nothing-visible")
     if speaker.role == "authorised":
+        gates.note_answer(draft, said, speaker.name, "words")
         _hint(draft, said, meaning)
     elif _is_for_us(meaning):
         draft.say(origin, for_people.COLLABORATOR_COMMAND)

@@ -234,22 +234,17 @@ def review_request(
     item: Item, node: Node, gate: Gate, check: PendingCheck, rule: GateRule, warnings: Sequence[str]
 ) -> str:
     web, commit = item.workspace.checkouts[0].repo.web, gate.branches[0].head if gate.branches else ""
-    earlier, ready = item.review.shown.get(node.id, ""), "This is ready for your review."
+    again = " again" * any(answer.node == node.id for answer in item.review.answers)
     kind = refs.kind_of(item.workspace.checkouts[0].repo.name)
-    if earlier and commit and earlier != commit:
-        compared = web and kind.compare_page.format(web=web, base=earlier, commit=commit)
-        since = _link(f"changed since `{earlier[:7]}`", compared)
-        ready = f"This has {since}, and is ready for your review again."
-    parts = [f"### {node.title or node.id}", ready]
+    parts = [f"### {node.title or node.id}", f"This is ready for your review{again}."]
     for path, digest in check.digests.items():
         file = f"{item.site.spec_dir}/{quote(path)}"
         url = web and commit and kind.file_page.format(web=web, commit=commit, path=file)
         parts.append(f"**{_link(path, url)}** at `{commit[:7]}`\n\n{digest}")
     if node.approves_commits:
         lines = [_pull_at_commit(linked.pull) for linked in item.open_pulls]
-        lines += [f"- {check.stat.strip()}"] * bool(check.stat and lines)
         verdicts = (f"- `{run.command.line}` {'failed' if run.exit_code else 'passed'}" for run in item.run.test_runs)
-        lines += dict.fromkeys(verdicts)
+        lines = lines or list(dict.fromkeys(verdicts))  # Those of a change are among the facts.
         parts += [printable(item.run.summary).strip(), "\n".join(lines), *warnings]
         if not item.pulls:
             parts.append("Nothing was changed. Approving this completes the ticket.")

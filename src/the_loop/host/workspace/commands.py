@@ -12,7 +12,6 @@ from the_loop.core.text.visible import without_colours
 from the_loop.host.leftovers import COMMAND_MARK
 from the_loop.host.workspace.clone import Changes, Clone
 
-_TAIL_BYTES = 8000
 _CLOCK_TICK = 0.01  # Files are stamped from a coarser clock.
 _PULSE_SECONDS = 1
 
@@ -44,7 +43,7 @@ async def run_line(clone: Clone, command: Command, commit: str, line: str) -> Co
         env=clone.sandbox.environment(clone.site) | {COMMAND_MARK: str(clone.item_dir)},
         cwd=clone.path,
         timeout=command.timeout,
-        limit=_TAIL_BYTES,
+        limit=command.kept_bytes,
         merge_stderr=True,
     )
     done, ceiling = await clone.sandbox.ceilings.run(clone.item_dir, start)
@@ -53,7 +52,8 @@ async def run_line(clone: Clone, command: Command, commit: str, line: str) -> Co
     if ceiling:
         ending = f"\n(Stopped at a ceiling: {ceiling}.)"
     code = done.code if done.code >= 0 else 128 - done.code
-    return CommandRun(command, commit, code, without_colours(done.out) + ending)
+    tail = without_colours(done.out) + ending
+    return CommandRun(command, commit, code, tail, cut_short="ceiling" if ceiling else "time" if done.timed_out else "")
 
 
 def note_leftovers(clone: Clone, after: Changes) -> None:

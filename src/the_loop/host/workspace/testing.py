@@ -47,7 +47,7 @@ async def run_tests(
                 run = await run_line(clone_in(folder, subject.clone, site), command, subjects[0].commit, subject.setup)
                 if run.exit_code:
                     note = f"(That is from `{subject.setup}`, which sets a fresh copy up for the tests.)"
-                    return replace(run, tail=f"{run.tail}\n{note}")
+                    return replace(run, tail=f"{run.tail}\n{note}", cut_short="setup")
             for subject in subjects:
                 if subject.donor:
                     copy = clone_in(folder, subject.clone, site)

@@ -9,11 +9,12 @@ from weakref import WeakValueDictionary
 from msgspec.structs import replace
 
 from the_loop.core.model import effects
-from the_loop.core.model.events import Checkpointed, Combined, Event, GraphsRead, Prepared, Shown
+from the_loop.core.model.events import Checkpointed, Combined, Event, GraphsRead, Prepared, Shown, TestsCompared
 from the_loop.core.model.ports import Attempt, Keys, Refused
 from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Checkout, Saved, Site
 from the_loop.host.layout import Layout
+from the_loop.host.proof import comparison, scope
 from the_loop.host.sandbox.confinement import Sandbox
 from the_loop.host.workspace import (
     bundles,
@@ -71,6 +72,8 @@ class Workspaces:
         self.follow_move(effect.site)
         if isinstance(effect, effects.View):  # A viewer never waits for a test run.
             return [Shown(await viewing.view(clones, effect))]
+        if isinstance(effect, effects.CompareTests):  # It only reads the checkouts, so no claim waits for it.
+            return [TestsCompared(effect.scope.key, await comparison.compare(clones, effect, self._templates))]
         async with self._lock(effect.site):
             event = await self._perform(clones, effect, attempt.key)
         return [event] if event else []
@@ -82,11 +85,15 @@ class Workspaces:
             case effects.Prepare():
                 return await self._prepare(clones, effect, key)
             case effects.Inspect():
-                return await inspecting.inspect(clones, effect, self._templates, key)
+                seen = await inspecting.inspect(clones, effect, self._templates, key)
+                return await scope.of_inspected(clones, effect, seen)
+            case effects.ReadScope():
+                return await scope.of_pull(clone_of(clones, effect.query.repo), effect)
             case effects.Push():
                 return await pushing.push(clone_of(clones, effect.verb.repo), effect)
             case effects.Publish():
-                return await pushing.publish([clone_of(clones, branch.repo) for branch in effect.branches], effect)
+                published = await pushing.publish([clone_of(clones, one.repo) for one in effect.branches], effect)
+                return await scope.of_published(clones, effect, published)
             case effects.UpdateBranch():
                 return await pushing.update_branch(clone_of(clones, effect.branch.repo), effect)
             case effects.Retire():

@@ -29,7 +29,7 @@ _PARTS = {
     "workspace": {"state": "workspace", "assignment": "stay"}
     | _same("checkouts paths starts_afresh pushes worker teardown tearing saved unsaved swept"),
     "agent": _same("epoch prompts granted"),
-    "review": _same("gates_opened shown gate_closed_at dismissed"),
+    "review": _same("gates_opened gate_closed_at dismissed"),
     "conversation": _same("commands_run threads room in_chat roster"),
     "ticket_state": _same("is_closed closed_at reopened_at"),
 }

@@ -8,7 +8,7 @@ from the_loop.core.model.item import Status
 from the_loop.core.rules.agent import sessions, verbs
 from the_loop.core.rules.lifecycle import backlog, start, states, transitions
 from the_loop.core.rules.merge import holds, merging, queue
-from the_loop.core.rules.review import claims, critics
+from the_loop.core.rules.review import claims, critics, proof
 from the_loop.core.rules.workspace import checkouts, fleet, teardown
 from the_loop.core.text import about_merging, for_people
 from the_loop.process.clause import items_read
@@ -85,6 +85,8 @@ def _while_open(draft: DecisionBuilder, effect: f.Effect, reason: str) -> None:
                 _cannot_judge(draft, reason)
         case f.OpenPull() if item.run.pending_check:
             _cannot_judge(draft, reason)
+        case f.CompareTests():
+            proof.on_failed(draft, effect, reason)
         case f.RunCritic():
             critics.on_failed(draft, reason)
         case f.UpdateBranch():

@@ -24,7 +24,7 @@ def converge(draft: DecisionBuilder) -> None:
     item = draft.item
     _take_stock(draft)
     outdated = for_people.status_key(item) != item.status_shown or (
-        item.gate and item.gate.verdict != showing.for_request(draft)
+        item.gate and (item.gate.outdated or item.gate.verdict != showing.for_request(draft))
     )
     if "status" not in item.deadlines and item.run.graph and outdated:
         draft.set_deadline("status", SETTLING_SECONDS if item.status_shown else 0)

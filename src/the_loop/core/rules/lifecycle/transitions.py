@@ -9,7 +9,7 @@ from the_loop.core.model import record, refs
 from the_loop.core.model.effects import Button, CloseTicket, Export, SetGateStatus
 from the_loop.core.model.item import Escalation, Gate, Item, ResumePrompt, Selecting
 from the_loop.core.rules.lifecycle import states
-from the_loop.core.text import for_agents, for_people
+from the_loop.core.text import about_proof, for_agents, for_people
 from the_loop.process import assignment, export, selection
 from the_loop.process.graph import COMPLETE, ESCALATED, Node
 from the_loop.process.state import How, Transition
@@ -76,9 +76,11 @@ def close_gate(draft: DecisionBuilder, outcome: str) -> None:
     if gate.approved and item.open_pulls:
         item.run.approvals = [approval for approval in item.run.approvals if approval.node != gate.node]
         mark_commits(draft, gate.commits, passed=False)
+    if any(proof.pending for proof in gate.proofs.values()):
+        gate.text, gate.outdated = about_proof.cut_short(item, gate), True
     if not gate.approved:
         draft.chat(f"{gate.text}\n\n{outcome}", gate.tag)
-    if gate.verdict:
+    if gate.verdict or gate.outdated:
         draft.post(gate.text, gate.tag)
     for said in gate.early:
         draft.refuse(said.origin, "stale-approval", for_people.STALE_APPROVAL)

@@ -35,8 +35,8 @@ def for_request(draft: DecisionBuilder) -> str:
 
 
 def update_request(draft: DecisionBuilder, gate: Gate) -> None:
-    if (text := for_request(draft)) != gate.verdict:
-        gate.verdict = text
+    if (text := for_request(draft)) != gate.verdict or gate.outdated:
+        gate.verdict, gate.outdated = text, False
         draft.post(for_people.request_on_ticket(gate), gate.tag)
         if not gate.approved:  # Chat shows an approved one's verdict in its status message.
             draft.chat(gate.shown_text, gate.tag, transitions.gate_buttons(gate))

@@ -7,7 +7,7 @@ from the_loop.core.model.item import PendingCheck
 from the_loop.core.rules.agent import sessions, verbs
 from the_loop.core.rules.lifecycle import transitions
 from the_loop.core.rules.merge import heads
-from the_loop.core.rules.review import critics, gates, requirements
+from the_loop.core.rules.review import critics, gates, proof, requirements
 from the_loop.core.rules.workspace import checkouts
 from the_loop.core.text import for_agents, for_people
 from the_loop.core.text.quoting import as_code, one_line
@@ -75,6 +75,7 @@ def _inspect(draft: DecisionBuilder, claims: list[Claim], began: float) -> None:
             settled=tuple(branch.head for branch in item.gate.branches) if item.gate else (),
             tested=tuple(run.commit for run in item.run.test_runs if not run.exit_code),
             passed=tuple(run for run in item.run.test_runs if run.tree and not run.exit_code),
+            scopes=proof.queries(draft),
         )
     )
 
@@ -90,6 +91,7 @@ def on_inspected(draft: DecisionBuilder, seen: Inspected) -> None:
     unmet = requirements.unmet(draft, seen, check.summary or (item.run.summary if node.kind != "work" else ""))
     if unmet:
         return _block(draft, unmet, seen)
+    proof.on_judged(draft, seen)
     if voided := gates.first_voided(draft, seen.files):
         destination = voided
         gates.void(draft, voided)
@@ -98,7 +100,6 @@ def on_inspected(draft: DecisionBuilder, seen: Inspected) -> None:
     check.destination = destination.id
     check.branches = heads.to_publish(draft, seen.checkouts, for_documents=bool(destination.approves))
     check.states = seen.checkouts
-    check.stat = "; ".join(state.stat for state in seen.checkouts if state.stat)
     if destination.kind == "gate":
         check.documents = artifacts.fingerprints(draft.graph, destination, seen.files, item.run.selections)
         check.digests = {path: artifacts.digest(seen.files[path]) for path in check.documents}
@@ -144,7 +145,7 @@ def _publish(draft: DecisionBuilder, check: PendingCheck, destination: Node) -> 
     transitions.close_gate(draft, for_people.GATE_REPLACED)
     exports = transitions.exports_at(draft, destination) if destination.kind == "gate" and check.branches else {}
     if exports or heads.unpushed(draft, check.branches):
-        draft.do(Publish(item.site, check.round, tuple(check.branches), exports))
+        draft.do(Publish(item.site, check.round, tuple(check.branches), exports, proof.queries(draft)))
     else:
         _open_missing_pull(draft, check)
 
@@ -158,6 +159,7 @@ def on_published(draft: DecisionBuilder, published: Published) -> None:
     if published.moved:
         return transitions.verdict(draft, False, for_agents.MOVED, wake=draft.kind == "work")
     check.branches = list(published.branches)
+    proof.on_published(draft, published.scopes)
     _open_missing_pull(draft, check)
 
 
@@ -192,4 +194,5 @@ def arrive(draft: DecisionBuilder) -> None:
         gates.ask(draft, check)
     if not transitions.has_work(destination):
         sessions.at_rest(draft)
-    transitions.verdict(draft, True, transitions.brief(draft), wake=transitions.has_work(destination))
+    brief = proof.with_warning(draft, transitions.brief(draft))
+    transitions.verdict(draft, True, brief, wake=transitions.has_work(destination))

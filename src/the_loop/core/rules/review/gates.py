@@ -11,10 +11,11 @@ from the_loop.core.model import record, refs
 from the_loop.core.model.effects import OfferPull, ReadPull
 from the_loop.core.model.events import CommentReceived, Posted
 from the_loop.core.model.item import Gate, PendingCheck
+from the_loop.core.model.proof import AnswerKind
 from the_loop.core.model.settings import GateRule
 from the_loop.core.rules.lifecycle import steering, transitions
 from the_loop.core.rules.merge import approval, heads, holds, showing
-from the_loop.core.rules.review import critics, requirements
+from the_loop.core.rules.review import answers, critics, proof, requirements
 from the_loop.core.rules.user_command import UserCommand
 from the_loop.core.text import about_merging, for_agents, for_people
 from the_loop.process import artifacts
@@ -33,9 +34,8 @@ def ask(draft: DecisionBuilder, check: PendingCheck) -> None:
     _note_bases(draft, gate, check)
     _offer_pulls(draft, gate)
     item.gate = gate
+    proof.open_with_facts(draft, gate)
     gate.verdict = showing.for_request(draft)
-    if gate.branches:
-        item.review.shown[node.id] = gate.branches[0].head
     on_pull = item.run.selections.surface == "pr" and item.open_pulls and not node.approves_commits
     draft.log("gate.opened", node=node.id, version=gate.version, commits=commits, documents=gate.documents)
     draft.log("comment.posted", by="the-loop", text=gate.text)
@@ -125,6 +125,7 @@ def approve(draft: DecisionBuilder, order: UserCommand) -> None:
         return draft.because("approval-held")
     if refusal := _refusal(draft, gate, order):
         return draft.refuse(origin, *refusal)
+    answers.note(draft, gate, order.said, order.by, "approved")
     if order.argument.strip():
         item.run.approval_notes.append(for_agents.APPROVAL_NOTE.format(by=order.by, note=order.argument))
     commits = {ref: gate.commits[ref] for ref in holds.covered(gate, order.said)}
@@ -252,12 +253,20 @@ def changes(draft: DecisionBuilder, order: UserCommand) -> None:
     draft.log("gate.changes_requested", node=item.node, by=order.by, message=draft.session.queued)
     if item.run.escalation:
         return steering.resume(draft, UserCommand(order.said, order.by, "resume", ""))
+    note_answer(draft, order.said, order.by, "changes")
     draft.decided(origin, "changes-requested", order.by, for_people.changes_requested(note))
     if draft.kind == "gate":
         if item.merge.request and item.merge.request.kind != "update":
             draft.say(origin, for_people.MERGE_UNDER_WAY)
         transitions.close_gate(draft, for_people.CHANGES_BY.format(name=order.by))
         transitions.send_to(draft, author_of(draft, draft.node), "changes", order.by, note)
+
+
+def note_answer(draft: DecisionBuilder, said: CommentReceived, by: str, kind: AnswerKind) -> None:
+    """Only if it answers the request that stands, and not one before it."""
+    gate = draft.item.gate
+    if gate and not said.editor and _is_current(gate, said, draft.item.review.gate_closed_at):
+        answers.note(draft, gate, said, by, kind)
 
 
 def take_back(draft: DecisionBuilder, url: str) -> None:

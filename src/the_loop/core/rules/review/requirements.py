@@ -36,8 +36,11 @@ def commands(draft: DecisionBuilder) -> tuple[Command, ...]:
     if item.workspace.checkouts[0].untrusted:
         return ()
     own = [Command(item.workspace.checkouts[0].repo.name, line) for line in draft.node.commands]
-    tested = draft.node.tests or destination(draft).approves_commits or (draft.kind == "wait" and draft.graph.pushes)
-    return (*(_tests(draft) if tested else ()), *own)
+    return (*(_tests(draft) if is_tested(draft) else ()), *own)
+
+
+def is_tested(draft: DecisionBuilder) -> bool:
+    return draft.node.tests or destination(draft).approves_commits or (draft.kind == "wait" and draft.graph.pushes)
 
 
 def test_runs(draft: DecisionBuilder, seen: Inspected) -> tuple[CommandRun, ...]:
