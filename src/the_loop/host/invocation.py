@@ -96,6 +96,7 @@ class Invoker(NamedTuple):
         guard = KeyGuard() if self.sandbox.has_proxy(site) and not wanted else None
         home, launch = layout.home(item), layout.launch(item)
         context = Context(self.environ, home, launch, checkouts, confined, untrusted, model, effort, guard)
+        context = replace(context, readable=(layout.files(item),))
         if critic or untrusted or not self.settings().agent.mcp_servers:
             return context
         servers = mcp_servers.chosen(harness, self.settings().agent, self.environ, self._secrets())

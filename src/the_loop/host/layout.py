@@ -84,6 +84,10 @@ class Layout:
         """Settings and prompts. The agent can only read it."""
         return self.item_dir(item) / "launch"
 
+    def files(self, item: str) -> Path:
+        """Attachments, and a long discussion. The agent can only read it."""
+        return self.item_dir(item) / "files"
+
     def transcript(self, item: str) -> Path:
         return self.item_dir(item) / "transcript.txt"
 

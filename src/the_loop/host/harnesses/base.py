@@ -50,6 +50,7 @@ class Context:
     guard: KeyGuard | None = None  # Where a proxy can hold its API keys.
     servers: dict[str, Json] = field(default_factory=dict)  # The MCP servers to start, in the harness's format.
     variables: tuple[str, ...] = ()  # The names of those that a program needs to work in the sandbox.
+    readable: tuple[Path, ...] = ()  # Folders beside the checkouts that its tools may open unasked.
 
     @property
     def hook(self) -> list[str]:

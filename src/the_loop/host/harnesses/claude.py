@@ -79,7 +79,7 @@ class Claude(Harness):
     def _shared_arguments(self, context: Context) -> list[str]:
         return [
             *(_NO_CHECKOUT_SETTINGS if context.untrusted else []),
-            *(f"--add-dir={path}" for path in context.checkouts[1:]),
+            *(f"--add-dir={path}" for path in (*context.checkouts[1:], *context.readable)),
             *base.option("--model", context.model),
             *base.option("--effort", context.effort),
         ]

@@ -94,7 +94,9 @@ class Gemini(Harness):
         cwd, note = context.standpoint()
         context.add_to(".gemini/GEMINI.md", note)
         arguments += base.option("--model", context.model)
-        arguments += [f"--include-directories={path}" for path in context.checkouts if path != cwd]
+        arguments += [
+            f"--include-directories={path}" for path in (*context.checkouts, *context.readable) if path != cwd
+        ]
         env = {"GEMINI_CLI_HOME": str(context.home), "GEMINI_CLI_NO_RELAUNCH": "true"}
         env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
         key = auth["selectedType"] == "gemini-api-key" and variables.get("GEMINI_API_KEY")

@@ -101,7 +101,7 @@ class OpenCode(Harness):
     def _plan(self, context: Context, arguments: list[str], own: Json, permission: Json) -> Plan:
         environ, config = context.environ, _user_config(context.environ)
         cwd, note = context.standpoint()  # OPENCODE_DISABLE_PROJECT_CONFIG alone still loads a checkout's plugins.
-        others = {f"{path}/*": "allow" for path in context.checkouts if path != cwd}
+        others = {f"{path}/*": "allow" for path in (*context.checkouts, *context.readable) if path != cwd}
         permission = permission | {"question": "deny"} | ({"external_directory": others} if others else {})
         own |= {"permission": permission, "share": "disabled", "autoupdate": False, "snapshot": False}
         relayed, hidden = _relayed(context.guard, config, environ) if context.guard else ({}, set())

@@ -123,7 +123,7 @@ class Sandbox:
             env |= self._home_of(site, critic).variables(env) | (network.VARIABLES if self.has_proxy(site) else {})
         env |= self._repositories_variables(site)
         env["PATH"] = f"{self._layout.bin}{os.pathsep}{self._environ.get('PATH', os.defpath)}"
-        return env | {"THE_LOOP_WORK_ITEM": site.item}
+        return env | {"THE_LOOP_WORK_ITEM": site.item, "THE_LOOP_FILES": str(self._layout.files(site.item))}
 
     def _repositories_variables(self, site: Site) -> dict[str, str]:
         """A fork's code gets none of the config's, which may be secret."""
@@ -160,7 +160,7 @@ class Sandbox:
         home.link(self._home, [*files.expand(self._home, toolchains.MANAGED), *opened])
         shown = (survey.files_for_git if offline else survey.files).copy()
         shown.set([layout.root, layout.tmux_socket.parent], "hidden")
-        shown.set([layout.bin, layout.launch(item), layout.checkouts(item), *readable], "read")
+        shown.set([layout.bin, layout.launch(item), layout.files(item), layout.checkouts(item), *readable], "read")
         shown.set([layout.home(item, critic=critic), layout.scratch(item), layout.signals(item), *writable], "write")
         for checkout in site.checkouts:
             shown.set([layout.borrowed(item, checkout.repo.name)], "read")
@@ -199,7 +199,7 @@ class Sandbox:
 
     def _make_folders(self, site: Site) -> None:
         layout = self._layout
-        for folder in (layout.home, layout.scratch, layout.tmp, layout.signals, layout.launch):
+        for folder in (layout.home, layout.scratch, layout.tmp, layout.signals, layout.launch, layout.files):
             folder(site.item).mkdir(parents=True, exist_ok=True, mode=0o700)
         link = layout.bin / "the-loop"
         if not link.is_symlink() or link.readlink() != toolchains.THE_LOOP:
