@@ -20,6 +20,7 @@ Ticked TicketEdited TicketGone TicketOpened TicketRanked TicketRead Unmarked Ver
 ScopeRead TestsCompared
 Discarded
 TicketWanted
+FilesFetched OtherTicketRead
 """
 EFFECTS = """
 AgentEffect ChatAdopt ChatEffect ChatPost ChatReact ChatReply ChatStatus Checkpoint CloseTicket CombineChanges
@@ -28,6 +29,7 @@ OfferPull OpenPull OpenTicket PostComment Prepare Probe Publish Push QueueEffect
 ReadChecklist ReadGraphs ReadPull ReadRepos ReadReview ReadTicket Retire RunCritic SetClosing SetGateStatus ShowStatus
 StartAgent StopAgent Sweep TestCombined TrackerEffect UpdateBranch View
 CompareTests ReadScope
+DropFiles FetchFiles ReadOtherTicket
 """
 
 

@@ -271,6 +271,9 @@ async def signal(call: Call) -> None:
 async def verb(call: Call) -> Answer | None:
     """An agent's verb, for its own item. The operator can send `Remark` and `ShowTicket`, with `ref`."""
     _key(call.body.request, "`request`")
+    if call.agent and isinstance(call.body, ShowTicket):  # The rules judge whether it may read that one.
+        asked = msgspec.structs.replace(call.body, ref=call.body.ref or call.query.ref)
+        return await commands.verb(call.backend.engine, "agent", call.agent, asked, call.query.wait)
     if call.agent:
         caller, ref = "agent", call.permitted(call.query.ref)
     elif isinstance(call.body, Remark | ShowTicket):

@@ -5,6 +5,7 @@ import copy
 import dataclasses
 from collections.abc import Awaitable, Callable
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -12,7 +13,7 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 
 from the_loop import wire
@@ -65,6 +66,8 @@ class Workers:
             self._route("GET", "/agent-token", self._agent_token),
             self._route("PUT", "/work", self._receive_work),
             self._route("GET", "/work", self._send_work),
+            self._route("GET", "/files", self._list_files),
+            self._route("GET", "/file", self._send_file),
             self._route("GET", f"{git}/info/refs", self._discover),
             self._route("POST", f"{git}/git-upload-pack", self._fetch),
             self._route("POST", f"{git}/git-receive-pack", self._push),
@@ -119,6 +122,18 @@ class Workers:
         if saved not in item.workspace.saved:
             raise Refused(f"{saved.commit[:12]} is not saved work of {refs.short(item.ref)}.")
         return Response(await self._coordinator.local.bundle(item.site, saved), media_type="application/octet-stream")
+
+    async def _list_files(self, request: Request, member: Member) -> list[str]:
+        return list(self._files(request, member))
+
+    async def _send_file(self, request: Request, member: Member) -> Response:
+        if path := self._files(request, member).get(query_of(request, About).key):
+            return FileResponse(path)
+        raise Refused("The item has no such file.")
+
+    def _files(self, request: Request, member: Member) -> dict[str, Path]:
+        item = self._coordinator.held(member, query_of(request, About).item)
+        return {path.name: path for path in self._coordinator.local.layout.files(item.ref).glob("[!.]*")}
 
     async def _discover(self, request: Request, member: Member) -> Response:
         return await self.relay.discover(request, self._checkout(request, member)[1].repo)

@@ -12,6 +12,7 @@ from the_loop.core.model import events as e
 from the_loop.core.model.item import Item
 from the_loop.core.rules import conversation, rooms
 from the_loop.core.rules.agent import budgets, limits, network, permissions, sessions, supervision, verbs
+from the_loop.core.rules.background import files, other_tickets
 from the_loop.core.rules.lifecycle import (
     backlog,
     closing,
@@ -53,7 +54,9 @@ ALWAYS: dict[type[e.Event], Rule] = {
     e.BranchUpdated: merging.on_branch_updated,
     e.CombinedTested: queue.on_tested,
     e.Remark: verbs.on_remark,
-    e.ShowTicket: verbs.on_show_ticket,
+    e.ShowTicket: other_tickets.on_show_ticket,
+    e.OtherTicketRead: other_tickets.on_read,
+    e.FilesFetched: files.on_fetched,
     e.CloseOwnTicket: verbs.on_close_ticket,
 }
 WHILE_OPEN: dict[type[e.Event], Rule] = {
@@ -118,6 +121,7 @@ DEADLINES: dict[str, Callable[[DecisionBuilder], None]] = {
     "confirm": closing.on_confirmation_overdue,
     "finish": closing.on_grace_over,
     "status": status.show,
+    files.WAITING: files.on_overdue,
 }
 # Each looks at the item as it now is and starts what is missing, so no rule above has to remember to.
 # They run in stages, and each stage reads only what those before it have settled.
@@ -125,7 +129,7 @@ AT_REST = (
     # Where the item is: the last merge moves it on, a close ends it, and a ceiling pauses it.
     (merging.settle, closing.converge, steering.follow_pause_of_all, budgets.converge, limits.converge),
     # Where its checkouts are: they are torn down after an ending, and then leave their worker.
-    (ending.converge, teardown.converge, fleet.release_worker),
+    (ending.converge, teardown.converge, files.converge, fleet.release_worker),
     # What the daemon does there. The merge goes first, since it may take down a request that is then made anew.
     (backlog.converge, merging.converge, critics.converge, claims.converge, proof.converge),
     # What the agent does, with all the messages that the stages above have queued.

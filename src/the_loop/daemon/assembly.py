@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from the_loop.api.backend import Backend
 from the_loop.api.tokens import Tokens
-from the_loop.core.model.effects import ChatEffect, Effect, HostEffect, Merge, TrackerEffect
+from the_loop.core.model.effects import ChatEffect, DropFiles, Effect, FetchFiles, HostEffect, Merge, TrackerEffect
 from the_loop.core.model.ports import Performer, Refused
 from the_loop.core.model.services import HOSTED
 from the_loop.daemon import foreground, servers
@@ -138,6 +138,11 @@ class Daemon:
             chat = {"slack": self.slack.catch_up} if self.slack else {}
             readers = self.trackers.readers([effect.ticket, *effect.along_with])
             return PreMergeSync(self.engine, self.trackers, {**readers, **chat})
+        if isinstance(effect, FetchFiles | DropFiles):
+            from the_loop.daemon.attachments import Attachments
+
+            from_chat = self.slack.sources if self.slack else None
+            return Attachments(self.host.layout, self.trackers, from_chat, self._environ)
         if isinstance(effect, TrackerEffect):
             return self.trackers
         if isinstance(effect, ChatEffect) and self.slack:

@@ -71,6 +71,12 @@ class Uplink:
     async def fetch_work(self, item: str, saved: Saved) -> bytes:
         return await self._call("GET", "/work", None, _TIMEOUT, item=item, **msgspec.structs.asdict(saved))
 
+    async def files(self, item: str) -> list[str]:
+        return await self._get(list[str], "GET", "/files", item=item)
+
+    async def fetch_file(self, item: str, name: str) -> bytes:
+        return await self._call("GET", "/file", None, _TIMEOUT, item=item, key=name)
+
     def relayed(self, item: str, repo: Repo) -> Repo:
         """The repository as the coordinator passes it on, which spares the worker any forge's token."""
         if not repo.url.startswith(("http://", "https://")):

@@ -28,7 +28,7 @@ from the_loop.engine.lanes import SURPRISES
 from the_loop.engine.redaction import Redactor
 from the_loop.fleet.protocol import BUNDLE_BYTES, Job, Outcome, Report, Round
 from the_loop.fleet.uplink import Uplink
-from the_loop.host import safe_fs
+from the_loop.host import item_files, leftovers, safe_fs
 from the_loop.host.local import LocalHost
 
 log = logging.getLogger("the_loop")
@@ -108,6 +108,10 @@ class WorkerEffects:
                     await host.adopt(site, saved, await self._uplink.fetch_work(site.item, saved))
         elif isinstance(effect, Retire) and effect.remove:  # The coordinator has the work before the checkout goes.
             await self._perform(replace(effect, remove=False), attempt)
+        elif isinstance(effect, Sweep):
+            leftovers.discard(host.layout, host.layout.files(site.item))
+        elif item_files.naming_files(effect):
+            await self._bring_files(site.item)
         events = await host.perform(effect, attempt)
         for event in events:
             if isinstance(event, Checkpointed | Retired):
@@ -115,6 +119,14 @@ class WorkerEffects:
         if isinstance(effect, Retire) and effect.remove:
             self._sent.pop(site.item, None)
         return events
+
+    async def _bring_files(self, item: str) -> None:
+        """A name is never used for two files, so one that is here is right."""
+        folder = self._host.layout.files(item)
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        for name in await self._uplink.files(item):
+            if not (folder / name).exists():
+                await asyncio.to_thread(safe_fs.write, folder, name, await self._uplink.fetch_file(item, name))
 
     async def _send(self, site: Site, work: tuple[Saved, ...]) -> None:
         for saved in work:
@@ -140,7 +152,7 @@ class WorkerEffects:
             (retired,) = await self._perform(Retire(site, effect.spec_dir, remove=True), attempt)
         assert isinstance(retired, Retired)
         if effect.launch:
-            await host.perform(Sweep(site, effect.launch), attempt)
+            await self._perform(Sweep(site, effect.launch), attempt)
         # Its usage was counted, and would be again if the item came back to these transcripts.
         if host.layout.home(site.item).exists():
             await asyncio.to_thread(safe_fs.remove_tree, host.layout.home(site.item))

@@ -18,7 +18,7 @@ from the_loop.core.model.events import CeilingReached, CheckoutsMoved, Event, Ho
 from the_loop.core.model.ports import Attempt, Keys
 from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Saved, Site
-from the_loop.host import critic, leftovers
+from the_loop.host import critic, item_files, leftovers
 from the_loop.host.agents import Agents
 from the_loop.host.invocation import Invoker
 from the_loop.host.layout import Layout
@@ -39,7 +39,7 @@ class LocalHost:
         leftovers.clear_after_crash(self.layout)
 
     async def perform(self, effect: HostEffect, attempt: Attempt) -> Sequence[Event]:
-        results = await self._carry_out(effect, attempt)
+        results = await self._carry_out(item_files.located(effect, self.layout), attempt)
         # What a running agent is refused comes with the survey.
         refused = () if isinstance(effect, View | Retire) else self.sandbox.network.take_refusals(effect.site.item)
         return [*results, HostsRefused(refused)] if refused else results

@@ -1,11 +1,15 @@
 """What an agent can do, for its own item."""
 
+import os
+
 import click
+from msgspec.structs import replace
 
 from the_loop.cli.context import Context, TakesText, format_option, pass_context, text_of
 from the_loop.cli.terminal.output import conclude, emit
 from the_loop.client import Unanswered, new_key
 from the_loop.core.model import events
+from the_loop.core.model.background import FILES
 from the_loop.errors import UsageError
 
 LATE_VERDICT = (
@@ -27,6 +31,11 @@ def claim(context: Context, item: str, node: str, summary: str) -> events.Answer
         return send(context, events.Claim(new_key(), node.strip().lower(), summary), item)
     except Unanswered:
         return events.Answer(False, LATE_VERDICT)
+
+
+def shown(context: Context, ref: str) -> events.Answer:
+    answer = send(context, events.ShowTicket(new_key()), ref)
+    return replace(answer, text=answer.text.replace(FILES, os.environ.get(FILES[1:], FILES)))
 
 
 def required(text: str) -> str:
@@ -104,8 +113,8 @@ def ticket() -> None:
 @format_option
 @pass_context
 def show(context: Context, ref: str, format: str) -> None:
-    """Print the ticket as the agent was given it."""
-    answer = send(context, events.ShowTicket(new_key()), ref)
+    """Print the ticket as the agent was given it. An agent can name any ticket or pull request of its repositories."""
+    answer = shown(context, ref)
     if format == "json" and answer.ok:
         emit(answer)
     else:

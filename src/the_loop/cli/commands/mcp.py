@@ -13,7 +13,7 @@ from the_loop.cli.commands import agent
 from the_loop.cli.context import Context, pass_context
 from the_loop.cli.terminal import reports
 from the_loop.client import new_key
-from the_loop.core.model.events import Answer, Brief, CloseOwnTicket, CreatePull, PushPull, Question, Remark, ShowTicket
+from the_loop.core.model.events import Answer, Brief, CloseOwnTicket, CreatePull, PushPull, Question, Remark
 from the_loop.errors import LoopError
 
 if TYPE_CHECKING:
@@ -68,9 +68,9 @@ class Tools:
             return _json(context.source.events(ref, type, max(1, min(limit, wire.MAX_PAGE))))
 
     def ticket_show(self, ref: str = "") -> str:
-        """The ticket's title and text."""
+        """The ticket, with its discussion. An agent can name any ticket or pull request of its repositories."""
         with self._call() as context:
-            return _text(agent.send(context, ShowTicket(new_key()), ref))
+            return _text(agent.shown(context, ref))
 
     def comment(self, text: str, ref: str = "", reply_to: str = "", pr: str = "") -> str:
         """Post Markdown on the ticket; or on the pull request `pr`; or in the inline thread `reply_to`."""

@@ -65,7 +65,7 @@ class Background(Struct, omit_defaults=True):
     pending: list[int] = []  # By each request's first number.
     numbered: int = 0  # Counts on through runs, so that no two files share a name.
     has_files: bool = False
-    handed_over: bool = False  # An agent has started with all of this, so more must come as messages.
+    awaits_agent: bool = False  # Once one has started with all of this, more must come as messages.
 
 
 def name_of(origin: Origin) -> str:

@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 from msgspec import Struct
 
 from the_loop.core.model import refs
+from the_loop.core.model.background import Attachment, Download
 from the_loop.core.model.events import CommentReceived, CreatePull, PushPull
 from the_loop.core.model.proof import Scope, ScopeQuery
 from the_loop.core.model.services import SERVICES
@@ -25,7 +26,7 @@ from the_loop.core.model.values import (
 )
 from the_loop.process.selection import Row
 
-Lane = Literal["agent", "workspace", "queue", "proof", "tracker", "status", "reactions", "chat"]
+Lane = Literal["agent", "workspace", "queue", "proof", "tracker", "status", "reactions", "reading", "files", "chat"]
 Mark = Literal["seen", "done", "refused"]
 MERGE_SLOT = "merge"
 
@@ -274,6 +275,14 @@ class ReadTicket(TrackerEffect, frozen=True):
 
     as_of: float
     repo: str = ""  # Where it is to be worked, if its ref does not say.
+    start: CommentReceived | None = None  # What was said before this is read too.
+
+
+class ReadOtherTicket(TrackerEffect, frozen=True):
+    """With its discussion, for an agent that asks. Yields `OtherTicketRead`."""
+
+    track: ClassVar[Lane] = "reading"
+    request: str
 
 
 class ReadBlocker(TrackerEffect, frozen=True):
@@ -432,6 +441,24 @@ class React(TrackerEffect, frozen=True):
     track: ClassVar[Lane] = "reactions"
     origin: Origin
     mark: Mark
+
+
+# An item's files, on the daemon's machine.
+
+
+class FetchFiles(Effect, frozen=True):
+    """Write the texts, by name, and download what is wanted, numbered from `first`. Yields `FilesFetched`."""
+
+    lane: ClassVar[Lane] = "files"
+    first: int
+    wanted: tuple[Attachment, ...]
+    beyond: tuple[Download, ...] = ()  # Past a limit, and reported with the rest.
+    origin: Origin | None = None
+    texts: dict[str, str] = {}
+
+
+class DropFiles(Effect, frozen=True):
+    lane: ClassVar[Lane] = "files"
 
 
 # Chat.

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from the_loop.core.model.background import Attachment, Discussion, Download
 from the_loop.core.model.proof import Comparison, Scope
 from the_loop.core.model.values import (
     Actor,
@@ -57,6 +58,7 @@ class CommentReceived(Event, frozen=True, tag="Said"):
     inline: Inline | None = None
     ticket: Ticket | None = None  # A new local ticket comes with its first command.
     inline_texts: tuple[str, ...] | None = None  # An approving review's inline comments, once they have been read.
+    files: tuple[Attachment, ...] = ()  # Those that come beside the text.
 
 
 class Ticked(Event, frozen=True):
@@ -189,7 +191,7 @@ class Brief(Verb, frozen=True):
 
 
 class ShowTicket(Verb, frozen=True):
-    pass
+    ref: str = ""  # As it was typed: any ticket or pull request of the item's repositories. The item's own if empty.
 
 
 class CloseOwnTicket(Verb, frozen=True):
@@ -218,6 +220,20 @@ class Signal(Event, frozen=True):
 
 class TicketRead(Event, frozen=True):
     ticket: Ticket
+    discussion: Discussion = Discussion()
+
+
+class OtherTicketRead(Event, frozen=True):
+    request: str
+    ref: str
+    ticket: Ticket
+    discussion: Discussion
+
+
+class FilesFetched(Event, frozen=True):
+    first: int
+    downloads: tuple[Download, ...]
+    origin: Origin | None = None
 
 
 class ReposRead(Event, frozen=True):

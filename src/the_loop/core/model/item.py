@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from the_loop.core.model.background import Background
 from the_loop.core.model.events import Claim, Closed, CommentReceived
 from the_loop.core.model.merge import Approved, Conflict, Hold, MergeWork
 from the_loop.core.model.proof import Fact, LastAnswer, Proof
@@ -424,6 +425,7 @@ class Item(Part):
     review: ReviewHistory = field(default_factory=ReviewHistory)
     merge: MergeWork = field(default_factory=MergeWork)
     conversation: Conversation = field(default_factory=Conversation)
+    background: Background = field(default_factory=Background)
     status: Status = field(default_factory=Status)
     status_shown: str = ""
     deadlines: dict[str, float] = {}

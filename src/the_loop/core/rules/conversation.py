@@ -26,11 +26,12 @@ from the_loop.core.model.events import (
 from the_loop.core.model.values import Origin
 from the_loop.core.rules import rooms
 from the_loop.core.rules.agent import permissions, supervision
+from the_loop.core.rules.background import discussion, files
 from the_loop.core.rules.lifecycle import backlog, ending, selection, start, status, steering
 from the_loop.core.rules.merge import holds, pulls
 from the_loop.core.rules.review import gates, withdrawals
 from the_loop.core.rules.user_command import UserCommand
-from the_loop.core.text import about_merging, for_agents, for_people
+from the_loop.core.text import about_background, about_merging, for_agents, for_people
 from the_loop.process.graph import ESCALATED
 
 MOST_UNREAD = 10_000
@@ -73,6 +74,8 @@ def on_said(draft: DecisionBuilder, said: CommentReceived) -> None:
         and item.run.started_by
     ):
         return draft.because("already-running")  # The ticket was labelled before, or during, a run.
+    if discussion.was_given(draft, said):
+        return draft.because("earlier-discussion")
     if said.literal and said.gate is not None and not (item.run.question and said.gate == item.run.question_version):
         return draft.refuse(origin, "stale-button", for_people.STALE_ANSWER)
     speaker = people.speaker_of(draft.settings, said, item.conversation.roster)
@@ -107,8 +110,8 @@ def on_said(draft: DecisionBuilder, said: CommentReceived) -> None:
         return draft.refuse(origin, "unknown-command", for_people.NOT_A_COMMAND.format(suggestion=meaning.suggestion))
     if item.ended:
         return _refuse_if(said.addressed or _is_for_us(meaning), draft, origin, "item-ended", for_people.ENDED)
-    if text:
-        _pass_on(draft, said, speaker, text)
+    if text or said.files:
+        _pass_on(draft, said, speaker, text or about_background.ONLY_FILES)
     else:
         draft.drop(origin, "nothing-visible")
     if speaker.role == "authorised":
@@ -195,6 +198,8 @@ def _obey(draft: DecisionBuilder, order: UserCommand, speaker: people.Speaker) -
     if (refused or (order.verb in ("status", "help") and _has_other_words(text))) and not item.ended:
         _pass_on(draft, said, speaker, text)  # The command had no use for these words, and they still count.
         draft.because(reason)
+    elif not item.ended and (reason == "starting" or draft.decision.messages):
+        files.fetch_for(draft, said, text)
 
 
 def _not_run(draft: DecisionBuilder, order: UserCommand, speaker: people.Speaker) -> None:
@@ -228,6 +233,7 @@ def _pass_on(draft: DecisionBuilder, said: CommentReceived, speaker: people.Spea
     draft.log("message.queued", message=number, by=speaker.name, channel=origin.surface, url=origin.url)
     if said.aside and item.run.question:
         draft.tell(for_agents.STILL_ASKED)
+    files.fetch_for(draft, said, text, is_bot=speaker.role == "bot")
     draft.because("for-the-agent")
     if origin.surface == "operator":
         draft.accept(origin, "for-the-agent", for_people.message_queued(number, item))
@@ -270,6 +276,7 @@ def on_ticket_edited(draft: DecisionBuilder, edit: TicketEdited) -> None:
     backlog.find_blockers(draft)
     if draft.session.launch:
         draft.tell(for_agents.TICKET_EDITED.format(ticket=for_agents.ticket(draft.item)), editor.name, ticket.url)
+    files.fetch(draft, files.of_text(draft.item.ref, edit.body))
 
 
 def on_posted(draft: DecisionBuilder, posted: Posted) -> None:

@@ -6,6 +6,7 @@ from the_loop.core.model import refs
 from the_loop.core.model.events import CommentReceived
 from the_loop.core.model.item import Item
 from the_loop.core.model.values import Branch, CommandRun, Finding, Pull
+from the_loop.core.text import about_background
 from the_loop.core.text.about_lines import on_lines
 from the_loop.core.text.quoting import fenced
 from the_loop.core.text.visible import printable
@@ -98,16 +99,20 @@ def ticket(item: Item) -> str:
     return f"# {item.title}\n\n{body}".strip()
 
 
+def ticket_with_background(item: Item) -> str:
+    return f"{ticket(item)}\n\n{about_background.for_agent(item.background)}".strip()
+
+
 def ticket_with_pulls(item: Item) -> str:
     """A pull request is named by its branch, since people who are not authorised may be able to edit its title."""
     pulls = [f"Pull request {refs.short(one.pull.ref)} ({one.pull.state}): {one.pull.branch}" for one in item.pulls]
     where = f"{item.ref} is at `{item.node}`: {item.status.reason}."
-    return "\n\n".join([ticket(item), where, *pulls])
+    return "\n\n".join([ticket_with_background(item), where, *pulls])
 
 
 def opening(preamble: str, item: Item, brief: str) -> str:
     """What a new conversation needs before its first messages."""
-    parts = [preamble, f"The ticket, {item.ref}:\n\n{ticket(item)}"]
+    parts = [preamble, f"The ticket, {item.ref}:\n\n{ticket_with_background(item)}"]
     if item.run.goal:
         parts.append(f"{item.run.started_by} started this with the words: {item.run.goal}")
     own = item.workspace.checkouts[0]
@@ -161,7 +166,7 @@ def findings(found: Sequence[Finding]) -> str:
 
 def for_critic(prompt: str, item: Item, earlier: Sequence[Finding]) -> str:
     again = f"\n\nThe last round found this. Repeat only what still stands:\n\n{findings(earlier)}" if earlier else ""
-    return f"{prompt}\n\nThe ticket:\n\n{ticket(item)}{again}"
+    return f"{prompt}\n\nThe ticket:\n\n{ticket_with_background(item)}{again}"
 
 
 def pushed(branch: Branch, pull: Pull | None) -> str:

@@ -3,6 +3,7 @@
 OUTCOMES = {
     "moving": "It sent the item to another worker.",
     "nothing-to-move": "It has nothing on a worker, so there is nothing to move.",
+    "earlier-discussion": "It was said before the run began, so it is earlier discussion, and runs nothing.",
     "for-the-agent": "It was queued for the agent.",
     "already-running": "The item was under way already.",
     "starting": "It started the item.",

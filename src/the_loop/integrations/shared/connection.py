@@ -1,12 +1,16 @@
 """One service's adapter, with what the shared machinery needs beside it."""
 
+from collections.abc import AsyncIterator
 from typing import cast
+from urllib.parse import urlsplit
 
 from the_loop.core.model import refs
+from the_loop.core.model.background import Attachment
 from the_loop.core.model.ports import Inbox, Refused
 from the_loop.core.model.values import Actor
 from the_loop.integrations.shared.closing import TicketLink
 from the_loop.integrations.shared.context import Context
+from the_loop.integrations.shared.downloads import Source
 from the_loop.integrations.shared.projects import Project
 from the_loop.integrations.shared.revisions import Revisions
 from the_loop.integrations.shared.service import Forge, Service, Tickets
@@ -54,6 +58,17 @@ class Connection:
         """They can, unless the service says that they cannot."""
         login = actor.id.partition(" ")[0]  # Without what `Context.actor` adds.
         return not (login and self.can.code) or await self.forge.can_write(self.projects.of(ref), login)
+
+    async def sources(self, attachment: Attachment) -> AsyncIterator[Source]:
+        """A picture on the service that is no upload is asked for as a stranger would, since it may be any page."""
+        is_upload, link, api = False, urlsplit(attachment.url.lower()), urlsplit(self.context.url.lower())
+        async for source in self.service.sources(attachment.page, attachment.url):
+            is_upload = True
+            yield source
+        is_here = link.scheme == api.scheme and link.netloc == api.netloc.removeprefix("api.")
+        if attachment.certain and is_here and not is_upload:
+            self.pace.check()
+            yield Source(attachment.url)
 
     def link(self, repo: Project, ticket: str) -> TicketLink:
         item = self.inbox.item(ticket)

@@ -88,6 +88,7 @@ def spoken(entry: Comment, editor: Actor | None, count: int = 0) -> Input:
         verdict=entry.verdict,
         commit=entry.commit,
         inline=entry.inline,
+        files=tuple(entry.files),
     )
     return Input(_by(editor, entry.ref, key(entry, count)), entry.ref, said)
 

@@ -11,7 +11,7 @@ from the_loop.core.model.ports import Attempt, Refused
 from the_loop.core.model.values import Repo, Ticket
 from the_loop.core.text.for_people import BODY_WITHHELD
 from the_loop.core.text.visible import plain, visible
-from the_loop.integrations.shared import backlog, inputs, markup
+from the_loop.integrations.shared import backlog, discussion, inputs, markup
 from the_loop.integrations.shared.closing import LONGEST_TITLE
 from the_loop.integrations.shared.connection import Connection
 from the_loop.integrations.shared.entries import Topic
@@ -28,7 +28,11 @@ async def read(to: Connection, effect: ReadTicket, describe: Describe) -> Sequen
     repo = await describe(effect.repo or refs.repo_of(effect.ref))
     ticket = Ticket(plain(title), visible(body), repo, found.url, found.author.id, found.open, pull)
     blockers = () if found.is_pull else tuple(await to.tickets.blockers(found))
-    return [TicketRead(replace(ticket, created=found.created, priority=backlog.priority(found), blockers=blockers))]
+    ticket = replace(ticket, created=found.created, priority=backlog.priority(found), blockers=blockers)
+    if not (effect.start and found.open):
+        return [TicketRead(ticket)]
+    vouched_for = replace(found, files=()) if body == BODY_WITHHELD else found
+    return [TicketRead(ticket, await discussion.read(to, vouched_for, effect.start))]
 
 
 async def _as_it_stood(to: Connection, found: Topic, as_of: float) -> tuple[str, str]:

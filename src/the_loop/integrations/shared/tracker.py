@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from the_loop.core.model import effects
 from the_loop.core.model.events import AccessRead, Event, TicketGone
 from the_loop.core.model.ports import Attempt
-from the_loop.integrations.shared import backlog, merging, pulls, tickets
+from the_loop.integrations.shared import backlog, discussion, merging, pulls, tickets
 from the_loop.integrations.shared.comments import Comments
 from the_loop.integrations.shared.connection import Connection
 from the_loop.integrations.shared.deliveries import Deliveries
@@ -43,6 +43,8 @@ class Tracker:
                 return await comments.read_checklist(effect)
             case effects.ReadTicket():
                 return await tickets.read(to, effect, self._describe)
+            case effects.ReadOtherTicket():
+                return await discussion.show(to, effect)
             case effects.OpenTicket():
                 return await tickets.create(to, effect, attempt, await comments.marker(attempt.key))
             case effects.CloseTicket():

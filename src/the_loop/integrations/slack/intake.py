@@ -14,7 +14,7 @@ from the_loop.core.model.values import Actor, Moment, Origin
 from the_loop.integrations.slack.api import Identity
 from the_loop.integrations.slack.blocks import NOTE, initial_choices
 from the_loop.integrations.slack.names import Names
-from the_loop.integrations.slack.readable import mentions, readable
+from the_loop.integrations.slack.readable import attached, mentions, readable
 from the_loop.integrations.slack.threads import Notes, Threads, encoded
 from the_loop.integrations.slack.wire import Action, Choice, Deletion, Message, Press, Pressed, Submission
 from the_loop.store.lenient import decoded
@@ -78,7 +78,7 @@ class Batch:
         said = CommentReceived(
             Actor("slack", author, bot=_by_a_bot(message)), origin, text, Moment(at), addressed=addressed
         )
-        return item or f"slack:{channel}", said
+        return item or f"slack:{channel}", replace(said, files=attached(message))
 
     def add_deletion(self, item: str, approval: CommentReceived) -> None:
         origin = approval.origin

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from the_loop.core.model.background import Attachment
 from the_loop.integrations.slack.names import plain_name
 from the_loop.integrations.slack.wire import Message
 
@@ -26,6 +27,11 @@ def readable(message: Message, bot: str, name_of: Callable[[str], str]) -> str:
     text = _SPECIAL.sub(lambda found: _decoded(found, name_of, keep_ids), text)
     files = [f"Attached in Slack: {file.name or 'a file'} {file.permalink}".strip() for file in message.files]
     return storable("\n".join([text, *files]))
+
+
+def attached(message: Message) -> tuple[Attachment, ...]:
+    files = ((one.url_private_download or one.url_private or "", one.name or "a file") for one in message.files)
+    return tuple(Attachment(storable(url), storable(name), "slack") for url, name in files)
 
 
 def storable(text: str) -> str:

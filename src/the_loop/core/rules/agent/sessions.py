@@ -9,6 +9,7 @@ from the_loop.core.model.effects import Deliver, Probe, StartAgent, StopAgent
 from the_loop.core.model.events import AgentStarted, Delivered, SlotNeeded, SlotOffered
 from the_loop.core.model.item import AgentState
 from the_loop.core.model.values import Launch
+from the_loop.core.rules.background import files
 from the_loop.core.rules.lifecycle import transitions
 from the_loop.core.rules.workspace import checkouts
 from the_loop.core.text import for_agents
@@ -55,7 +56,7 @@ def _seek_start(draft: DecisionBuilder) -> None:
         become(draft, "off")
     elif session.state == "off":
         become(draft, "queued")
-    elif session.state == "placed" and checkouts.ensure(draft):
+    elif session.state == "placed" and checkouts.ensure(draft) and not files.hold_messages(draft):
         _start(draft)
 
 
@@ -76,6 +77,7 @@ def _start(draft: DecisionBuilder) -> None:
     preamble = for_agents.opening(
         assignment.preamble(draft.graph, transitions.context(draft)), item, transitions.brief(draft) if last else ""
     )
+    files.hand_over(draft)
     become(draft, "starting")
     session.launched, session.handing, session.sent, session.resends = False, True, session.queued, 0
     session.started = draft.now
@@ -103,7 +105,7 @@ def _can_deliver(draft: DecisionBuilder) -> bool:
     item, session = draft.item, draft.session
     held_back = item.paused or item.agent.prompts or "hold" in item.deadlines or "backoff" in item.deadlines
     free = session.state in ("idle", "busy") and not session.handing and session.sent == session.read
-    return session.has_unread and free and not held_back
+    return session.has_unread and free and not held_back and not files.hold_messages(draft)
 
 
 def deliver(draft: DecisionBuilder, again: bool = False) -> None:

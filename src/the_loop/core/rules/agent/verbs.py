@@ -4,7 +4,7 @@ from the_loop.core.builder import DecisionBuilder
 from the_loop.core.commands.reading import LONGEST_TEXT
 from the_loop.core.model import refs
 from the_loop.core.model.effects import CloseTicket, PostComment
-from the_loop.core.model.events import Brief, Claim, CloseOwnTicket, Question, Remark, ShowTicket, Verb
+from the_loop.core.model.events import Brief, Claim, CloseOwnTicket, Question, Remark, Verb
 from the_loop.core.model.item import LinkedPull
 from the_loop.core.rules.agent import sessions
 from the_loop.core.rules.lifecycle import ending
@@ -108,10 +108,6 @@ def _named_pull(draft: DecisionBuilder, typed: str) -> LinkedPull | None:
         or refs.number_of(linked.pull.ref) == number
     ]
     return named[0] if len(named) == 1 else None
-
-
-def on_show_ticket(draft: DecisionBuilder, show: ShowTicket) -> None:
-    draft.answer(show, for_agents.ticket_with_pulls(draft.item))
 
 
 def finish(draft: DecisionBuilder, claim: Claim) -> None:

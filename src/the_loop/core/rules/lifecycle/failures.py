@@ -6,6 +6,7 @@ from the_loop.core.model import effects as f
 from the_loop.core.model.events import AccessRead, BlockerSeen, EffectFailed, MergeAnswered, RuleFailed, Verb
 from the_loop.core.model.item import Status
 from the_loop.core.rules.agent import sessions, verbs
+from the_loop.core.rules.background import files, other_tickets
 from the_loop.core.rules.lifecycle import backlog, start, states, transitions
 from the_loop.core.rules.merge import holds, merging, queue
 from the_loop.core.rules.review import claims, critics, proof
@@ -39,6 +40,10 @@ def _tell_who_asked(draft: DecisionBuilder, effect: f.Effect, reason: str) -> bo
             draft.announce(about_merging.BASE_UNTESTED.format(base=effect.repo.base, reason=reason))
         case f.LeaveQueue() | f.OfferPull():
             draft.announce(reason)
+        case f.FetchFiles():
+            files.on_failed(draft, effect, reason)
+        case f.ReadOtherTicket():
+            other_tickets.on_failed(draft, effect, reason)
         case f.JoinRoom():
             draft.refuse(effect.said.origin, "room-unreachable", reason)
         case f.ReadPull() if effect.proposed_by:

@@ -10,6 +10,7 @@ from the_loop.core.commands import people, reading
 from the_loop.core.commands.grammar import Instruction
 from the_loop.core.decision import Facts
 from the_loop.core.model import codec, refs
+from the_loop.core.model.background import Discussion
 from the_loop.core.model.effects import ChatAdopt, ConfirmState, OpenTicket, ReadGraphs, ReadTicket
 from the_loop.core.model.events import (
     CommentReceived,
@@ -23,6 +24,7 @@ from the_loop.core.model.events import (
 from the_loop.core.model.item import Backlog, Item, LinkedPull, Run
 from the_loop.core.model.values import Ticket
 from the_loop.core.rules.agent import sessions
+from the_loop.core.rules.background import discussion
 from the_loop.core.rules.lifecycle import backlog, ending, states, steering, transitions
 from the_loop.core.rules.user_command import UserCommand
 from the_loop.core.rules.workspace import checkouts, conventions
@@ -70,7 +72,7 @@ def begin(draft: DecisionBuilder, order: UserCommand) -> None:
     if ticket := said.ticket or (None if draft.can.hosted else item.ticket):
         take_up(draft, ticket)
     elif repo := refs.repo_of(item.ref) or _chosen_repository(draft):
-        draft.do(ReadTicket(item.ref, said.written.at, repo))
+        draft.do(ReadTicket(item.ref, said.written.at, repo, said))
 
 
 def _chosen_repository(draft: DecisionBuilder) -> str:
@@ -94,14 +96,15 @@ def reset(draft: DecisionBuilder, verb: str, goal: str, by: str, said: CommentRe
     states.start(item, Run(verb, goal, by, graph=item.run.graph, loop=item.run.loop, pulls=item.open_pulls), said)
     sessions.drop_messages(draft)
     sessions.forget_conversation(draft)
+    discussion.reset(draft)
 
 
 def on_ticket_read(draft: DecisionBuilder, read: TicketRead) -> None:
     if draft.item.starting and not draft.item.node:
-        take_up(draft, read.ticket)
+        take_up(draft, read.ticket, read.discussion)
 
 
-def take_up(draft: DecisionBuilder, ticket: Ticket) -> None:
+def take_up(draft: DecisionBuilder, ticket: Ticket, earlier: Discussion | None = None) -> None:
     item = draft.item
     item.ticket = ticket
     if problem := _unfit(item.run.verb, ticket):
@@ -125,6 +128,7 @@ def take_up(draft: DecisionBuilder, ticket: Ticket) -> None:
         if item.workspace.checkouts:
             checkouts.leave_behind_unless_needed(draft, checkout)
     checkouts.set_first(draft, checkout)
+    discussion.take(draft, earlier or Discussion())
     # A pull request's base may be anybody's branch, so graphs come from the default one.
     draft.do(ReadGraphs(replace(item.site, checkouts=(replace(checkout, repo=ticket.repo),))))
 

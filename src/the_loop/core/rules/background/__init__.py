@@ -1,0 +1,1 @@
+"""What the agent knows beside its ticket and its messages."""
