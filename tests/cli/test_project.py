@@ -3,7 +3,7 @@
 import pytest
 
 from tests.scratch import repository
-from the_loop.cli.setup import project
+from the_loop.host import project
 
 JEST = '{"scripts": {"test": "jest"}}'
 UV = {"uv.lock": 'name = "pytest"', "pyproject.toml": '[dependency-groups]\ndev = ["pytest>=8"]\n'}

@@ -10,19 +10,31 @@ expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
-async def page(world):
-    chromium = shutil.which("chromium")
+async def open_page(make_world):
+    """Opens a page for a world. It is closed before the worlds are."""
+    chromium, pages = shutil.which("chromium"), []
     assert chromium, "Install Chromium, such as with `apt install chromium`."
-    async with async_playwright() as playwright:
+
+    async def open_page(world):
         browser = await playwright.chromium.launch(executable_path=chromium, args=FLAGS.split(), env=world.environ)
         page = await (await browser.new_context()).new_page()
         page.complaints = []
         page.on("console", lambda said: said.type in ("error", "warning") and page.complaints.append(said.text))
         page.on("pageerror", lambda error: page.complaints.append(str(error)))
-        yield page
-        complaints = list(page.complaints)
-        await browser.close()
+        pages.append((browser, page))
+        return page
+
+    async with async_playwright() as playwright:
+        yield open_page
+        complaints = [complaint for _, page in pages for complaint in page.complaints]
+        for browser, _ in pages:
+            await browser.close()
     assert not complaints
+
+
+@pytest.fixture
+async def page(world, open_page):
+    return await open_page(world)
 
 
 async def sign_in(page, world, *ref):

@@ -1,3 +1,3 @@
-from tests.web.browser import page
+from tests.web.browser import open_page, page
 
-__all__ = ["page"]
+__all__ = ["open_page", "page"]

@@ -273,7 +273,7 @@ async def test_a_refused_host_is_shown_and_allowed_for_the_repository(world, bro
 
 async def test_an_item_in_trouble_says_why_and_offers_the_way_on(world, browser):
     troubles = {
-        "Go on without the critic": ("resume", {"run": {"escalation": Escalation("work", "findings stand", True)}}),
+        "Go on without the critic": ("resume", {"run": {"escalation": Escalation("work", "cause 1", True)}}),
         "Restart the agent": ("attach", {}),
         "Try to save and clean up": (
             "cleanup",

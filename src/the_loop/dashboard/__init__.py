@@ -26,6 +26,8 @@ SHORTEST_GAP, LONGEST_GAP = 1.0, 10.0
 _PAGES = {
     "": "home",
     "waiting": "waiting",
+    "backlog": "backlog",
+    "new": "new",
     "phases/{node:path}": "phase",
     "archive": "archive",
     "insights": "insights",
@@ -57,6 +59,7 @@ class _Dashboard:
             Mount("/ui/static/{edition}", StaticFiles(directory=Path(__file__).with_name("static"))),
             Route("/ui/{room}/changes", self.changes),
             Route("/ui/{room}/leave", self.leave, methods=["POST"]),
+            Route("/ui/{room}/new", self.start, methods=["POST"]),
             Route("/ui/{room}/items/{ref:path}", self.act, methods=["POST"]),
             *(self._page(path, name) for path, name in _PAGES.items()),
         ]
@@ -85,6 +88,10 @@ class _Dashboard:
 
     async def act(self, request: Request) -> Response:
         return json_response(await actions.perform(self._admitted(request)))
+
+    async def start(self, request: Request) -> Response:
+        visit, starting = self._admitted(request), import_module(f"{__name__}.starting")
+        return json_response(await starting.perform(visit))
 
     async def changes(self, request: Request) -> Response:
         self._admitted(request)

@@ -1,6 +1,6 @@
 """The buttons. Each becomes the command that a person could have typed, and the rules decide."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
@@ -16,43 +16,35 @@ from the_loop.errors import UsageError
 from the_loop.process import selection
 
 STORED = "Stored. It takes effect as soon as the daemon gets to it."
-_ANSWERS = ("approve", "approve anyway", "changes", "execute", "allow", "allow always", "deny")
+Answers = Literal[
+    "answer", "approve", "approve anyway", "changes", "withdraw", "execute", "allow", "allow always", "deny"
+]
+Orders = Literal["say", "pause", "resume", "stop", "cleanup", "do", "start", "review", "contribute"]
+Key = Annotated[str, Meta(min_length=8, max_length=100)]  # The same when a press is sent again.
 
 
 class Press(Struct, forbid_unknown_fields=True):
-    verb: Literal[
-        "say",
-        "approve",
-        "approve anyway",
-        "changes",
-        "execute",
-        "allow",
-        "allow always",
-        "deny",
-        "pause",
-        "resume",
-        "stop",
-        "cleanup",
-    ]
-    key: Annotated[str, Meta(min_length=8, max_length=100)]  # The same when a press is sent again.
+    verb: Answers | Orders
+    key: Key
     text: Annotated[str, Meta(max_length=wire.LONGEST_TEXT)] = ""
-    version: Annotated[int, Meta(ge=0, le=2**31)] | None = None  # Of the gate, checklist or prompt that was shown.
+    version: Annotated[int, Meta(ge=0, le=2**31)] | None = None  # Of the request or question that was shown.
     ticked: list[str] = []
 
 
 async def perform(visit: Visit) -> Answer:
     press, item = decoded(await visit.request.body(), Press), visit.views.stored(visit.request.path_params["ref"])
     text = press.text.strip()
-    if press.verb in _ANSWERS and press.version is None:
+    if press.verb in get_args(Answers) and press.version is None:
         raise UsageError(f"`{press.verb}` must name the request that it answers. Reload the page.")
     if press.verb == "changes" and not text:
         raise UsageError("Say what should change, so that the agent can act on it.")
     if press.verb == "execute" and not await _tick(visit, item, press):
         return Answer(False, for_people.NOT_SELECTING, item.ref)
-    if press.verb != "say":
-        joint = " note:" if press.verb in ("approve", "allow") else ":"
+    is_message = press.verb in ("say", "answer")
+    if not is_message:
+        joint = " note:" if press.verb in ("approve", "approve anyway", "allow", "allow always") else ":"
         text = f"the-loop {press.verb}{joint} {text}" if text else f"the-loop {press.verb}"
-    command = wire.Command(text, literal=press.verb == "say", gate=press.version)
+    command = wire.Command(text, is_message, press.version, aside=press.verb == "say")
     return await commands.command(visit.backend.engine, item.ref, command, press.key) or Answer(True, STORED, item.ref)
 
 

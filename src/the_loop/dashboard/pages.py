@@ -12,7 +12,8 @@ from the_loop import wire
 from the_loop.api.endpoint import Position, query_of
 from the_loop.core.decision import day_of
 from the_loop.core.model.item import Item
-from the_loop.dashboard import figures, watching
+from the_loop.dashboard import figures, queues, starting, trouble, watching
+from the_loop.dashboard.outlook import outlook
 from the_loop.dashboard.render import render
 from the_loop.dashboard.timeline import timeline
 from the_loop.dashboard.visit import HEADERS, Visit
@@ -49,6 +50,7 @@ async def show(name: str, visit: Visit) -> Response:
         template, context = "view" if name == "view" else "error", {"error": str(error)}
     waiting = visit.boards.count_waiting() if visit.home else 0
     context |= {"home": visit.home, "now": visit.now, "needed": waiting, "section": name}
+    context["config_option"] = visit.config_option if visit.home else ""
     # A large diff takes a while to draw, and the event loop has messages to deliver.
     return HTMLResponse(await asyncio.to_thread(render, template, context), status, HEADERS)
 
@@ -60,9 +62,15 @@ def home(visit: Visit) -> Page:
         (node, counts[node], [(card, _progress(visit, card.ref)) for card in boards.cards_at(node, COLUMN)])
         for node in figures.in_process_order(counts, _graphs(visit))
     ]
+    lines = queues.merge_queues(visit)
+    in_line = [card for line in lines for card in line.cards]
     return "home", {
         "waiting": boards.waiting_cards(WAITING),
-        "problems": boards.problems(),
+        "problems": visit.views.board(limit=0).problems,
+        "backlog": boards.backlog_cards(WAITING),
+        "backlog_count": boards.count_backlog(),
+        "queues": lines,
+        "checking": [card for card in boards.cards_awaiting_checks(WAITING) if card not in in_line],
         "columns": columns,
         "recent": boards.ended_cards(RECENT),
         "open": sum(counts.values()),
@@ -74,6 +82,14 @@ def home(visit: Visit) -> Page:
 
 def waiting(visit: Visit) -> Page:
     return _listing(visit, visit.boards.waiting_cards)
+
+
+def backlog(visit: Visit) -> Page:
+    return _listing(visit, visit.boards.backlog_cards)
+
+
+def new(visit: Visit) -> Page:
+    return "new", {"hosted": starting.hosted_choices(visit), "local": starting.local_choices(visit)}
 
 
 def phase(visit: Visit) -> Page:
@@ -103,7 +119,12 @@ def item(visit: Visit) -> Page:
     graph = visit.backend.engine.store.cached_graph(item.run.graph) if item.run.graph else None
     tab = looking.tab or _first_tab(item)
     choosing = item.run.selecting if item.run.selecting and not item.run.selecting.execute else None
+    repository = visit.backend.settings().repository(item.ticket.repo.name if item.ticket else "")
     return "item", {
+        "outlook": outlook(visit, item, graph) if graph else None,
+        "trouble": trouble.trouble(item),
+        "restart": trouble.restart(item, repository.do_graph if item.run.verb == "do" else repository.start_graph),
+        "queue": queues.in_line(visit, item.merge.entry.queue) if item.merge.entry else [],
         "item": item,
         "card": visit.boards.card(item.ref),
         "graph": graph,
@@ -139,7 +160,9 @@ def signed_out(visit: Visit) -> Page:
     return "signed_out", {"spent": "code" in visit.request.path_params}
 
 
-_PAGES = {page.__name__: page for page in (home, waiting, phase, archive, insights, item, missing, signed_out)}
+_PAGES = {
+    page.__name__: page for page in (home, waiting, backlog, new, phase, archive, insights, item, missing, signed_out)
+}
 
 
 def _listing(visit: Visit, read: Callable[[int, int], list[Card]], **more: object) -> Page:

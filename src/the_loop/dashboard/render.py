@@ -1,16 +1,22 @@
 """Templates, and the filters that they use."""
 
 import os
+import re
 import time
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 from markupsafe import Markup
 
 from the_loop.core.model import refs
 from the_loop.dashboard import links, markup
 from the_loop.dashboard.visit import item_path
 from the_loop.process.selection import GROUP_TITLES
+
+_TERMINAL_COMMAND = re.compile(
+    r"(?<=`)the-loop (?:restore|attach|move|run|ui|gc|backup|daemon|resume --all)\b[^`]*(?=`)"
+)
 
 
 def render(template: str, context: dict[str, object]) -> str:
@@ -33,6 +39,13 @@ def _compact(number: float) -> str:
     return str(int(number))
 
 
+@pass_context
+def _runnable(context: Context, text: str) -> str:
+    """Our own words, with each command that is only for a terminal made to reach this daemon."""
+    option = context["config_option"]
+    return _TERMINAL_COMMAND.sub(lambda found: f"{found[0]} {option}", text) if option else text
+
+
 def _printed(value: object) -> object:
     return markup.revealed(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
@@ -51,6 +64,7 @@ _ENVIRONMENT.filters |= {
     "document": markup.document,
     "with_code": markup.with_code,
     "changed_files": markup.changed_files,
+    "runnable": _runnable,
     "short": refs.short,
     "item_path": item_path,
     "duration": _duration,

@@ -54,7 +54,7 @@ _TOLD = {
     "pr.conflicts": ("bad", "{pull_request} has conflicts"),
     "pr.checks_failed": ("bad", "Checks failed on {pull_request}"),
     "pr.merged": ("good", "Merged {pull_request} at `{commit:.7}`"),
-    "merge.requested": ("", "Merging {pull_request}, as {approved_by} approved"),
+    "merge.requested": ("", "Trying to merge {pull_request}, as {approved_by} approved"),
     "merge.held": ("warn", "The merge of {pull_request} is held"),
     "merge.waived": ("warn", "{by} approved in spite of what held the merge"),
     "merge.wait": ("warn", "{pull_request} cannot be merged just now"),
@@ -80,7 +80,19 @@ _TOLD = {
     "item.parked": ("bad", "the-loop met a fault of its own: {reason}"),
     "item.completed": ("good", "The agent finished"),
     "item.reopened": ("step", "{by} reopened the ticket"),
-    "item.ended": ("step", "Ended: {outcome}"),
+    "item.ended": ("step", "It ended"),
+}
+# Said instead where the event names who did it, or why an item ended.
+_BY_A_PERSON = {"item.paused": "{by} paused it", "gate.withdrawn": "{by} withdrew the approval"}
+_ENDINGS = {
+    "stopped": "{by} stopped it",
+    "issue-closed": "It ended, because the ticket was closed",
+    "pr-merged": "It ended, because the pull request was merged",
+    "pr-closed": "It ended, because the pull request was closed",
+    "issue-deleted": "It ended, because the ticket was deleted",
+    "issue-transferred": "It ended, because the ticket moved elsewhere",
+    "unlabelled": "It ended, because its label was taken off",
+    "start-failed": "It could not start",
 }
 # What another entry tells already.
 _ECHOES = {
@@ -153,6 +165,11 @@ def _event(row: LogRow) -> Entry:
         facts = "\n".join(f"{key}: {_flat(value)}" for key, value in row.fields.items() if value)
         return Entry(name, row.at, "", _sentence_case(row.event), url, text=facts, folded=True)
     tone, sentence = _TOLD[row.event]
+    if row.event == "item.ended":
+        is_done = fields["outcome"] == "completed" and fields["reason"] != "stopped"
+        sentence = "It is complete" if is_done else _ENDINGS.get(fields["reason"], sentence)
+    elif fields["by"]:
+        sentence = _BY_A_PERSON.get(row.event, sentence)
     details = [_flat(row.fields[key]) for key in _DETAILS if row.fields.get(key) and f"{{{key}}}" not in sentence]
     return Entry(name, row.at, tone, sentence.format_map(fields), url, text="\n".join(details), folded=True)
 

@@ -1,11 +1,16 @@
 """One request from a browser."""
 
+import os
+import shlex
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import quote
 
 from starlette.requests import Request
 
+from the_loop import config
 from the_loop.api.backend import Backend
+from the_loop.paths import StateDir
 from the_loop.store.boards import Boards
 from the_loop.store.views import Views
 
@@ -39,6 +44,15 @@ class Visit:
     @property
     def views(self) -> Views:
         return self.backend.views()
+
+    @property
+    def config_option(self) -> str:
+        """What a command needs in order to reach this daemon, and not the default one."""
+        with suppress(OSError):
+            path = os.fsdecode(StateDir(self.backend.settings().state.root).config.read_bytes())
+            if path != str(config.locate(None, {})):
+                return f"--config {shlex.quote(path)}"
+        return ""
 
     @property
     def now(self) -> float:

@@ -2,6 +2,8 @@
 
 from the_loop.store.reader import Card, Reader, StoredMessage
 
+_BACKLOG = "urgency = 1 AND waits_for = 'place'"
+
 
 class Boards(Reader):
     def waiting_cards(self, limit: int, offset: int = 0) -> list[Card]:
@@ -12,6 +14,23 @@ class Boards(Reader):
 
     def cards_at(self, node: str, limit: int, offset: int = 0) -> list[Card]:
         return self._cards("urgency < 2 AND node = ? ORDER BY since LIMIT ? OFFSET ?", node, limit, offset)
+
+    def backlog_cards(self, limit: int, offset: int = 0) -> list[Card]:
+        """In the order that they get a slot. Those that other tickets block come last."""
+        return self._cards(f"{_BACKLOG} ORDER BY place IS NULL, place_rank, since LIMIT ? OFFSET ?", limit, offset)
+
+    def count_backlog(self) -> int:
+        return self._count(_BACKLOG)
+
+    def cards_awaiting_checks(self, limit: int) -> list[Card]:
+        return self._cards("urgency = 1 AND waits_for = 'checks' ORDER BY since LIMIT ?", limit)
+
+    def queue_names(self) -> list[str]:
+        return [name for (name,) in self.db.execute("SELECT DISTINCT queue FROM queue_entries ORDER BY 1")]
+
+    def newest_local(self, limit: int) -> list[str]:
+        query = "SELECT ref FROM board WHERE ref LIKE 'local:%' ORDER BY number DESC LIMIT ?"
+        return [ref for (ref,) in self.db.execute(query, (limit,))]
 
     def count_by_node(self) -> dict[str, int]:
         query = "SELECT node, count(*) FROM board WHERE urgency < 2 GROUP BY node"

@@ -15,13 +15,14 @@ import click
 from the_loop import config
 from the_loop.cli.commands import doctor
 from the_loop.cli.context import Context, pass_context
-from the_loop.cli.setup import adding, checks, consent, discovery, gitea_origin, gitlab_origin, project
+from the_loop.cli.setup import adding, checks, consent, discovery, gitea_origin, gitlab_origin
 from the_loop.cli.setup.files import write_privately
 from the_loop.cli.terminal.screen import Screen
 from the_loop.core.model import refs
 from the_loop.core.model.services import SERVICES
 from the_loop.core.model.settings import Agent, GitHub, Settings
 from the_loop.errors import LoopError, UsageError
+from the_loop.host import project
 from the_loop.integrations import diagnose
 from the_loop.process.yaml_file import parse
 

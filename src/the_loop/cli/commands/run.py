@@ -10,7 +10,7 @@ import click
 from the_loop import wire
 from the_loop.cli.context import Context, TakesText, pass_context, text_of
 from the_loop.cli.process import background
-from the_loop.cli.setup import checks, consent, discovery, project
+from the_loop.cli.setup import checks, consent, discovery
 from the_loop.cli.terminal import asking
 from the_loop.cli.terminal.follow import Follower, Need, need_of
 from the_loop.cli.terminal.layout import clipped
@@ -19,6 +19,7 @@ from the_loop.core.model import refs
 from the_loop.core.model.item import Item
 from the_loop.core.model.settings import Repository
 from the_loop.errors import LoopError, UsageError
+from the_loop.host import project
 
 _TITLE_CHARACTERS = 80
 _RELOAD_SECONDS = 3  # A running daemon has read a changed config by then.
@@ -72,20 +73,19 @@ def _commands(screen: Screen, configured: Repository, named: str | None) -> tupl
     """The ticket's own set-up and test commands. Where it has none, the config's apply."""
     if named or configured.test_command:
         return "", named or ""
-    found = project.commands(Path(configured.name)) if named is None else project.Commands()
+    found = project.for_ticket(configured) if named is None else project.Commands()
     if not found.test:
         screen.say("The daemon will run no tests of its own. `--test-command` names them.", "dim")
         return "", ""
-    setup = "" if configured.setup_command else found.setup
-    after = f", after `{setup}`" if setup else ""
+    after = f", after `{found.setup}`" if found.setup else ""
     screen.say(f"The daemon will test the work with `{found.test}`{after}. `--test-command` names another.", "dim")
-    return setup, found.test
+    return found.setup, found.test
 
 
 def _open(context: Context, screen: Screen, task: str, full: bool, test_command: str | None, after: list[str]) -> str:
     settings, environ = context.settings, context.environ
     checks.require(checks.tools(environ))
-    repository, base = discovery.checkout()
+    repository, base = project.checkout(Path())
     checks.require(checks.agents(settings, environ))
     if consent.waived(screen, settings, environ, "Run agents without a sandbox, from now on?"):
         consent.record(context.config_path)

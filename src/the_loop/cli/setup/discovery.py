@@ -6,8 +6,6 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from the_loop.errors import LoopError, UsageError
-
 _REMOTE = re.compile(r"(?:\w+://)?(?:[^/]*@)?([\w-][\w.-]*)(?::\d+/|[:/])([\w-]+/[\w.-]+?)(?:\.git)?/?", re.ASCII)
 _OVER_SSH = re.compile(r"(?:ssh://|(?!\w+://))(?:[^/@:]*@)?(\w[\w.-]*)[:/]", re.ASCII)
 
@@ -20,19 +18,6 @@ class Remote(NamedTuple):
 def top_level() -> Path | None:
     found = _git("rev-parse", "--show-toplevel")
     return Path(found).resolve() if found else None
-
-
-def checkout() -> tuple[Path, str]:
-    """The repository that we are in, and the branch to merge into."""
-    found = subprocess.run(["git", "rev-parse", "--show-toplevel"], capture_output=True, text=True)
-    if found.returncode:
-        said = found.stderr.strip().removeprefix("fatal: ")
-        raise UsageError(f"`run` works in a git checkout, and git says: {said}\nGo to one, or run `git init` here.")
-    if not (branch := _git("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")):
-        raise LoopError("HEAD is detached, so there is no branch to merge into. Run `git switch BRANCH` first.")
-    if not _git("rev-parse", "--quiet", "--verify", "HEAD"):
-        raise LoopError(f"{branch} has no commits yet. Make one first: `git commit --allow-empty -m Begin`.")
-    return Path(found.stdout.removesuffix("\n")).resolve(), branch
 
 
 def has_changes() -> bool:

@@ -1,5 +1,6 @@
 // Starts the page's scripts, and answers its keys.
 
+import { watchTicks } from "./checklist.js";
 import { watchDrafts } from "./drafts.js";
 import { stayLive } from "./live.js";
 import { $, $$, home, main } from "./page.js";
@@ -7,15 +8,19 @@ import { watchPresses } from "./presses.js";
 import { findHome, returnToWanted } from "./session.js";
 import { watchViews } from "./views.js";
 
+const SENDS = "[value=say], [value=answer], [data-fields] button";
+
 function onKey(event) {
-  if (event.target.matches("textarea, input")) {
-    const send = event.key === "Enter" && (event.ctrlKey || event.metaKey) && $("[value=say]", event.target.form);
+  if (event.target.matches("textarea, input, select")) {
+    const send = event.key === "Enter" && (event.ctrlKey || event.metaKey) && $(SENDS, event.target.form);
     if (send) send.click();
   } else if (event.ctrlKey || event.metaKey || event.altKey) {
     return;
   } else if (event.key === "j" || event.key === "k") {
     const items = $$("[data-item]");
     items[Math.max(0, items.indexOf(document.activeElement) + (event.key === "j" ? 1 : -1))]?.focus();
+  } else if (event.key === "n" && !$("[data-view]")) {
+    $("#new-task").click();
   } else if (event.key === "r" && $("textarea")) {
     event.preventDefault();
     $("textarea").focus();
@@ -26,6 +31,7 @@ function start() {
   if (main.dataset.tab && !location.search) history.replaceState(null, "", `?tab=${main.dataset.tab}${location.hash}`);
   addEventListener("keydown", onKey);
   watchDrafts();
+  watchTicks();
   watchPresses();
   watchViews();
   stayLive();

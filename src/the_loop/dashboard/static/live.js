@@ -1,5 +1,6 @@
 // Keeps a server-rendered page up to date without disturbing its reader.
 
+import { restoreTicks } from "./checklist.js";
 import { restoreDrafts } from "./drafts.js";
 import { morph } from "./morph.js";
 import { $, $$, home, main, parse } from "./page.js";
@@ -31,7 +32,8 @@ export async function refresh() {
   if (!html || !response.ok) return;
   if (pointerDown || $("form[data-sending]")) return void setTimeout(refresh, 300);
   const page = parse(html);
-  const held = (form) => (form.matches("[data-pin]") && !form.answered) || $("textarea", form)?.value;
+  const typedIn = (box) => box?.value && box.value !== box.defaultValue;
+  const held = (form) => !form.answered && (form.matches("[data-hold]") || typedIn($("textarea", form)));
   const gone = $$(".request").some((form) => held(form) && !page.getElementById(form.id));
   overtaken = !catchingUp && (overtaken || gone);
   catchingUp = false;
@@ -47,6 +49,7 @@ export async function refresh() {
   }
   if (focused.isConnected && focused !== document.activeElement) focused.focus({ preventScroll: true });
   restoreDrafts();
+  restoreTicks();
   loadView();
 }
 

@@ -5,7 +5,7 @@ export function morph(old, fresh, frozen = "") {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
   }
-  if (old.matches("textarea, input") || (frozen && old.matches(frozen))) return;
+  if (old.matches("textarea, input, select") || (frozen && old.matches(frozen))) return;
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === old.getAttribute(name)) continue;

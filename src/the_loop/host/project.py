@@ -1,4 +1,4 @@
-"""How a project is set up and tested, as its committed files tell. `init` and `run` ask."""
+"""A person's own checkout: its branch, and how its committed files say that it is set up and tested."""
 
 import json
 import re
@@ -9,6 +9,9 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
+
+from the_loop.core.model.settings import Repository
+from the_loop.errors import LoopError, UsageError
 
 DEEPEST_PART, MOST_PARTS = 2, 12
 _NOT_PARTS = re.compile(
@@ -44,9 +47,32 @@ class _Folder:
         return {}
 
 
+def checkout(folder: Path) -> tuple[Path, str]:
+    """The repository that the folder is in, and the branch to merge into."""
+    found = _git(folder, "rev-parse", "--show-toplevel")
+    if found.returncode:
+        said = found.stderr.strip().removeprefix("fatal: ")
+        raise UsageError(f"A local task needs a git checkout, and git says: {said}\nUse one, or run `git init` there.")
+    if not (branch := _git(folder, "symbolic-ref", "--quiet", "HEAD").stdout.strip().removeprefix("refs/heads/")):
+        raise LoopError("HEAD is detached, so there is no branch to merge into. Run `git switch BRANCH` first.")
+    if _git(folder, "rev-parse", "--quiet", "--verify", "HEAD").returncode:
+        raise LoopError(f"{branch} has no commits yet. Make one first: `git commit --allow-empty -m Begin`.")
+    return Path(found.stdout.removesuffix("\n")).resolve(), branch
+
+
+def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(["git", "-C", folder, *arguments], capture_output=True, text=True, errors="replace")
+
+
+def for_ticket(configured: Repository) -> Commands:
+    """What a local ticket brings of its own. The config's commands come first."""
+    found = Commands() if configured.test_command else commands(Path(configured.name))
+    return Commands("" if configured.setup_command else found.setup, found.test) if found.test else Commands()
+
+
 def commands(root: Path) -> Commands:
     """The root's own, or else those of each part of a monorepo in turn."""
-    listed = subprocess.run(["git", "ls-files", "-z"], cwd=root, capture_output=True, text=True, errors="replace")
+    listed = _git(root, "ls-files", "-z")
     files = set(listed.stdout.split("\0"))
     own = _commands_in(_Folder(root, files))
     if own.test:
