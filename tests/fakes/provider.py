@@ -82,8 +82,6 @@ class Provider:
             return 200, {"accounts": [{"id": "account", **anywhere}]}
         if "/codex/models" in path:  # Codex caches this, which must not keep it from renewing.
             return 200, {"models": []}
-        if path.endswith("/wham/usage"):  # Resumed after a limit, Codex holds its prompt until it has read this.
-            return 200, {"plan_type": "plus", "rate_limit": {"allowed": True, "limit_reached": False}}
         if not path.partition("?")[0].endswith(("/messages", "/responses")):
             return 404, {}
         if method != "POST":

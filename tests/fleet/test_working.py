@@ -61,6 +61,7 @@ async def test_a_ticket_is_worked_on_a_worker_and_no_secret_leaves_its_place(mak
     assert ticket.item.run.test_runs[0].tail.strip() == "[redacted]"
     await until(lambda: ticket.events("host.refused"))
     (agent.checkout / "notes.txt").write_text("never committed")
+    await fleet.settle()
     await ticket.approve()
     await ticket.reaches("complete")
     await agent.finish()

@@ -22,6 +22,7 @@ from the_loop.host import leftovers, safe_fs, spool, stopping
 from the_loop.host.care import Care
 from the_loop.host.delivery import Courier, defuse
 from the_loop.host.harnesses import base
+from the_loop.host.harnesses.base import Harness
 from the_loop.host.invocation import Invoker, harness_named
 from the_loop.host.screens import Screens
 from the_loop.host.tmux import Pane, Tmux
@@ -116,10 +117,10 @@ class Agents:
             known = re.fullmatch(r"\w[\w-]{7,99}", launch.conversation, re.ASCII)  # An agent's hook reported it.
             resume = bool(known) and harness.remembers(self._layout.home(item), launch.conversation)
             pane = await self._spawn(effect, resume=resume)
-        if pane.resumed and not await self._survives_start(item, pane):
+        if pane.resumed and not await self._survives_start(item, pane, harness):
             pane = await self._spawn(effect, resume=False)
         through = pane.through
-        if not harness.takes_prompt(resuming=bool(pane.resumed)):
+        if pane.pastes:
             text = _prompt(effect, resumed=bool(pane.resumed))
             if harness.unsent:
                 await asyncio.sleep(1)  # Its composer shows for a moment before its history loads, and drops a paste.
@@ -138,9 +139,14 @@ class Agents:
         item, launch, harness = effect.site.item, effect.launch, harness_named(effect.launch.harness)
         url, token = await self._keys.api_url(), await self._keys.agent_token(item, launch.epoch)
         earlier = await self._stop(item)
-        orders = await asyncio.to_thread(self._write_orders, effect, url, token, resume=resume)
+        pastes = not harness.takes_prompt(resuming=resume)
+        if resume and harness.failed_turn:
+            await asyncio.to_thread((records := Transcripts(self._layout.home(item))).read)
+            pastes = bool(records.take_failure(since=0))
+        orders = await asyncio.to_thread(self._write_orders, effect, url, token, resume=resume, pastes=pastes)
         marks: dict[str, object] = {"generation": launch.generation, "through": effect.through, "resumed": int(resume)}
         marks |= {"started": int(time.time() * 1000), "harness": harness.name, "limited": harness.limited}
+        marks["pastes"] = int(pastes)
         argv = [sys.executable, "-IS", str(_HERE / "launcher.py"), str(orders)]
         self._screens.make_room(item)
         await self._tmux.spawn(item, argv, marks, again=earlier)
@@ -150,7 +156,7 @@ class Agents:
         await self._care.take_on(effect, pane)
         return pane
 
-    def _write_orders(self, effect: StartAgent, url: str, token: str, *, resume: bool) -> Path:
+    def _write_orders(self, effect: StartAgent, url: str, token: str, *, resume: bool, pastes: bool) -> Path:
         """Everything that the launcher needs, in a file that no sandbox can see."""
         site, launch, harness = effect.site, effect.launch, harness_named(effect.launch.harness)
         context = self._invoker.context(site, harness, launch.model, launch.effort)
@@ -159,7 +165,7 @@ class Agents:
         _install_hook(context.launch)
         self._tell_url(site.item, url)
         prompt = None
-        if harness.takes_prompt(resuming=resume):
+        if not pastes:
             prompt = _fitted(defuse(harness, _prompt(effect, resumed=resume)), context.launch / "prompt.txt")
         conversation = launch.conversation if resume else ""
         argv, env, cwd = self._invoker.invocation(
@@ -177,13 +183,16 @@ class Agents:
         orders.write_text(json.dumps([argv, env, cwd]))
         return orders
 
-    async def _survives_start(self, item: str, pane: Pane) -> bool:
+    async def _survives_start(self, item: str, pane: Pane, harness: Harness) -> bool:
         """False if the CLI exits before its first hook, as it does when it cannot read its conversation."""
         while spool.state(self._layout.signals(item), pane.generation) in ("", "exited"):
             now = await self._tmux.pane(item)
             if not now or now.dead:
                 return spool.state(self._layout.signals(item), pane.generation) != ""
-            if not 0 <= time.time() - pane.started < _READY_SECONDS:
+            is_late = not 0 <= time.time() - pane.started < _READY_SECONDS
+            if pane.pastes and harness.failed_turn and (is_late or await self._tmux.shows(item, harness.failed_turn)):
+                spool.note_ready(self._layout.signals(item), pane.generation)
+            if is_late:
                 break
             await asyncio.sleep(0.1)
         return True

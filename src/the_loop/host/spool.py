@@ -18,6 +18,11 @@ def state(folder: Path, generation: int) -> str:
     return _said(folder, "state", generation)
 
 
+def note_ready(folder: Path, generation: int) -> None:
+    """For a CLI whose first hook runs only with its first prompt."""
+    safe_fs.write(folder, "state", f"{generation} ready".encode())
+
+
 def receipt(folder: Path, generation: int) -> int:
     """The number of the last message that this generation took, or 0."""
     number = _said(folder, "receipt", generation)

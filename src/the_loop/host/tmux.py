@@ -27,7 +27,7 @@ _CONFIG = Path(__file__).with_name("tmux.conf")
 _ANSWER_SECONDS = 10
 _GONE = ("no server running", "(No such file or directory)", "can't find session", "no current target")
 _FIELDS = "session_name @generation @through @resumed @started pane_dead pane_pid window_activity ?#{E:@limited},1,0"
-_FIELDS += " pane_tty @harness"
+_FIELDS += " ?@pastes,1,0 pane_tty @harness"
 
 Enter = Literal["none", "early", "final"]  # The program may ignore an early one.
 
@@ -41,6 +41,7 @@ class Pane(NamedTuple):
     pid: int
     activity: int
     limited: int
+    pastes: int  # Its first prompt is not on its command line.
     tty: str
     harness: str
 

@@ -112,6 +112,8 @@ class Harness:
     dialog: ClassVar[str] = "#{==:0,1}"  # A tmux format that is true while the pane shows one.
     unsent: ClassVar[str] = ""  # Where Enter can be lost: a format that is true while the composer holds a paste.
     empty: ClassVar[str] = ""  # With `unsent`: a format that is true while the composer holds nothing.
+    # Resumed after a failed turn, it may drop the prompt on its command line. This is true once it shows that turn.
+    failed_turn: ClassVar[str] = ""
     limited: ClassVar[str] = ""  # A format that is true while the pane shows a rate limit that no hook reports.
     mentions: ClassVar[re.Pattern[str] | None] = re.compile(r"@(?<!\S@)(?=[\"']?(?:~|\.{0,2}/))")  # Attach files.
     inbox: ClassVar[bool] = False  # It takes messages from files in `launch`, not from its terminal.

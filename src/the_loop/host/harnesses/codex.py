@@ -40,6 +40,7 @@ class Codex(Harness):
     hides_failures = True
     # Enter approves whatever is asked. The cursor shows only while the composer has the keyboard.
     dialog = "#{||:#{m:*Action Required*,#{pane_title}},#{==:#{cursor_flag},0}}"
+    failed_turn = "#{C/r:^■ }"
     mentions = None
 
     def start(self, context: Context, conversation: str, prompt: str | None) -> Plan:
