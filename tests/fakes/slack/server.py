@@ -22,7 +22,7 @@ class FakeSlack:
         self.subscriptions = app["settings"]["event_subscriptions"]["bot_events"]
         self.environ = {"SLACK_BOT_TOKEN": "xoxb-made-up", "SLACK_APP_TOKEN": "xapp-made-up"}
         self.mention = f"<@{BOT}>"
-        self.users, self.channels = {}, {}
+        self.users, self.channels, self.files = {}, {}, {}
         self.triggers, self.forms = {}, {}
         self.page_size = 1000
         self.down = False  # Every request gets 503.
@@ -42,6 +42,7 @@ class FakeSlack:
     async def __aenter__(self):
         app = web.Application()
         app.add_routes([web.route("*", "/api/{method}", self._call), web.get("/link", self._link)])
+        app.add_routes([web.get("/files-pri/{name}", self._file)])
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
@@ -232,6 +233,13 @@ class FakeSlack:
             socket, frame = await self._outgoing.get()
             with contextlib.suppress(ConnectionError):
                 await socket.send_json(frame)
+
+    async def _file(self, request):
+        """Whoever may not read it is given a page to sign in on."""
+        signed_in = request.headers.get("Authorization") == f"Bearer {self.environ['SLACK_BOT_TOKEN']}"
+        if signed_in and "files:read" in self.scopes:
+            return web.Response(body=self.files[request.match_info["name"]])
+        return web.Response(text="<html>Sign in", content_type="text/html")
 
     async def _link(self, request):
         if self.down or request.query["ticket"] not in self._tickets:

@@ -4,6 +4,7 @@ import asyncio
 import mimetypes
 import re
 from collections.abc import AsyncIterator, Mapping
+from contextlib import aclosing
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urljoin, urlsplit
 
@@ -54,7 +55,7 @@ async def download(sources: AsyncIterator[Source], name: str, environ: Mapping[s
     """
     problem, agent = None, {"user-agent": f"the-loop/{__version__}", "accept-encoding": "identity"}
     try:
-        async with asyncio.timeout(SECONDS), transport.client(environ, timeout=15, headers=agent) as client:
+        async with asyncio.timeout(SECONDS), aclosing(transport.client(environ, timeout=15, headers=agent)) as client:
             async for source in sources:
                 try:
                     return await _with_retries(client, source, name)
