@@ -3,6 +3,7 @@
 import asyncio
 import sqlite3
 from contextlib import contextmanager
+from functools import partial
 
 from the_loop.core.model import effects as f
 from the_loop.core.model import refs
@@ -64,7 +65,8 @@ class Life:
             return self
         sim = self.sim
         sim.merges.began[effect.ticket] = sim.now
-        forge = {} if not refs.can(effect.ref).hosted else {"github": sim.tracker.catch_up}
+        pages = (effect.ticket, *effect.along_with, effect.ref) if refs.can(effect.ref).hosted else ()
+        forge = {name: partial(sim.tracker.catch_up, name) for name in map(refs.service_of, pages)}
         return PreMergeSync(self.engine, self, {**forge, "slack": sim.chat.catch_up})
 
     def spawn(self, job):
@@ -97,7 +99,7 @@ class Life:
             await sim.pause(20)
         await sim.until(lambda: not sim.is_held(effect, "before"))
         self.may_crash(f"before {name}")
-        if sim.is_down(model) or sim.chance(0.03):
+        if sim.is_down(sim.service(refs.service_of(effect.ref)) if model is sim.tracker else model) or sim.chance(0.03):
             raise Retry(f"Out of reach with {TOKEN}.")
         if sim.chance(0.004):
             raise RuntimeError(INJECTED)

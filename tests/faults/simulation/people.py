@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from tests.faults.simulation.daemon import TOKEN
 from tests.faults.simulation.invariants import AUTHORISED
-from tests.faults.simulation.services import LOCAL, OTHER, REPO, repo_named
+from tests.faults.simulation.services import JIRA, LOCAL, OTHER, REPO, repo_named
 from the_loop.core.model import events as e
 from the_loop.core.model import refs
 from the_loop.core.model.values import Actor, Inline, Moment, Objection, Origin, Ticket
@@ -67,14 +67,16 @@ class People:
         surface = surface or sim.pick("github", "github", "slack", *["operator"] * (by != "mallory"))
         if not refs.can(ref).hosted and surface == "github":
             surface = "operator" if by != "mallory" else "slack"
+        if on_page := surface == "github":
+            surface = refs.service_of(ref)
         key = sim.key(surface)
-        actor = Actor(surface, {"github": by, "slack": MEMBERS.get(by), "operator": "operator"}[surface])
-        origin = Origin(surface, ref if surface == "github" else "C0", key, url=f"https://said.test/#{key}")
+        actor = Actor(surface, {"slack": MEMBERS.get(by), "operator": "operator"}.get(surface, by))
+        origin = Origin(surface, ref if on_page else "C0", key, url=f"https://said.test/#{key}")
         if fields.keys() & {"verdict", "inline"}:
             origin = replace(origin, kind="review" if "verdict" in fields else "inline")
-        written = self.tracker.moment() if surface == "github" else Moment(sim.now)
+        written = self.tracker.moment() if on_page else Moment(sim.now)
         said = e.CommentReceived(
-            actor, origin, text, written, addressed=surface != "github" and "literal" not in fields, **fields
+            actor, origin, text, written, addressed=not on_page and "literal" not in fields, **fields
         )
         sim.invariants.said(ref, said, by, means or _meaning(said))
         sim.note(self._ticket_of(ref), f"SAID {text[:30]!r} by {by} on {surface} {key}", fields)
@@ -111,7 +113,9 @@ class People:
         elif kind == "pull":
             self.say(self._own_pull().ref, sim.pick("the-loop review", "the-loop contribute tidy it"))
         else:
-            self.say(self.tracker.add().ref, f"the-loop {kind}")
+            project = JIRA * (sim.on_jira > 0 and sim.random.random() < sim.on_jira)
+            sim.counts["tickets on Jira"] += bool(project)
+            self.say(self.tracker.add(project=project).ref, f"the-loop {kind}")
 
     def _own_pull(self, ticket=""):
         branch = self.sim.key("branch")
@@ -170,15 +174,16 @@ class People:
                 self.talk(item.ref)
             case "others talk" if on_github:
                 by = sim.pick("wanda", "carol", "mallory")
-                counts = by != "carol" or "github:carol" in sim.items[item.ref].conversation.roster
-                self.talk(sim.pick(item.ref, pull.ref), by, "github", "words" if counts else "")
+                page = sim.pick(item.ref, pull.ref)
+                counts = by != "carol" or f"{refs.service_of(page)}:carol" in sim.items[item.ref].conversation.roster
+                self.talk(page, by, "github", "words" if counts else "")
             case "thanks":
                 self.say(item.ref, "Thanks!", literal=True)
             case "pause":
                 self.say(item.ref, "the-loop pause we found a problem")
             case "withdraw" if origin.kind == "review":
                 self._dismiss(origin.place)
-            case "withdraw" if origin.surface == "github":
+            case "withdraw" if origin.surface in ("github", "jira"):
                 self.tracker.deleted.add(origin.id)
                 sim.invariants.unanswered.pop(origin.id, None)  # There is nothing left to reply to.
                 self._take_back(approval, e.Ignored(origin, "deleted-comment"))

@@ -21,7 +21,7 @@ from tests.faults.simulation.host import Host
 from tests.faults.simulation.invariants import Invariants
 from tests.faults.simulation.merge_invariants import MergeInvariants
 from tests.faults.simulation.people import MEMBERS, People
-from tests.faults.simulation.services import LOCAL, OTHER, REPO, Chat, Tracker
+from tests.faults.simulation.services import JIRA, LOCAL, OTHER, REPO, Chat, Tracker
 from tests.faults.simulation.virtual import EPOCH, VirtualClock, VirtualLoop
 from the_loop.core.model import events as e
 from the_loop.core.model.ports import Retry
@@ -31,7 +31,7 @@ from the_loop.engine import step
 KINDS = ("do", "do", "do", "start", "start", "local", "pull", "chat")
 MERGE_COUNTS = (
     *("merges judged", "merges within a batch", "merges tested afterwards", "merge.held", "merge.waived"),
-    *("queue.tested", "queue.failed", "pr.conflicts", "pr.updated"),
+    *("tickets on Jira", "queue.tested", "queue.failed", "pr.conflicts", "pr.updated"),
 )
 PATIENCE = 2 * 3600  # Of virtual time, for all items to end once the storm is over.
 
@@ -46,7 +46,7 @@ def settings_for(chosen, harness, routing):
     def mostly(usual, other):
         return usual if not chosen or chosen.random() < 0.8 else other
 
-    people = [{"github": login, "slack": MEMBERS[login]} for login in ("octocat", "hubot")]
+    people = [{"github": login, "jira": login, "slack": MEMBERS[login]} for login in ("octocat", "hubot")]
     tmux = {"finishGraceSeconds": mostly(300, 0), "killHarnessOnClose": mostly(True, False)}
     usual = {
         "authorizedUsers": people,
@@ -56,7 +56,8 @@ def settings_for(chosen, harness, routing):
         "workspace": {"keepCheckoutOnClose": mostly(False, True)},
     }
     settings = {
-        "repositories": [{"name": REPO, "testCommand": "make test", "setupCommand": "make"}, OTHER],
+        "repositories": [{"name": REPO, "testCommand": "make test", "setupCommand": "make", "tickets": [JIRA]}, OTHER],
+        "jira": {"url": "https://jira.test"},
         "routing": usual | routing,
         "agent": {"harness": harness or mostly("claude", "command")},
         "budgets": {"tokensPerItem": mostly(0, 8000)},
@@ -76,6 +77,7 @@ class Simulation(logging.Handler):
         self.rush = not script and self.random.random() < 0.5
         if self.rush:
             self.kinds = [self.pick("do", "do", "local")] * items
+        self.on_jira = 0 if script else self.pick(0, 0.5, 0.5)  # The share of hosted tickets.
         self.settings = settings_for(None if script else self.random, harness, routing)
         self.storm = 0 if script else self.pick(0.3, 1, 1, 2)
         self.held, self.expected = {}, INJECTED
@@ -160,7 +162,8 @@ class Simulation(logging.Handler):
 
     def _trouble(self):
         if self.chance(0.02 if self.rush else 0.01):
-            self.outages[self.pick(self.tracker, self.chat, self.host, "disk")] = self.now + self.pick(3, 3, 20, 100)
+            down = self.pick(self.tracker, self.chat, self.host, "disk", *["jira"] * bool(self.on_jira))
+            self.outages[down] = self.now + self.pick(3, 3, 20, 100)
         if self.chance(0.002):
             self.note("", "THE CLOCK JUMPS")
             self.clock.slept += self.pick(100, 40_000)
@@ -209,6 +212,10 @@ class Simulation(logging.Handler):
         if held := (type(effect), when) in self.held:
             self.held[type(effect), when] = True
         return held
+
+    def service(self, surface):
+        """What is down when this is."""
+        return {"slack": self.chat, "jira": "jira"}.get(surface, self.tracker)
 
     def is_down(self, what):
         return self.was_down(what, self.now)
@@ -282,7 +289,7 @@ class Simulation(logging.Handler):
                 await asyncio.sleep(3)
             self.counts["in flight"] -= 1
 
-        service = one.key in self.unread and {"github": self.tracker, "slack": self.chat}[one.event.origin.surface]
+        service = one.key in self.unread and self.service(one.event.origin.surface)
         if one.key.startswith("operator"):
             self.invariants.requests[one.key] = one.event
         for rarely in (60 * late, *[300] * self.chance(0.2)):

@@ -1,4 +1,4 @@
-"""GitHub, local tickets and Slack in memory, keeping the contracts of `core.effects`."""
+"""GitHub, Jira, local tickets and Slack in memory, keeping the contracts of `core.effects`."""
 
 import asyncio
 import math
@@ -12,6 +12,7 @@ from the_loop.core.model.ports import Refused, Retry
 from the_loop.core.model.values import FailedCheck, Moment, OpenCheck, Pull, Repo, Revision, Ticket
 
 REPO, OTHER, LOCAL = "octo/hello", "octo/other", "/repo"
+JIRA = "jira:PROJ"  # Its tickets are worked in REPO, and it has outages of its own.
 WRITERS = ("octocat", "hubot", "wanda")
 
 
@@ -48,8 +49,8 @@ class Tracker:
         # Whether branches must be up to date, and whether the forge has a merge queue of its own.
         self.strict, self.has_queue = (not sim.script and sim.random.random() < share for share in (0.2, 0.1))
 
-    def add(self, repo=REPO, **fields):
-        ref = refs.issue(repo, len(self.topics) + 1)
+    def add(self, repo=REPO, project="", **fields):
+        ref = refs.issue(project or repo, len(self.topics) + 1)
         self.topics[ref] = Topic(ref, repo, **fields)
         return self.topics[ref]
 
@@ -132,7 +133,7 @@ class Tracker:
         history.move_base(pull.repo, pull.base, history.commit(history.base(pull.repo, pull.base), head))
         self.sim.host.merged |= head.work
         self.close(pull, by, merged=True)
-        if (closes or pull.closes) and pull.ticket in self.topics:
+        if (closes or pull.closes) and pull.ticket in self.topics and refs.service_of(pull.ticket) != "jira":
             self.close(self.topics[pull.ticket], by)
 
     def open_on(self, repo, branch):
@@ -146,10 +147,10 @@ class Tracker:
         while True:
             await asyncio.sleep(10)
             life = self.sim.life
-            if life.over.is_set() or self.sim.is_down(self):
+            if life.over.is_set():
                 continue
-            stirred, self.stirred = self.stirred, {}
-            watched = {ref: self.topics[ref] for ref in life.engine.watched_pulls()}
+            stirred = {ref: self.stirred.pop(ref) for ref in list(self.stirred) if self._answers(ref)}
+            watched = {ref: self.topics[ref] for ref in life.engine.watched_pulls() if self._answers(ref)}
             for topic in (stirred | watched).values():
                 if not life.over.is_set() and (item := life.engine.item(topic.ref)):
                     for found in self._compare(item, topic):
@@ -160,6 +161,9 @@ class Tracker:
                         if seen[0] != seen[1] and seen != told.get(topic.ref):
                             self.sim.deliver(e.Input(self.sim.key("pull"), topic.ref, e.PullSeen(seen[0])), late=False)
                         told[topic.ref] = seen
+
+    def _answers(self, ref):
+        return not self.sim.is_down(self.sim.service(refs.service_of(ref)))
 
     def _compare(self, item, topic):
         linked = item.linked(topic.ref)
@@ -176,18 +180,20 @@ class Tracker:
             key = f"reopened:poll:{topic.ref}:{topic.reopened.at}:{item.ticket_state.closed_at}"
             yield e.Input(key, topic.ref, topic.reopened)
 
-    async def catch_up(self, ref):
+    async def catch_up(self, surface, ref):
         """As the reader does before a merge: the feeds, the ticket, its pull requests, and deleted approvals."""
         sim, engine = self.sim, self.sim.life.engine
-        await _catch_up(sim, self, "github", lambda one: True)
+        await _catch_up(sim, sim.service(surface), surface, lambda one: True)
         if not (item := engine.item(ref)):
             return
         pulls = {self.topics[linked.pull.ref].ref: linked.pull for linked in item.open_pulls}
-        found = [one for name in dict.fromkeys([ref, *pulls]) for one in self._compare(item, self.topics[name])]
+        pulls = {name: pull for name, pull in pulls.items() if refs.service_of(name) == surface}
+        pages = (name for name in dict.fromkeys([ref, *pulls]) if refs.service_of(name) == surface)
+        found = [one for name in pages for one in self._compare(item, self.topics[name])]
         for name, held in pulls.items():
             if not self.topics[name].closed and (seen := self.shown(self.topics[name])) != held:
                 found.append(e.Input(sim.key("pull"), name, e.PullSeen(seen)))
-        gone = (said.origin for said in item.approving("github") if said.origin.id in self.deleted)
+        gone = (said.origin for said in item.approving(surface) if said.origin.id in self.deleted)
         found += [e.Input(f"missing:{origin.id}", ref, e.Ignored(origin, "deleted-comment")) for origin in gone]
         await engine.submit(found)
 
@@ -211,9 +217,9 @@ class Tracker:
             return []
         moment, _ = self.comments.get((effect.ref, effect.tag)) or (self.moment(), "")
         self.comments[effect.ref, effect.tag] = moment, effect.text
-        self.sim.invariants.posted(attempt.item, effect.tag, "github")
-        local = not refs.can(effect.ref).hosted
-        return [e.Posted(effect.tag, "operator" if local else "github", Moment(self.sim.now) if local else moment)]
+        local, surface = not refs.can(effect.ref).hosted, refs.service_of(effect.ref)
+        self.sim.invariants.posted(attempt.item, effect.tag, surface)
+        return [e.Posted(effect.tag, "operator" if local else surface, Moment(self.sim.now) if local else moment)]
 
     def on_ShowStatus(self, effect, attempt):
         self.stirred[effect.ref] = self.topics[effect.ref]  # A new label puts it into the poller's feed.
@@ -271,7 +277,8 @@ class Tracker:
             self.sim.merges.merged(attempt.item, pull, before)
         answer = e.MergeAnswered(effect.ref, outcome or "merged", outcome or "")
         ticket = self.topics.get(effect.ticket)
-        if answer.outcome == "merged" and effect.closes and (local or ticket.closed):
+        closed_by_it = local or (refs.service_of(effect.ticket) != "jira" and ticket.closed)
+        if answer.outcome == "merged" and effect.closes and closed_by_it:
             return [answer, *self.on_CloseTicket(replace(effect, ref=effect.ticket), attempt)]
         return [answer]
 
