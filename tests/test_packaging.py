@@ -13,6 +13,7 @@ import pytest
 
 from tests import scratch
 from tests.agents import clis
+from tests.cli.machine import wait
 from tests.cli.person import Terminal, laptop_in
 from tests.fakes.github import FakeGitHub
 from tests.fakes.model import Model, Shell
@@ -73,6 +74,24 @@ def test_the_demo_passes_once_installed(newcomer, source, way):
     shutil.rmtree(source)
     assert shell(newcomer, "command -v the-loop").startswith(str(newcomer.cwd))
     assert "into `main`" in shell(newcomer, "the-loop demo")
+
+
+def test_running_agents_go_on_after_a_reinstall_and_a_restart(newcomer, source, tmp_path):
+    def agent_says(words):
+        (folder / "next").write_text(words)
+        (folder / "next").rename(folder / "say")
+        wait(lambda: words in shell(newcomer, "the-loop events local:1"), 60)
+
+    (folder := tmp_path / "shared").mkdir()
+    script = f'cd {folder}; while sleep 0.1; do [ -e say ] && the-loop comment "$(cat say)" && rm say; done'
+    newcomer.configure(agent={"harness": "command", "command": ["sh", "-c", script], "writePaths": [str(folder)]})
+    shell(newcomer, "uv tool install . && the-loop daemon start", source)
+    newcomer.client.open_local(newcomer.ticket())
+    agent_says("Before the reinstall")
+    wait(lambda: not (folder / "say").exists())
+    shell(newcomer, "uv tool install --force . && the-loop daemon restart", source)
+    agent_says("After the reinstall")
+    assert newcomer.client.item("local:1").card.waits_for == "agent"
 
 
 def test_make_demo_sets_a_fresh_clone_up(newcomer, source):
