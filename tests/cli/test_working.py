@@ -196,6 +196,10 @@ async def test_the_official_mcp_client_lists_and_calls_the_tools(machine):
         await call("pr_create", title="Greet", body="Says hello.")
         await call("pr_push")
         await call("pr_brief", text="Read hello.txt first.")
+        assert "Edited" in await call("pr_edit", title="Greet warmly")
+        assert "no description" in await call("pr_edit", body="Warmly.", failing=True)
+        assert "No inline thread" in await call("pr_resolve", thread="1", failing=True)
+        assert "is known to have failed" in await call("pr_rerun", failing=True)
         await call("claim", node="work")
         await call("ticket_close", failing=True)
         assert {tool.name for tool in (await client.list_tools()).tools} == called

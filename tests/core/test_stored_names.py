@@ -21,8 +21,10 @@ ScopeRead TestsCompared
 Discarded
 TicketWanted
 FilesFetched OtherTicketRead
+EditPull RerunChecks RerunRequested ResolveThread Reworded ThreadResolved
 """
 EFFECTS = """
+MarkResolved PostReview RequestRerun Reword
 AgentEffect ChatAdopt ChatEffect ChatPost ChatReact ChatReply ChatStatus Checkpoint CloseTicket CombineChanges
 ConfirmState Deliver Effect Evict Export FetchRemote FindMerge Handover HostEffect Inspect JoinRoom LeaveQueue Merge
 OfferPull OpenPull OpenTicket PostComment Prepare Probe Publish Push QueueEffect React ReadAccess ReadBlocker

@@ -24,8 +24,8 @@ from the_loop.core.rules.lifecycle import (
     steering,
     stopwatch,
 )
-from the_loop.core.rules.merge import delegates, holds, merging, pull_updates, pulls, queue
-from the_loop.core.rules.review import claims, critics, proof
+from the_loop.core.rules.merge import delegates, holds, merging, pull_updates, pulls, queue, reruns, wording
+from the_loop.core.rules.review import claims, critics, proof, threads
 from the_loop.core.rules.workspace import checkouts, fleet, remotes, teardown
 
 Rule = Callable[[DecisionBuilder, Any], None]
@@ -50,6 +50,9 @@ ALWAYS: dict[type[e.Event], Rule] = {
     e.Moved: fleet.on_moved,
     e.Evicted: fleet.on_evicted,
     e.PullOpened: pulls.on_opened,
+    e.Reworded: wording.on_reworded,
+    e.ThreadResolved: threads.on_resolved,
+    e.RerunRequested: reruns.on_requested,
     e.MergeAnswered: merging.on_merge_answered,
     e.BranchUpdated: merging.on_branch_updated,
     e.CombinedTested: queue.on_tested,
@@ -94,6 +97,9 @@ WHILE_OPEN: dict[type[e.Event], Rule] = {
     e.Brief: verbs.on_brief,
     e.CreatePull: pulls.on_push_asked,
     e.PushPull: pulls.on_push_asked,
+    e.EditPull: wording.on_edit_asked,
+    e.ResolveThread: threads.on_resolve_asked,
+    e.RerunChecks: reruns.on_asked,
     e.Pushed: pulls.on_pushed,
     e.PullProposed: pulls.on_proposed,
     e.PullTouched: pull_updates.on_touched,
@@ -116,6 +122,7 @@ DEADLINES: dict[str, Callable[[DecisionBuilder], None]] = {
     "checkpoint": fleet.on_checkpoint_due,
     "blockers": backlog.read_unwatched,
     "checks": merging.read_again,
+    "rerun": reruns.read_again,
     "by-hand": merging.look_for_merge,
     "close": verbs.close_ticket,
     "confirm": closing.on_confirmation_overdue,

@@ -1,6 +1,7 @@
 """The real git repository behind a fake one."""
 
 import os
+import re
 import subprocess
 from functools import cache
 
@@ -29,6 +30,21 @@ class Bare:
         done = self.attempt(*arguments, **more)
         assert done.returncode == 0, f"git {arguments}: {done.stderr}"
         return done.stdout.strip()
+
+    def patches(self, base, head):
+        """The hunks of each file that a pull request changes, by its path."""
+        both = f"refs/heads/{base}...{head}"
+        names = filter(None, self.run("diff", "--name-only", "-z", both).split("\0"))
+        return {name: "".join(self.run("diff", both, "--", name).partition("@@")[1:]) for name in names}
+
+    def shown_lines(self, base, head, path):
+        """For each line of the new text that the diff shows: its hunk, and whether it was added."""
+        hunks = re.split(r"(?m)^@@ -\S+ \+(\d+).*\n", self.patches(base, head).get(path, ""))[1:]
+        return {
+            number: (start, row.startswith("+"))
+            for start, rows in zip(hunks[::2], hunks[1::2], strict=True)
+            for number, row in enumerate(re.findall(r"(?m)^[ +].*", rows), int(start))
+        }
 
     def tip(self, branch):
         """The branch's commit, or None. Most are loose refs, which need no process."""

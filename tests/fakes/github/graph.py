@@ -23,15 +23,24 @@ type PullRequestReviewComment implements Node & Comment { WRITTEN }
 type Issue implements Node & Comment { WRITTEN timelineItems(last: Int, itemTypes: [ItemType!]): Timeline }
 type PullRequest implements Node & Comment {
   WRITTEN timelineItems(last: Int, itemTypes: [ItemType!]): Timeline closed: Boolean! isInMergeQueue: Boolean!
-  isMergeQueueEnabled: Boolean!
+  isMergeQueueEnabled: Boolean! reviewThreads(first: Int, after: String): Threads
 }
+type Numbered { databaseId: Int }
+type ThreadComments { nodes: [Numbered] }
+type Thread { id: ID! isResolved: Boolean! comments(first: Int): ThreadComments }
+type PageInfo { hasNextPage: Boolean! endCursor: String }
+type Threads { nodes: [Thread] pageInfo: PageInfo! }
+type Repository { pullRequest(number: Int!): PullRequest }
+input Resolve { threadId: ID! }
+type Resolved { thread: Thread }
 input Dequeue { id: ID! }
 scalar GitObjectID
 input Enqueue { pullRequestId: ID! expectedHeadOid: GitObjectID }
 input Ready { pullRequestId: ID! }
 type Payload { clientMutationId: String }
-type Query { node(id: ID!): Node }
+type Query { node(id: ID!): Node repository(owner: String!, name: String!): Repository }
 type Mutation {
+  resolveReviewThread(input: Resolve!): Resolved
   enqueuePullRequest(input: Enqueue!): Payload
   markPullRequestReadyForReview(input: Ready!): Payload dequeuePullRequest(input: Dequeue!): Payload
 }
@@ -77,9 +86,25 @@ def node(thing):
         "isInMergeQueue": bool(getattr(thing, "queued", False)),
         "isMergeQueueEnabled": thing.repo.merge_queue,
         **({"lastEditedAt": edits[0]["editedAt"], "editor": edits[0]["editor"]} if edits else {}),
+        "reviewThreads": lambda _, first, after="0": threads(thing, min(first, thing.github.page_limit), int(after)),
         "userContentEdits": {"nodes": edits},
         "timelineItems": {"nodes": [{"__typename": "RenamedTitleEvent", **rename} for rename in renames]},
     }
+
+
+def thread(first):
+    return {"id": f"T{first.node_id}", "isResolved": first.resolved, "comments": {"nodes": [{"databaseId": first.id}]}}
+
+
+def threads(pull, size, start):
+    every = [thread(one) for one in pull.inline_comments if not one.parent]
+    more = {"hasNextPage": start + size < len(every), "endCursor": str(start + size)}
+    return {"nodes": every[start : start + size], "pageInfo": more}
+
+
+def resolve(first):
+    first.resolved = True
+    return {"thread": thread(first)}
 
 
 def enqueue(pull, head, by):
@@ -100,6 +125,10 @@ def execute(call):
     nodes = call.github.nodes
     root = {
         "node": lambda _, id: node(nodes[id]),
+        "repository": lambda _, owner, name: {
+            "pullRequest": lambda _, number: node(call.github.find_repo(f"{owner}/{name}").issues[number])
+        },
+        "resolveReviewThread": lambda _, input: resolve(nodes[input["threadId"][1:]]),
         "enqueuePullRequest": lambda _, input: enqueue(
             nodes[input["pullRequestId"]], input.get("expectedHeadOid"), call.login
         ),

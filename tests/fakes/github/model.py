@@ -97,6 +97,7 @@ class InlineComment(Comment):
     def __init__(self, review, body, path, line, parent=None):
         super().__init__(review.topic, body, review.author)
         self.review, self.path, self.line, self.parent = review, path, line, parent
+        self.resolved, self.first_line = False, None
 
     @property
     def url(self):

@@ -335,6 +335,30 @@ def list_reviews(call, number):
     return call.page(call.pull(number).reviews, shapes.review)
 
 
+@route("POST", REPO + "/pulls/{pull_number}/reviews")
+def create_review(call, number):
+    pull, wanted = call.pull(number), call.body.get("comments", ())
+    for one in wanted:
+        shown = call.repo.git.shown_lines(pull.base, pull.head, one["path"])
+        ends = [shown.get(one.get(end, one["line"])) for end in ("start_line", "line")]
+        if not all(ends) or ends[0][0] != ends[1][0] or one.get("start_line", 0) >= one["line"]:
+            raise Refusal(422, "Unprocessable Entity", errors=["Line could not be resolved"])
+    review = pull.start_review(call.login)
+    for one in wanted:
+        review.draft(one["body"], one["path"], one["line"]).first_line = one.get("start_line")
+    state = {"COMMENT": "commented", "APPROVE": "approved", "REQUEST_CHANGES": "changes_requested"}[call.body["event"]]
+    return shapes.review(review.submit(state, call.text()))
+
+
+@route("GET", REPO + "/pulls/{pull_number}/files")
+def list_files(call, number):
+    pull = call.pull(number)
+    same = {"sha": pull.head, "status": "modified", **dict.fromkeys(("additions", "deletions", "changes"), 0)}
+    same |= dict.fromkeys(("blob_url", "raw_url", "contents_url"), pull.url)
+    patches = call.repo.git.patches(pull.base, pull.head)
+    return call.page(list(patches), lambda name: {**same, "filename": name, "patch": patches[name]})
+
+
 @route("GET", REPO + "/pulls/comments")
 def list_all_inline_comments(call):
     return call.feed(call.repo.inline_comments.values(), shapes.inline_comment)
@@ -444,6 +468,16 @@ def list_workflow_runs(call):
 def list_jobs(call, run_id):
     suite = found(next((suite for suite in call.repo.suites.values() if suite.id == int(run_id)), None))
     return counted(call, "jobs", call.repo.jobs(suite), shapes.job)
+
+
+@route("POST", REPO + "/actions/runs/{run_id}/rerun-failed-jobs")
+def rerun_failed_jobs(call, run_id):
+    suite = found(next((suite for suite in call.repo.suites.values() if suite.id == int(run_id)), None))
+    if any(job.conclusion is None for job in call.repo.jobs(suite)):
+        raise Refusal(403, "This workflow is already running")
+    for job in (job for job in call.repo.jobs(suite) if job.conclusion != "success"):
+        call.repo.set_check(suite.sha, job.name, None, workflow=suite.name, event=suite.event)
+    return call.created({})
 
 
 @route("GET", REPO + "/actions/jobs/{job_id}/logs")

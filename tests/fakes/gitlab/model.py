@@ -22,6 +22,7 @@ class Note(common.Written):
         self.topic, self.system, self.path, self.line, self.editor = topic, system, path, line, None
         self.first = parent.first if parent else self
         self.type = "DiffNote" if path else "DiscussionNote" if parent else None
+        self.resolved = False
         topic.notes.append(self)
         if not system:
             self.repo.commented.append(self)

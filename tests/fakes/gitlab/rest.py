@@ -173,6 +173,32 @@ def _(call, topic):
     return call.page(list(dict.fromkeys(note.first for note in topic.notes)), discussion)
 
 
+@route("POST", f"{REQUEST}/discussions")
+def _(call, request):
+    at = call.body["position"]
+    shown = call.repo.git.shown_lines(request.base, at["head_sha"], at["new_path"]).get(at["new_line"])
+    if not shown or shown[1] == ("old_line" in at) or not {"base_sha", "start_sha", "old_path"} <= at.keys():
+        raise Refusal(400, '400 Bad request - Note {:line_code=>["must be a valid line code"]}')
+    text = request.obey(call.body["body"], call.login)
+    note = request.comment_on_line(text, at["new_path"], at["new_line"], call.login)
+    return {"id": f"{note.id:040x}", "notes": [shapes.note(note)]}
+
+
+@route("PUT", rf"{REQUEST}/discussions/(\w+)")
+def _(call, request, id):
+    first = note_of(request, int(id, 16))
+    first.resolved = call.body["resolved"]
+    for note in (note for note in request.notes if note.first is first):
+        note.resolve()
+    return {"id": id}
+
+
+@route("GET", f"{REQUEST}/diffs")
+def _(call, request):
+    patches = call.repo.git.patches(request.base, request.head)
+    return call.page(list(patches), lambda name: {"new_path": name, "old_path": name, "diff": patches[name]})
+
+
 @route("POST", rf"{TOPIC}/discussions/(\w+)/notes")
 def _(call, topic, id):
     return shapes.note(note_of(topic, int(id, 16)).reply(topic.obey(call.body["body"], call.login), call.login))
@@ -290,6 +316,12 @@ def _(call):
 def _(call, id, listing):
     own = (job for job in all_jobs(call.repo) if job.pipeline.id == int(id) and not job.external)
     return call.page([job for job in own if bool(job.downstream) == (listing == "bridges")], shapes.job)
+
+
+@route("POST", r"/jobs/(\d+)/retry")
+def _(call, id):
+    job = found(next((job for job in all_jobs(call.repo) if job.id == int(id) and not job.external), None))
+    return shapes.job(call.repo.set_job(job.pipeline.sha, job.name, "pending"))
 
 
 @route("GET", r"/jobs/(\d+)/trace")

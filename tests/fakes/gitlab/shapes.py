@@ -38,7 +38,7 @@ def written(one):
 
 
 def note(one):
-    found = {**written(one), "body": one.body, "type": one.type, "system": one.system}
+    found = {**written(one), "body": one.body, "type": one.type, "system": one.system, "resolved": one.first.resolved}
     found |= {"noteable_type": one.topic.kind, "noteable_iid": one.topic.number, "noteable_id": one.topic.id}
     return found | ({"position": {"new_path": one.path, "new_line": one.line, "old_line": None}} if one.path else {})
 
@@ -88,6 +88,8 @@ def whole(one):
         return topic(one)
     status = one.obstacle() or "mergeable"
     more = {"detailed_merge_status": status, "has_conflicts": status == "conflict"}
+    base = one.repo.git.tip(one.base)
+    more["diff_refs"] = {"base_sha": base, "start_sha": base, "head_sha": one.head}
     return {**topic(one), **more, "head_pipeline": one.pipeline and pipeline(one.pipeline)}
 
 

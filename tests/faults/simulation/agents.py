@@ -187,6 +187,7 @@ class Agent:
                 self._edit({"work-item-state.json": '{"currentNode": "complete"}'})
             case "approve":
                 await self._verb(e.Remark, "the-loop approve")
+                await self._verb(e.EditPull, body=sim.key("wording"))
             case "skip":
                 await self._verb(e.Claim, sim.pick("", "complete", "review", "human-approval"), "All done.")
             case "close":

@@ -242,6 +242,12 @@ class Tracker:
         pull.closes, pull.draft = effect.closes, pull.draft and effect.draft
         return [e.PullOpened(effect.request, self.shown(pull, read=False), branch.local)]
 
+    def on_Reword(self, effect, attempt):
+        return [e.Reworded(effect.request, effect.ref, "", effect.last_title)]
+
+    def on_PostReview(self, effect, attempt):
+        pass
+
     def on_SetClosing(self, effect, attempt):
         self.topics[effect.ref].closes = effect.closes
 

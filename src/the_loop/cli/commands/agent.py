@@ -46,6 +46,7 @@ def required(text: str) -> str:
 
 _text = click.argument("text", nargs=-1, required=True, metavar="TEXT")
 _item = click.option("--item", default="", metavar="REF", help="For an operator: the item.")
+_pull = click.option("--pr", "pull", default="", metavar="REF", help="Which pull request, if the item has several.")
 _repo = click.option("--repo", default="", metavar="OWNER/REPO", help="Which checkout, if the item has several.")
 _branch = click.option("--branch", default="", metavar="NAME", help="The local branch; else the current one.")
 
@@ -71,7 +72,7 @@ def ask(context: Context, text: tuple[str, ...]) -> None:
 
 @click.group()
 def pr() -> None:
-    """Open, push or brief the item's pull requests."""
+    """Work on the item's pull requests."""
 
 
 @pr.command()
@@ -96,11 +97,38 @@ def push(context: Context, repo: str, branch: str) -> None:
 
 @pr.command(cls=TakesText)
 @_text
-@click.option("--pr", "pull", default="", metavar="REF", help="Which pull request, if the item has several.")
+@_pull
 @pass_context
 def brief(context: Context, text: tuple[str, ...], pull: str) -> None:
     """Post the reviewer's briefing. TEXT may be - for standard input."""
     conclude(send(context, events.Brief(new_key(), required(text_of(text)), pull.strip())))
+
+
+@pr.command()
+@click.option("--title", default=None, help="A new title.")
+@click.option("--body", default=None, help="A new description, or - for standard input.")
+@_pull
+@pass_context
+def edit(context: Context, title: str | None, body: str | None, pull: str) -> None:
+    """Change the title or description, unless the pull request is approved."""
+    conclude(send(context, events.EditPull(new_key(), title, body and text_of(body), pull.strip())))
+
+
+@pr.command(cls=TakesText)
+@click.argument("thread")
+@click.argument("text", nargs=-1, metavar="[TEXT]")
+@pass_context
+def resolve(context: Context, thread: str, text: tuple[str, ...]) -> None:
+    """Answer an inline thread with TEXT, and resolve it. TEXT may be left out once it is answered."""
+    conclude(send(context, events.ResolveThread(new_key(), thread.strip(), text_of(text))))
+
+
+@pr.command()
+@_pull
+@pass_context
+def rerun(context: Context, pull: str) -> None:
+    """Have the failed checks run again, once for each commit."""
+    conclude(send(context, events.RerunChecks(new_key(), pull.strip())))
 
 
 @click.group()

@@ -13,7 +13,18 @@ from the_loop.cli.commands import agent
 from the_loop.cli.context import Context, pass_context
 from the_loop.cli.terminal import reports
 from the_loop.client import new_key
-from the_loop.core.model.events import Answer, Brief, CloseOwnTicket, CreatePull, PushPull, Question, Remark
+from the_loop.core.model.events import (
+    Answer,
+    Brief,
+    CloseOwnTicket,
+    CreatePull,
+    EditPull,
+    PushPull,
+    Question,
+    Remark,
+    RerunChecks,
+    ResolveThread,
+)
 from the_loop.errors import LoopError
 
 if TYPE_CHECKING:
@@ -41,7 +52,7 @@ def _offer(server: "MCPServer", tools: "Tools") -> None:
 
     reading = (tools.status, tools.check, tools.events, tools.ticket_show)
     acting = (tools.comment, tools.ask, tools.pr_create, tools.pr_push, tools.pr_brief, tools.claim, tools.ticket_close)
-    for tool in (*reading, *acting):
+    for tool in (*reading, *acting, tools.pr_edit, tools.pr_resolve, tools.pr_rerun):
         server.add_tool(tool, annotations=ToolAnnotations(read_only_hint=tool in reading), structured_output=False)
 
 
@@ -96,6 +107,21 @@ class Tools:
         """Post the reviewer's briefing on the pull request."""
         with self._call() as context:
             return _text(agent.send(context, Brief(new_key(), agent.required(text), pr)))
+
+    def pr_edit(self, title: str | None = None, body: str | None = None, pr: str = "") -> str:
+        """Change the pull request's title or description, unless it is approved."""
+        with self._call() as context:
+            return _text(agent.send(context, EditPull(new_key(), title, body, pr)))
+
+    def pr_resolve(self, thread: str, text: str = "") -> str:
+        """Answer an inline thread with `text`, and resolve it. Only for what you have done as it asks."""
+        with self._call() as context:
+            return _text(agent.send(context, ResolveThread(new_key(), thread, text)))
+
+    def pr_rerun(self, pr: str = "") -> str:
+        """Have the pull request's failed checks run again, once for each commit."""
+        with self._call() as context:
+            return _text(agent.send(context, RerunChecks(new_key(), pr)))
 
     def claim(self, node: str = "", summary: str = "") -> str:
         """Claim that the current node is done. Gives the next assignment, or an error that lists what is missing."""

@@ -15,6 +15,7 @@ from the_loop.core.model.values import (
     Change,
     Command,
     CommandRun,
+    FailedCheck,
     Launch,
     MergeMethod,
     Origin,
@@ -340,6 +341,42 @@ class OpenPull(TrackerEffect, frozen=True):
     @property
     def service(self) -> str:
         return refs.service_of(self.repo.name)
+
+
+class Reword(TrackerEffect, frozen=True):
+    """Change the title or description, keeping our marker and the line that names the ticket. Yields `Reworded`."""
+
+    request: str
+    ticket: str
+    branch: str
+    title: str | None
+    body: str | None
+    closes: bool
+    last_title: str  # As for `OpenPull`.
+
+
+class PostReview(TrackerEffect, frozen=True):
+    """Post one review of the commit, with no verdict. Findings that name lines of the diff go on those."""
+
+    text: str
+    commit: str
+
+
+class MarkResolved(TrackerEffect, frozen=True):
+    """Resolve a thread whose last word is ours. Yields `ThreadResolved`."""
+
+    request: str
+    thread: str
+    heard: tuple[str, ...]  # A thread with any other comment of a person's stays open.
+    resolved_before: tuple[str, ...]  # So does one of these, by its handle: a person has reopened it.
+
+
+class RequestRerun(TrackerEffect, frozen=True):
+    """Yields `RerunRequested`."""
+
+    request: str  # Empty if the agent has had its answer.
+    commit: str
+    checks: tuple[FailedCheck, ...]
 
 
 class OfferPull(TrackerEffect, frozen=True):

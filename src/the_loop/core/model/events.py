@@ -190,6 +190,23 @@ class Brief(Verb, frozen=True):
     pull: str = ""
 
 
+class EditPull(Verb, frozen=True):
+    """What is None stays as it is."""
+
+    title: str | None = None
+    body: str | None = None
+    pull: str = ""
+
+
+class ResolveThread(Verb, frozen=True):
+    thread: str
+    text: str = ""  # Posted in it first.
+
+
+class RerunChecks(Verb, frozen=True):
+    pull: str = ""
+
+
 class ShowTicket(Verb, frozen=True):
     ref: str = ""  # As it was typed: any ticket or pull request of the item's repositories. The item's own if empty.
 
@@ -272,6 +289,28 @@ class PullOpened(Event, frozen=True):
     pull: Pull
     local_branch: str
     retitled: bool = False  # It kept the title that a person gave it.
+
+
+class Reworded(Event, frozen=True):
+    request: str
+    ref: str
+    title: str
+    own_title: str
+    retitled: bool = False  # It kept the title that a person gave it.
+
+
+class ThreadResolved(Event, frozen=True):
+    request: str
+    handle: str
+    url: str
+
+
+class RerunRequested(Event, frozen=True):
+    request: str
+    ref: str
+    commit: str
+    started: tuple[str, ...]
+    refused: dict[str, str]  # The reason, by the check's name.
 
 
 class ClosesEarly(Event, frozen=True):

@@ -13,6 +13,7 @@ from the_loop.core.model.values import (
     Checkout,
     CheckoutState,
     CommandRun,
+    FailedCheck,
     Finding,
     Launch,
     Moment,
@@ -99,6 +100,12 @@ class Spending(Part):
         return sum(self.by_node.values(), Usage())
 
 
+class Reruns(Part):
+    commit: str
+    checks: list[FailedCheck] = []  # The failures that have had theirs.
+    wanted: bool = False  # The agent has asked, and other checks still run.
+
+
 class LinkedPull(Part):
     pull: Pull
     linked_by: Literal["created", "keyword", "link-pr", "self"]
@@ -110,6 +117,7 @@ class LinkedPull(Part):
     closed_at: float = 0
     reopened_at: float = 0
     own_title: str = ""  # The last that the daemon gave it.
+    reruns: Reruns | None = None
     held_as_draft: bool = False  # The agent is done with it, and the repository wants a draft until it is reviewed.
     offered: bool = False
     briefed: bool = False
@@ -323,6 +331,7 @@ class Run(Part):
     closing_words: str = ""  # All that the agent posted once the work was done. They outlive the log.
     completed_at: float = 0
     pulls: list[LinkedPull] = []
+    wordings: dict[str, str] = {}  # By branch: a digest of what the agent last asked its pull request to say.
     backlog: Backlog | None = None
     spared_by_pause: str = ""  # The pause of all work from which it alone was resumed.
     awaits_delegates: bool = False
@@ -397,6 +406,8 @@ class ReviewHistory(Part):
 class Conversation(Part):
     commands_run: list[str] = []
     threads: dict[str, str] = {}  # The pull request of each inline thread that the agent has heard from.
+    heard: dict[str, int] = {}  # By a comment in one of those: the message that carried it.
+    resolved: list[str] = []  # Those that the agent has resolved, by the forge's name for them.
     room: Room | None = None
     in_chat: bool = False
     roster: list[str] = []

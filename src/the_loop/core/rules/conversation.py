@@ -226,10 +226,11 @@ def _pass_on(draft: DecisionBuilder, said: CommentReceived, speaker: people.Spea
     else:
         supervision.on_person_heard(draft)
         item.run.question = item.run.question if said.aside else ""
-    if origin.kind == "inline":
-        item.conversation.threads[origin.thread or origin.id] = origin.place
     sender = speaker.name if speaker.role == "authorised" else f"{speaker.name}, a {speaker.role}"
     number = draft.tell(for_agents.feedback(said, text, item.ref), sender, origin.url)
+    if origin.kind == "inline" or (origin.on_service and origin.thread):
+        item.conversation.threads[origin.thread or origin.id] = origin.place
+        item.conversation.heard[origin.id] = number
     draft.log("message.queued", message=number, by=speaker.name, channel=origin.surface, url=origin.url)
     if said.aside and item.run.question:
         draft.tell(for_agents.STILL_ASKED)

@@ -136,6 +136,10 @@ def feedback(said: CommentReceived, text: str, item: str) -> str:
         reply = f"Answer in its thread with `the-loop comment --reply-to {origin.thread or origin.id} TEXT`."
         return f"{on_lines(inline, origin.place)}\n{text}\n\n{reply}"
     elsewhere = origin.on_service and origin.place not in ("", item)
+    if origin.on_service and origin.thread:
+        text += f"\n\nAnswer in its thread with `the-loop comment --reply-to {origin.thread} TEXT`."
+    elif elsewhere:
+        text += f"\n\nAnswer there with `the-loop comment --pr {origin.place} TEXT`."
     return f"On {refs.short(origin.place)}:\n{text}" if elsewhere else text
 
 

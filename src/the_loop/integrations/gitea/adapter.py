@@ -1,17 +1,19 @@
 """Gitea and Forgejo as a service for tickets and as a forge."""
 
 import re
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from urllib.parse import quote, urlsplit
+
+from msgspec.structs import replace
 
 from the_loop.core.model import refs
 from the_loop.core.model.effects import Mark, Merge, SetGateStatus
 from the_loop.core.model.events import MergeAnswered
 from the_loop.core.model.ports import Diagnosis, Refused
-from the_loop.core.model.values import Origin, Pull, Repo, Stage
+from the_loop.core.model.values import FailedCheck, Origin, Pull, Repo, Stage
 from the_loop.errors import LoopError
 from the_loop.integrations.gitea import diagnose, merging, translate, webhook, wire
-from the_loop.integrations.gitea.api import PAGE, SCOPES, Api, stamp
+from the_loop.integrations.gitea.api import NEEDS_NEWER, PAGE, SCOPES, Api, stamp
 from the_loop.integrations.gitea.checks import Checks
 from the_loop.integrations.gitea.editors import Editors
 from the_loop.integrations.gitea.labels import Labels
@@ -28,12 +30,15 @@ from the_loop.integrations.shared.entries import (
     Commit,
     Cursor,
     Entry,
+    FileDiff,
     History,
     Kind,
+    LineNote,
     Marking,
     News,
     Nudge,
     Page,
+    Thread,
     Topic,
 )
 from the_loop.integrations.shared.pace import Priority
@@ -251,6 +256,25 @@ class Adapter(Tickets, Forge):
     async def request_reviews(self, topic: Topic, reviewers: Sequence[str]) -> None:
         project, path = self._context.projects.of(topic.ref), f"/pulls/{refs.key_of(topic.ref)}/requested_reviewers"
         await self._api.call(project, "POST", path, entries.reviewers_and_teams(reviewers))
+
+    async def diffs(self, ref: str) -> Sequence[FileDiff]:
+        return await Reviews(self._api, ref).diffs()
+
+    async def post_review(self, topic: Topic, text: str, marker: str, notes: Sequence[LineNote]) -> bool:
+        marked = [replace(note, text=await self._body(topic.ref, note.text, note.marker)) for note in notes]
+        body = await self._body(topic.ref, text, marker)
+        return await Reviews(self._api, topic.ref).submit(topic.as_pull.head, body, marked)
+
+    async def thread(self, ref: str, id: str) -> Thread | None:
+        return await Reviews(self._api, ref).thread(id)
+
+    async def resolve(self, ref: str, thread: Thread) -> str:
+        path = f"/pulls/comments/{thread.handle}/resolve"
+        reply = await self._api.call(self._context.projects.of(ref), "POST", path, allow=(400, 403, 404, 405))
+        return "" if reply.ok else NEEDS_NEWER if reply.status in (404, 405) else reply.message
+
+    async def rerun(self, topic: Topic, checks: Sequence[FailedCheck]) -> Mapping[FailedCheck, str]:
+        return await self._checks.rerun(self._context.projects.of(topic.ref), topic.as_pull.head, checks)
 
     async def set_status(self, status: SetGateStatus) -> None:
         """Where the status is required and cannot be set, the merge is refused and says so."""

@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 TOKEN = "GITEA_TOKEN"
 SCOPES = "write:repository, write:issue and read:user"
+NEEDS_NEWER = "that takes Gitea 1.26 or later"
 PAGE = 50  # The most that a server gives, unless its administrator has changed that.
 
 

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from urllib.parse import quote, urljoin, urlsplit
@@ -9,10 +10,10 @@ from urllib.parse import quote, urljoin, urlsplit
 from msgspec.structs import replace
 
 from the_loop.core.model.ports import Retry
-from the_loop.core.model.values import Pull
+from the_loop.core.model.values import FailedCheck, Pull
 from the_loop.core.text.visible import without_invisible
 from the_loop.integrations.gitea import wire
-from the_loop.integrations.gitea.api import PAGE, Api
+from the_loop.integrations.gitea.api import NEEDS_NEWER, PAGE, Api
 from the_loop.integrations.gitea.reviews import Reviews
 from the_loop.integrations.shared.checks import GATES, Check, Expected, State, judged, usual
 from the_loop.integrations.shared.logs import tail
@@ -27,7 +28,7 @@ HABITS_SECONDS = 600
 MEMORY_BYTES = 1 << 20
 
 _STATES: dict[str, State] = {"success": "passed", "warning": "passed", "skipped": "passed", "pending": "running"}
-_JOB_PAGE = re.compile(r"/actions/runs/\d+/jobs/\d+\Z")
+_JOB_PAGE = re.compile(r"/actions/runs/(\d+)/jobs/(\d+)\Z")
 
 
 class Checks:
@@ -59,6 +60,23 @@ class Checks:
             pull = replace(pull, mergeable="blocked")
         habits = await self._usual(project, pull.base, base.commit.id)
         return judged(pull, checks, replace(habits, required=_required(base, {check.name for check in checks})))
+
+    async def rerun(self, project: Project, commit: str, checks: Sequence[FailedCheck]) -> dict[FailedCheck, str]:
+        """Any status can name any job's page, and before 1.26 its numbers are no ids. So the job is looked up."""
+        outcomes: dict[FailedCheck, str] = {}
+        by_run: dict[int, str] = {}
+        for check in checks:
+            if not (page := _JOB_PAGE.search(urlsplit(check.url).path)):
+                continue
+            reply = await self._api.call(project, "GET", f"/actions/jobs/{page[2]}", allow=(400, 403, 404, 500))
+            job = reply.read(wire.Job) if reply.ok else wire.Job()
+            if job.head_sha == commit and job.run_id == int(page[1]) and job.run_id not in by_run:
+                path = f"/actions/runs/{job.run_id}/rerun-failed-jobs"
+                reply = await self._api.call(project, "POST", path, allow=(400, 403, 404, 405, 409, 422))
+                lacking = reply.status in (404, 405)
+                by_run[job.run_id] = "" if reply.ok else NEEDS_NEWER if lacking else f'Gitea says "{reply.message}"'
+            outcomes[check] = by_run.get(job.run_id, NEEDS_NEWER)
+        return outcomes
 
     async def branch(self, project: Project, name: str) -> wire.Branch:
         """All that a writer may read of its protection."""

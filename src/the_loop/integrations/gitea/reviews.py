@@ -1,5 +1,7 @@
 """Reviews and inline comments, which are in no feed."""
 
+import codecs
+import re
 from collections.abc import Sequence
 from itertools import count
 
@@ -8,10 +10,11 @@ from the_loop.core.model.events import Verdict
 from the_loop.core.model.values import Inline
 from the_loop.integrations.gitea import translate, wire
 from the_loop.integrations.gitea.api import PAGE, Api
-from the_loop.integrations.shared.entries import Comment
+from the_loop.integrations.shared.entries import Comment, FileDiff, LineNote, Thread
 from the_loop.integrations.shared.pace import Priority
 
 _VERDICTS: dict[str, Verdict] = {"APPROVED": "approved", "REQUEST_CHANGES": "changes_requested", "COMMENT": ""}
+_FILE = re.compile(rb'^\+\+\+ "?b/([^\n]*?)"?\t?\n(.*)', re.DOTALL | re.MULTILINE)  # git quotes an unusual name.
 
 
 class Reviews:
@@ -34,14 +37,38 @@ class Reviews:
     async def reply(self, thread: str, body: str, priority: Priority) -> Comment | None:
         """A thread is a line of a file, and the API writes there only in a review. None if that cannot be done."""
         listed = await self._listed()
-        if any(review.state == "PENDING" for review in listed):
-            return None  # Someone who shares our account is drafting a review, and ours would submit it.
+        if _is_drafting(listed):
+            return None
         if not (first := next((entry for entry, one in await self._on_lines(listed) if one.id == thread), None)):
             return None
         line = {"path": first.path, "new_position": first.position, "old_position": first.original_position}
         review = {"event": "COMMENT", "comments": [{**line, "body": body}]}
         reply = await self._api.call(self._project, "POST", self._path, review, (404, 422), priority)
         return (await self._on_lines([reply.read(wire.Review)]))[-1][1] if reply.ok else None
+
+    async def submit(self, commit: str, body: str, notes: Sequence[LineNote]) -> bool:
+        if _is_drafting(await self._listed()):
+            return False
+        comments = [{"path": note.file.path, "new_position": note.line, "body": note.text} for note in notes]
+        review = {"event": "COMMENT", "commit_id": commit, "body": body, "comments": comments}
+        return (await self._api.call(self._project, "POST", self._path, review, (404, 422))).ok
+
+    async def thread(self, id: str) -> Thread | None:
+        """All that was written on one line. Its first comment says whether it is resolved."""
+        found = await self._on_lines(await self._listed())
+        lines = {one.id: (entry.path, entry.position, entry.original_position) for entry, one in found}
+        if not (same := [(entry, one) for entry, one in found if lines[one.id] == lines.get(id)]):
+            return None
+        return Thread(same[0][1].id, same[0][0].resolver is not None, [one for _, one in same])
+
+    async def diffs(self) -> list[FileDiff]:
+        whole = (await self._api.call(self._project, "GET", f"/pulls/{self._number}.diff")).body
+        files = (_FILE.search(part) for part in whole.split(b"\ndiff --git "))
+        return [
+            FileDiff(codecs.escape_decode(one[1])[0].decode(errors="replace"), one[2].decode(errors="replace"))
+            for one in files
+            if one
+        ]
 
     async def _listed(self) -> list[wire.Review]:
         return await self._api.entries(self._project, self._path, list[wire.Review])
@@ -92,6 +119,11 @@ class Reviews:
                 comment.updated = max(comment.updated, comment.created)
                 found.append((entry, comment))
         return sorted(found, key=lambda pair: pair[0].id)
+
+
+def _is_drafting(reviews: Sequence[wire.Review]) -> bool:
+    """Whether someone who shares our account has begun a review, which ours would submit."""
+    return any(review.state == "PENDING" for review in reviews)
 
 
 def _last_verdicts(reviews: Sequence[wire.Review]) -> list[wire.Review]:

@@ -166,6 +166,8 @@ class Commit(Struct):
 
 
 class Job(Wire):
+    run_id: int = 0
+    head_sha: str = ""
     html_url: str = ""
 
 

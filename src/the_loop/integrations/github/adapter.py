@@ -1,6 +1,6 @@
 """GitHub's tickets and code, behind the two interfaces."""
 
-from collections.abc import AsyncIterator, Collection, Iterable, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
 from email.utils import formatdate
 from urllib.parse import quote
 
@@ -8,7 +8,7 @@ from the_loop.core.model import refs
 from the_loop.core.model.effects import Mark, Merge, SetGateStatus
 from the_loop.core.model.events import MergeAnswered
 from the_loop.core.model.ports import Diagnosis, Refused
-from the_loop.core.model.values import Origin, Pull, Repo, Stage
+from the_loop.core.model.values import FailedCheck, Origin, Pull, Repo, Stage
 from the_loop.integrations.github import (
     attachments,
     conversation,
@@ -18,6 +18,7 @@ from the_loop.integrations.github import (
     merging,
     pulls,
     resolved,
+    reviewing,
     translate,
     webhooks,
     wire,
@@ -34,11 +35,14 @@ from the_loop.integrations.shared.entries import (
     Commit,
     Cursor,
     Entry,
+    FileDiff,
     History,
     Kind,
+    LineNote,
     Marking,
     News,
     Page,
+    Thread,
     Topic,
 )
 from the_loop.integrations.shared.pace import Priority
@@ -201,6 +205,21 @@ class Adapter(Tickets, Forge):
     async def request_reviews(self, topic: Topic, reviewers: Sequence[str]) -> None:
         path = f"/pulls/{refs.key_of(topic.ref)}/requested_reviewers"
         await self._repos.of(topic.ref).call("POST", path, entries.reviewers_and_teams(reviewers))
+
+    async def diffs(self, ref: str) -> Sequence[FileDiff]:
+        return await reviewing.diffs(self._repos.of(ref), ref)
+
+    async def post_review(self, topic: Topic, text: str, marker: str, notes: Sequence[LineNote]) -> bool:
+        return await reviewing.post_review(self._repos.of(topic.ref), topic, markup.marked(text, marker), notes)
+
+    async def thread(self, ref: str, id: str) -> Thread | None:
+        return await resolved.thread(self._repos.of(ref), ref, id)
+
+    async def resolve(self, ref: str, thread: Thread) -> str:
+        return await resolved.resolve(self._repos.of(ref), thread)
+
+    async def rerun(self, topic: Topic, checks: Sequence[FailedCheck]) -> Mapping[FailedCheck, str]:
+        return await reviewing.rerun(self._repos.of(topic.ref), topic.as_pull.head, checks)
 
     async def set_status(self, status: SetGateStatus) -> None:
         await pulls.set_status(self._repos.of(status.ref), status)

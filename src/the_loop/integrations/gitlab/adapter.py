@@ -1,7 +1,7 @@
 """GitLab as a service for tickets and as a forge."""
 
 import re
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 
 import msgspec
 
@@ -9,9 +9,9 @@ from the_loop.core.model import refs
 from the_loop.core.model.effects import Mark, Merge, SetGateStatus
 from the_loop.core.model.events import MergeAnswered
 from the_loop.core.model.ports import Diagnosis, Refused, Retry
-from the_loop.core.model.values import Origin, Pull, Repo, Stage
+from the_loop.core.model.values import FailedCheck, Origin, Pull, Repo, Stage
 from the_loop.errors import LoopError
-from the_loop.integrations.gitlab import diagnose, history, merging, translate, webhook, wire
+from the_loop.integrations.gitlab import diagnose, history, merging, reviewing, translate, webhook, wire
 from the_loop.integrations.gitlab.api import DEVELOPER, TOKEN, Api, encoded, is_pull
 from the_loop.integrations.gitlab.checks import Checks
 from the_loop.integrations.gitlab.feeds import EVENTS, FEEDS, Feeds, stamp
@@ -21,7 +21,20 @@ from the_loop.integrations.shared import entries, markup
 from the_loop.integrations.shared.closing import LONGEST_TITLE, TicketLink
 from the_loop.integrations.shared.context import Context
 from the_loop.integrations.shared.downloads import Source, is_plain_path
-from the_loop.integrations.shared.entries import Comment, Cursor, Entry, History, Kind, Marking, News, Page, Topic
+from the_loop.integrations.shared.entries import (
+    Comment,
+    Cursor,
+    Entry,
+    FileDiff,
+    History,
+    Kind,
+    LineNote,
+    Marking,
+    News,
+    Page,
+    Thread,
+    Topic,
+)
 from the_loop.integrations.shared.pace import Priority
 from the_loop.integrations.shared.projects import Project
 from the_loop.integrations.shared.recent import Recent
@@ -211,8 +224,10 @@ class Adapter(Tickets, Forge):
         return topic
 
     async def checks(self, topic: Topic, fresh: bool) -> Pull:
-        shown: wire.Pipeline | None = msgspec.json.decode(topic.handle, type=wire.Pipeline | None)
-        return await self._checks.judge(topic.as_pull, shown, fresh)
+        return await self._checks.judge(topic.as_pull, _pipeline(topic), fresh)
+
+    async def rerun(self, topic: Topic, checks: Sequence[FailedCheck]) -> Mapping[FailedCheck, str]:
+        return await self._checks.rerun(topic.as_pull, _pipeline(topic), checks)
 
     async def commits(self, ref: str) -> Sequence[entries.Commit]:
         return [entries.Commit(one.id, one.message) for one in await merging.commits(self._api, ref)]
@@ -246,6 +261,20 @@ class Adapter(Tickets, Forge):
         if known := [id for id in dict.fromkeys(ids) if id]:
             await self._change(topic.ref, {"reviewer_ids": known})
 
+    async def diffs(self, ref: str) -> Sequence[FileDiff]:
+        return await reviewing.diffs(self._api, ref)
+
+    async def post_review(self, topic: Topic, text: str, marker: str, notes: Sequence[LineNote]) -> bool:
+        if taken := await reviewing.post_findings(self._api, topic, notes):
+            await self.post(topic.ref, text, marker, "", Priority.NEEDED)
+        return taken
+
+    async def thread(self, ref: str, id: str) -> Thread | None:
+        return await reviewing.thread(self._api, ref, await self._feeds.page_of(ref), id)
+
+    async def resolve(self, ref: str, thread: Thread) -> str:
+        return await reviewing.resolve(self._api, ref, thread)
+
     async def set_status(self, status: SetGateStatus) -> None:
         """None is set. It would join the commit's pipeline and hold it up, or make one that passes for the real one."""
 
@@ -264,6 +293,11 @@ class Adapter(Tickets, Forge):
     async def _change(self, ref: str, change: object, priority: Priority = Priority.NEEDED) -> None:
         project, path = self._api.where(ref)
         await self._api.call(project, "PUT", path, change, priority=priority)
+
+
+def _pipeline(topic: Topic) -> wire.Pipeline | None:
+    shown: wire.Pipeline | None = msgspec.json.decode(topic.handle, type=wire.Pipeline | None)
+    return shown
 
 
 def _wording(title: str, text: str, draft: bool) -> dict[str, str]:

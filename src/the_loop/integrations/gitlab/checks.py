@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 import msgspec
@@ -9,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from the_loop.core.model.ports import Retry
-from the_loop.core.model.values import Pull
+from the_loop.core.model.values import FailedCheck, Pull
 from the_loop.core.text.visible import without_invisible
 from the_loop.integrations.gitlab import wire
 from the_loop.integrations.gitlab.api import Api, encoded
@@ -71,6 +72,18 @@ class Checks:
         required = frozenset(check.name for check in checks if must_pass)
         had_checks = shown is not None and _is_own(shown) and shown.status != "skipped"  # Perhaps on an earlier head.
         return judged(pull, checks, Expected(required, some=must_pass or had_checks or known.has_checks))
+
+    async def rerun(
+        self, pull: Pull, shown: wire.Pipeline | None, checks: Sequence[FailedCheck]
+    ) -> dict[FailedCheck, str]:
+        project, outcomes = self._api.context.projects.of(pull.ref), {}
+        pipeline = await self._pipeline(project, pull, shown)
+        wanted = {(check.name, check.url): check for check in checks}
+        for job in await self._jobs(project, pipeline) if pipeline else ():
+            if check := wanted.get((without_invisible(job.name), job.web_url or "")):
+                reply = await self._api.call(project, "POST", f"/jobs/{job.id}/retry", allow=(400, 403, 404, 405))
+                outcomes[check] = "" if reply.ok else f'GitLab says "{reply.message}"'
+        return outcomes
 
     async def _read(self, project: Project, pull: Pull, shown: wire.Pipeline | None) -> list[Check]:
         pipeline = await self._pipeline(project, pull, shown)

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from the_loop.core.model import effects, refs
-from the_loop.core.model.events import ChecklistRead, Closed, Event, Posted, PullOpened
+from the_loop.core.model.events import ChecklistRead, Closed, Event, Posted, PullOpened, Reworded
 from the_loop.core.model.ports import Attempt, Refused
 from the_loop.core.model.values import Moment, Pull
 from the_loop.integrations.local.merging import find, merge, renamed
@@ -46,6 +46,10 @@ class LocalTracker:
                     mergeable="clean",
                 )
                 return [PullOpened(effect.request, pull, branch.local)]
+            case effects.Reword(title=title):
+                if title is None:
+                    raise Refused("A local branch has no description. Change its `--title`, or use `the-loop comment`.")
+                return [Reworded(effect.request, effect.ref, title, title)]
             case effects.Merge():
                 async with self._merging[effect.repo.url]:
                     answer = await merge(effect, self._environ)

@@ -116,6 +116,29 @@ class Marking(Struct):
     at: float
 
 
+class Thread(Struct):
+    handle: str  # The forge's own name for it, which is the same whichever comment it was found by.
+    resolved: bool
+    comments: Sequence[Comment]  # Oldest first.
+
+
+class FileDiff(Struct):
+    path: str
+    patch: str  # Its hunks.
+    old_path: str = ""
+
+
+class LineNote(Struct):
+    """A finding on lines of the new text, which are all in one hunk."""
+
+    file: FileDiff
+    first_line: int
+    line: int
+    old_line: int | None  # Of `line`, if that is unchanged.
+    text: str
+    marker: str = ""
+
+
 class Commit(Struct):
     sha: str
     message: str

@@ -4,12 +4,21 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from the_loop.core.model.effects import OfferPull, OpenPull, ReadPull, ReadReview, SetClosing
-from the_loop.core.model.events import ClosesEarly, Event, MergeAnswered, PullOpened, PullProposed, PullSeen, ReviewRead
+from the_loop.core.model.effects import OfferPull, OpenPull, ReadPull, ReadReview, Reword, SetClosing
+from the_loop.core.model.events import (
+    ClosesEarly,
+    Event,
+    MergeAnswered,
+    PullOpened,
+    PullProposed,
+    PullSeen,
+    ReviewRead,
+    Reworded,
+)
 from the_loop.core.model.ports import Refused
 from the_loop.core.model.values import Objection, Pull
 from the_loop.core.text.visible import plain, visible
-from the_loop.integrations.shared import markup, merging
+from the_loop.integrations.shared import inputs, markup, merging
 from the_loop.integrations.shared.connection import Connection
 from the_loop.integrations.shared.entries import Comment, Kind, Topic
 from the_loop.integrations.shared.projects import Project
@@ -21,15 +30,14 @@ async def open_pull(to: Connection, effect: OpenPull, marker: str) -> Sequence[E
     await to.identify(repo)
     link = to.link(repo, effect.ref)
     title, text = link.title(effect.title), markup.marked(link.body(effect.body, effect.closes), marker)
-    if len(text) > to.can.longest_text:
-        raise Refused(f"{to.title} takes a description of at most {to.can.longest_text:,} characters. Shorten it.")
+    _check_length(to, text)
     if not (found := await _open_on(to, repo, branch.remote)):
         try:
             found = await forge.create_pull(repo, branch.remote, effect.repo.base, title, text, effect.draft)
         except Refused:
             if not (found := await _open_on(to, repo, branch.remote)):
                 raise
-    retitled = bool(effect.last_title) and plain(found.title) not in ("", effect.last_title, title)
+    retitled = _is_retitled(found, effect.last_title, title)
     title = found.title if retitled else title
     if found.title and (found.title, found.text) != (title, text):
         await forge.edit_pull(found, title, text)
@@ -39,6 +47,30 @@ async def open_pull(to: Connection, effect: OpenPull, marker: str) -> Sequence[E
     pull = found.as_pull
     pull = replace(pull, title=plain(title), branch=pull.branch or branch.remote, head=pull.head or branch.head)
     return [PullOpened(effect.request, pull, branch.local, retitled)]
+
+
+async def reword(to: Connection, effect: Reword, marker: str) -> Sequence[Event]:
+    found, link = await to.forge.pull(effect.ref), to.link(to.projects.of(effect.ref), effect.ticket)
+    if not found.open:
+        raise Refused(f"{found.url} is no longer open, so it stays as it is.")
+    title, text = link.title(effect.title or ""), found.text
+    retitled = bool(title) and _is_retitled(found, effect.last_title, title)
+    own_title, title = (plain(title), title) if title and not retitled else (effect.last_title, found.title)
+    if effect.body is not None:
+        body = link.body(markup.unmarked(effect.body), effect.closes)
+        _check_length(to, text := markup.marked(body, marker))
+    if (found.title, found.text) != (title, text):
+        await to.forge.edit_pull(found, title, text)
+    return [Reworded(effect.request, effect.ref, plain(title), own_title, retitled)]
+
+
+def _check_length(to: Connection, text: str) -> None:
+    if len(text) > to.can.longest_text:
+        raise Refused(f"{to.title} takes a description of at most {to.can.longest_text:,} characters. Shorten it.")
+
+
+def _is_retitled(found: Topic, last_title: str, wanted: str) -> bool:
+    return bool(last_title) and plain(found.title) not in ("", last_title, wanted)
 
 
 async def offer(to: Connection, effect: OfferPull) -> Sequence[Event]:
@@ -111,5 +143,5 @@ async def read_review(to: Connection, effect: ReadReview) -> Sequence[Event]:
     comments = await to.service.comments(effect.ref, "inline")
     # Others' replies can join a review.
     own = (one for one in comments if (one.review, one.author) == (effect.said.origin.id, effect.said.actor))
-    texts = (visible(one.text) for one in own)
+    texts = (visible(one.text) for one in own if not inputs.is_ours(one, edited=False))
     return [ReviewRead(replace(effect.said, inline_texts=tuple(text for text in texts if text.strip())))]

@@ -11,7 +11,7 @@ from the_loop.core.model import refs
 from the_loop.core.model.effects import Mark, Merge, SetGateStatus
 from the_loop.core.model.events import MergeAnswered
 from the_loop.core.model.ports import Diagnosis, Refused
-from the_loop.core.model.values import Origin, Pull, Repo, Stage
+from the_loop.core.model.values import FailedCheck, Origin, Pull, Repo, Stage
 from the_loop.errors import LoopError
 from the_loop.integrations.shared.closing import KEYWORDS, Keywords, TicketLink
 from the_loop.integrations.shared.downloads import Source
@@ -20,11 +20,14 @@ from the_loop.integrations.shared.entries import (
     Commit,
     Cursor,
     Entry,
+    FileDiff,
     History,
     Kind,
+    LineNote,
     Marking,
     News,
     Page,
+    Thread,
     Topic,
 )
 from the_loop.integrations.shared.pace import Priority
@@ -185,6 +188,24 @@ class Forge(Service, Protocol):
 
     async def request_reviews(self, topic: Topic, reviewers: Sequence[str]) -> None:
         """Each is a login, or `org/team`."""
+
+    async def diffs(self, ref: str) -> Sequence[FileDiff]:
+        return ()
+
+    async def post_review(self, topic: Topic, text: str, marker: str, notes: Sequence[LineNote]) -> bool:
+        """With no verdict. False if it is not taken. Where that is several posts, the text is last and none repeats."""
+        return False
+
+    async def thread(self, ref: str, id: str) -> Thread | None:
+        """`id` is a comment's `thread`."""
+        return None
+
+    async def resolve(self, ref: str, thread: Thread) -> str:
+        """Why it could not, or nothing."""
+
+    async def rerun(self, topic: Topic, checks: Sequence[FailedCheck]) -> Mapping[FailedCheck, str]:
+        """For each that is a job of its own CI on this head: why it could not, or nothing."""
+        return {}
 
     async def set_status(self, status: SetGateStatus) -> None: ...
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from the_loop.core.model import effects
 from the_loop.core.model.events import AccessRead, Event, TicketGone
 from the_loop.core.model.ports import Attempt
-from the_loop.integrations.shared import backlog, discussion, merging, pulls, tickets
+from the_loop.integrations.shared import backlog, discussion, merging, pulls, reviewing, tickets
 from the_loop.integrations.shared.comments import Comments
 from the_loop.integrations.shared.connection import Connection
 from the_loop.integrations.shared.deliveries import Deliveries
@@ -55,6 +55,14 @@ class Tracker:
                 return await tickets.confirm(to, effect.ref)
             case effects.OpenPull():
                 return await pulls.open_pull(to, effect, await comments.marker(effect.ref, effect.branch.remote))
+            case effects.Reword():
+                return await pulls.reword(to, effect, await comments.marker(effect.ticket, effect.branch))
+            case effects.PostReview():
+                return await reviewing.post_review(to, comments, effect, attempt)
+            case effects.MarkResolved():
+                return await reviewing.resolve(to, effect)
+            case effects.RequestRerun():
+                return await reviewing.rerun(to, effect, attempt)
             case effects.OfferPull():
                 return await pulls.offer(to, effect)
             case effects.SetClosing():

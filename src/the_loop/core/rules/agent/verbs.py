@@ -3,12 +3,11 @@
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.commands.reading import LONGEST_TEXT
 from the_loop.core.model import refs
-from the_loop.core.model.effects import CloseTicket, PostComment
+from the_loop.core.model.effects import CloseTicket, PostComment, PostReview
 from the_loop.core.model.events import Brief, Claim, CloseOwnTicket, Question, Remark, Verb
-from the_loop.core.model.item import LinkedPull
 from the_loop.core.rules.agent import sessions
 from the_loop.core.rules.lifecycle import ending
-from the_loop.core.rules.merge import holds
+from the_loop.core.rules.merge import holds, own_pulls
 from the_loop.core.text import for_agents, for_people
 from the_loop.core.text.quoting import one_line
 from the_loop.core.text.visible import printable
@@ -32,17 +31,31 @@ def speak(draft: DecisionBuilder, text: str, by: str = "agent") -> None:
     draft.chat(text)
 
 
+def answer_at(draft: DecisionBuilder, text: str, place: str, thread: str, by: str = "agent") -> None:
+    draft.log("comment.posted", by=by, text=printable(text), on=place)
+    draft.post(printable(text), place=place, thread=thread, of_agent=by == "agent")
+
+
+def summarise(draft: DecisionBuilder, text: str, commit: str) -> None:
+    """The result of work on a pull request that changes nothing is a review of it."""
+    if not draft.item.is_pull or draft.graph.pushes:
+        return speak(draft, text)
+    text, draft.item.run.spending.spoke = printable(text).strip(), True
+    draft.log("comment.posted", by="agent", text=text)
+    draft.do(PostReview(draft.item.ref, text, commit))
+    draft.chat(text)
+
+
 def on_remark(draft: DecisionBuilder, remark: Remark) -> None:
     item, by = draft.item, _caller(remark)
-    if not _may_post(draft, remark, remark.text):
+    if not may_post(draft, remark, remark.text):
         return None
-    linked = _named_pull(draft, remark.pull) if remark.pull else None
+    linked = own_pulls.named(draft, remark.pull) if remark.pull else None
     place = item.conversation.threads.get(remark.reply_to) if remark.reply_to else linked.pull.ref if linked else None
     if not (remark.reply_to or remark.pull):
         speak(draft, remark.text, by)
     elif place:
-        draft.log("comment.posted", by=by, text=printable(remark.text), on=place)
-        draft.post(printable(remark.text), place=place, thread=remark.reply_to, of_agent=by == "agent")
+        answer_at(draft, remark.text, place, remark.reply_to, by)
     else:
         return draft.answer(
             remark, for_agents.UNKNOWN_THREAD if remark.reply_to else for_agents.which_pull(item), ok=False
@@ -51,7 +64,7 @@ def on_remark(draft: DecisionBuilder, remark: Remark) -> None:
 
 
 def on_question(draft: DecisionBuilder, question: Question) -> None:
-    if _may_post(draft, question, question.text):
+    if may_post(draft, question, question.text):
         run, text = draft.item.run, printable(question.text).strip()
         if text != run.question:
             run.question, run.question_version = text, draft.item.next_version()
@@ -63,10 +76,10 @@ def on_question(draft: DecisionBuilder, question: Question) -> None:
 
 
 def on_brief(draft: DecisionBuilder, brief: Brief) -> None:
-    linked = _named_pull(draft, brief.pull)
+    linked = own_pulls.named(draft, brief.pull)
     if linked is None:
         draft.answer(brief, for_agents.which_pull(draft.item), ok=False)
-    elif _may_post(draft, brief, brief.text):
+    elif may_post(draft, brief, brief.text):
         linked.briefed = True
         text = for_people.BRIEFING.format(text=printable(brief.text).strip())
         draft.log("comment.posted", by="agent", text=text, on=linked.pull.ref)
@@ -84,7 +97,7 @@ def on_post_refused(draft: DecisionBuilder, post: PostComment, reason: str) -> N
     draft.tell(for_agents.NOT_POSTED.format(place=refs.short(post.ref), reason=reason, text=one_line(post.text, 200)))
 
 
-def _may_post(draft: DecisionBuilder, verb: Verb, text: str) -> bool:
+def may_post(draft: DecisionBuilder, verb: Verb, text: str) -> bool:
     spending, rationed = draft.item.run.spending, _caller(verb) == "agent"
     if not 0 < len(printable(text).strip()) <= LONGEST_TEXT or (rationed and spending.remarks >= MOST_REMARKS):
         draft.answer(verb, for_agents.POST_LIMITS.format(size=LONGEST_TEXT, most=MOST_REMARKS), ok=False)
@@ -96,18 +109,6 @@ def _may_post(draft: DecisionBuilder, verb: Verb, text: str) -> bool:
 def _caller(verb: Verb) -> str:
     """The service begins each request's key with whose token it came with."""
     return "operator" if verb.request.startswith("operator:") else "agent"
-
-
-def _named_pull(draft: DecisionBuilder, typed: str) -> LinkedPull | None:
-    pulls, ref, number = draft.item.pulls, refs.qualified(typed, (), draft.facts.sites()), refs.bare_number(typed)
-    named = [
-        linked
-        for linked in (pulls if typed else draft.item.open_pulls)
-        if not typed
-        or linked.pull.ref.lower() in (typed.lower(), (ref or "").lower())
-        or refs.number_of(linked.pull.ref) == number
-    ]
-    return named[0] if len(named) == 1 else None
 
 
 def finish(draft: DecisionBuilder, claim: Claim) -> None:

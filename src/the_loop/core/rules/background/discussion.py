@@ -57,6 +57,7 @@ def note_threads(draft: DecisionBuilder, discussion: Discussion) -> None:
     """So that the agent can answer them."""
     for origin in (one.origin for one in discussion.comments if one.inline):
         draft.item.conversation.threads[origin.thread or origin.id] = origin.place
+        draft.item.conversation.heard.setdefault(origin.id, 0)
 
 
 def _tell_people(draft: DecisionBuilder, discussion: Discussion) -> None:

@@ -8,10 +8,10 @@ from the_loop.core.model.item import Status
 from the_loop.core.rules.agent import sessions, verbs
 from the_loop.core.rules.background import files, other_tickets
 from the_loop.core.rules.lifecycle import backlog, start, states, transitions
-from the_loop.core.rules.merge import holds, merging, queue
+from the_loop.core.rules.merge import holds, merging, queue, reruns, wording
 from the_loop.core.rules.review import claims, critics, proof
 from the_loop.core.rules.workspace import checkouts, fleet, teardown
-from the_loop.core.text import about_merging, for_people
+from the_loop.core.text import about_merging, about_reviews, for_people
 from the_loop.process.clause import items_read
 
 
@@ -32,8 +32,14 @@ def _tell_who_asked(draft: DecisionBuilder, effect: f.Effect, reason: str) -> bo
         case f.Push():
             checkouts.end_push(draft, effect.verb.request)
             draft.answer(effect.verb, reason, ok=False)
-        case f.OpenPull() if effect.request:
-            draft.answer(Verb(effect.request), reason, ok=False)
+        case f.OpenPull() | f.Reword() if effect.request:
+            wording.on_refused(draft, effect.request, reason)
+        case f.MarkResolved():
+            draft.answer(Verb(effect.request), about_reviews.NOT_RESOLVED.format(reason=reason), ok=False)
+        case f.RequestRerun():
+            reruns.on_refused(draft, effect, reason)
+        case f.PostReview():
+            _on_post_refused(draft, f.PostComment(effect.ref, effect.text, of_agent=True), reason)
         case f.PostComment() if not _is_new_request(draft, effect):
             _on_post_refused(draft, effect, reason)
         case f.TestCombined() if not effect.changes and draft.item.merge.testing != ():

@@ -8,9 +8,9 @@ from the_loop.core.model.effects import FetchRemote, ReadPull, SetClosing
 from the_loop.core.model.events import ClosesEarly, PullSeen, PullTouched
 from the_loop.core.model.item import LinkedPull
 from the_loop.core.rules.lifecycle import transitions
-from the_loop.core.rules.merge import conflicts, heads
+from the_loop.core.rules.merge import conflicts, heads, reruns
 from the_loop.core.rules.review import gates
-from the_loop.core.text import about_merging, for_agents, for_people
+from the_loop.core.text import about_merging, about_reviews, for_agents, for_people
 
 MOST_FAILED_COMMITS = 3
 LONGEST_LAG = 60  # For this long after a push, a former head is old news. After that, someone has gone back to it.
@@ -52,7 +52,8 @@ def on_seen(draft: DecisionBuilder, seen: PullSeen) -> None:
     if pull.checks == "green":
         linked.failed_commits = 0
     if draft.graph.pushes and linked.delegated != "working":
-        if pull.checks == "failed":
+        reruns.on_seen(draft, linked)
+        if pull.checks == "failed" and not reruns.is_old_failure(draft, linked):
             _report_failure(draft, linked, seen)
         conflicts.on_seen(draft, linked)
     if item.approved and linked is item.next_pull:
@@ -94,4 +95,5 @@ def _report_failure(draft: DecisionBuilder, linked: LinkedPull, seen: PullSeen) 
         linked.failed_commits = 0
         cause = for_people.CHECKS_KEEP_FAILING.format(pull=refs.short(pull.ref), count=MOST_FAILED_COMMITS)
         transitions.escalate(draft, cause, about_merging.failed_checks(pull.failed))
-    draft.tell(for_agents.failed_checks(pull))
+    hint = about_reviews.RERUN_HINT if reruns.unspent(linked) else about_reviews.FAILED_AGAIN
+    draft.tell(f"{for_agents.failed_checks(pull)} {hint}")

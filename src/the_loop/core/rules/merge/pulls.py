@@ -10,7 +10,8 @@ from the_loop.core.model.events import CreatePull, PullOpened, PullProposed, Pus
 from the_loop.core.model.item import LinkedPull
 from the_loop.core.model.values import Pull
 from the_loop.core.rules.lifecycle import transitions
-from the_loop.core.rules.merge import delegates, heads
+from the_loop.core.rules.merge import delegates, heads, wording
+from the_loop.core.rules.merge.wording import LONGEST_BODY, LONGEST_TITLE
 from the_loop.core.rules.review import claims
 from the_loop.core.rules.user_command import UserCommand
 from the_loop.core.rules.workspace import checkouts
@@ -19,7 +20,6 @@ from the_loop.core.text.outcomes import OUTCOMES
 from the_loop.process.graph import COMPLETE
 
 MOST_PULLS = 20
-LONGEST_TITLE, LONGEST_BODY = 256, 60_000
 
 
 def on_push_asked(draft: DecisionBuilder, verb: CreatePull | PushPull) -> None:
@@ -54,6 +54,8 @@ def on_pushed(draft: DecisionBuilder, pushed: Pushed) -> None:
     heads.note_push(draft, branch)
     checkout, linked = heads.checkout_of(draft, branch.repo), heads.pull_of(draft, branch)
     if isinstance(verb, CreatePull) and checkout:
+        if not wording.may_change(draft, verb, linked, f"{branch.repo} {branch.local}"):
+            return
         last = linked is None or linked is item.open_pulls[-1]
         as_draft = draft.settings.repository(branch.repo).draft_pull_requests and not (linked and linked.offered)
         title, last_title = verb.title.strip(), linked.own_title if linked else ""

@@ -187,7 +187,7 @@ def arrive(draft: DecisionBuilder) -> None:
     draft.because("passed")
     item.run.summary = check.summary or item.run.summary
     if check.summary and destination.kind != "gate" and (node.summary or destination.kind == "wait"):
-        verbs.speak(draft, check.summary)
+        verbs.summarise(draft, check.summary, check.states[0].head if check.states else "")
     if destination.id != node.id:
         transitions.enter(draft, destination, "voided" if destination.id in item.run.return_to else "passed")
     if destination.kind == "gate":
