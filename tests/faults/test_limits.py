@@ -133,6 +133,17 @@ def test_a_config_past_a_limit_is_refused_with_that_limit(tmp_path, text, limit)
     assert done.returncode == 2 and f"{limit:,}" in done.stderr
 
 
+@pytest.mark.parametrize("command", ["status", "doctor", "config check", "daemon run", "daemon restart"])
+@pytest.mark.parametrize("config", ["huge.yaml", "names-it.yaml"])
+def test_a_config_or_graph_larger_than_memory_is_refused_with_the_limit(tmp_path, command, config):
+    with (tmp_path / "huge.yaml").open("w") as file:
+        file.truncate(1 << 30)
+    (tmp_path / "names-it.yaml").write_text("graphs: [huge.yaml]")
+    done = capped(tmp_path, scratch.THE_LOOP, *command.split(), "--config", config)
+    reads_it = (command, config) != ("status", "names-it.yaml")
+    assert (bool(done.returncode), f"{yaml_file.MAX_CHARACTERS:,}" in done.stdout + done.stderr) == (reads_it, reads_it)
+
+
 JUDGE = """
 import sys
 from the_loop.process import artifacts, catalog, state

@@ -7,7 +7,7 @@ import pytest
 
 from tests.contracts.gitea.rig import SECRET, only
 from the_loop.core.model import effects
-from the_loop.core.model.events import Closed, CommentReceived, Ignored, Reopened, TicketEdited
+from the_loop.core.model.events import BlockerSeen, Closed, CommentReceived, Ignored, Reopened, TicketEdited
 from the_loop.core.model.ports import Refused, Retry
 from the_loop.core.model.values import Actor
 from the_loop.integrations.shared.service import Gone, Missing, Unreadable
@@ -231,3 +231,10 @@ async def test_a_delivery_is_signed_in_bare_hex_and_may_be_a_form(rig, issue):
     for odd in (b"", b"[]", b'{"issue": 7}', b"\xff"):
         with pytest.raises(Unreadable):
             await rig.tracker.receive(headers, odd)
+
+
+@pytest.mark.parametrize(("label", "state"), [("Reviewed/Won't Fix", "cancelled"), ("Kind/Bug", "done")])
+async def test_a_blocker_that_is_closed_as_declined_is_not_done(rig, issue, label, state):
+    issue.label(label)
+    issue.close()
+    assert await rig.perform(effects.ReadBlocker(issue.ref)) == [BlockerSeen(issue.ref, state)]

@@ -206,6 +206,20 @@ async def test_an_edited_approval_is_told_once_at_once_or_found_before_the_merge
     assert edit.event.origin.url == live.item().gate.votes[0].url
 
 
+@pytest.mark.parametrize("heard", [True, False])
+async def test_new_words_in_an_older_message_are_told_once_at_once_or_found_before_the_merge(live, slack, heard):
+    root = await live.thread()
+    older, vote = slack.say(live.mona, root, "Looking."), slack.say(live.mona, root, "approve")
+    said = (await live.settled())[-1].event
+    live.item().gate = Gate("review", 1, 0, commits={"pull": "a" * 40}, ballots={"mona": said})
+    slack.muted = not heard
+    slack.edit(older, "Do not merge this.")
+    await (live.settled() if heard else live.chat.catch_up(live.ref))
+    await live.chat.catch_up(live.ref)
+    [edit] = [new for new in live.inbox.inputs if getattr(new.event, "editor", None)]
+    assert (edit.subject, edit.event.text, said.origin.id) == (live.ref, "Do not merge this.", vote.ts)
+
+
 async def test_an_approval_that_the_bot_may_not_read_is_not_deleted(live, slack, approval):
     slack.fail("conversations.replies", "not_allowed_token_type")
     with pytest.raises(Retry, match=r"Slack could not be read.*read threads"):

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import re
+import shutil
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
@@ -90,7 +91,8 @@ def init(
     text = consent.without_sandbox(text, path) if waived else text
     if path.exists():
         spare = next(one for n in itertools.count(1) if not (one := path.with_name(f"{path.name}.{n}")).exists())
-        write_privately(spare, path.read_bytes())
+        spare.touch(mode=0o600)
+        shutil.copyfile(path, spare)
         screen.say(f"The earlier config is kept as {spare}.")
     write_privately(path, text.encode())
     screen.say(f"Wrote **{path}**\n")

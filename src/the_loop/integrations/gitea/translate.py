@@ -8,6 +8,7 @@ from the_loop.core.text.visible import plain
 from the_loop.integrations.gitea import wire
 from the_loop.integrations.gitea.hidden import as_shown
 from the_loop.integrations.shared import markup
+from the_loop.integrations.shared.backlog import reason_by_labels
 from the_loop.integrations.shared.context import Context
 from the_loop.integrations.shared.entries import Comment, Marking, Topic
 from the_loop.integrations.shared.projects import Project
@@ -55,6 +56,7 @@ def _files(context: Context, entry: wire.Written) -> list[Attachment]:
 
 def topic(context: Context, project: Project, entry: wire.Issue | wire.Pull) -> Topic:
     is_pull = isinstance(entry, wire.Pull) or entry.pull_request is not None
+    labels = [label.name for label in entry.labels or ()]
     return Topic(
         ref=project.issue(entry.number),
         author=author(context, entry),
@@ -64,9 +66,10 @@ def topic(context: Context, project: Project, entry: wire.Issue | wire.Pull) -> 
         created=wire.seconds(entry.created_at),
         updated=wire.seconds(entry.updated_at),
         open=entry.state == "open",
+        state_reason="" if is_pull or entry.state == "open" else reason_by_labels(labels),
         closed_at=wire.seconds(entry.closed_at),
         closed_by=actor(context, entry.merged_by).id if isinstance(entry, wire.Pull) else "",
-        labels=[label.name for label in entry.labels or ()],
+        labels=labels,
         assignees=[actor(context, user) for user in entry.assignees or ()],
         files=_files(context, entry),
         is_pull=is_pull,

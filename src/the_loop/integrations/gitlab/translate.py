@@ -6,6 +6,7 @@ from the_loop.core.model.values import Actor, Inline, Mergeable, Pull, Side
 from the_loop.core.text.visible import plain
 from the_loop.integrations.gitlab import wire
 from the_loop.integrations.gitlab.markdown import as_written
+from the_loop.integrations.shared.backlog import reason_by_labels
 from the_loop.integrations.shared.context import Context
 from the_loop.integrations.shared.entries import Comment, Topic
 from the_loop.integrations.shared.projects import Project
@@ -15,7 +16,6 @@ UNSETTLED = ("checking", "unchecked", "preparing", "approvals_syncing", "cannot_
 
 _DRAFT = re.compile(r"\A(?:\s*(?:Draft:|\[Draft\]|\(Draft\)))+\s*", re.IGNORECASE)
 _BOT = re.compile(r"(?:project|group)_\d+_bot(?:_?[0-9a-f]+)?|service_account_\w+")
-_DECLINED = re.compile(r"(?:.*::)?\s*(?:won'?t ?(?:fix|do)|not planned|invalid)", re.IGNORECASE)
 _SUGGESTION = re.compile(r"^ {0,3}(?:```+|~~~+)suggestion:-(\d{1,6})\+(\d{1,6})(?!\S)", re.MULTILINE)
 _MERGEABLE: dict[str, Mergeable] = {
     "mergeable": "clean",
@@ -127,7 +127,7 @@ def _reason(entry: wire.Issue) -> str:
     """GitLab keeps none. But an issue that goes on elsewhere, or is labelled as declined, was not done."""
     if entry.moved_to_id or (entry.links and entry.links.closed_as_duplicate_of):
         return "duplicate"
-    return "not_planned" if any(map(_DECLINED.fullmatch, entry.labels)) else ""
+    return reason_by_labels(entry.labels)
 
 
 def _mergeable(entry: wire.MergeRequest) -> Mergeable:

@@ -70,7 +70,9 @@ class Adapter(Tickets):
         return topic.updated, (await self._last_move(topic.ref) or (0, ""))[1]
 
     async def history(self, entry: Entry, whole: bool) -> History | None:
-        return translate.history(self._context, await self._changes(entry.ref)) if isinstance(entry, Topic) else None
+        if not isinstance(entry, Topic):
+            return None
+        return translate.history(self._context, entry, await self._changes(entry.ref))
 
     async def markings(self, topic: Topic) -> Sequence[Marking]:
         return translate.markings(self._context, await self._issue(topic.ref), await self._changes(topic.ref))

@@ -8,6 +8,7 @@ from the_loop.core.model.values import Actor
 from the_loop.integrations.linear import markers, wire
 from the_loop.integrations.linear.text import from_linear
 from the_loop.integrations.linear.wire import seconds
+from the_loop.integrations.shared.backlog import OPENING_SECONDS
 from the_loop.integrations.shared.context import Context
 from the_loop.integrations.shared.entries import Comment, Edit, History, Marking, Rename, Topic
 
@@ -68,7 +69,12 @@ def comment(context: Context, ref: str, said: wire.Comment) -> Comment:
     )
 
 
-def history(context: Context, changes: Sequence[wire.Change]) -> History:
+def _may_have_changed_unlogged(issue: Topic) -> bool:
+    """The history leaves out an issue's first minutes, in which any member can change it."""
+    return issue.updated > issue.created + OPENING_SECONDS
+
+
+def history(context: Context, issue: Topic, changes: Sequence[wire.Change]) -> History:
     """Edits that follow closely share one entry, and of several editors none can vouch for the text."""
     renames = [
         Rename(seconds(one.updated_at), actor(context, one.actor), one.from_title or "", one.to_title)
@@ -77,7 +83,8 @@ def history(context: Context, changes: Sequence[wire.Change]) -> History:
     ]
     edits = [one for one in changes if one.updated_description]
     if not (last := max(edits, key=lambda one: seconds(one.updated_at), default=None)):
-        return History(renames=renames)
+        unknown = Edit(issue.created, context.nobody, None) if _may_have_changed_unlogged(issue) else None
+        return History(unknown, renames=renames)
     editors = last.description_updated_by
     editor = last.actor if not editors else editors[0] if len(editors) == 1 else None
     return History(Edit(seconds(last.updated_at), actor(context, editor), None), renames=renames)
@@ -94,4 +101,5 @@ def markings(context: Context, issue: wire.Issue, changes: Sequence[wire.Change]
     if now.updated > now.created + UNLOGGED_SECONDS and context.pace.now() < now.updated + HISTORY_LAG:
         return logged
     present = {*now.labels, *(f"@{one.id}" for one in now.assignees)} - {mark.value for mark in logged}
-    return [*(Marking("opened", value, now.author, now.created) for value in sorted(present)), *logged]
+    guessed = _may_have_changed_unlogged(now)
+    return [*(Marking("opened", value, now.author, now.created, guessed) for value in sorted(present)), *logged]

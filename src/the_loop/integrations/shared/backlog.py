@@ -1,7 +1,7 @@
 """What a ticket itself says: a label, an assignment or a command that starts it, its priority, and what it blocks."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
@@ -14,7 +14,7 @@ from the_loop.core.model.values import NORMAL_PRIORITY, Actor, Moment, Origin
 from the_loop.core.text.visible import visible
 from the_loop.integrations.shared import edits, inputs
 from the_loop.integrations.shared.connection import Connection
-from the_loop.integrations.shared.entries import Topic
+from the_loop.integrations.shared.entries import Marking, Topic
 from the_loop.integrations.shared.notes import as_note, recall
 
 LABELS = {"the-loop": "do", "the-loop:start": "start"}
@@ -23,6 +23,7 @@ _PRIORITIES = {"urgent": 1, "critical": 1, "highest": 1, "blocker": 1, "high": 2
 _PRIORITY_LABEL = re.compile(
     rf"(?:prio(?:rity)?\W*p?|p)([0-4])\b.*|(?:prio(?:rity)?\W*)?({'|'.join(_PRIORITIES)})(?:\W*priority)?"
 )
+_DECLINED = re.compile(r"(?:.*(?:::|/))?\s*(?:won'?t ?(?:fix|do)|not planned|invalid|duplicate)", re.IGNORECASE)
 
 
 class _Seen(Struct):
@@ -35,6 +36,11 @@ def priority(topic: Topic) -> int:
     labelled = filter(None, (_PRIORITY_LABEL.fullmatch(label.strip().lower()) for label in topic.labels))
     ranks = (_PRIORITIES[found[2]] if found[2] else int(found[1]) + 1 for found in labelled)
     return topic.priority or min(ranks, default=NORMAL_PRIORITY)
+
+
+def reason_by_labels(labels: Iterable[str]) -> str:
+    """For a service that keeps no reason for a close."""
+    return "not_planned" if any(map(_DECLINED.fullmatch, labels)) else ""
 
 
 async def read_blocker(to: Connection, effect: ReadBlocker) -> Sequence[Event]:
@@ -131,11 +137,14 @@ class Backlog:
             Input(
                 inputs.named(topic.ref, "mark", topic.ref, mark.id, mark.value.lower()),
                 topic.ref,
-                self._said(mark.by, LABELS.get(mark.value.lower(), "do"), mark.id, mark.at),
+                self._said(mark.by, LABELS.get(mark.value.lower(), "do"), mark.id, mark.at, self._editor(mark)),
             )
             for mark in fresh
             if mark.at >= self._start()
         ]
+
+    def _editor(self, mark: Marking) -> Actor | None:
+        return self._to.context.nobody if mark.guessed else None
 
     async def _own_assignment(self) -> list[str]:
         """Where the-loop posts as a person, a ticket that is assigned to them is theirs."""

@@ -114,6 +114,7 @@ class Marking(Struct):
     value: str  # The label, or `@` and the assignee's login.
     by: Actor
     at: float
+    guessed: bool = False  # It is taken for the author's, but someone else may have put it on.
 
 
 class Thread(Struct):

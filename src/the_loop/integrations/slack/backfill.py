@@ -60,6 +60,7 @@ class Backfill:
         """History says when each thread was last answered, so only threads with news cost a call.
 
         No thread of `item` may stay unread. The cursor passes those that Slack withholds, so its own is read again.
+        That also finds the edits that the socket missed.
         """
         own = {place.root for place in watched if place.item == item}  # Its room has no root.
         key = f"slack:cursor:{channel}"
@@ -72,17 +73,23 @@ class Backfill:
         cursor = max(float(note or 0), 0 if is_home else min(place.since for place in watched))
         oldest = min([cursor - LOOK_BACK_SECONDS, *(float(place.root or place.since) - 1 for place in watched)])
         news: list[Message] = []
+        edited: list[Message] = []
         read_through = 0.0
         async for page in self._api.messages(channel, after=oldest):
             # Later calls see later replies, while the first page may have changed again.
             read_through = read_through or max([cursor, *(float(seen.latest_reply or seen.ts) for seen in page)])
             news += [message for message in page if float(message.ts) > cursor]
+            edited += [message for message in page if message.edited and own & {"", message.ts}]
             for message in page:
-                after = max(0, cursor - LOOK_BACK_SECONDS) if message.ts in own else cursor
+                after = 0 if message.ts in own else max(0, cursor - LOOK_BACK_SECONDS) if "" in own else cursor
                 if float(message.latest_reply or 0) > after and self._is_open(channel, message):
                     replies = await self._replies(channel, message.ts, after, complete=bool(own & {"", message.ts}))
                     news += [one for one in replies if float(one.ts) > cursor or self._is_owned(channel, one)]
+                    edited += [one for one in replies if one.edited and own & {"", message.ts}]
         batch = await self._batch()
+        if edited and (merging := self._inbox.item(item)):
+            for message in edited:
+                batch.add_missed_edit(merging, channel, message)
         for message in sorted(news, key=lambda message: float(message.ts)):
             batch.add_message(channel, message)
         if read_through > float(note or 0):

@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from the_loop.core.model.events import CommentReceived, Ignored, Input, Ticked
+from the_loop.core.model.item import Item
 from the_loop.core.model.ports import Inbox
 from the_loop.core.model.values import Actor, Moment, Origin
 from the_loop.integrations.slack.api import Identity
@@ -101,6 +102,14 @@ class Batch:
             item = self._inbox.item(heard[0])
             if item and item.gate and item.gate.commits:
                 self._add_edited(*heard, message.edited)
+
+    def add_missed_edit(self, item: Item, channel: str, message: Message) -> None:
+        """One that was made since the approval, to a message that has been heard already."""
+        approved = [said.written.at for said in item.gate.ballots.values()] if item.gate else []
+        if approved and message.edited and float(message.edited.get("ts") or 0) >= int(max(approved)):
+            is_vote = self._approval(channel, message.root, message.ts)
+            if not is_vote and self._inbox.seen(f"slack:{channel}:{message.ts}"):
+                self._add_edit_at_gate(channel, message)
 
     def _add(self, new: Input) -> None:
         if self._is_new(new.key):

@@ -95,3 +95,13 @@ async def test_a_label_that_the_history_shows_late_is_not_taken_for_the_creators
     assert await linear_site.poll(CommentReceived) == []
     issue.log.append(entry)
     assert [said.actor.id for said in await linear_site.poll(CommentReceived)] == ["stranger"]
+
+
+@pytest.mark.parametrize("change", ["label", "text"])
+async def test_what_the_history_leaves_out_is_not_vouched_for_by_the_creator(linear_site, change):
+    issue = linear_site.people.open_issue(by="octocat")
+    linear_site.people.offset += 60
+    issue.label("the-loop", by="stranger") if change == "label" else issue.edit("the-loop do", by="stranger")
+    issue.log.clear()
+    (said,) = await linear_site.poll(CommentReceived)
+    assert said.editor is not None and not said.editor.id
