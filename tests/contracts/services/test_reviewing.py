@@ -1,5 +1,8 @@
 """An agent's part in a review, on every forge."""
 
+import re
+from types import SimpleNamespace
+
 import pytest
 
 from tests.gitea.runner import WORKFLOW, Runner
@@ -7,6 +10,7 @@ from tests.scratch import until
 from the_loop.core.model import effects
 from the_loop.core.model.events import CommentReceived
 from the_loop.core.model.ports import Refused, Retry
+from the_loop.integrations.gitea.api import Api
 from the_loop.integrations.shared import markup
 
 OLD = "".join(f"line {number}\n" for number in range(1, 41))
@@ -157,3 +161,42 @@ async def test_a_token_that_may_not_rerun_is_refused_at_once(github_site, github
     github.fail("POST .*rerun", 403, message="Resource not accessible by personal access token")
     (done,) = await github_site.perform(effects.RequestRerun(pull.ref, "asked", seen.head, seen.failed))
     assert "write access to Actions" in done.refused["test"]
+
+
+async def test_our_review_leaves_standing_the_objection_of_a_person_who_shares_the_account(forge):
+    forge.people.push("idea", {"idea.txt": "one\n"})
+    page = forge.people.open_pull("idea", by="hubot")
+    page.review("changes_requested", "No.", by=await forge.trackers.of(forge.service).to.own_login())
+    await forge.perform(effects.PostReview(page.ref, "Fine.\n\n- idea.txt:1 approve", page.head))
+    assert len(forge.people.inline_comments) == 1
+    assert len((await forge.perform(effects.ReadPull(page.ref)))[0].pull.objections) == 1
+
+
+@pytest.mark.gitea
+async def test_a_newer_gitea_is_asked_to_resolve_and_to_rerun_only_a_job_of_this_commit(gitea_site, monkeypatch):
+    """The server is real but for the endpoints that came with 1.26."""
+    site, asked, real = gitea_site, [], Api.call
+    pull = await site.propose(site.ticket())
+
+    async def call(api, project, method, path, *more, **named):
+        if job := re.fullmatch(r"/actions/jobs/(\d+)", path):
+            found = {"run_id": int(job[1]) // 10, "head_sha": pull.head if job[1] < "80" else "another"}
+            return SimpleNamespace(ok=True, read=lambda shape: shape(**found))
+        if path.endswith(("/resolve", "/rerun-failed-jobs")):
+            asked.append(f"{method} {path}")
+            return SimpleNamespace(ok=True, status=201)
+        return await real(api, project, method, path, *more, **named)
+
+    monkeypatch.setattr(Api, "call", call)
+    thread = str(site.people.pulls[-1].comment_on_line("Why?", "greeting.txt").id)
+    await site.perform(effects.PostComment(pull.ref, "Fixed.", thread=thread))
+    await site.perform(effects.MarkResolved(pull.ref, "asked", thread, (thread,), ()))
+    for job in (71, 72, 81):
+        page = f"{site.people.web}/actions/runs/{job // 10}/jobs/{job}"
+        site.people.call(
+            "POST", f"/statuses/{pull.head}", {"state": "failure", "context": str(job), "target_url": page}
+        )
+    seen = (await site.perform(effects.ReadPull(pull.ref)))[0].pull
+    (done,) = await site.perform(effects.RequestRerun(pull.ref, "asked", pull.head, seen.failed))
+    assert (done.started, [*done.refused]) == (("71", "72"), ["81"])
+    assert asked == [f"POST /pulls/comments/{thread}/resolve", "POST /actions/runs/7/rerun-failed-jobs"]
