@@ -103,7 +103,7 @@ class Claude(Harness):
                 "rejected": [],
                 "rejected" if refused else "approved": [key[-20:]],
             },
-            "projects": {str(path): trust for path in context.checkouts},
+            "projects": {str(path): trust for path in (*context.checkouts, *context.readable)},
         }
         context.write(".claude/.claude.json", account | answers | {"mcpServers": context.servers})
         env |= {"CLAUDE_CONFIG_DIR": str(context.home / ".claude"), "DISABLE_AUTOUPDATER": "1"}

@@ -90,6 +90,8 @@ class Gemini(Harness):
             "mcpServers": context.servers,
         }
         context.write(".gemini/settings.json", settings)
+        # Otherwise it asks about them, in a dialog.
+        context.write(".gemini/trustedFolders.json", dict.fromkeys(map(str, context.readable), "TRUST_FOLDER"))
         context.write(".gemini/policies/the-loop.toml", _NO_ASKING)
         cwd, note = context.standpoint()
         context.add_to(".gemini/GEMINI.md", note)
