@@ -30,7 +30,10 @@ LISTS = (
 )
 OTHER_READS = ("items/REF/check", "items/REF/diff", "items/REF/screen", "items/REF/documents", "openapi.json")
 WRITES = {"items/REF/commands": {"text": "status"}, "gc": {"dryRun": True}}
-PAGES = ("", "waiting", "phases/phase-selection", "archive", "insights", "items/REF", "items/ENDED")
+PAGES = (
+    *("", "waiting", "phases/phase-selection", "archive", "insights", "items/REF", "items/ENDED"),
+    *("archive?q=ENDED", "archive?q=completed+loop"),
+)
 
 _serial = itertools.count()
 

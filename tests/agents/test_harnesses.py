@@ -14,6 +14,7 @@ from tests.agents import clis
 from tests.agents.rig import running
 from tests.fakes.model import CACHED, INPUT, OUTPUT, Fail, Model, Shell
 from the_loop.core.model.events import AgentStarted, Finding
+from the_loop.host import dialogue
 
 pytestmark = [pytest.mark.agents, pytest.mark.timeout(300), pytest.mark.parametrize("harness", clis.NAMES)]
 
@@ -93,6 +94,10 @@ async def test_it_works_confirms_messages_counts_tokens_and_resumes_after_a_kill
     await item.stop()
     assert bool((await item.probe()).usage.cost_usd) == (harness in ("claude", "opencode"))
     assert await shown()
+    told = dialogue.page(item.home).entries
+    assert [entry.kind for entry in told] == ["prompt", "tool", "reply", *["prompt", "reply"] * 3]
+    assert "git commit" in told[1].text and "create mode" in told[1].output and not told[1].failed
+    assert "after the kill" in told[-2].text and told[-1].text == "Done."
     assert scratch.git(item.checkout, "status", "--porcelain", "--ignored") == ""
     assert before == {path: path.read_bytes() for path in (tmp_path / "user").rglob("*") if path.is_file()}
     assert not rig.daemon.asked and "blocked" not in rig.daemon.kinds()

@@ -7,3 +7,7 @@ from the_loop.engine.redaction import Redactor, secrets_in
 def test_a_secret_is_masked_however_it_was_saved(saved):
     redactor = Redactor(lambda: secrets_in({"GH_TOKEN": saved, "EDITOR": "a-long-editor-name"}))
     assert redactor.known("made-up-secret-value, a-long-editor-name") == "[redacted], a-long-editor-name"
+
+
+def test_a_providers_key_is_a_secret_under_any_name_and_the_path_of_a_key_is_not():
+    assert secrets_in({"GATEWAY_KEY": "made-up", "SSH_KEY": "/home/me/.ssh/id", "MONKEY": "business"}) == ["made-up"]

@@ -143,7 +143,7 @@ async def test_an_empty_dashboard_says_what_to_do_and_a_bad_address_says_what_is
     assert "No phase has finished yet" in await read(browser, "insights")
     assert "no work item" in await read(browser, "items/9", 404)
     assert "not a work item" in await read(browser, "items/%00", 400)
-    assert "not valid" in await read(browser, "archive?page=99999999999999999999", 400)
+    assert "must be at most" in await read(browser, "archive?page=99999999999999999999", 400)
     assert "no such page" in await read(browser, "nowhere", 404)
     policy = (await browser.get("")).headers["content-security-policy"]
     assert "default-src 'none'" in policy and "unsafe" not in policy

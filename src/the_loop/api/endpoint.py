@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from the_loop import wire
+from the_loop.api.bad_requests import explain
 from the_loop.errors import UsageError
 
 T = TypeVar("T")
@@ -37,21 +38,21 @@ class Endpoint:
 
 
 def query_of(request: Request, kind: type[T]) -> T:
-    with _explained():
+    with _explained(kind):
         return msgspec.convert(dict(request.query_params), kind, strict=False)
 
 
 def decoded(body: bytes, kind: type[T]) -> T:
-    with _explained():
+    with _explained(kind):
         return msgspec.json.decode(body, type=kind)
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _explained(kind: object) -> Iterator[None]:
     try:
         yield
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise UsageError(f"The request is not valid: {str(error)[:300]}.") from None
+        raise UsageError(explain(error, kind)) from None
 
 
 def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:

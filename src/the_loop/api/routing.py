@@ -17,6 +17,10 @@ from the_loop.core.model.ports import Retry
 from the_loop.errors import LoopError, NotFound, UsageError
 
 _STATUSES = ((NotFound, 404), (UsageError, 400), (Retry, 503), (LoopError, 409))
+_ROUTERS_OWN = {
+    "Not Found": "There is no such endpoint. /api/v1/openapi.json lists them.",
+    "Method Not Allowed": "This endpoint does not take that method. The Allow header names those that it takes.",
+}
 
 
 def route(endpoint: Endpoint, backend: Backend) -> Route:
@@ -38,7 +42,7 @@ def route(endpoint: Endpoint, backend: Backend) -> Route:
 
 async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        return failure(error.status_code, error.detail, error.headers)
+        return failure(error.status_code, _ROUTERS_OWN.get(error.detail, error.detail), error.headers)
     if isinstance(error, LoopError):
         return failure(next(status for kind, status in _STATUSES if isinstance(error, kind)), str(error))
     if isinstance(error, sqlite3.Error):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 SHORTEST_SECRET = 12  # Replacing anything shorter would damage ordinary text.
 MASK = "[redacted]"
-_SECRET_NAME = re.compile(r"(TOKEN|SECRET|PASSWORD|API_?KEY|ACCESS_KEY)$")
+_SECRET_NAME = re.compile(r"(TOKEN|SECRET|PASSWORD|APIKEY|_KEY)$")
 _TOKEN = re.compile(
     r"(?:gh[pousr]_[A-Za-z0-9]{30}|ghs_\d+_|github_pat_|xox[abpers]-\d|xapp-\d|sk-ant-|sk-proj-|loop_(?:agent|worker)_)[\w.-]{6,}"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\[nr])*",
@@ -14,7 +14,9 @@ _TOKEN = re.compile(
 
 
 def secrets_in(environ: Mapping[str, str]) -> list[str]:
-    return [value.strip() for name, value in environ.items() if _SECRET_NAME.search(name)]
+    """An agent CLI's settings may take a provider's key from a variable of any name. SSH_KEY is usually a path."""
+    named = ((name, value.strip()) for name, value in environ.items() if _SECRET_NAME.search(name))
+    return [value for name, value in named if not (name.endswith("SSH_KEY") and value.startswith(("/", "~")))]
 
 
 class Redactor:
