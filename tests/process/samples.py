@@ -69,7 +69,7 @@ Unit tests on real files.
     "evidence/self-review.md": "# Self-review\n\nRead the diff twice and found nothing.\n",
     "evidence/critic-review.md": "# Critic review\n\nNo findings.\n",
     "evidence/security-review.md": "# Security review\n\nThe path is never passed to a shell.\n",
-    "evidence/acceptance.md": "| Criterion | Proof |\n|---|---|\n| AC1 | test_empty |\n| AC2 | test_missing |\n",
+    "evidence/acceptance.md": "| Criterion | Proof |\n|---|---|\n| AC1 | `wc -l` gives 0 |\n| AC2 | It exits 2 |\n",
     "evidence/capability-docs.md": "# Documentation\n\nThe README now covers empty files.\n",
 }
 

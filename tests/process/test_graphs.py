@@ -148,3 +148,34 @@ def test_the_plugin_is_built_from_the_daemons_assignments():
     assert all(yaml.safe_load(text.split("---\n")[1])["description"] for text in files.values())
     assert all(node.assignment.strip() in files["commands/work-on.md"] for node in GRAPH.nodes)
     assert "## design\n" not in files["commands/execute-tasks.md"]
+
+
+def handed_over(node_id, **fields):
+    return [node.id for node in assignment.handed_over(GRAPH, GRAPH.node(node_id), context(**fields))]
+
+
+def test_phases_are_handed_over_together_up_to_a_person_or_a_critic():
+    assert handed_over("design") == ["design", "test-planning"]
+    assert handed_over("design", selections=Selections(opted_in=("design-critic-review",))) == ["design"]
+    assert handed_over("tasks-breakdown")[-1] == "self-review"
+    for fields in ({"has_critic": False}, {"criticised": frozenset({"critic-review"})}):
+        assert handed_over("implementation", **fields)[-1] == "reviewer-briefing"
+        assert "end your turn" not in brief("implementation", **fields)
+    assert handed_over("human-approval") == ["human-approval"]
+    text = brief("critic-review")
+    assert re.findall(r"graph complete .*", text) == ['graph complete issue-3 --node critic-review --summary "..."']
+    assert all(GRAPH.node(name).assignment.strip() in text for name in handed_over("critic-review"))
+
+
+@pytest.mark.parametrize("name", ["pdlc-adhoc-loop", "pdlc-work-item-loop"])
+def test_the_agent_is_told_of_the_repositorys_conventions(name):
+    text = assignment.preamble(catalog.load(name), context())
+    for words in ("CONTRIBUTING", "pull request template", "changelog", "linters", "title becomes the commit", "style"):
+        assert words in text and words in plugin_files()["commands/work-on.md"]
+
+
+def test_a_bug_has_an_outline_of_its_own_and_the_plans_results_are_asked_for():
+    bug = brief("requirements-definition").partition("`docs/specs/issue-3/bugfix.md` from this outline")[2]
+    assert "## Steps to reproduce" in bug and "## Root cause" in bug and "Write `" not in bug
+    assert "issue-3/testing-plan.md`, and fill in its Result" in brief("verification")
+    assert "testing-plan" not in brief("verification", selections=Selections(skipped=("test-planning",)))

@@ -205,3 +205,9 @@ def test_nothing_skips_a_protected_phase_or_echoes_a_mention(words, ticks):
         assert not set("<@") & set(frozen.message + repr(frozen.read))
     else:
         assert not {"implementation", "security-review", "human-approval"} & set(frozen.skipped)
+
+
+def test_the_checklist_says_what_each_phase_gives_and_that_do_suits_small_work():
+    text = selection.render(selection.rows(GRAPH, selection.Options()))
+    assert all(node.gives and f"`{node.id}` {node.gives}\n" in text for node in GRAPH.phases())
+    assert "For small work, `the-loop do`" in text

@@ -69,13 +69,18 @@ def fingerprints(graph: Graph, gate: Node, files: Mapping[str, str], selections:
     }
 
 
-def digest(text: str) -> str:
-    """The document's opening and its size, in a few lines for a review request."""
+def opening(text: str) -> str:
+    """The first words of its summary, or else of the whole."""
     document = outline(text[:MAX_CHARACTERS])
     summary = next(iter(_sections(document, "summary | overview | tl dr")), [])
     prose = [block for block in summary or document.blocks if block.kind in ("paragraph", "item")]
-    opening = next(filter(None, (plain(block.source) for block in prose if _has_words(block.source))), "")
-    lines = [_shortened(opening, 320)] if opening else []
+    return _shortened(next(filter(None, (plain(block.source) for block in prose if _has_words(block.source))), ""), 320)
+
+
+def digest(text: str) -> str:
+    """The document's opening and its size, in a few lines for a review request."""
+    document = outline(text[:MAX_CHARACTERS])
+    lines = [start] if (start := opening(text)) else []
     criteria = _criteria(document)
     listed = list(criteria.values()) or [block.source for block in document.blocks if block.ticked is not None]
     if listed:
@@ -88,9 +93,32 @@ def digest(text: str) -> str:
     return "\n\n".join(lines)
 
 
-def filler(template: str) -> frozenset[str]:
-    """The words of a template that could be mistaken for content."""
-    blocks = outline(template).blocks if template else []
+def awaiting_results(graph: Graph, selections: Selections) -> list[Document]:
+    """The documents in which results are to be recorded."""
+    path = graph.path(selections.skipped, selections.opted_in)
+    return [document for node in path for document in demanded(graph, node, selections) if document.results]
+
+
+def has_results(text: str) -> bool:
+    """Whether anything stands in a section or a column for results, or a box is ticked."""
+    document = outline(text[:MAX_CHARACTERS])
+    columns: list[int] = []
+    for index, block in enumerate(document.blocks):
+        if block.kind == "header":
+            columns = [n for n, title in enumerate(block.cells) if _RESULT_TITLE.fullmatch(words(title))]
+        cells = [cell for n, cell in enumerate(block.cells) if n in columns and block.kind == "row"]
+        titled = block.kind == "heading" and _RESULT_TITLE.fullmatch(_NUMBERING.sub("", words(block.source), 1))
+        if block.ticked or (titled and any(_content(document.section(index), frozenset()))):
+            return True
+        if any(_has_words(cell) or "✅" in cell or "✓" in cell for cell in cells):
+            return True
+    return False
+
+
+def filler(document: Document) -> frozenset[str]:
+    """The words of its templates that could be mistaken for content."""
+    templates = filter(None, (document.template, document.alternative_template))
+    blocks = [block for template in templates for block in outline(template).blocks]
     return frozenset(words(block.source) for block in _content(blocks, frozenset()))
 
 
@@ -111,7 +139,7 @@ def _judge(
     if "\0" in files[path]:
         yield Problem(f"{path} is not UTF-8 text. Save it as UTF-8.", path)
         return
-    document, template = outline(files[path]), filler(wanted.template)
+    document, template = outline(files[path]), filler(wanted)
     if document.too_intricate:
         yield Problem(f"{path} has too many nested quotes, lists or table cells to read. Simplify it.", path)
         return
@@ -184,7 +212,7 @@ def _agreed_criteria(graph: Graph, files: Mapping[str, str], selections: Selecti
     for node in graph.path(selections.skipped, selections.opted_in):
         for document in node.documents:
             for path in document.paths if document.criteria == "listed" else ():
-                agreed |= _criteria(outline(files.get(path, "")[:MAX_CHARACTERS]), filler(document.template))
+                agreed |= _criteria(outline(files.get(path, "")[:MAX_CHARACTERS]), filler(document))
     return agreed
 
 

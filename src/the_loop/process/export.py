@@ -21,10 +21,12 @@ def files(state: WorkItemState) -> dict[str, str]:
 
 def _without_prompts(node: Node) -> Node:
     """A template stays only if `check` needs its words to tell it from real content."""
-    documents = (
-        document if filler(document.template) else replace(document, template="") for document in node.documents
+    documents = tuple(
+        one if filler(one) else replace(one, template="", alternative_template="") for one in node.documents
     )
-    return replace(node, title="", sets=(), assignment="", critic="", documents=tuple(documents))
+    return replace(
+        node, title="", gives="", sets=(), assignment="", critic="", records_results=False, documents=documents
+    )
 
 
 def _json(value: object, lead: str = "", trail: str = "", indent: str = "") -> str:

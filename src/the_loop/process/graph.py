@@ -22,6 +22,7 @@ class Document(Shape, frozen=True):
     criteria: Literal["", "listed", "proved"] = ""
     results: bool = False  # Results are recorded in it later, which voids no approval.
     template: str = ""
+    alternative_template: str = ""  # For the first of `alternatives`.
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -34,6 +35,7 @@ class Node(Shape, frozen=True):
     id: str
     kind: Literal["selection", "work", "gate", "wait", "terminal"] = "work"
     title: str = ""
+    gives: str = ""  # What people get from it, in a few words for the checklist.
     next: str = ""
     protected: bool = False
     unticked: bool = False  # Offered at selection, but not ticked.
@@ -48,6 +50,7 @@ class Node(Shape, frozen=True):
     or_summary: bool = False  # With `pull_request`: work that changes nothing passes with a summary.
     summary: bool = False  # The claim carries a summary, which is posted.
     briefing: bool = False  # Each pull request has a briefing.
+    records_results: bool = False  # The agent is asked to fill in those of earlier documents that have `results`.
     critic: str = ""  # What the daemon's critic is asked to look for.
 
     approves: tuple[str, ...] = ()  # The nodes whose documents a gate judges.

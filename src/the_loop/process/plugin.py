@@ -3,8 +3,18 @@
 import json
 
 from the_loop.process import catalog
-from the_loop.process.assignment import SEVERAL_PULLS, SUMMARY, document_condition, template
+from the_loop.process.artifacts import awaiting_results
+from the_loop.process.assignment import (
+    CONVENTIONS,
+    PULL_STYLE,
+    RECORD_RESULTS,
+    SEVERAL_PULLS,
+    SUMMARY,
+    document_condition,
+    template,
+)
 from the_loop.process.graph import Graph, Node
+from the_loop.process.state import Selections
 
 _SPEC_DIR = "docs/specs/ID"
 _ABOUT = "Take a ticket from requirements to a reviewed pull request, one checked phase at a time."
@@ -17,9 +27,11 @@ ID is `issue-N` for GitHub issue N. Its documents live in `{_SPEC_DIR}/`; create
 3. At an approval, stop. Show the user a short digest and go on only after they approve in so many words. Never \
 approve for them. `check` lists these approvals as not recorded, because only the daemon records them.
 
+{CONVENTIONS} {PULL_STYLE}
+
 {SEVERAL_PULLS.format(how="")} Link each to the ticket, and list them all in your briefing.
 
-If `THE_LOOP_WORK_ITEM` is set, the daemon is driving: follow its assignments instead, and claim each phase with \
+If `THE_LOOP_WORK_ITEM` is set, the daemon is driving: follow its assignments instead, and claim each with \
 `the-loop graph complete ID`."""
 
 _FINISH = f"""\
@@ -72,6 +84,8 @@ def _phase(graph: Graph, node: Node) -> str:
     if node.critic:
         parts.append(f"Have a second agent, with a fresh context, do this: {node.critic.strip()}")
     parts.append(node.assignment.strip())
+    plans = awaiting_results(graph, Selections()) if node.records_results else []
+    parts += [RECORD_RESULTS.format(path=f"{_SPEC_DIR}/{plan.path}") for plan in plans]
     parts += [template(document, _SPEC_DIR) for document in node.documents if document.template]
     done = [document_condition(document, _SPEC_DIR) for document in node.documents]
     done += ["The repository's tests pass."] if node.tests else []

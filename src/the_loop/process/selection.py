@@ -28,6 +28,10 @@ _LABELS = {
     "sessionPerPr=never": "one agent for all",
     "sessionPerPr=always": "an agent for each",
 }
+SMALL_WORK = (
+    "For small work, `the-loop do` suits better: one phase and one review. To switch, say `the-loop stop` first."
+)
+_LONGEST_GIVES = 75  # Slack's limit for a checkbox's description.
 _DEFAULT = "default"  # Stands for a model or effort that is left to the agent's CLI.
 _KEY = re.compile(r"`([^`]+)`")
 
@@ -41,6 +45,7 @@ class Row(Struct, frozen=True):
     number: int = 0  # Phases only.
     locked: bool = False
     group: str = ""  # Empty for phases; otherwise the choice that it belongs to.
+    gives: str = ""  # Phases only.
 
 
 class Options(Struct, frozen=True):
@@ -67,7 +72,7 @@ class _RefusedError(Exception):
 
 def rows(graph: Graph, options: Options) -> tuple[Row, ...]:
     listed = [
-        Row(node.id, node.id, not (node.unticked or node.opt_in), number, locked=node.protected)
+        Row(node.id, node.id, not (node.unticked or node.opt_in), number, node.protected, gives=_gives(node))
         for number, node in enumerate(graph.phases(), 1)
     ]
     for group, values in _choices(options).items():
@@ -89,7 +94,7 @@ def render(rows: Sequence[Row], tickable: bool = True) -> str:
     lead = "Or type it" if tickable else "To leave some out"
     hints = [f"{lead}: `the-loop execute without {', '.join(examples)}`."] if examples else []
     hints += ["🔒 always runs."] if any(row.locked for row in rows) else []
-    return "\n\n".join([*parts, " ".join(hints)]).rstrip()
+    return "\n\n".join(filter(None, [*parts, " ".join(hints), SMALL_WORK]))
 
 
 def read_ticks(markdown: str, rows: Sequence[Row]) -> dict[str, bool] | None:
@@ -143,7 +148,11 @@ def describe(graph: Graph, selections: Selections) -> str:
 def _line(row: Row) -> str:
     box = "🔒" if row.locked else "[x]" if row.ticked else "[ ]"
     number = f"**{row.number}.** " if row.number else ""
-    return f"- {box} {number}`{row.key}` {_LABELS.get(row.key, '')}".rstrip()
+    return f"- {box} {number}`{row.key}` {_LABELS.get(row.key, row.gives)}".rstrip()
+
+
+def _gives(node: Node) -> str:
+    return " ".join((node.gives or node.title).split())[:_LONGEST_GIVES]
 
 
 def _choices(options: Options) -> dict[str, list[str]]:

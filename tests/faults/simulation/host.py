@@ -93,7 +93,11 @@ class Host:
         heads = {state.repo: state.head for state in states}
         runs = [] if skipped else [self._run(one, self.commits[heads[one.repo]]) for one in effect.commands]
         files = clones[0].head.documents if effect.spec_dir else {}
-        return [e.Inspected(effect.round, states, files, tuple(runs))]
+        code = any(state.changed for state in states)
+        lines = (
+            10 * len(clones[0].head.work ^ self.commits[effect.since[clones[0].repo]].work) if effect.since else None
+        )
+        return [e.Inspected(effect.round, states, files, tuple(runs), changes_code=code, lines_since=lines)]
 
     def _run(self, command, commit, steps=(), changes=()):
         """`steps` are the trees that the changes make of the commit, one after another."""

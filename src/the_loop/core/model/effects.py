@@ -78,6 +78,8 @@ class Inspect(HostEffect, frozen=True):
     tested: tuple[str, ...] = ()  # Commits that need no run in a copy.
     passed: tuple[CommandRun, ...] = ()  # A test that has passed on a tree is reported again, and not run again.
     scopes: tuple[ScopeQuery, ...] = ()
+    since: dict[str, str] = {}  # By repository: the commit from which to count changed lines.
+    proofs: tuple[str, ...] = ()  # Documents that may name only tests that exist.
 
 
 class ReadScope(HostEffect, frozen=True):
@@ -159,12 +161,13 @@ class FetchRemote(HostEffect, frozen=True):
 
 
 class RunCritic(HostEffect, frozen=True):
-    """Run a read-only, one-shot agent in the first checkout. Yields `CriticReported`."""
+    """Run a one-shot agent in a throw-away copy of the checkouts. Yields `CriticReported`."""
 
     node: str
     harness: str
     model: str
     prompt: str
+    tests: tuple[Command, ...] = ()  # By repository, with its set-up. The line may be empty.
 
 
 class Retire(HostEffect, frozen=True):

@@ -392,6 +392,8 @@ class Inspected(Event, frozen=True):
     runs: tuple[CommandRun, ...] = ()
     problems: tuple[str, ...] = ()  # What kept a file from being read or a result from counting.
     scopes: tuple[Scope, ...] = ()
+    changes_code: bool = False  # Something outside the spec folder differs from the base.
+    lines_since: int | None = None  # Changed since `Inspect.since`, if they could be counted.
 
 
 class ScopeRead(Event, frozen=True):

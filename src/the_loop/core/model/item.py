@@ -121,6 +121,8 @@ class LinkedPull(Part):
     held_as_draft: bool = False  # The agent is done with it, and the repository wants a draft until it is reviewed.
     offered: bool = False
     briefed: bool = False
+    briefing: str = ""  # Its opening.
+    briefing_url: str = ""
     reported: str = ""  # The last trouble that was passed on, so that it is passed on once.
     closing_commit: str = ""  # The last commit that was found to close the ticket too early.
     had_checks: bool = False
@@ -145,6 +147,10 @@ class PendingCheck(Part):
     digests: dict[str, str] = {}
     branches: list[Branch] = []
     states: tuple[CheckoutState, ...] = ()
+    notes: list[str] = []  # For the request that it leads to.
+    passed: list[str] = []  # The nodes that its claims have passed on the way here.
+    goes_on: bool = False  # They are to be judged at `destination` too.
+    ahead: list[str] = []  # If not, what `destination` plainly lacks.
 
 
 class Gate(Part):
@@ -197,6 +203,7 @@ class Critique(Part):
     node: str
     rounds: int = 0
     running: bool = True
+    spared: bool = False  # The change since its last look was small.
     findings: tuple[Finding, ...] = ()
 
 
@@ -324,6 +331,7 @@ class Run(Part):
     pending_check: PendingCheck | None = None
     critique: Critique | None = None
     critic_reports: dict[str, str] = {}
+    criticised: dict[str, dict[str, str]] = {}  # By node and repository: the commit that last got past its critic.
     escalation: Escalation | None = None
     question: str = ""
     question_version: int = 0

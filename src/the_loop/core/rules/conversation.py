@@ -29,7 +29,7 @@ from the_loop.core.rules.agent import permissions, supervision
 from the_loop.core.rules.background import discussion, files
 from the_loop.core.rules.lifecycle import backlog, ending, selection, start, status, steering
 from the_loop.core.rules.merge import holds, pulls
-from the_loop.core.rules.review import gates, withdrawals
+from the_loop.core.rules.review import gates, stretches, withdrawals
 from the_loop.core.rules.user_command import UserCommand
 from the_loop.core.text import about_background, about_merging, for_agents, for_people
 from the_loop.process.graph import ESCALATED
@@ -284,6 +284,7 @@ def on_posted(draft: DecisionBuilder, posted: Posted) -> None:
     """An answer counts only if it is no older than its request."""
     gates.on_posted(draft, posted)
     permissions.on_posted(draft, posted)
+    stretches.on_posted(draft, posted)
 
 
 def on_ignored(draft: DecisionBuilder, ignored: Ignored) -> None:

@@ -11,8 +11,9 @@ from the_loop.core.model.effects import Inspect
 from the_loop.core.model.events import Inspected
 from the_loop.core.model.ports import Refused, Retry
 from the_loop.core.model.values import Branch, CheckoutState, Command, CommandRun
+from the_loop.core.text import about_phases
 from the_loop.host import safe_fs
-from the_loop.host.workspace import documents, outgoing, records, testing
+from the_loop.host.workspace import documents, measuring, outgoing, records, testing
 from the_loop.host.workspace.clone import Changes, Clone, Tips, clone_of, stage
 from the_loop.host.workspace.commands import agents_own, note_leftovers, run_command
 from the_loop.host.workspace.mirror import HEADS
@@ -40,6 +41,10 @@ async def inspect(clones: Sequence[Clone], effect: Inspect, templates: Templates
             problems.append(f"{spec_dir} is a file or lies behind a link. Make it a plain folder.")
     for clone in clones:
         problems += await outgoing.problems(clone, states[clone].head)
+    heads = {clone: state.head for clone, state in states.items()}
+    for path in filter(files.get, effect.proofs):
+        if unknown := await measuring.unknown_tests(heads, files[path], spec_dir):
+            problems.append(about_phases.UNKNOWN_TESTS.format(path=path, names=", ".join(unknown[:_NAMED_PATHS])))
     runs: list[CommandRun] = []
     for command, commit in () if any(state.dirty for state in states.values()) else _wanted(effect, states):
         clone = clone_of(clones, command.repo)
@@ -63,7 +68,9 @@ async def inspect(clones: Sequence[Clone], effect: Inspect, templates: Templates
             names = ", ".join(map(documents.shown, edited[:_NAMED_PATHS]))
             problems.append(f"{names} changed while `{command.line}` ran. Commit or undo that, then claim again.")
             break
-    return Inspected(effect.round, tuple(states.values()), files, tuple(runs), tuple(problems))
+    code = any(state.changed for state in states.values()) and await measuring.changes_code(heads, spec_dir)
+    lines = await measuring.lines_since(heads, effect.since, spec_dir)
+    return Inspected(effect.round, tuple(states.values()), files, tuple(runs), tuple(problems), (), code, lines)
 
 
 def _wanted(effect: Inspect, states: Mapping[Clone, CheckoutState]) -> Iterator[tuple[Command, str]]:

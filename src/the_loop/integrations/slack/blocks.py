@@ -93,7 +93,10 @@ def _checklist(item: str, rows: Sequence[Row]) -> Iterator[Block]:
 
 
 def _options(item: str, rows: Sequence[Row], one_of: bool) -> Block:
-    options = [{"text": _plain(_label(row)), "value": row.key} for row in rows]
+    options = [
+        {"text": _plain(_label(row)), "value": row.key} | ({"description": _plain(row.gives)} if row.gives else {})
+        for row in rows
+    ]
     element: Block = {"type": "radio_buttons" if one_of else "checkboxes", "action_id": item, "options": options}
     if ticked := [option for option, row in zip(options, rows, strict=True) if row.ticked]:
         element |= {"initial_option": ticked[0]} if one_of else {"initial_options": ticked}

@@ -8,6 +8,7 @@ nodes:
 
   - id: brainstorming
     title: Explore the problem
+    gives: the options, and a recommendation
     unticked: true
     sets: [spec-chain]
     assignment: |
@@ -33,10 +34,11 @@ nodes:
 
   - id: requirements-definition
     title: Write the requirements
+    gives: what must be true, as criteria to test
     sets: [spec-chain]
     assignment: |
       Say what must be true when this is done, not how to build it. Read the code first, and change none yet.
-      For a bug, reproduce it, name the file `bugfix.md`, and add the steps and the root cause.
+      For a bug, reproduce it, find its root cause, and write `bugfix.md`. For anything else, write `requirements.md`.
 
       Each acceptance criterion is one behaviour that a test could observe, such as "AC1: When the file is empty,
       the import reports 0 rows". Cover bad input and failure too. You will have to prove each one, by its id.
@@ -63,15 +65,40 @@ nodes:
 
           ## Out of scope
           <!-- What a reader might expect and will not get. -->
+        alternativeTemplate: |
+          # Bug fix
+
+          ## Summary
+          <!-- What goes wrong, and for whom, in two or three sentences. A reviewer sees them first. -->
+
+          ## Steps to reproduce
+          <!-- The commands or input that you ran. -->
+
+          ## Expected and actual
+          <!-- What should happen, and what you saw. -->
+
+          ## Root cause
+          <!-- The file and function, why it goes wrong, and where else the same cause reaches. -->
+
+          ## Requirements
+          <!-- What must be true after the fix, and what must not change. -->
+
+          ### Acceptance criteria
+          <!-- A list, each item with its id: "- AC1: When ..., ...". One is a test that fails today. -->
+
+          ## Security considerations
+          <!-- Whether the bug could be exploited, and what the fix touches. If nothing, say why. -->
 
   - id: requirements-approval
     kind: gate
     title: Approve the requirements
+    gives: you approve the requirements
     sets: [spec-chain]
     approves: [requirements-definition]
 
   - id: design
     title: Design the change
+    gives: how it will be built
     sets: [spec-chain]
     assignment: |
       Decide how to build it, and change no code yet. Start from what the repository already has, and name the
@@ -102,6 +129,7 @@ nodes:
 
   - id: design-critic-review
     title: Answer the design's critic
+    gives: a second agent's review of the design
     optIn: true
     needs: [design]
     critic: |
@@ -123,13 +151,14 @@ nodes:
 
   - id: test-planning
     title: Plan the tests
+    gives: a check for each criterion
     sets: [spec-chain]
     assignment: |
       Plan how you will know that it works. Give every acceptance criterion at least one check, with its input
       and its expected result. Add the edges: empty, huge, malformed, repeated, interrupted.
 
       A good check fails on today's code and passes only on a correct change. Prefer real components to mocks,
-      and say what cannot be tested here. You may fill in the results later without a new approval.
+      and say what cannot be tested here. Leave the results empty until verification.
     documents:
       - path: testing-plan.md
         results: true
@@ -150,11 +179,13 @@ nodes:
   - id: design-approval
     kind: gate
     title: Approve the design and the testing plan
+    gives: you approve the design and the checks
     sets: [spec-chain]
     approves: [design, test-planning]
 
   - id: tasks-breakdown
     title: Break it into tasks
+    gives: the work as a list of commits
     sets: [spec-chain]
     assignment: |
       List the work in the order that you will do it. Each task is about one commit, brings its own test, leaves
@@ -172,6 +203,7 @@ nodes:
 
   - id: implementation
     title: Implement it
+    gives: the code and its tests, on a pull request
     protected: true
     tests: true
     pullRequest: true
@@ -187,10 +219,11 @@ nodes:
 
   - id: verification
     title: Verify it
+    gives: what was run, and what it showed
     tests: true
+    recordsResults: true
     assignment: |
-      Show that it works. Run the tests and the linters, go through the testing plan if there is one, and then use
-      the change as its user would. Fix what fails.
+      Show that it works. Run the tests and the linters, and then use the change as its user would. Fix what fails.
 
       Record only what you ran and saw: the command and the few lines of output that matter, without secrets.
       Say plainly what you could not check.
@@ -207,6 +240,7 @@ nodes:
 
   - id: self-review
     title: Review your own change
+    gives: the agent's second look at its diff
     sets: [review-chain]
     assignment: |
       Read the whole diff against the base branch as if a stranger wrote it. Look for wrong results at the edges,
@@ -222,6 +256,7 @@ nodes:
 
   - id: critic-review
     title: Answer the critic
+    gives: a second agent's review of the code
     sets: [review-chain]
     critic: |
       Review the change against the ticket and its documents. Look for wrong results, lost data, unhandled
@@ -241,6 +276,7 @@ nodes:
 
   - id: security-review
     title: Review its security
+    gives: each input and trust boundary examined
     protected: true
     tests: true
     assignment: |
@@ -262,10 +298,12 @@ nodes:
 
   - id: evidence
     title: Tie each criterion to its proof
+    gives: a proof for each criterion
     sets: [review-chain]
     assignment: |
       For each acceptance criterion, name the proof that a reviewer can check in a minute: a test by its name, or
       a command and its output. If there is no requirements document, take the criteria from the ticket.
+      Spell a test's name as its source does, since the daemon looks it up.
 
       "Implemented in x.py" is not proof. Where a criterion has none, get it now; if it is not met, ask.
     documents:
@@ -281,6 +319,7 @@ nodes:
 
   - id: capability-docs
     title: Update the docs
+    gives: the docs and changelog brought up to date
     sets: [review-chain]
     assignment: |
       Find each place that describes what you changed: the README, the docs, help text, examples, the changelog.
@@ -295,6 +334,7 @@ nodes:
 
   - id: reviewer-briefing
     title: Brief the reviewer
+    gives: what to read first, and the main risk
     sets: [review-chain]
     briefing: true
     assignment: |
@@ -305,6 +345,7 @@ nodes:
   - id: human-approval
     kind: gate
     title: Approve the change
+    gives: you approve the commits
     protected: true
     approvesCommits: true
     onChanges: implementation

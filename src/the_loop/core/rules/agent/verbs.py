@@ -11,6 +11,7 @@ from the_loop.core.rules.merge import holds, own_pulls
 from the_loop.core.text import for_agents, for_people
 from the_loop.core.text.quoting import one_line
 from the_loop.core.text.visible import printable
+from the_loop.process import artifacts
 from the_loop.process.graph import COMPLETE
 
 CLOSE_PATIENCE = 60  # After the last claim, the agent has this long to close the ticket itself.
@@ -80,7 +81,7 @@ def on_brief(draft: DecisionBuilder, brief: Brief) -> None:
     if linked is None:
         draft.answer(brief, for_agents.which_pull(draft.item), ok=False)
     elif may_post(draft, brief, brief.text):
-        linked.briefed = True
+        linked.briefed, linked.briefing = True, artifacts.opening(printable(brief.text))
         text = for_people.BRIEFING.format(text=printable(brief.text).strip())
         draft.log("comment.posted", by="agent", text=text, on=linked.pull.ref)
         draft.post(text, "briefing", linked.pull.ref, of_agent=True)

@@ -162,6 +162,7 @@ def _revive(draft: DecisionBuilder, node: str, by: str) -> None:
     draft.log("item.reopened", by=by)
     if node in (COMPLETE, CLEANUP):
         item.run.completed_at, item.run.summarised, item.run.summary, item.run.approvals = 0, False, "", []
+        item.run.criticised = {}
         item.run.closing_words = ""
         item.run.pulls = item.open_pulls
         transitions.send_to(draft, draft.on_path(draft.graph.nodes[0].id), "resumed", by)

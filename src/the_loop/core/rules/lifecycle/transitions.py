@@ -141,15 +141,16 @@ def context(draft: DecisionBuilder) -> assignment.Context:
         test_command=test_command(draft, item.workspace.checkouts[0].repo.name),
         local=not draft.can.hosted,
         merged=item.merged,
-        revisit=any(left.node == item.node and then.how == "passed" for left, then in pairwise(item.run.transitions)),
+        passed=frozenset(left.node for left, then in pairwise(item.run.transitions) if then.how == "passed"),
+        has_critic=has_critic(draft),
+        criticised=frozenset(item.run.criticised),
         critic_reported=item.run.critique is not None and not item.run.critique.running,
         finish_grace=draft.settings.routing.tmux.finish_grace_seconds,
     )
 
 
 def brief(draft: DecisionBuilder) -> str:
-    node = draft.node if has_critic(draft) else replace(draft.node, critic="")
-    return assignment.brief(draft.graph, node, context(draft))
+    return assignment.brief(draft.graph, draft.node, context(draft))
 
 
 def has_critic(draft: DecisionBuilder) -> bool:
@@ -220,7 +221,8 @@ def show_checklist(draft: DecisionBuilder, selecting: Selecting, move: bool = Fa
     """Chat shows a tick only to whoever made it, until the list is drawn again."""
     offered = selection.rows(draft.graph, selecting.options)
     rows = tuple(replace(row, ticked=selecting.ticks.get(row.key, row.ticked)) for row in offered)
-    draft.chat(for_people.CHOOSE_PHASES, selecting.tag, (Button("Execute", "execute", selecting.version),), rows, move)
+    text = f"{for_people.CHOOSE_PHASES}\n\n{selection.SMALL_WORK}"
+    draft.chat(text, selecting.tag, (Button("Execute", "execute", selecting.version),), rows, move)
 
 
 def gate_buttons(gate: Gate) -> tuple[Button, ...]:

@@ -1,5 +1,7 @@
 """`graph complete` is a claim. The daemon inspects the work, publishes what passed, and only then moves on."""
 
+from collections.abc import Sequence
+
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.model.effects import Inspect, OpenPull, Publish
 from the_loop.core.model.events import Claim, Inspected, Published
@@ -7,7 +9,7 @@ from the_loop.core.model.item import PendingCheck
 from the_loop.core.rules.agent import sessions, verbs
 from the_loop.core.rules.lifecycle import transitions
 from the_loop.core.rules.merge import heads
-from the_loop.core.rules.review import critics, gates, proof, requirements
+from the_loop.core.rules.review import critics, gates, proof, requirements, stretches
 from the_loop.core.rules.workspace import checkouts
 from the_loop.core.text import for_agents, for_people
 from the_loop.core.text.quoting import as_code, one_line
@@ -20,14 +22,16 @@ MOST_BLOCKS = 5
 def on_claim(draft: DecisionBuilder, claim: Claim) -> None:
     item, node = draft.item, draft.node
     visited = {transition.node for transition in item.run.transitions}
-    if claim.node and claim.node not in visited:
+    passing = item.run.pending_check.passed if item.run.pending_check else []
+    current = claim.node in ("", *passing, *stretches.handed_over(draft))
+    if not current and claim.node not in visited:
         draft.answer(
             claim, for_agents.NOT_THERE.format(claimed=claim.node[:80], brief=transitions.brief(draft)), ok=False
         )
     elif item.paused or item.run.escalation:
         cause = item.run.escalation.cause if item.run.escalation else item.paused
         draft.answer(claim, for_agents.ESCALATED.format(cause=cause), ok=False)
-    elif claim.node not in ("", node.id) and node.kind not in ("gate", "wait"):
+    elif not current and node.kind not in ("gate", "wait"):
         draft.answer(claim, for_agents.ALREADY_PASSED.format(claimed=claim.node, brief=transitions.brief(draft)))
     elif node.id == COMPLETE:
         verbs.finish(draft, claim)
@@ -57,13 +61,13 @@ def judges_again(draft: DecisionBuilder, check: PendingCheck) -> bool:
     for linked in trusted:
         linked.pushed = ""
     if trusted:
-        _inspect(draft, check.claims, check.began)
+        _inspect(draft, check.claims, check.began, check.passed)
     return bool(trusted)
 
 
-def _inspect(draft: DecisionBuilder, claims: list[Claim], began: float) -> None:
+def _inspect(draft: DecisionBuilder, claims: list[Claim], began: float, passed: Sequence[str] = ()) -> None:
     item = draft.item
-    item.run.pending_check = PendingCheck(item.next_version(), began, claims)
+    item.run.pending_check = PendingCheck(item.next_version(), began, claims, passed=[*passed])
     draft.because(draft.decision.reason or "judging")
     draft.do(
         Inspect(
@@ -75,6 +79,8 @@ def _inspect(draft: DecisionBuilder, claims: list[Claim], began: float) -> None:
             settled=tuple(branch.head for branch in item.gate.branches) if item.gate else (),
             tested=tuple(run.commit for run in item.run.test_runs if not run.exit_code),
             passed=tuple(run for run in item.run.test_runs if run.tree and not run.exit_code),
+            since=item.run.criticised.get(stretches.last_critic(draft), {}),
+            proofs=tuple(path for one in draft.node.documents if one.criteria == "proved" for path in one.paths),
             scopes=proof.queries(draft),
         )
     )
@@ -90,7 +96,7 @@ def on_inspected(draft: DecisionBuilder, seen: Inspected) -> None:
         item.run.test_runs = tests
     unmet = requirements.unmet(draft, seen, check.summary or (item.run.summary if node.kind != "work" else ""))
     if unmet:
-        return _block(draft, unmet, seen)
+        return _block(draft, check, unmet, seen)
     proof.on_judged(draft, seen)
     if voided := gates.first_voided(draft, seen.files):
         destination = voided
@@ -98,6 +104,8 @@ def on_inspected(draft: DecisionBuilder, seen: Inspected) -> None:
     elif node.kind == "work" and critics.holds(draft):
         return transitions.verdict(draft, False, for_agents.CRITIC_LOOKS_AGAIN, wake=False)
     check.destination = destination.id
+    if not voided:
+        stretches.look_ahead(draft, check, seen)
     check.branches = heads.to_publish(draft, seen.checkouts, for_documents=bool(destination.approves))
     check.states = seen.checkouts
     if destination.kind == "gate":
@@ -106,10 +114,13 @@ def on_inspected(draft: DecisionBuilder, seen: Inspected) -> None:
     _publish(draft, check, destination)
 
 
-def _block(draft: DecisionBuilder, unmet: list[str], seen: Inspected) -> None:
+def _block(draft: DecisionBuilder, check: PendingCheck, unmet: list[str], seen: Inspected) -> None:
     item, node = draft.item, draft.node
-    draft.log("claim.blocked", node=node.id, unmet=unmet)
+    if not (check.passed and node.commands):  # Only its commands could tell whether this phase had been begun.
+        draft.log("claim.blocked", node=node.id, unmet=unmet)
     draft.because("blocked")
+    if check.passed:
+        return stretches.stop(draft, check, unmet)
     text = for_agents.unmet(unmet)
     if node.kind == "gate" and not item.gate:
         return transitions.send_to(draft, gates.author_of(draft, node), "voided", preface=text)
@@ -181,18 +192,20 @@ def arrive(draft: DecisionBuilder) -> None:
     """The work is where people can see it."""
     item, check = draft.item, draft.item.run.pending_check
     if check is None or not check.destination:
-        return
+        return None
     node, destination = draft.node, draft.graph.node(check.destination)
     draft.log("claim.passed", node=node.id)
     draft.because("passed")
-    item.run.summary = check.summary or item.run.summary
+    item.run.summary = stretches.summary(draft, check)
+    check.passed.append(node.id)
     if check.summary and destination.kind != "gate" and (node.summary or destination.kind == "wait"):
         verbs.summarise(draft, check.summary, check.states[0].head if check.states else "")
     if destination.id != node.id:
         transitions.enter(draft, destination, "voided" if destination.id in item.run.return_to else "passed")
     if destination.kind == "gate":
         gates.ask(draft, check)
+    if stretches.go_on(draft, check):
+        return _inspect(draft, check.claims, check.began, check.passed)
     if not transitions.has_work(destination):
         sessions.at_rest(draft)
-    brief = proof.with_warning(draft, transitions.brief(draft))
-    transitions.verdict(draft, True, brief, wake=transitions.has_work(destination))
+    stretches.stop(draft, check, check.ahead)

@@ -30,7 +30,8 @@ def ask(draft: DecisionBuilder, check: PendingCheck) -> None:
     commits = {linked.pull.ref: linked.pull.head for linked in item.open_pulls} if node.approves_commits else {}
     gate = Gate(node.id, item.next_version(), draft.now, check.branches, commits, check.documents)
     gate.first, item.review.gates_opened = item.review.gates_opened == 0, item.review.gates_opened + 1
-    gate.text = for_people.review_request(item, node, gate, check, _rule(draft, node.id), _warnings(draft, gate))
+    notes = [*check.notes, *_warnings(draft, gate)]
+    gate.text = for_people.review_request(item, node, gate, check, _rule(draft, node.id), notes)
     _note_bases(draft, gate, check)
     _offer_pulls(draft, gate)
     item.gate = gate

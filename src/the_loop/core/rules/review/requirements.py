@@ -8,7 +8,7 @@ from the_loop.core.model.events import Inspected
 from the_loop.core.model.values import Branch, CheckoutState, Command, CommandRun
 from the_loop.core.rules.lifecycle import transitions
 from the_loop.core.rules.merge import heads
-from the_loop.core.text import about_merging, for_agents
+from the_loop.core.text import about_merging, about_phases, for_agents
 from the_loop.process import artifacts
 from the_loop.process.graph import Node
 
@@ -68,10 +68,12 @@ def unmet(draft: DecisionBuilder, seen: Inspected, summary: str) -> list[str]:
     # Tests that fail without any change say nothing about an answer.
     excused = _tests(draft) if answered else []
     missing += [for_agents.failed_run(run) for run in seen.runs if run.exit_code and run.command not in excused]
-    if node.briefing:
-        unbriefed = (linked.pull.ref for linked in item.open_pulls if not linked.briefed)
-        missing += [for_agents.NEEDS_BRIEFING.format(pull=refs.short(ref)) for ref in unbriefed]
-    return missing
+    return missing + unbriefed(draft, node)
+
+
+def unbriefed(draft: DecisionBuilder, node: Node) -> list[str]:
+    pulls = (linked.pull.ref for linked in draft.item.open_pulls if node.briefing and not linked.briefed)
+    return [for_agents.NEEDS_BRIEFING.format(pull=refs.short(ref)) for ref in pulls]
 
 
 def _delivers(draft: DecisionBuilder) -> bool:
@@ -108,14 +110,15 @@ def _documents(draft: DecisionBuilder, seen: Inspected) -> list[str]:
 
 
 def _checkout(draft: DecisionBuilder, state: CheckoutState) -> list[str]:
-    missing = [for_agents.DIVERGED.format(branch=name, repo=state.repo) for name in state.diverged]
+    where = about_phases.checkout(draft.item, state.repo)
+    missing = [for_agents.DIVERGED.format(branch=name, repo=where) for name in state.diverged]
     for one in draft.item.open_pulls:
         if one.broke_base and one.broke_base == state.branches.get(one.local_branch) and _delivers(draft):
             missing.append(about_merging.MERGE_FIRST.format(base=one.pull.base, branch=one.local_branch))
     if state.dirty and (_delivers(draft) or commands(draft)):
-        missing.append(for_agents.UNCOMMITTED.format(repo=state.repo, paths=", ".join(state.dirty)))
+        missing.append(for_agents.UNCOMMITTED.format(repo=where[0].upper() + where[1:], paths=", ".join(state.dirty)))
     if not state.branch:
-        missing.append(for_agents.DETACHED.format(repo=state.repo))
+        missing.append(for_agents.DETACHED.format(repo=where[0].upper() + where[1:]))
     elif state.changed and _delivers(draft) and draft.can.hosted:
         linked = heads.pull_of(draft, Branch(state.repo, state.branch, ""))
         carried = any(one.pull.head == state.head and one.pull.state != "closed" for one in draft.item.pulls)
