@@ -6,9 +6,9 @@ from playwright.async_api import expect
 from tests.agents import clis
 from tests.agents.office import Office, until
 from tests.fakes.model import INPUT, OUTPUT
-from tests.web.browser import button, page, sign_in
+from tests.web.browser import button, open_page, page, sign_in
 
-__all__ = ["page"]
+__all__ = ["open_page", "page"]
 pytestmark = [pytest.mark.agents, pytest.mark.timeout(600)]
 
 
