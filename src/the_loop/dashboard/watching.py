@@ -1,5 +1,6 @@
 """The tabs that show the agent itself: its terminal and its conversation."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ _BRIGHT = "7c8598 ff9aa0 b1f0a0 ffe08f a3bfff e0b8ff a0ecf5 ffffff"
 _THEME = TerminalTheme(
     _PAPER, _INK, *([(r, g, b) for r, g, b in map(bytes.fromhex, shades.split())] for shades in (_DARK, _BRIGHT))
 )
+_SENDER = re.compile(r"^\[message \d+ from ([^\n]{1,100}?)(?: \(https?://\S+\))?\]$", re.MULTILINE)
 _LOOKS = ("bold", "dim", "italic", "underline", "strike")
 
 
@@ -43,7 +45,10 @@ async def screen(visit: Visit, item: Item) -> dict[str, object]:
 
 async def conversation(visit: Visit, item: Item) -> dict[str, object]:
     before = query_of(visit.request, Paging).before
-    return {"item": item, "dialogue": await watching.conversation(visit.backend, item, before), "before": before}
+    dialogue = await watching.conversation(visit.backend, item, before)
+    for entry in dialogue.entries:
+        entry.text = _SENDER.sub(r"*From \1:*", entry.text) if entry.kind == "prompt" else entry.text
+    return {"item": item, "dialogue": dialogue, "before": before}
 
 
 def lines_of(screen: str) -> Iterator[list[Stretch]]:
