@@ -20,6 +20,7 @@ from the_loop.integrations.shared import edits, inputs, markup, pulls
 from the_loop.integrations.shared.connection import Connection
 from the_loop.integrations.shared.entries import Comment, Topic
 from the_loop.integrations.shared.service import Gone
+from the_loop.integrations.shared.sightings import Sightings
 
 MOST_COMMENTS, MOST_CHARACTERS = 1000, 1_000_000
 
@@ -136,7 +137,7 @@ class _Reader:
         if entry.kind == "review" and entry.text and not entry.editor and entry.updated == entry.created:
             past = await self._to.service.history(entry, whole=False)
             return edits.editor_of(past, entry) if past else None
-        return await edits.editor(self._to, entry)
+        return await edits.editor(self._to, entry, edited=Sightings(self._to).was_edited(entry))
 
     async def _agents_words(self, entries: Sequence[Comment]) -> list[tuple[Comment, EarlierComment]]:
         """Its questions and its replies in threads, without which people's answers make no sense."""

@@ -3,6 +3,8 @@
 from msgspec.structs import replace
 
 from the_loop.core.builder import DecisionBuilder
+from the_loop.core.commands import reading
+from the_loop.core.commands.grammar import Instruction
 from the_loop.core.model import refs
 from the_loop.core.model.background import FILES, Background, Discussion, name_of, version_of
 from the_loop.core.model.events import CommentReceived
@@ -10,6 +12,7 @@ from the_loop.core.rules.background import files
 from the_loop.core.text import about_background
 
 LONGEST_INLINE = 8000  # In characters. A longer discussion goes in a file.
+CLOCKS_DIFFER = 2
 
 
 def reset(draft: DecisionBuilder) -> None:
@@ -19,22 +22,36 @@ def reset(draft: DecisionBuilder) -> None:
 
 def was_given(draft: DecisionBuilder, said: CommentReceived) -> bool:
     """Whether this is a late copy of a comment that the run began with."""
-    background = draft.item.background
-    if background.heard is not None and draft.item.starting and said.origin.on_service:
+    background, starting = draft.item.background, draft.item.starting
+    if background.heard is not None and starting and said.origin.on_service:
+        if starting.said and said.origin.place == draft.item.ref and _is_overtaken_command(said, starting.said):
+            return True
         background.heard.append(name_of(said.origin))
-    if background.unheard and (version := version_of(said.origin, said.text)) in background.unheard:
+    if not background.unheard:
+        return False
+    if (version := version_of(said.origin, said.text)) in background.unheard:
         background.unheard.remove(version)
         return True
-    return False
+    # Its first words, which were edited before the start.
+    return not said.editor and any(one.startswith(f"{name_of(said.origin)}:") for one in background.unheard)
+
+
+def _is_overtaken_command(said: CommentReceived, start: CommentReceived) -> bool:
+    """Other words go on as a message, since a listing that lags might lack them."""
+    if said.editor or len(said.text) > reading.LONGEST_TEXT:
+        return False
+    is_ordered = start.origin.on_service and said.origin.kind == start.origin.kind == "comment"
+    is_earlier = said.written < start.written if is_ordered else said.written.at < start.written.at - CLOCKS_DIFFER
+    return is_earlier and isinstance(reading.meaning_of(said, reading.text_of(said)), Instruction)
 
 
 def take(draft: DecisionBuilder, discussion: Discussion) -> None:
     """With the ticket's own attachments first, and then the newest, in case there are too many."""
     item, background = draft.item, draft.item.background
     heard, background.heard = set(background.heard or ()), None
-    comments = tuple(one for one in discussion.comments if name_of(one.origin) not in heard)
-    edited = tuple(origin for origin in discussion.edited if name_of(origin) not in heard)
-    discussion = replace(discussion, comments=comments, edited=edited)
+    # The words of whoever opened the ticket never come as messages.
+    comments = tuple(one for one in discussion.comments if name_of(one.origin) not in heard or one.role == "author")
+    discussion = replace(discussion, comments=comments)
     text, texts = about_background.earlier(discussion, answerable=True), {}
     if len(text) > LONGEST_INLINE:
         texts = {(name := f"discussion-{background.numbered + 1}.md"): text + "\n"}
