@@ -1,5 +1,6 @@
 """Trouble names its cause, with its output in sight."""
 
+import re
 import sys
 
 import pytest
@@ -95,6 +96,26 @@ async def test_a_failed_check_or_a_closed_pull_request_is_not_called_ready(world
     await expect(page.locator("#verdict")).to_contain_text("The check lint failed")
     await expect(button(page, "Approve anyway")).to_be_visible()
     await expect(page.locator("#requests")).not_to_contain_text("ready for your review", ignore_case=True)
+    await expect(page.locator("#standing")).to_contain_text("its checks failed")
+    ticket.pull.set_status("lint")
     ticket.pull.close()
     await expect(page.locator("#verdict")).to_contain_text("was closed, and will not be merged")
     await expect(page.locator("#requests button:visible")).to_have_text(["Request changes"])
+    await world.advance(3)
+    assert any("was closed" in text for text in ticket.said)
+
+
+async def test_a_request_opens_with_the_verdict_and_the_daemons_proof_before_the_agents_words(world, page, tmp_path):
+    tests = 'for test in tests/test_*.sh; do [ ! -e "$test" ] || sh "$test" || exit 1; done'
+    ticket = await world.local_ticket(repository(tmp_path / "project"), test_command=tests)
+    await ticket.agent.hears("graph complete")
+    test = "[ -e greet.py ] || { echo 'AssertionError: no greeting'; exit 1; }\n"
+    ticket.agent.commit({"greet.py": "print('hello')\n", "tests/test_greet.sh": test, ".github/workflows/ci.yml": ""})
+    await ticket.agent.claim(summary="Trust me.")
+    await sign_in(page, world, ticket.ref)
+    await expect(page.locator(".fact.good")).to_contain_text("fail without the change")
+    await expect(page.locator(".fact.good pre")).to_contain_text("no greeting")
+    await expect(page.locator(".fact.warning")).to_contain_text("Changes CI")
+    in_order = re.compile("^\\s*Ready for your review.*fail without the change.*Trust me", re.DOTALL)
+    await expect(page.locator(".request")).to_contain_text(in_order)
+    await fits_a_phone(page)

@@ -10,6 +10,7 @@ SHOWN_LINES = 25
 # What a verdict waits for. Each is a clause.
 PAUSED = "the item is paused"
 TICKET_CLOSED = "the ticket is closed"
+ABANDONED = "the pull request was closed without a merge"
 BY_HAND = "{pull} is approved, and a person merges it"
 SAID_MORE = "{who} has had more to say since the approval"
 AGENT_ASKS = "the agent asked a question after the approval"

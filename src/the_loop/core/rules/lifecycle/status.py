@@ -10,7 +10,7 @@ from the_loop.core.rules.lifecycle import backlog, transitions
 from the_loop.core.rules.merge import approval, showing
 from the_loop.core.rules.user_command import UserCommand
 from the_loop.core.rules.workspace import fleet
-from the_loop.core.text import about_backlog, about_hosts, for_people
+from the_loop.core.text import about_backlog, about_hosts, about_merging, for_people
 from the_loop.core.text.quoting import one_line
 from the_loop.process.graph import COMPLETE
 
@@ -146,9 +146,9 @@ def _needs_a_person(draft: DecisionBuilder) -> Wait | None:
     if item.run.selecting and not item.run.selecting.execute:
         return "person", "the phases are to be chosen", "execute"
     if item.gate and approval.abandoned(draft):
-        return "person", "the pull request was closed without a merge", "changes"
+        return "person", about_merging.ABANDONED, "changes"
     if item.gate and not item.approved:
-        return "person", f"{item.node} awaits approval", "approve"
+        return "person", f"{item.node} awaits approval" + showing.caveat(draft, item.gate), "approve"
     if item.node == COMPLETE and item.open_pulls and draft.graph.merges:
         return "person", f"{refs.short(item.open_pulls[0].pull.ref)} is to be merged or closed", ""
     return None

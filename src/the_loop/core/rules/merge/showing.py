@@ -3,7 +3,7 @@
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.model.item import Gate, WaitsFor
 from the_loop.core.rules.lifecycle import transitions
-from the_loop.core.rules.merge import snapshot, verdict
+from the_loop.core.rules.merge import approval, snapshot, verdict
 from the_loop.core.rules.merge.verdict import Ask, Wait
 from the_loop.core.text import about_merging, for_people
 
@@ -20,8 +20,18 @@ def wait(draft: DecisionBuilder) -> tuple[WaitsFor, str, str] | None:
     return found.waits_for if isinstance(found, Wait) else "daemon", found.reason, ""
 
 
+def caveat(draft: DecisionBuilder, gate: Gate) -> str:
+    """What a list of requests should say of one that would not merge."""
+    pulls = [linked.pull for linked in draft.item.open_pulls if linked.pull.ref in gate.commits]
+    if any(pull.checks == "failed" for pull in pulls):
+        return ", but its checks failed"
+    return ", but it has conflicts" * any(pull.mergeable == "conflicts" for pull in pulls)
+
+
 def for_request(draft: DecisionBuilder) -> str:
     """Before an approval, only what would need a person."""
+    if approval.abandoned(draft):
+        return about_merging.in_request([about_merging.ABANDONED])
     if (now := snapshot.take(draft)) is None:
         return ""
     shown = [one for one in verdict.obstacles(now) if now.gate.approved or not verdict.is_routine(one)]
