@@ -97,6 +97,10 @@ class Client:
     def view(self, ref: str, what: wire.Viewable) -> dict[str, str]:
         return self._get(f"{_item(ref)}/{what}", wire.Texts).texts
 
+    def diff(self, ref: str, path: str = "", since: bool = False) -> wire.Diff:
+        """Every file, with the changes of the small ones; or the file at `path`, however large."""
+        return self._get(f"{_item(ref)}/diff", wire.Diff, path=path, since=str(since).lower())
+
     def events(
         self, ref: str = "", type: str = "", limit: int = 50, after: int | None = None, before: int | None = None
     ) -> list[wire.LogEvent]:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from the_loop.core.model.diff import Section
 from the_loop.core.model.proof import Fact, LastAnswer, Proof
 from the_loop.store.reader import Card
 
@@ -188,6 +189,12 @@ class UsageReport(Reply, frozen=True):
 
 class Texts(Reply, frozen=True):
     texts: dict[str, str]
+
+
+class Diff(Texts, frozen=True):
+    """`texts` has a unified diff for each repository, and `sections` the same by pull request and file."""
+
+    sections: list[Section]
 
 
 class Collected(Reply, frozen=True):

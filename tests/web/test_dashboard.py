@@ -218,7 +218,7 @@ async def test_approve_counts_only_for_the_gate_that_was_shown(world, browser):
 
     assert "has changed" in await read(browser, f"{diff}?gate={first}")
     shown = await read(browser, f"{diff}?gate={second}")
-    assert "+good morning" in shown and "never judged" not in shown
+    assert "+good morning" in re.sub("<[^>]*>", "", shown) and "never judged" not in shown
     assert not (await press(browser, ticket, "approve", version=first))["ok"]
     assert "must name" in (await press(browser, ticket, "approve"))["error"]
     assert not ticket.events("gate.approved")

@@ -61,7 +61,7 @@ async def test_a_gate_is_never_swapped_under_its_reader(world, page):
     await expect(button(page, "Approve")).to_be_disabled()
     await expect(page.locator(".diff .added")).to_contain_text("+hello")
     await button(page, "Show the latest").click()
-    await expect(page.locator(".diff .added")).to_contain_text("+goodbye")
+    await expect(page.locator(".since .added")).to_contain_text("+goodbye")
     await expect(page.get_by_role("textbox")).to_have_value("Looks fi")
     await press(page, "Approve")
     (approval,) = await until(lambda: ticket.events("gate.approved"))

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests import scratch
 from the_loop.dashboard import figures, markup
 
 TAGS = {
@@ -104,17 +103,6 @@ def test_a_document_saved_on_windows_reads_the_same():
 def test_text_that_is_too_long_to_parse_is_shown_whole():
     drawn = markup.comment("<" * markup.LONGEST_COMMENT + "**end**")
     assert drawn.endswith("&lt;**end**</pre>")
-
-
-def test_a_diff_is_split_by_file_whatever_its_lines_look_like(tmp_path):
-    repository = scratch.repository(tmp_path / "r", {"a b/c.txt": "one\n-- two\nthree\n", "old.txt": "same\n"})
-    scratch.git(repository, "mv", "old.txt", "renamed.txt")
-    scratch.commit(repository, {"a b/c.txt": "one\n++ two\ndiff --git a/x b/x\nthree\n", "blob": "\0"})
-    edited, binary, moved = markup.changed_files(scratch.git(repository, "diff", "HEAD~"))
-    assert (edited.name, edited.added, edited.removed) == ("a b/c.txt", 2, 1)
-    assert edited.lines[2:4] == [("removed", 2, "", "--- two"), ("added", "", 2, "+++ two")]
-    assert binary.name == "blob" and "Binary files" in binary.notes[-1]
-    assert moved.name == "renamed.txt" and "rename from old.txt" in moved.notes
 
 
 @given(st.integers(0, 10**12))

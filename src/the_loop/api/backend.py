@@ -1,7 +1,7 @@
 """What the API and the dashboard are given by the daemon."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from the_loop import wire
@@ -11,6 +11,7 @@ from the_loop.core.model.events import Shown
 from the_loop.core.model.item import Item
 from the_loop.core.model.ports import Attempt, Host
 from the_loop.core.model.settings import Settings
+from the_loop.core.model.values import Repo
 from the_loop.engine.engine import Engine
 from the_loop.errors import LoopError
 from the_loop.host.space import Disk
@@ -26,12 +27,13 @@ class Backend:
     tokens: Tokens
     settings: Callable[[], Settings]
     disk: Disk
+    describe: Callable[[str], Awaitable[Repo]]  # Asks a repository's forge where it is.
 
     def views(self) -> Views:
         return Views(self.engine.store, self.settings().projects(), self.settings().sites())
 
     async def shown(self, item: Item, what: wire.Viewable) -> dict[str, str]:
-        """What only the item's machine knows. At a gate, the diff is of the commits that an approval would cover."""
+        """What only the item's machine knows. At a gate, the documents are as they were judged."""
         view = View(item.site, what, item.site.spec_dir, tuple(item.gate.branches) if item.gate else ())
         hide = self.engine.redactor.everything if what == "screen" else self.engine.redactor.known
         return {name: hide(text) for name, text in (await self.ask(item, view)).items()}

@@ -16,13 +16,14 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from the_loop import __version__, wire
-from the_loop.api import commands, openapi, watching
+from the_loop.api import commands, diffs, openapi, watching
 from the_loop.api.access import agent_of
 from the_loop.api.backend import Backend
 from the_loop.api.endpoint import Endpoint, Position
 from the_loop.core.model import refs
 from the_loop.core.model.dialogue import Dialogue
 from the_loop.core.model.events import Answer, Input, Remark, ShowTicket, Signal, Verb
+from the_loop.core.text import about_diffs
 from the_loop.engine import housekeeping, pausing
 from the_loop.errors import UsageError
 from the_loop.host.layout import Layout
@@ -65,6 +66,11 @@ class Earlier(Struct):
 
 class Checking(Struct):
     recompute: bool = False
+
+
+class Narrowing(Struct):
+    path: Annotated[str, Meta(max_length=4096, description="Only this file, however large.")] = ""
+    since: Annotated[bool, Meta(description="Begin with what is new since the last review.")] = False
 
 
 class Asking(Struct):
@@ -157,6 +163,12 @@ async def check(call: Call) -> Report:
     item = call.views.stored(call.ref)
     files = await call.backend.shown(item, "documents") if item.workspace.state == "ready" and not item.ended else {}
     return call.views.report(item, lambda graph: files, call.query.recompute)
+
+
+async def get_diff(call: Call) -> wire.Diff:
+    """Every file that the item changes, with the changes of the small ones. At a gate, all that an approval covers."""
+    sections = await diffs.complete(call.backend, call.views.stored(call.ref), call.query.since, call.query.path)
+    return wire.Diff(about_diffs.by_repository(sections), sections)
 
 
 def _viewer(what: wire.Viewable, summary: str) -> Endpoint:
@@ -297,7 +309,7 @@ ENDPOINTS: list[Endpoint] = [
     _asking("/items/{ref}/force", "operator", force, body=wire.Force),
     Endpoint("GET", "/items/{ref}/check", "either", check, Report, Checking),
     Endpoint("GET", "/items/{ref}/graph", "either", get_graph, Graph),
-    _viewer("diff", "Each repository's changes against its base."),
+    Endpoint("GET", "/items/{ref}/diff", "operator", get_diff, wire.Diff, Narrowing),
     _viewer("screen", "The agent's terminal, or once it has stopped, all that was kept of it."),
     Endpoint("GET", "/items/{ref}/conversation", "operator", get_conversation, Dialogue, Earlier),
     _viewer("documents", "The spec folder, by path."),

@@ -43,6 +43,7 @@ COMMANDS = {
     },
     "Watching": {
         "status": ("status", "Show who each item waits for, or all about one."),
+        "diff": ("diff", "Print an item's changes."),
         "ui": ("ui", "Open the dashboard."),
         "attach": ("sessions", "Join the agent's terminal."),
         "events": ("events", "Print the event log."),

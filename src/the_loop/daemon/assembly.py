@@ -95,7 +95,8 @@ class Daemon:
         listener = stack.enter_context(servers.listen_for_api(settings().service))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         disk = Disk(self.state, self.host.layout, self.host.templates)
-        backend, more = Backend(engine, self.fleet or self.host, self.tokens, settings, disk), []
+        backend = Backend(engine, self.fleet or self.host, self.tokens, settings, disk, self.trackers.describe)
+        more = []
         if self.fleet:
             from the_loop.daemon import fleet
 

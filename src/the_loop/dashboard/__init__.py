@@ -33,6 +33,7 @@ _PAGES = {
     "insights": "insights",
     "items/{ref:path}": "item",
     "views/{what}/{ref:path}": "view",
+    "files/{ref:path}": "files",
     "{unknown:path}": "missing",
 }
 

@@ -1,8 +1,7 @@
-"""Other people's text, made fit for a page: Markdown, diffs and links."""
+"""Other people's text, made fit for a page: Markdown and links."""
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
 from functools import lru_cache
 
 from markdown_it import MarkdownIt
@@ -19,7 +18,6 @@ _UNSEEN = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff"
     "\U000e0000-\U000e007f]|\r(?!\n|$)"
 )
-_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 _BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 
 
@@ -85,43 +83,3 @@ def with_code(text: str) -> Markup:
 
 def _plain(text: str) -> Markup:
     return Markup('<pre class="plain">{}</pre>').format(revealed(text))
-
-
-@dataclass
-class ChangedFile:
-    name: str
-    notes: list[str] = field(default_factory=list)  # Modes, renames and "Binary files differ".
-    lines: list[tuple[str, int | str, int | str, str]] = field(default_factory=list)  # Kind, old and new number, text.
-    added: int = 0
-    removed: int = 0
-
-
-def changed_files(diff: str) -> list[ChangedFile]:
-    files: list[ChangedFile] = []
-    old = new = 0
-    for line in diff.removesuffix("\n").split("\n") if diff else ():
-        if line.startswith("diff --git ") or not files:
-            both = line.removeprefix("diff --git ")
-            files.append(ChangedFile(both[len(both) // 2 + 1 :].replace("b/", "", 1)))
-            continue
-        file = files[-1]
-        if hunk := _HUNK.match(line):
-            old, new = int(hunk[1]) - 1, int(hunk[2]) - 1
-            file.lines.append(("hunk", "", "", line))
-        elif not file.lines:
-            if line.startswith(("rename to ", "copy to ")):
-                file.name = line.split(" ", 2)[2]
-            elif not line.startswith(("index ", "--- ", "+++ ")):
-                file.notes.append(line.replace(" file mode 100644", " file"))  # An ordinary file's mode is no news.
-        elif line.startswith("+"):
-            new, file.added = new + 1, file.added + 1
-            file.lines.append(("added", "", new, line))
-        elif line.startswith("-"):
-            old, file.removed = old + 1, file.removed + 1
-            file.lines.append(("removed", old, "", line))
-        elif line.startswith(" "):
-            old, new = old + 1, new + 1
-            file.lines.append(("same", old, new, line))
-        else:
-            file.lines.append(("hunk", "", "", line))
-    return files

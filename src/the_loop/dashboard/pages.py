@@ -12,7 +12,7 @@ from the_loop import wire
 from the_loop.api.endpoint import Position, query_of
 from the_loop.core.decision import day_of
 from the_loop.core.model.item import Item
-from the_loop.dashboard import figures, queues, starting, trouble, watching
+from the_loop.dashboard import diffs, figures, queues, starting, trouble, watching
 from the_loop.dashboard.outlook import outlook
 from the_loop.dashboard.render import render
 from the_loop.dashboard.timeline import timeline
@@ -42,6 +42,8 @@ class Looking(Struct):
 
 
 async def show(name: str, visit: Visit) -> Response:
+    if name == "files":
+        return await diffs.files(visit)
     status = 401 if name == "signed_out" else 200
     try:
         template, context = await view(visit) if name == "view" else _PAGES[name](visit)
@@ -147,9 +149,10 @@ async def view(visit: Visit) -> Page:
         return missing(visit)
     if query_of(visit.request, Looking).gate != (item.gate.version if item.gate else 0):
         return "view", {"error": "The request for approval has changed since this page showed it."}
-    texts = await visit.backend.shown(item, what)
-    template = "documents" if what == "documents" else "view"
-    return template, {"item": item, "texts": {name: text for name, text in texts.items() if text.strip()}}
+    if what == "diff":
+        return what, await diffs.whole(visit, item)
+    texts = {name: text for name, text in (await visit.backend.shown(item, what)).items() if text.strip()}
+    return what, {"texts": texts, **await diffs.of_documents(visit, item)}
 
 
 def missing(visit: Visit) -> Page:

@@ -63,7 +63,6 @@ _ENVIRONMENT.filters |= {
     "comment": markup.comment,
     "document": markup.document,
     "with_code": markup.with_code,
-    "changed_files": markup.changed_files,
     "runnable": _runnable,
     "short": refs.short,
     "item_path": item_path,

@@ -4,6 +4,7 @@ import os
 import pytest
 
 from tests.scratch import commit, git, repository, until
+from the_loop.core.model.diff import DiffQuery
 from the_loop.core.model.effects import Export, FetchRemote, Publish, View
 from the_loop.core.model.ports import Refused, Retry
 
@@ -49,7 +50,9 @@ async def test_an_interrupted_test_run_is_repeated_and_leaves_no_dirt(work):
     line = "test -e started || { touch started; sleep 600; }"
     first = asyncio.create_task(work.inspect(line, key="one"))
     await until((work.path / "started").exists)
-    assert (await work.do(View, "diff")).texts == {"octo/hello": ""}
+    assert (await work.do(View, "diff", query=DiffQuery(work.repo))).texts["diff"].count(
+        work.git("rev-parse", "HEAD")
+    ) == 2
     first.cancel()
     await asyncio.wait([first])
     seen = await work.inspect(line, key="one")
@@ -100,9 +103,9 @@ async def test_a_viewer_sees_the_diff_and_documents_even_after_the_checkout_is_g
     await work.inspect()
     work.commit({"a.txt": "second\n"})
     work.write({f"{work.spec}/design.md": "draft"})
-    assert "+first" in (await work.do(View, "diff", commits=(work.branch(first),))).texts["octo/hello"]
+    assert "+first" in (await work.do(View, "diff", query=DiffQuery(work.repo, "commit", first))).texts["diff"]
     for _ in range(2):
-        assert "+second" in (await work.do(View, "diff")).texts["octo/hello"]
+        assert "+second" in (await work.do(View, "diff", query=DiffQuery(work.repo))).texts["diff"]
         assert (await work.do(View, "documents", work.spec)).texts == {"design.md": "draft"}
         await work.retire()
 
@@ -137,7 +140,7 @@ class TestWhatTheAgentPlants:
         await work.do(FetchRemote)
         assert (await work.state(catch_up=(work.branch(),))).dirty == ("README.md",)
         await work.push()
-        await work.do(View, "diff")
+        await work.do(View, "diff", query=DiffQuery(work.repo))
         await work.retire(remove=False)
         assert not canary.exists()
         git(nested, "status")

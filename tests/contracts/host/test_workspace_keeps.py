@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from tests.scratch import commit, environment, git, repository, until
+from the_loop.core.model.diff import DiffQuery
 from the_loop.core.model.effects import Checkpoint, FetchRemote, View
 from the_loop.core.model.ports import Refused
 
@@ -97,7 +98,7 @@ async def test_what_the_agent_wrote_after_a_test_run_was_cut_short_is_its_own(wo
 async def test_looking_at_a_checkout_leaves_the_lock_of_a_slow_commit_alone(work):
     work.write({".git/index.lock": ""})
     os.utime(work.path / ".git/index.lock", (0, 0))
-    await work.do(View, "diff")
+    await work.do(View, "diff", query=DiffQuery(work.repo))
     await work.do(Checkpoint)
     await work.do(FetchRemote)
     assert (work.path / ".git/index.lock").exists()

@@ -1,16 +1,18 @@
 """Following a local ticket in the terminal: what happens is told, and what needs a person is asked."""
 
 import os
-import re
 import time
 from collections.abc import Callable
 from contextlib import closing
 from typing import NamedTuple
 
 from the_loop import wire
+from the_loop.cli.terminal import diffs
 from the_loop.cli.terminal.screen import TICK, Moot, Screen
 from the_loop.client import Client
+from the_loop.core.model.diff import FileDiff
 from the_loop.core.model.item import Item
+from the_loop.core.text import about_diffs
 from the_loop.errors import LoopError
 from the_loop.paths import StateDir
 from the_loop.process import selection
@@ -145,8 +147,8 @@ class Follower:
                 for path in item.gate.documents:
                     screen.say(f"\n**{item.site.spec_dir}/{path}**", lead=INDENT)
                     screen.verbatim(texts.get(path, "(It could not be read.)"), f"{INDENT}│ ")
-            if item.gate.commits:
-                self._show_diff(item, next(iter(item.gate.commits.values())))
+            if item.gate.commits or item.review.answers:
+                self._show_diff(item)
         elif need.verb == "execute" and item.run.selecting:
             for row in selection.rows(self._views.graph(self._ref), item.run.selecting.options):
                 note = " (always)" if row.locked else "" if row.ticked else " (off)"
@@ -157,16 +159,18 @@ class Follower:
             screen.verbatim(need.text, f"{INDENT}│ ")
         screen.say()
 
-    def _show_diff(self, item: Item, commit: str) -> None:
-        """The process's own documents are only named, since they would bury the code."""
-        files = re.split(r"(?m)^(?=diff --git )", "".join(self._client.view(self._ref, "diff").values()))
-        folder = item.site.spec_dir
-        document = re.compile(rf"diff --git a/{folder}/([\w/-]+\.md) b/{folder}/\1\nnew file mode 100644\n")
-        self._screen.say()
-        self._screen.verbatim("".join(file for file in files if not document.match(file)), INDENT, diff=True)
-        if names := [found[1] for file in files if (found := document.match(file))]:
-            whole = f"`git diff {item.workspace.checkouts[0].repo.base}...{commit[:7]}` shows them."
-            self._screen.say(f"\nAlso new, in {folder}/: {', '.join(names)}. {whole}", "dim", INDENT)
+    def _show_diff(self, item: Item) -> None:
+        """Beside code, the process's own new documents are only named, since they would bury it."""
+        sections, folder = self._client.diff(self._ref, since=True).sections, item.site.spec_dir
+        if not (item.gate and item.gate.commits):
+            news = about_diffs.only_documents([section for section in sections if section.since], folder)
+            return diffs.show(self._screen, self._ref, news, lambda file: False, INDENT)
+
+        def named_only(file: FileDiff) -> bool:
+            plain_and_new = (file.old_mode, file.new_mode) == ("", "100644")
+            return file.generated or (plain_and_new and about_diffs.is_document(file, folder))
+
+        diffs.show(self._screen, self._ref, sections, named_only, INDENT)
 
     def _tell(self, event: wire.LogEvent, item: Item) -> None:
         screen, kind = self._screen, event["event"]

@@ -6,7 +6,7 @@ import re
 import select
 import sys
 import termios
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from rich.console import Console
 from rich.text import Text
@@ -16,7 +16,6 @@ from the_loop.cli.terminal.output import safe
 TICK = 0.05
 _WIDTH = 110
 _MARKDOWN = re.compile(r"`(?P<cyan>[^`\n]+)`|(?<![\w*])\*\*(?P<bold>[^*`\n]+)\*\*(?![\w*])")
-_DIFF = {("diff ", "+++ ", "--- "): "bold", ("@@",): "cyan", ("+",): "green", ("-",): "red", ("index ",): "dim"}
 
 
 class Moot(Exception):
@@ -51,14 +50,14 @@ class Screen:
             lead = Text.assemble((mark, colour), f" {safe(name):<{width}}  ")
             self._wrapped(self._prose(" ".join(safe(detail).split("\n")), ""), lead, Text(" " * len(lead)))
 
-    def verbatim(self, text: str, lead: str = "", diff: bool = False) -> None:
+    def verbatim(self, text: str, lead: str = "") -> None:
         """What a person is to judge: nothing is left out, and what could hide or reorder text is spelt out."""
-        shown = Text()
-        for line in text.replace("\r\n", "\n").rstrip("\n").split("\n"):
-            spelt = line if line.isprintable() else "".join(map(_spelt, line))
-            style = next((style for starts, style in _DIFF.items() if diff and line.startswith(starts)), "")
-            shown.append(lead, "dim").append(spelt, style).append("\n")
-        self._print(shown, end="")
+        lines = text.replace("\r\n", "\n").rstrip("\n").split("\n")
+        self.styled((Text(line if line.isprintable() else "".join(map(_spelt, line))) for line in lines), lead)
+
+    def styled(self, lines: Iterable[Text], lead: str = "") -> None:
+        """Lines that hold nothing which could act on a terminal."""
+        self._print(Text("\n").join(Text.assemble((lead, "dim"), line) for line in lines))
 
     def spin(self, text: str) -> None:
         """One line that the next output replaces."""

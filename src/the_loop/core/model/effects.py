@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from the_loop.core.model import refs
 from the_loop.core.model.background import Attachment, Download
+from the_loop.core.model.diff import DiffQuery
 from the_loop.core.model.events import CommentReceived, CreatePull, PushPull
 from the_loop.core.model.proof import Scope, ScopeQuery
 from the_loop.core.model.services import SERVICES
@@ -247,7 +248,7 @@ class View(HostEffect, frozen=True):
     """Asked directly by a viewer. Yields `Shown`.
 
     `screen` gives the pane, or its saved transcript, under that name; `documents` gives the spec folder by path;
-    `diff` gives each repository's changes against its base, at `commits` where they are given.
+    `diff` gives the `Diff` that answers `query`, as JSON.
     `terminal` gives the `screen` in its colours and what came `earlier`; `conversation` gives a `Dialogue` as JSON.
     """
 
@@ -255,6 +256,7 @@ class View(HostEffect, frozen=True):
     spec_dir: str = ""
     commits: tuple[Branch, ...] = ()
     before: int = 0  # Where a page of the conversation ends.
+    query: DiffQuery | None = None
 
 
 # The tracker.

@@ -113,6 +113,7 @@ class LinkedPull(Part):
     pushed: str = ""  # The last commit that the checkout and the remote agreed on.
     former_heads: list[str] = []  # A late read may still show one of these.
     head_since: float = 0
+    shown_bases: dict[str, str] = {}  # By commit: its base's, when a request first showed it.
     doubted: bool = False  # The last read showed a former head, and another has been asked for.
     closed_at: float = 0
     reopened_at: float = 0

@@ -3,7 +3,7 @@
 import re
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-_INVISIBLE = re.compile(
+INVISIBLE = re.compile(
     "[\u00ad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164"
     "\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]+"
 )
@@ -41,7 +41,7 @@ def without_colours(output: str) -> str:
 
 def without_invisible(text: str) -> str:
     """Without zero-width, direction and tag characters, but for those that shape a script or an emoji."""
-    return text if text.isascii() else _INVISIBLE.sub(_shaping, text)
+    return text if text.isascii() else INVISIBLE.sub(_shaping, text)
 
 
 def _unix(text: str) -> str:

@@ -32,17 +32,21 @@ async function press(form, button) {
   if ($("form[data-sending]") || form.ariaBusy || button.disabled || performance.now() < form.armedAt) return;
   if (button.dataset.confirm && !confirm(button.dataset.confirm)) return;
   const box = "wordless" in button.dataset ? null : $("textarea", form);
-  const body = { ...bodyOf(form, button, box), key: keyOf(form, box?.value) };
+  const [typed, body] = [box?.value, bodyOf(form, button, box)];
+  // Comments on lines add themselves to the text, or hold an approval back.
+  if (!form.dispatchEvent(new CustomEvent("pressing", { detail: body, bubbles: true, cancelable: true }))) return;
+  body.key = keyOf(form, body.text || typed);
   form.dataset.sending = "";
   form.ariaBusy = "true";
   const answer = await fetch(form.action, { method: "POST", body: JSON.stringify(body) })
     .then((response) => response.json())
     .catch(() => null);
   form.answered = answer?.ok;
+  dispatchEvent(new CustomEvent("pressed", { detail: answer }));
   if (answer?.ok !== undefined) dropKey(form); // An error says nothing of an earlier try.
   toast(answer?.text ?? answer?.error ?? "The daemon did not answer. Press again: it will act only once.", answer?.ok);
   if (answer?.ok) keep(form.id, "");
-  if (answer?.ok && box && box.value === body.text) {
+  if (answer?.ok && box && box.value === typed) {
     box.value = "";
     keepDraft(box);
   }

@@ -1,5 +1,6 @@
 // The diff, the documents and the screen come from the item's machine, which may be slow.
 
+import "./diff.js";
 import { morphChildren } from "./morph.js";
 import { $, main, parse } from "./page.js";
 import { finishView } from "./reading.js";

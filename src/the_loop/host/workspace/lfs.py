@@ -60,6 +60,11 @@ def holder(oid: str, stores: Iterable[Path]) -> Path | None:
     return next(found, None)
 
 
+def stored(oid: str, stores: Iterable[Path], limit: int) -> bytes | None:
+    """The object's first bytes, if a store has it."""
+    return safe_fs.read(store.parent.parent, _within(store, oid), limit) if (store := holder(oid, stores)) else None
+
+
 def _within(store: Path, oid: str) -> str:
     return f"{store.parent.name}/{store.name}/{_place(oid)}"
 

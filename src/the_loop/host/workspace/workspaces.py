@@ -71,6 +71,8 @@ class Workspaces:
         clones = self._clones(effect.site)
         self.follow_move(effect.site)
         if isinstance(effect, effects.View):  # A viewer never waits for a test run.
+            if effect.query and all(effect.query.repo.name.lower() != one.repo.name.lower() for one in clones):
+                clones = self._clones(replace(effect.site, checkouts=(Checkout(effect.query.repo, ""),)))
             return [Shown(await viewing.view(clones, effect))]
         if isinstance(effect, effects.CompareTests):  # It only reads the checkouts, so no claim waits for it.
             return [TestsCompared(effect.scope.key, await comparison.compare(clones, effect, self._templates))]

@@ -100,6 +100,11 @@ def move(draft: DecisionBuilder, linked: LinkedPull, head: str) -> None:
         transitions.close_gate(draft, for_people.GATE_REPLACED)
 
 
+def note_shown(linked: LinkedPull, base: str) -> None:
+    linked.shown_bases.setdefault(linked.pull.head, base)
+    linked.shown_bases = dict(list(linked.shown_bases.items())[-REMEMBERED_HEADS:])
+
+
 def advance(draft: DecisionBuilder, linked: LinkedPull, head: str) -> None:
     former = [one for one in (*linked.former_heads, linked.pull.head) if one != head]
     linked.former_heads, linked.head_since = former[-REMEMBERED_HEADS:], draft.now

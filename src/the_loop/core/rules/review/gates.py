@@ -33,6 +33,8 @@ def ask(draft: DecisionBuilder, check: PendingCheck) -> None:
     notes = [*check.notes, *_warnings(draft, gate)]
     gate.text = for_people.review_request(item, node, gate, check, _rule(draft, node.id), notes)
     _note_bases(draft, gate, check)
+    for linked in (one for one in item.open_pulls if one.pull.ref in gate.bases):
+        heads.note_shown(linked, gate.bases[linked.pull.ref])
     _offer_pulls(draft, gate)
     item.gate = gate
     proof.open_with_facts(draft, gate)
