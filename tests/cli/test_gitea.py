@@ -65,6 +65,9 @@ def test_doctor_names_what_would_stop_a_merge_or_a_webhook(developer, gitea, rep
 
     developer.environ["GITEA_TOKEN"] = gitea.server.new_token("octocat", ["read:user", "write:repository"])
     assert "write:issue" in doctor(1)
+    for scopes in (["read:repository", "write:issue"], ["write:repository", "read:issue"]):
+        developer.environ["GITEA_TOKEN"] = gitea.server.new_token("octocat", ["read:user", *scopes])
+        assert "lacks a scope" in doctor(1) and not repo.issues
     developer.environ["GITEA_TOKEN"] = "0" * 40
     assert "Gitea rejects GITEA_TOKEN" in doctor(1)
 

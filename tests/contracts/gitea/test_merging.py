@@ -119,3 +119,14 @@ async def test_a_keyword_closes_the_ticket_from_any_base(rig, repo, issue, pull)
     pull.base = "release"
     assert (await rig.read(pull)).base == "release"
     assert (await rig.merge(issue, pull)).outcome == "merged" and issue.closed
+
+
+@pytest.mark.parametrize("may_mark", [False, True])
+async def test_a_merge_that_gitea_made_and_never_recorded_is_not_made_again(rig, repo, issue, pull, may_mark):
+    repo.configure(allow_manual_merge=may_mark)
+    changed = repo.git.run("diff", "--name-only", f"main...{pull.head}").split()
+    landed = repo.push("main", {name: repo.file(name, pull.head) for name in changed}, f"Greet (#{pull.number})")
+    for _ in range(2):
+        assert (await rig.merge(issue, pull, base=landed, in_base=True)).outcome == "merged"
+    assert repo.git.tip("main") == landed and pull.closed and (await rig.read(pull)).state == "merged"
+    assert pull.merged if may_mark else pull.body.count(f"Merged as {landed}") == 1

@@ -440,6 +440,7 @@ class Merge(TrackerEffect, frozen=True):
     base: str = ""  # If the base branch is at any other commit, nothing is merged and the answer is `base-moved`.
     along_with: tuple[str, ...] = ()  # Other items, whose people must be heard first too.
     without_chat: bool = False  # A person has waived the reading of chat.
+    in_base: bool = False  # `base` holds all of the change already.
 
     @property
     def slot(self) -> str:

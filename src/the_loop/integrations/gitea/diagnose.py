@@ -38,6 +38,8 @@ async def _rights(api: Api, project: Project, repo: wire.Repo) -> tuple[bool, st
     for kind in ("issues", "pulls") if repo.has_issues else ("pulls",):
         if not (await api.call(project, "GET", f"/issues?type={kind}&limit=1", allow=(403, 404))).ok:
             return False, "The token's owner cannot see its issues and pull requests. Give their team both."
+    for path in ("/pulls", "/issues") if repo.has_issues else ("/pulls",):
+        await api.call(project, "POST", path, {}, allow=(400, 404, 422))  # It makes nothing, and tries the scope first.
     renamed = not project.name.lower().endswith(f":{repo.full_name.lower()}")
     return True, f"write access; it is now called {repo.full_name}" if renamed else "write access"
 

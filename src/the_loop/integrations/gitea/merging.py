@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from the_loop.core.model import refs
 from the_loop.core.model.effects import Merge
 from the_loop.core.model.events import MergeAnswered
-from the_loop.integrations.gitea import merge_message, wire
-from the_loop.integrations.gitea.api import Api
+from the_loop.integrations.gitea import merge_message, translate, wire
+from the_loop.integrations.gitea.api import PAGE, Api
 from the_loop.integrations.gitea.pulls import Pulls
 from the_loop.integrations.shared.closing import TicketLink
 from the_loop.integrations.shared.merging import Seems, closes_early, explain
@@ -16,6 +16,7 @@ REFUSALS = (403, 404, 405, 409, 422, 423, 500)
 BLOCKED = "Gitea will not merge it while it depends on {blockers}."
 CHECKING = "Gitea is still checking it for conflicts."
 FAILS = "Gitea answers the merge with an error of its own. Its log says why."
+UNRECORDED = "**Merged as {commit}.** Gitea was interrupted before it recorded that, so the-loop closed this."
 METHOD_REFUSED = "The repository does not allow that way of merging. Allow it there, or change `mergeMethod`."
 NEEDS_REVIEWS = "Its base branch needs approving reviews, and a comment is not one. Approve it under Files Changed."
 CLOSING_COMMENT = "This comment would close {ticket} before the later pull requests are merged, so reword it: {url}"
@@ -41,6 +42,8 @@ async def merge(forge: Forge, api: Api, pulls: Pulls, request: Merge, link: Tick
     commits = await pulls.commits(request.ref) if style == "squash" else []
     template = await merge_message.template(api, project, style)
     title, body = merge_message.written(request, link, repo, entry, commits, template)
+    if request.in_base and (commit := await _unrecorded_merge(api, request, entry, title)):
+        return await _record(api, request, entry, commit)
     wanted = {
         "Do": style,
         "head_commit_id": request.branch.head,
@@ -59,6 +62,27 @@ async def merge(forge: Forge, api: Api, pulls: Pulls, request: Merge, link: Tick
     if "try again later" in words.lower():  # As after every move of the base.
         return replace(await explain(forge, request, CHECKING, seems), briefly=True)
     return await explain(forge, request, words, seems)
+
+
+async def _unrecorded_merge(api: Api, request: Merge, pull: wire.Pull, title: str) -> str:
+    """Gitea moves the base first. If it or the request dies then, the pull request stays open and can merge again."""
+    path = f"/commits?sha={request.base}&limit={PAGE}&stat=false&verification=false&files=false"
+    reply = await api.call(api.context.projects.of(request.ref), "GET", path, allow=(404,))
+    commits = reply.read(list[wire.Commit]) if reply.ok else []
+    subjects = ((one.sha, one.commit.message.partition("\n")[0]) for one in commits)
+    return next((sha for sha, line in subjects if line == title or line.endswith(f"(#{pull.number})")), "")
+
+
+async def _record(api: Api, request: Merge, pull: wire.Pull, commit: str) -> MergeAnswered:
+    """Few repositories let a merge be marked by hand. In the others it is closed, and we remember it as merged."""
+    project, path = api.context.projects.of(request.ref), f"/pulls/{pull.number}"
+    marked = {"Do": "manually-merged", "MergeCommitID": commit}
+    if not (await api.call(project, "POST", f"{path}/merge", marked, REFUSALS)).ok:
+        await api.context.remember(translate.landed_note(pull), commit)
+        notice = UNRECORDED.format(commit=commit)
+        body = pull.body if notice in pull.body else f"{notice}\n\n{pull.body}"
+        await api.call(project, "PATCH", path, {"state": "closed", "body": body})
+    return MergeAnswered(request.ref, "merged")
 
 
 def _style(repo: wire.Repo, method: str | None) -> str:

@@ -87,17 +87,24 @@ def marking(context: Context, entry: wire.TimelineEntry) -> Marking | None:
     return Marking(str(entry.id), value, author(context, entry), wire.seconds(entry.created_at))
 
 
+def landed_note(pull: wire.Pull) -> str:
+    """Holds the commit of a merge that Gitea made and never recorded."""
+    return f"landed/{pull.id}/{pull.head.sha}"
+
+
 def _pull(context: Context, project: Project, entry: wire.Pull) -> Pull:
     draft, head = entry.draft or undrafted(entry.title) != entry.title, entry.head
+    landed = entry.state != "open" and not entry.merged and context.recall(landed_note(entry))
     return Pull(
         ref=project.pull(entry.number),
         url=entry.html_url,
         branch=head.label,
         head=head.sha,
         base=entry.base.ref,
+        base_commit=entry.base.sha,
         title=plain(undrafted(entry.title)),
         author=author(context, entry).id,
-        state="merged" if entry.merged else "open" if entry.state == "open" else "closed",
+        state="merged" if entry.merged or landed else "open" if entry.state == "open" else "closed",
         draft=draft,
         fork=head.repo_id != entry.base.repo_id or not head.label,  # One pushed to `refs/for/` has no branch.
         mergeable="blocked" if draft else "clean" if entry.mergeable else "unknown",

@@ -113,6 +113,7 @@ def topic(context: Context, project: Project, entry: wire.Issue | wire.MergeRequ
         branch=entry.source_branch,
         head=entry.sha or "",
         base=entry.target_branch,
+        base_commit=(entry.diff_refs and entry.diff_refs.start_sha) or "",
         title=plain(found.title),
         author=found.author.id,
         state="open" if found.open else "merged" if entry.state == "merged" else "closed",

@@ -125,6 +125,10 @@ class Pipeline(Wire):
     updated_at: Time = None
 
 
+class DiffRefs(Wire):
+    start_sha: str | None = None
+
+
 class MergeRequest(Topic):
     sha: str | None = None
     source_branch: str = ""
@@ -141,6 +145,7 @@ class MergeRequest(Topic):
     merge_user: User | None = None
     reviewers: list[User] | None = None
     head_pipeline: Pipeline | None = None
+    diff_refs: DiffRefs | None = None
 
 
 class Version(Wire):

@@ -59,6 +59,12 @@ class Context:
         self.report(component, problem)
         return Retry(problem)
 
+    def recall(self, key: str) -> str | None:
+        return self._notes.note(f"{self.name}/{key}")
+
+    async def remember(self, key: str, value: str) -> None:
+        await self._notes.submit([], {f"{self.name}/{key}": value})
+
     async def save_pace(self) -> None:
         if self.pace.unsaved:
             self.pace.unsaved = False

@@ -110,6 +110,7 @@ def _request(draft: DecisionBuilder, now: Snapshot, approved: Approved) -> None:
             base=clearance.base,
             along_with=queue.note_request(draft),
             without_chat=verdict.surface_waiver(now.gate, "slack") in now.gate.waived,
+            in_base=clearance.in_base,
         )
     )
 
