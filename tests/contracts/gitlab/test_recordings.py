@@ -22,7 +22,7 @@ PATHS = {
     "commit": r"/merge_requests/\d+/commits",
 }
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not FILE.exists(), reason="The recordings are not here")]
+pytestmark = pytest.mark.skipif(not FILE.exists(), reason="The recordings are not here")
 
 
 def recorded(kind):

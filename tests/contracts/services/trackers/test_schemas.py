@@ -18,7 +18,7 @@ from the_loop.integrations.jira import translate, wire
 
 PAYLOADS = PROJECT.parent / "shared/tracker-payloads"
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not PAYLOADS.exists(), reason="The descriptions are not here")]
+pytestmark = pytest.mark.skipif(not PAYLOADS.exists(), reason="The descriptions are not here")
 
 
 async def tour(site, **fields):
