@@ -230,6 +230,8 @@ async def test_a_checkouts_own_settings_run_unless_it_is_a_fork(host, harness, u
     item = rig.item(files=planted(harness, marker), untrusted=untrusted)
     await item.start(f"<run>touch {item.checkout}/worked</run>")
     await until(lambda: rig.daemon.finished(1))
+    await item.say("No dialog is in the way.")
+    await until(lambda: rig.daemon.finished(2))
     assert (item.checkout / "worked").exists()
     assert marker.exists() != untrusted
 

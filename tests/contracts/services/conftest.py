@@ -98,3 +98,4 @@ def sites(names):
 
 anywhere, pages, code, forge = map(sites, ([*WITH_PAGES, "local"], WITH_PAGES, WITH_CODE, HOSTED_FORGES))
 tracker = sites(TRACKERS)
+faked_forge = sites(["github", GITLAB])  # A real server has no faults to inject.

@@ -61,10 +61,16 @@ async def test_a_review_is_posted_once_with_its_findings_on_their_lines_and_is_n
     assert await forge.poll(CommentReceived) == []
 
 
-@pytest.mark.parametrize("trouble", ["an old commit", "a refusal", "a lost reply"])
-async def test_no_finding_is_lost_or_doubled(forge, trouble):
-    if forge.service == "gitea" and trouble != "an old commit":
-        pytest.skip("a real server has no faults to inject")
+async def test_no_finding_on_an_old_commit_is_lost(forge):
+    await post_review_through(forge, "an old commit")
+
+
+@pytest.mark.parametrize("trouble", ["a refusal", "a lost reply"])
+async def test_no_finding_is_lost_or_doubled_when_the_forge_fails(faked_forge, trouble):
+    await post_review_through(faked_forge, trouble)
+
+
+async def post_review_through(forge, trouble):
     pull, page, head = await changed_list(forge)
     effect = effects.PostReview(pull.ref, REVIEW, pull.head if trouble == "an old commit" else head)
     posting = r"POST .*/(reviews|discussions)$"

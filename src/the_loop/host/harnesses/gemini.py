@@ -90,15 +90,14 @@ class Gemini(Harness):
             "mcpServers": context.servers,
         }
         context.write(".gemini/settings.json", settings)
-        # Otherwise it asks about them, in a dialog.
-        context.write(".gemini/trustedFolders.json", dict.fromkeys(map(str, context.readable), "TRUST_FOLDER"))
         context.write(".gemini/policies/the-loop.toml", _NO_ASKING)
         cwd, note = context.standpoint()
         context.add_to(".gemini/GEMINI.md", note)
         arguments += base.option("--model", context.model)
-        arguments += [
-            f"--include-directories={path}" for path in (*context.checkouts, *context.readable) if path != cwd
-        ]
+        others = [str(path) for path in (*context.checkouts, *context.readable) if path != cwd]
+        arguments += [f"--include-directories={path}" for path in others]
+        # Otherwise it asks about them, in a dialog. It loads settings only from the folder that it starts in.
+        context.write(".gemini/trustedFolders.json", dict.fromkeys(others, "TRUST_FOLDER"))
         env = {"GEMINI_CLI_HOME": str(context.home), "GEMINI_CLI_NO_RELAUNCH": "true"}
         env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
         key = auth["selectedType"] == "gemini-api-key" and variables.get("GEMINI_API_KEY")
