@@ -29,14 +29,16 @@ def visitor(laptop):
     wait(lambda: not running_in(temporary))
 
 
-def test_it_takes_a_failing_test_to_a_merge_and_says_what_is_scripted(visitor):
-    story = ("agent is a script", "AssertionError", "the daemon finds", "by itself", "into `main`", "Ran 2 tests.*: OK")
+def test_it_takes_a_bug_to_a_proven_merge_and_says_what_is_scripted(visitor):
+    story = ("agent is a script", '"rock-&-roll", not', "the daemon finds", "fail without the change", "AssertionError")
+    story += ("by itself", "into `main`", '\n  "rock-roll"\n')
     printed = visitor.run("demo")
     assert re.search(".*".join(story), printed, re.DOTALL), printed
 
 
 def test_on_a_terminal_it_asks_and_a_hang_up_leaves_nothing(visitor):
     with visitor.terminal("demo") as terminal:
+        terminal.sees("fail without the change")
         terminal.sees("[a]pprove")
         terminal.process.send_signal(signal.SIGHUP)
         terminal.ends(1)

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from tests.core.approving import write
 from tests.core.desk import BASE, PULL, Desk
 from the_loop.core.model import effects, events
+from the_loop.core.model.item import LinkedPull
 from the_loop.core.model.proof import Comparison, Names, Scope
 from the_loop.core.model.values import Actor, CheckoutState, CommandRun, FailedCheck
 
@@ -161,6 +162,8 @@ def test_each_reviewer_is_shown_what_changed_since_their_own_last_answer():
     assert f"/compare/{A}...{C})" in octocat and octocat.endswith("when octocat last answered: `a.py`, `b.py`")
     assert f"/compare/{B}...{C})" in hubot and hubot.endswith("when hubot last answered: `b.py`")
     assert desk.done(effects.Inspect)[-1].scopes[0].since == (A, B)
+    desk.say("approve")
+    assert since(desk) == [octocat, hubot]
 
 
 @pytest.mark.parametrize(("text", "late"), [("I will look tomorrow", False), ("the-loop changes more", True)])
@@ -173,3 +176,15 @@ def test_a_remark_or_an_answer_to_an_earlier_request_skips_no_commit(text, late)
     desk.say(text, written=answered if late else None)
     claim(desk, C)
     assert f"/compare/{A}...{C})" in since(desk)[0]
+
+
+def test_a_pull_request_that_is_not_the_agents_is_read_afterwards():
+    desk, theirs = working(), replace(PULL, ref="github:octo/hello#3", branch="theirs", head=B)
+    desk.item.run.pulls.append(LinkedPull(theirs, "link-pr"))
+    claim(desk)
+    assert "octo/hello#3: The daemon has not read this change" in requests(desk)[0].text
+    assert desk.done(effects.ReadScope)[0].change.head == B
+    desk.give(events.ScopeRead(theirs.ref, replace(SCOPE, commit=B, agent=Names(("CLAUDE.md",), 1))))
+    desk.wait(5)
+    text = requests(desk)[-1].text
+    assert "octo/hello#3: The daemon ran no tests" in text and "octo/hello#3: **Changes agent settings" in text

@@ -75,9 +75,9 @@ class Agent:
             self._attempt = min(self._attempt + 1, last)
             note, self._note = self._note, ""
             Path(ticket.file).write_text(ticket.source(self._attempt) + (f"\n\n# TODO: {note}\n" if note else ""))
-            self._run(
-                "git", "commit", "--quiet", "--allow-empty", "-m", ticket.title if first else "Try again", ticket.file
-            )
+            Path(f"test_{ticket.file}").write_text(ticket.tests(with_examples=True))
+            message = ticket.title if first else "Try again"
+            self._run("git", "commit", "--quiet", "--allow-empty", "-m", message, ticket.file, f"test_{ticket.file}")
             if first:
                 self._run("the-loop", "pr", "create", "--title", ticket.title, "--body", ticket.summary)
             noted = " A script cannot act on your request, so it is noted as a TODO." if note else ""

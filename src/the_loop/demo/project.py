@@ -8,7 +8,8 @@ class Ticket(NamedTuple):
     function: str
     parameters: str
     bodies: tuple[str, ...]  # The faulty one, then each of the agent's attempts. Only the last passes.
-    examples: tuple[tuple[str, str], ...]  # A call's arguments, and its right result.
+    usual: str  # Arguments that work already, which is all that the project tests.
+    examples: tuple[tuple[str, str], ...]  # A call's arguments, and its right result. The first shows the fault.
     summary: str
     question: str = ""
 
@@ -26,20 +27,21 @@ class Ticket(NamedTuple):
 
     @property
     def body(self) -> str:
-        return f"`{self.test_command}` fails. It should hold that:\n\n" + "\n".join(f"- {c}" for c in self.criteria)
+        return "It should hold, and be tested, that:\n\n" + "\n".join(f"- {c}" for c in self.criteria)
 
     def source(self, attempt: int) -> str:
         body = self.bodies[attempt]
         imports = "import re\n\n\n" if "re." in body else ""
         return f"{imports}def {self.function}({self.parameters}):\n    " + body.replace("\n", "\n    ") + "\n"
 
-    def tests(self) -> str:
-        cases = "\n".join(
+    def tests(self, with_examples: bool) -> str:
+        cases = [f"    def test_text(self):\n        self.assertIsInstance({self.function}({self.usual}), str)\n"]
+        cases += [
             f"    def test_{number}(self):\n        self.assertEqual({self.function}({arguments}), {result})\n"
-            for number, (arguments, result) in enumerate(self.examples, 1)
-        )
+            for number, (arguments, result) in enumerate(self.examples if with_examples else (), 1)
+        ]
         imports = f"import unittest\n\nfrom {self.function} import {self.function}\n"
-        return f"{imports}\n\nclass Test(unittest.TestCase):\n{cases}"
+        return f"{imports}\n\nclass Test(unittest.TestCase):\n" + "\n".join(cases)
 
 
 TICKETS = (
@@ -52,6 +54,7 @@ TICKETS = (
             'return re.sub(r"\\W+", "-", title.lower())',
             'words = re.findall(r"\\w+", title.lower())\nreturn "-".join(words)',
         ),
+        '"Hello"',
         (('"Rock & Roll"', '"rock-roll"'), ('"Hello, World!"', '"hello-world"')),
         "`slugify` now joins the title's words, so no punctuation reaches a slug.",
     ),
@@ -60,6 +63,7 @@ TICKETS = (
         "plural",
         "count, noun",
         ('return f"{count} {noun}s"', 'return f"{count} {noun}" + ("" if count == 1 else "s")'),
+        '2, "file"',
         (('1, "file"', '"1 file"'), ('0, "file"', '"0 files"')),
         "`plural` leaves the noun alone when there is exactly one.",
     ),
@@ -68,6 +72,7 @@ TICKETS = (
         "truncate",
         "text, limit",
         ('return text[:limit] + "..."', 'return text if len(text) <= limit else text[: limit - 3] + "..."'),
+        '"words", 4',
         (('"a long sentence", 9', '"a long..."'), ('"short", 9', '"short"')),
         "`truncate` counts the dots against the limit, and leaves short text alone.",
         "Should `truncate` cut in the middle of a word? I recommend yes: it keeps the most text.",
@@ -77,6 +82,7 @@ TICKETS = (
         "initials",
         "name",
         ('return "".join(part[0] for part in name.split(" "))', 'return "".join(part[0] for part in name.split())'),
+        '"Mona"',
         (('"Mona  Lisa"', '"ML"'), ('""', '""')),
         "`initials` splits on any run of spaces, so no part is empty.",
     ),
@@ -89,6 +95,7 @@ TICKETS = (
             "last = 0 if 11 <= number % 100 <= 13 else number % 10\n"
             'return str(number) + {1: "st", 2: "nd", 3: "rd"}.get(last, "th")',
         ),
+        "1",
         (("11", '"11th"'), ("21", '"21st"')),
         "`ordinal` treats 11 to 13 as the exceptions that they are.",
     ),
@@ -98,7 +105,7 @@ TICKETS = (
 def files(tickets: tuple[Ticket, ...]) -> dict[str, str]:
     written = {"README.md": "# textkit\n\nSmall helpers for text.\n", ".gitignore": "__pycache__/\n"}
     for ticket in tickets:
-        written |= {ticket.file: ticket.source(0), f"test_{ticket.file}": ticket.tests()}
+        written |= {ticket.file: ticket.source(0), f"test_{ticket.file}": ticket.tests(with_examples=False)}
     return written
 
 

@@ -16,7 +16,7 @@ from the_loop.cli.setup import checks, consent
 from the_loop.cli.setup.demo_stage import Stage, staged
 from the_loop.cli.terminal import asking
 from the_loop.cli.terminal.follow import INDENT, Follower, Need, verb_of
-from the_loop.cli.terminal.screen import Screen
+from the_loop.cli.terminal.screen import TICK, Moot, Screen
 from the_loop.core.model.item import Item
 from the_loop.demo.project import TICKETS, Ticket
 from the_loop.errors import LoopError, UsageError
@@ -34,7 +34,7 @@ _PACE_IN_TERMINAL, _PACE_IN_DASHBOARD = 0.3, 3.0
 @click.option("--agent", type=click.Choice(config.HARNESSES, case_sensitive=False), help="Use this real agent.")
 @pass_context
 def demo(context: Context, full: bool, ui: bool, agent: str | None) -> None:
-    """Take a ticket with a failing test to a merge, in a scratch repository that is removed afterwards.
+    """Take a bug report to a proven fix and its merge, in a scratch repository that is removed afterwards.
 
     It asks at each gate on a terminal, and otherwise approves by itself. Your config and items are not touched.
     """
@@ -80,37 +80,45 @@ def _cast_real_agent(stage: Stage, screen: Screen, harness: str) -> None:
 
 def _in_terminal(stage: Stage, screen: Screen, ticket: Ticket, full: bool) -> None:
     screen.say()
-    _test(stage, screen, ticket)
+    _try(stage, screen, ticket)
     ref = stage.open(ticket, full)
     screen.say(f"\n**{ref}**  {ticket.title}\n")
     item = Follower(stage.state, ref, screen).follow(
-        partial(asking.at_terminal if screen.interactive else _by_itself, screen)
+        partial(asking.at_terminal, screen) if screen.interactive else partial(_by_itself, stage, screen)
     )
     if not item.merged and not screen.interactive:
         raise LoopError(f"The demo's ticket was not merged: {item.status.reason}.")
     if item.merged:
         screen.say()
-        if not _test(stage, screen, ticket):
-            raise LoopError("The test still fails after the merge.")
+        if not _try(stage, screen, ticket):
+            raise LoopError("The fault is still there after the merge.")
 
 
-def _test(stage: Stage, screen: Screen, ticket: Ticket) -> bool:
-    done = stage.run(*ticket.test_command.split())
-    lines = done.stderr.strip().splitlines()
-    screen.say(ticket.test_command, lead="  $ ")
-    if done.returncode:
-        cause = next((line for line in lines if line.startswith("AssertionError")), lines[-1])
-        screen.say(cause, "red", INDENT)
-    else:
-        screen.say(f"{lines[-3]}: {lines[-1]}", "green", INDENT)
-    return done.returncode == 0
+def _try(stage: Stage, screen: Screen, ticket: Ticket) -> bool:
+    """Call the function as the ticket does, in the project itself."""
+    (arguments, wanted), name = ticket.examples[0], ticket.function
+    done = stage.run("python3", "-c", f"import json, {name}; print(json.dumps({name}.{name}({arguments})))")
+    found = (done.stdout or done.stderr).strip().rpartition("\n")[2]
+    screen.say(f"{name}({arguments})", lead="  >>> ")
+    screen.say(found if found == wanted else f"{found}, not {wanted}", "green" if found == wanted else "red", "  ")
+    return found == wanted
 
 
-def _by_itself(screen: Screen, item: Item, need: Need, stands: Callable[[], bool]) -> str | None:
+def _by_itself(stage: Stage, screen: Screen, item: Item, need: Need, stands: Callable[[], bool]) -> str | None:
+    """It waits for the proof, as a careful reviewer would. Asking whether the request stands also shows that."""
+    while _awaits_proof(stage, item.ref):
+        time.sleep(TICK)
+    if not stands():
+        raise Moot
     answers = {"approve": "approve", "execute": _EVERY_PHASE, "allow": "deny", "say": "Do as you think best."}
     if answer := answers.get(need.verb):
         screen.say(f"There is no terminal to ask on, so the demo answers `{answer}` by itself.", "dim", INDENT)
     return answer
+
+
+def _awaits_proof(stage: Stage, ref: str) -> bool:
+    gate = stage.client.item(ref).gate
+    return gate is not None and any(proof.pending for proof in gate.proofs.values())
 
 
 def _in_dashboard(stage: Stage, screen: Screen, full: bool, environ: Mapping[str, str]) -> None:
@@ -125,7 +133,8 @@ def _in_dashboard(stage: Stage, screen: Screen, full: bool, environ: Mapping[str
         cards = stage.client.board().items
         for card in cards:
             verb = verb_of(card.next_command)
-            if (card.ref, verb) in ((approved, "approve"), (approved, "execute"), (begun, "execute")):
+            answered = (card.ref, verb) in ((approved, "approve"), (approved, "execute"), (begun, "execute"))
+            if answered and not _awaits_proof(stage, card.ref):
                 stage.client.command(card.ref, verb)
         waiting = sum(card.waits_for == "person" for card in cards)
         screen.spin(f"{waiting} waiting for you · {len(cards) - waiting} moving · {len(opened) - len(cards)} ended")

@@ -1,11 +1,14 @@
 """`the-loop status`."""
 
+import re
+
 import click
 
 from the_loop import wire
 from the_loop.cli.context import Context, format_option, pass_context
 from the_loop.cli.terminal.layout import ago, clipped, count, table
 from the_loop.cli.terminal.output import echo, emit
+from the_loop.core.model.proof import Fact
 from the_loop.core.model.refs import short
 from the_loop.store.reader import Card
 
@@ -84,6 +87,7 @@ def _detail(detail: wire.ItemDetail) -> str:
         "To approve": [*(f"{short(ref)} at {sha[:12]}" for ref, sha in gate.commits.items()), *gate.documents]
         if gate
         else [],
+        "Seen": [line for fact in gate.facts for line in _fact(fact)] if gate else [],
         "Approved by": [", ".join(gate.approved_by)] if gate else [],
         "Agent": [", ".join(filter(None, (card.harness, card.agent, card.worker and f"on {card.worker}")))],
         "Unread": [f"{detail.unread} message(s)"] if detail.unread else [],
@@ -100,6 +104,11 @@ def _detail(detail: wire.ItemDetail) -> str:
     for name, values in rows.items():
         lines += [f"  {'' if index else name:<12}{value}" for index, value in enumerate(filter(None, values))]
     return "\n".join(lines)
+
+
+def _fact(fact: Fact) -> list[str]:
+    text = re.sub(r"(`[^`]*`)|\*\*|\[(.*?)\]\(\S+\)", lambda found: found[1] or found[2] or "", fact.text)
+    return [text, *(f"  {line}" for line in fact.lines.splitlines())]
 
 
 def _spent(node: str, spent: wire.Spent) -> str:

@@ -12,7 +12,7 @@ from the_loop.cli.terminal.screen import TICK, Moot, Screen
 from the_loop.client import Client
 from the_loop.core.model.diff import FileDiff
 from the_loop.core.model.item import Item
-from the_loop.core.text import about_diffs
+from the_loop.core.text import about_diffs, about_proof
 from the_loop.errors import LoopError
 from the_loop.paths import StateDir
 from the_loop.process import selection
@@ -76,6 +76,7 @@ class Follower:
         # An earlier run's phases and approvals belong to another graph, and to other work.
         self._last: wire.LogEvent = [{"id": 0, "event": ""}, *self._views.events(ref, "item.started", 1)][-1]
         self._shown: Need | None = None
+        self._request = ""  # All that has been shown of the latest request.
 
     def follow(self, person: Person) -> Item:
         """The item, once it has ended and been cleaned up, or has been left."""
@@ -122,8 +123,16 @@ class Follower:
         if need != self._shown:
             self._show(item, need)
             self._shown = need
+
+        def stands() -> bool:
+            if need_of(now := self._views.stored(self._ref)) != need:
+                return False
+            self._tell_facts(now)
+            return True
+
+        self._tell_facts(item)
         try:
-            words = person(item, need, lambda: need_of(self._views.stored(self._ref)) == need)
+            words = person(item, need, stands)
         except Moot:
             self._screen.say("That was settled elsewhere.", "dim", INDENT)
             return True
@@ -136,6 +145,13 @@ class Follower:
         if not answer.ok:
             self._screen.say(answer.text, lead="  ✗ ", lead_style="red")
         return True
+
+    def _tell_facts(self, item: Item) -> None:
+        """Those that have come in since the request was shown, as the comparison of tests does."""
+        if new := [fact for fact in (item.gate.facts if item.gate else ()) if fact.text not in self._request]:
+            self._request += about_proof.markdown(new)
+            self._screen.quote(about_proof.markdown(new), INDENT)
+            self._screen.say()
 
     def _show(self, item: Item, need: Need) -> None:
         screen = self._screen
@@ -178,6 +194,7 @@ class Follower:
             self._tell_phase(event["node"], item)
         elif kind == "comment.posted" and not self._is_shown_when_asked(event):
             repeats_title = self._last["event"] == "gate.opened"
+            self._request = event["text"] if repeats_title else self._request
             screen.quote(event["text"].partition("\n\n")[2] if repeats_title else event["text"], INDENT)
         elif kind == "selection.frozen":
             screen.say(f"Skipping {', '.join(event['skipped']) or 'nothing'}.", lead="  ✓ ", lead_style="green")

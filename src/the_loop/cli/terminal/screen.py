@@ -27,7 +27,7 @@ class Screen:
         self.interactive = sys.stdin.isatty() and sys.stdout.isatty()
         self._console = Console(highlight=False)
         self._frames = itertools.cycle("⠋⠋⠙⠙⠹⠹⠸⠸⠼⠼⠴⠴⠦⠦⠧⠧⠇⠇⠏⠏")
-        self._spinning = False
+        self._spinning = self._asking = False
 
     def say(self, text: str = "", style: str = "", lead: str = "", lead_style: str = "dim", hang: str = "") -> None:
         """Prose, in which `code` and **bold** stand out. `lead` begins its first line, and `hang` the others."""
@@ -70,12 +70,16 @@ class Screen:
     def ask(self, prompt: str, stands: Callable[[], bool] = lambda: True) -> str:
         """One line. What was typed before the question is dropped, so that it cannot answer what nobody has read."""
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
-        self._print(self._prose(f"{prompt} ", ""), end="")
-        while not select.select([sys.stdin], [], [], 4 * TICK)[0]:
+        while True:
+            if not self._asking:  # News has come between, or it has yet to be put.
+                self._print(self._prose(f"{prompt} ", ""), end="")
+                self._asking = True
+            if select.select([sys.stdin], [], [], 4 * TICK)[0]:
+                break
             if not stands():
                 termios.tcflush(sys.stdin, termios.TCIFLUSH)
-                self.say()
                 raise Moot
+        self._asking = False
         lines = [os.read(sys.stdin.fileno(), 65_536)]
         while lines[-1] and select.select([sys.stdin], [], [], TICK)[0]:  # The rest of a paste.
             lines.append(os.read(sys.stdin.fileno(), 65_536))
@@ -115,6 +119,9 @@ class Screen:
         if self._spinning:
             sys.stdout.write("\r\x1b[K")
             self._spinning = False
+        if self._asking:
+            sys.stdout.write("\n")
+            self._asking = False
         self._console.print(text, end=end, soft_wrap=True)
 
 

@@ -179,6 +179,7 @@ class Gate(Part):
     approved: Approved | None = None
     verdict: str = ""  # As the request shows it.
     proofs: dict[str, Proof] = {}  # By pull request.
+    answers: list[LastAnswer] = []  # To earlier requests at this gate.
     facts: list[Fact] = []
     prose: str = ""  # `text` without the facts. Empty in a request that was made before there were any.
     outdated: bool = False  # The facts have changed since the request was last posted.

@@ -43,14 +43,13 @@ def for_agent(proof: Proof, at_gate: bool) -> str:
 
 
 def facts(item: Item, gate: Gate) -> list[Fact]:
-    answers = [answer for answer in item.review.answers if answer.node == gate.node]
     if not gate.commits:
-        return list(_documents_since(item, gate, answers))
+        return list(_documents_since(item, gate))
     found = []
     for linked in filter(None, map(item.linked, gate.commits)):
         pull = linked.pull
         name = f"{refs.short(pull.ref)}: " * (len(gate.commits) > 1)
-        found += [replace(fact, text=name + fact.text, pull=pull.ref) for fact in _of_pull(pull, gate, answers)]
+        found += [replace(fact, text=name + fact.text, pull=pull.ref) for fact in _of_pull(pull, gate)]
     return found
 
 
@@ -74,7 +73,7 @@ def cut_short(item: Item, gate: Gate) -> str:
     return request(gate.prose, facts(item, replace(gate, proofs=proofs)))
 
 
-def _of_pull(pull: Pull, gate: Gate, answers: Sequence[LastAnswer]) -> Iterator[Fact]:
+def _of_pull(pull: Pull, gate: Gate) -> Iterator[Fact]:
     proof = gate.proofs.get(pull.ref)
     if proof:
         yield from _tests(proof)
@@ -85,7 +84,7 @@ def _of_pull(pull: Pull, gate: Gate, answers: Sequence[LastAnswer]) -> Iterator[
     if refs.can(pull.ref).hosted:
         yield _checks(pull)
     commit = proof.scope.commit if proof else gate.commits[pull.ref]
-    for earlier, who in _by_commit([(answer.commits.get(pull.ref, ""), answer) for answer in answers]):
+    for earlier, who in _by_commit([(answer.commits.get(pull.ref, ""), answer) for answer in gate.answers]):
         files = proof.scope.since.get(earlier) if proof else None
         yield _since(pull.ref, pull.url.rsplit("/", 2)[0].removesuffix("/-"), earlier, commit, who, files)
 
@@ -156,10 +155,10 @@ def _checks(pull: Pull) -> Fact:
     return Fact("checks", "plain", "No checks have reported.")
 
 
-def _documents_since(item: Item, gate: Gate, answers: Sequence[LastAnswer]) -> Iterator[Fact]:
+def _documents_since(item: Item, gate: Gate) -> Iterator[Fact]:
     repo = item.workspace.checkouts[0].repo
     for branch in gate.branches[:1]:
-        for earlier, who in _by_commit([(one.branches[0].head, one) for one in answers if one.branches]):
+        for earlier, who in _by_commit([(one.branches[0].head, one) for one in gate.answers if one.branches]):
             yield _since(repo.name, repo.web, earlier, branch.head, who, None)
 
 
@@ -175,7 +174,7 @@ def _since(on: str, web: str, earlier: str, commit: str, who: str, files: Names 
     changed = f"changed since `{earlier[:7]}`"
     if web:
         changed = f"[{changed}]({refs.kind_of(on).compare_page.format(web=web, base=earlier, commit=commit)})"
-    what = "." if files is None else f": {_names(files)}" if files else ", but only in its base or its commits."
+    what = "." if files is None else f": {_names(files)}" if files else ", though the change itself is the same."
     return Fact("since", "plain", f"This has {changed}, {when}{what}")
 
 

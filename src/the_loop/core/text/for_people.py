@@ -257,6 +257,10 @@ def request_on_ticket(gate: Gate) -> str:
     return f"{gate.shown_text}\n\n{HOW_TO_ANSWER}"
 
 
+def approved_by(gate: Gate) -> str:
+    return APPROVED_BY.format(names=", ".join(dict.fromkeys(vote.by for vote in gate.votes)))
+
+
 def approved(gate: Gate, commits: dict[str, str], note: str) -> str:
     what = [f"{refs.short(ref)} at {commit[:7]}" for ref, commit in commits.items()] or list(gate.documents)
     return f"Approved {', '.join(what) or gate.node}.{_quoted(note)}"

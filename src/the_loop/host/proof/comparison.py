@@ -38,26 +38,28 @@ async def compare(clones: Sequence[Clone], effect: CompareTests, templates: Temp
         # Not as the item, whose agent may be using the database or the ports that are named after it.
         return await testing.run_tests(subjects, command, templates, as_item=False)
 
-    def lines(failed: CommandRun) -> str:
+    async def lines(failed: CommandRun) -> str:
         copy = (
             re.escape(str(clone.layout.test_runs)) + r"/+\w+/+" + re.escape(str(clone.path.relative_to(clone.item_dir)))
         )
-        return failures.telling_lines(re.sub(rf"(file://)?{copy}/", "", failed.tail))
+        return await asyncio.to_thread(failures.telling_lines, re.sub(rf"(file://)?{copy}/", "", failed.tail))
 
     without = await run(await _with_edits(git, change.base, tests))
     if without.cut_short in ("setup", "ceiling"):
-        return Comparison("unknown", "setup-fails" if without.cut_short == "setup" else "not-run", lines(without))
+        return Comparison("unknown", "setup-fails" if without.cut_short == "setup" else "not-run", await lines(without))
     if not without.exit_code:
         if change.inline:
             return Comparison("unknown", "tests-in-source")
         if change.code and not command.setup and await asyncio.to_thread(_has_installed_itself, clone):
             return Comparison("unknown", "installed-copy")
         return Comparison("passes-without", "" if change.code else "no-code")
+    if failures.found_no_tests(without.tail):
+        return Comparison("unknown", "not-run", await lines(without))
     alone = await run(change.base)
     if alone.exit_code and not _only_lacks(tests, alone):
-        return Comparison("unknown", "base-fails", lines(alone))
+        return Comparison("unknown", "base-fails", await lines(alone))
     cause = "timeout" if without.cut_short else await asyncio.to_thread(failures.cause_of, without.tail)
-    return Comparison("fails-without", cause, await asyncio.to_thread(lines, without))
+    return Comparison("fails-without", cause, await lines(without))
 
 
 async def _unchanged(clone: Clone, setup: str) -> Subject:

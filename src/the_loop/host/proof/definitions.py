@@ -25,11 +25,16 @@ _SKIPS = re.compile(
     r"|#\[ignore\b|@(Disabled\w*|Ignore)\b|\[Ignore\b|\bSkip\s*=\s*\"|^(skip|pending)(\s*$|[\s(]+['\"])"
     r"|\bmarkTest(Skipped|Incomplete)\(|@tag\s+:skip|\bGTEST_SKIP\b|\bDISABLED_\w|\bXCTSkip"
 )
-# Where a source file's own tests begin, and the examples in its documentation that are run as tests.
+# The tests inside a source file: all from where they begin, or single examples and functions.
 _OWN_TESTS = re.compile(
-    r"^\s*(#\[cfg\(test\)\]|#\[(\w+::)?test\b|test \".*\" \{|unittest\s*\{|if \(import\.meta\.vitest\))", re.MULTILINE
+    r"^[ \t]*(#\[cfg\(test\)\]\s*mod \w+ \{|#\[(\w+::)?test\b|test \".*\" \{|unittest ?\{|if \(import\.meta\.vitest\))",
+    re.MULTILINE,
 )
-_EXAMPLE = re.compile(r"^[ \t]*(?:(?:>>>|iex>) .*\n.*|//[/!] +assert.*)", re.MULTILINE)
+_OWN_TEST = re.compile(
+    r"^([ \t]*)(?:(?:>>>|iex>) .*\n.*|//[/!] +assert.*|#\[cfg\(test\)\]\s*mod \w+;"
+    r"|def test_\w*\((?:self)?\).*(?:\n\1[ \t].*){0,100}assert.*)",
+    re.MULTILINE,
+)
 
 
 class Defined(NamedTuple):
@@ -39,7 +44,7 @@ class Defined(NamedTuple):
 
 def defined_in(text: str) -> Defined:
     bodies: dict[str, list[str]] = {}
-    skips: Counter[str] = Counter()
+    skips, seen = Counter[str](), Counter[str]()
     current, marked, skips_next = "", False, 0
     for line in (line.strip()[:_LONGEST_LINE] for line in text.removeprefix("\ufeff").splitlines()):
         if not line or _COMMENT.match(line):
@@ -47,9 +52,10 @@ def defined_in(text: str) -> Defined:
         marked = marked or bool(_MARKS_NEXT.match(line))
         skipping = bool(_SKIPS.search(line))
         if name := _name_in(line, marked):
-            current, marked = name, False
-            bodies.setdefault(name, [])
-            skips[name] += skips_next + skipping
+            seen[name] += 1
+            current, marked = name + f" ({seen[name]})" * (seen[name] > 1), False
+            bodies[current] = []
+            skips[current] += skips_next + skipping
             skips_next = 0
         elif line.startswith(_ANNOTATION) or re.match(r"\W*x?f?(describe|context|suite)\b", line):
             skips_next += skipping
@@ -73,7 +79,8 @@ def own_tests(text: str) -> list[str]:
     """The parts of a source file that are tests."""
     start = _OWN_TESTS.search(text)
     lines = text[start.start() :].splitlines() if start else []
-    return [" ".join(part.split()) for part in (*_EXAMPLE.findall(text), *lines) if part.strip()]
+    singles = (found[0] for found in _OWN_TEST.finditer(text))
+    return [" ".join(part.split()) for part in (*singles, *lines) if part.strip()]
 
 
 def deleted(old: Mapping[str, Defined], new: Mapping[str, Defined]) -> Iterator[tuple[str, str]]:

@@ -48,7 +48,9 @@ def telling_lines(output: str) -> str:
 
 
 def found_no_tests(output: str) -> bool:
-    return any(map(_NO_TESTS.search, _lines(output)[-_LINES:]))
+    return any(map(_NO_TESTS.search, _lines(output[-_LINES * _LINE_CHARACTERS :]))) and not any(
+        map(_ASSERTION.search, _lines(output))
+    )
 
 
 def _lines(output: str) -> list[str]:

@@ -21,7 +21,7 @@ _TEST_FOLDER = re.compile(
     rf"|(^|/)specs?/.*\.{_SOURCE}$|^t/.*\.t$"
 )
 _TEST_NAME = re.compile(
-    rf"(tests?|conftest|test[-_.].+|.+[-_.](tests?|unittest|spec|cy|e2e|SUITE|test-d)|.*[a-z0-9](Tests?|IT))\.{_SOURCE}"
+    rf"(tests?|conftest|test[-_.].+|.+[-_.](tests?|unittest|spec|cy|e2e|SUITE|test-d)|.+Tests?|.*[a-z]IT)\.{_SOURCE}"
     r"|.+Spec\.(scala|groovy|kt|hs|swift)|.+\.(bats|feature|snap|tftest\.hcl)"
 )
 _DOCUMENT = re.compile(

@@ -80,11 +80,17 @@ def close_gate(draft: DecisionBuilder, outcome: str) -> None:
         gate.text, gate.outdated = about_proof.cut_short(item, gate), True
     if not gate.approved:
         draft.chat(f"{gate.text}\n\n{outcome}", gate.tag)
+    elif gate.outdated:
+        show_approved(draft, gate)
     if gate.verdict or gate.outdated:
         draft.post(gate.text, gate.tag)
     for said in gate.early:
         draft.refuse(said.origin, "stale-approval", for_people.STALE_APPROVAL)
     item.gate, item.review.gate_closed_at = None, draft.now
+
+
+def show_approved(draft: DecisionBuilder, gate: Gate) -> None:
+    draft.chat(f"{gate.text}\n\n{for_people.approved_by(gate)}", gate.tag)
 
 
 def close_checklist(draft: DecisionBuilder, why: str) -> None:

@@ -46,6 +46,8 @@ def for_request(draft: DecisionBuilder) -> str:
 
 def update_request(draft: DecisionBuilder, gate: Gate) -> None:
     if (text := for_request(draft)) != gate.verdict or gate.outdated:
+        if gate.approved and gate.outdated:
+            transitions.show_approved(draft, gate)
         gate.verdict, gate.outdated = text, False
         draft.post(for_people.request_on_ticket(gate), gate.tag)
         if not gate.approved:  # Chat shows an approved one's verdict in its status message.

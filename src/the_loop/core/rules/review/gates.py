@@ -238,12 +238,11 @@ def _record(draft: DecisionBuilder, gate: Gate) -> None:
 def _pass(draft: DecisionBuilder, gate: Gate, by: str) -> None:
     item, node = draft.item, draft.node
     _record(draft, gate)
-    outcome = for_people.APPROVED_BY.format(names=", ".join(dict.fromkeys(vote.by for vote in gate.votes)))
     following = draft.on_path(item.run.return_to.pop(node.id, node.next))
     if following.id == COMPLETE and node.approves_commits and item.open_pulls and draft.graph.merges:
-        draft.chat(f"{gate.text}\n\n{outcome}", gate.tag)
+        transitions.show_approved(draft, gate)
         return approval.begin(draft, gate, by)
-    transitions.close_gate(draft, outcome)
+    transitions.close_gate(draft, for_people.approved_by(gate))
     transitions.send_to(draft, following, "approved", by)
 
 

@@ -14,7 +14,6 @@ from the_loop.core.model.values import Change
 from the_loop.core.rules.lifecycle import transitions
 from the_loop.core.rules.merge import heads
 from the_loop.core.rules.review import requirements
-from the_loop.core.rules.workspace import checkouts
 from the_loop.core.text import about_proof
 
 MOST_WARNINGS = 3  # In one run, so that an agent that cannot write such a test is left in peace.
@@ -54,7 +53,7 @@ def on_judged(draft: DecisionBuilder, seen: Inspected) -> None:
     known = {
         p.scope.key: p.comparison for p in earlier if p.comparison and p.comparison.cause not in _WORTH_ANOTHER_TRY
     }
-    proving.proofs = [Proof(scope, passed.get((scope.repo, scope.commit), "")) for scope in seen.scopes if scope.files]
+    proving.proofs = [Proof(scope, passed.get((scope.repo, scope.commit), "")) for scope in seen.scopes]
     for index, proof in enumerate(proving.proofs):
         if proof.command and (comparison := known.get(proof.scope.key) or _needing_no_run(proof.scope)):
             proving.proofs[index] = proof = replace(proof, comparison=comparison)
@@ -98,7 +97,7 @@ def open_with_facts(draft: DecisionBuilder, gate: Gate) -> None:
             draft.do(
                 ReadScope(item.site, _query_of(draft, linked), Change(pull.ref, pull.head, heads.source_of(linked)))
             )
-    gate.prose = gate.text
+    gate.prose, gate.answers = gate.text, [answer for answer in item.review.answers if answer.node == gate.node]
     _write_facts(draft, gate)
     gate.outdated = False
 
@@ -167,9 +166,10 @@ def converge(draft: DecisionBuilder) -> None:
     if proving.running and ("workspace" in draft.decision.abandoned or not wanted.keys() >= set(proving.running)):
         draft.abandon("proof")
         proving.running = []
-    missing = [proof for key, proof in wanted.items() if key not in proving.running]
-    if missing and not (item.paused or item.closing or item.run.escalation) and checkouts.ensure(draft):
-        for proof in missing:
+    # No checkout is made for its sake, since a set-up that failed would pause the item.
+    can_tell = item.workspace.state == "ready" or (item.gate and item.workspace.state != "preparing")
+    for proof in (proof for key, proof in wanted.items() if key not in proving.running):
+        if can_tell and not (item.paused or item.closing or item.run.escalation):
             _start(draft, proof)
     if item.gate and item.gate.prose:
         _write_facts(draft, item.gate)
@@ -183,11 +183,11 @@ def _pending(draft: DecisionBuilder) -> dict[str, Proof]:
 def _start(draft: DecisionBuilder, proof: Proof) -> None:
     item, repo = draft.item, proof.scope.repo
     item.run.proving.running.append(proof.scope.key)
-    if command := requirements.test_command(draft, repo):
+    if item.workspace.state == "ready" and (command := requirements.test_command(draft, repo)):
         setups = {one.repo.name: transitions.setup_command(draft, one.repo.name) for one in item.workspace.checkouts}
         patterns = draft.settings.repository(repo).test_files
         draft.do(CompareTests(item.site, proof.scope, replace(command, line=proof.command), patterns, setups))
-    else:  # It has been taken out of the config since.
+    else:  # The checkout has gone, or the command has left the config.
         on_compared(draft, TestsCompared(proof.scope.key, Comparison("unknown", "not-run")))
 
 
