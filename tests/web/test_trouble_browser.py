@@ -1,11 +1,17 @@
 """Trouble names its cause, with its output in sight."""
 
+import asyncio
+import json
 import re
+import shlex
+import signal
 import sys
+from pathlib import Path
 
 import pytest
 from playwright.async_api import expect
 
+from tests.cli.person import laptop_in
 from tests.scratch import git, repository, until
 from tests.web.browser import button, fits_a_phone, press, sign_in
 
@@ -119,3 +125,24 @@ async def test_a_request_opens_with_the_verdict_and_the_daemons_proof_before_the
     in_order = re.compile("^\\s*Ready for your review.*fail without the change.*Trust me", re.DOTALL)
     await expect(page.locator(".request")).to_contain_text(in_order)
     await fits_a_phone(page)
+
+
+async def test_the_restore_command_that_the_demo_shows_works_as_it_stands(open_page, tmp_path):
+    with laptop_in(tmp_path) as laptop, laptop.terminal("demo", "--ui") as terminal:
+        await asyncio.to_thread(terminal.sees, "0 moving", timeout=200)
+        page = await open_page(laptop)
+        await page.goto(re.search(r"http://127\S+", terminal.text)[0])
+        await page.locator("#needs").get_by_text("Keep punctuation out of slugs").click()
+        config = re.search(r"--config ([^`\s]+)", terminal.text)[1]
+        [checkout] = json.loads(laptop.run("status", "local:1", "--format", "json", "--config", config))["checkouts"]
+        Path(checkout, "notes.txt").write_text("unsaved")
+        page.once("dialog", lambda dialog: dialog.accept())
+        await press(page, "Stop")
+        await expect(button(page, "Take it up again")).to_be_enabled()
+        command = await page.locator("#facts code", has_text="the-loop restore").inner_text(timeout=60_000)
+        await page.get_by_role("link", name="Timeline").click()
+        await expect(page.locator("#timeline")).to_contain_text(command)
+        await page.close()
+        assert "local-1" in laptop.run(*shlex.split(command)[1:])
+        terminal.process.send_signal(signal.SIGINT)
+        terminal.ends()

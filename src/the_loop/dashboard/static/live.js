@@ -33,7 +33,8 @@ export async function refresh() {
   if (pointerDown || $("form[data-sending]")) return void setTimeout(refresh, 300);
   const page = parse(html);
   const typedIn = (box) => box?.value && box.value !== box.defaultValue;
-  const held = (form) => !form.answered && (form.matches("[data-hold]") || typedIn($("textarea", form)));
+  const open = $("#stop", page); // Once the item has ended, no other request can take a shown one's place.
+  const held = (form) => !form.answered && ((open && form.matches("[data-hold]")) || typedIn($("textarea", form)));
   const gone = $$(".request").some((form) => held(form) && !page.getElementById(form.id));
   overtaken = !catchingUp && (overtaken || gone);
   catchingUp = false;
