@@ -203,6 +203,19 @@ async def test_a_file_from_slack_is_downloaded_with_the_bots_token_from_slack_al
     assert "not among Slack's own files" in ticket.agent.heard and "`plan`" in root.replies[-1].text
 
 
+async def test_a_task_typed_in_slack_brings_its_screenshot(phone, slack):
+    slack.files["shot.png"] = PNG
+    files = [{"name": "shot.png", "url_private": slack.url.replace("/api/", "/files-pri/shot.png")}]
+    await phone.say(phone.home, "@bot do mend this button", subtype="file_share", files=files)
+    agent = Ticket(phone.world, phone.world.repo.issues[1]).agent
+    await agent.hears(" is at ")
+    assert files_in(agent.heard)[0].read_bytes() == PNG
+
+    slack.scopes.remove("files:read")
+    await phone.say(phone.thread, "And this.", files=[{**files[0], "url_private": files[0]["url_private"] + "?2"}])
+    assert "scope files:read" in phone.thread.replies[-1].text
+
+
 async def test_ticket_show_reads_the_items_repositories_and_no_others(make_world):
     world = await make_world({"repositories": ["octo/hello"]})
     secret = world.github.create_repo("octo/secret").open_issue("Secret plans")

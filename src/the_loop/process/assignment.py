@@ -44,7 +44,7 @@ _TALK = """\
 or what is missing: fix that and claim again. Tests run meanwhile, so give it time; repeating it is harmless.
 - `the-loop ask TEXT` asks for a decision that only a person can make. Give the options and your recommendation.
 - `the-loop comment TEXT` answers or informs. Add `--reply-to THREAD` for an inline comment, or `--pr REF`.
-- `the-loop ticket show` prints the ticket again."""
+- `the-loop ticket show [REF]` prints the ticket again, or any ticket or pull request of your repositories."""
 
 _PUBLISH = """\
 - `the-loop pr create --title T --body B` pushes your branch and opens its pull request. Leave "Closes #N" out of \

@@ -83,15 +83,17 @@ async def test_gitea_gives_files_whether_or_not_a_text_links_them(gitea_site, tm
     assert await downloaded(gitea_site, tmp_path, lost) == ["the server answers 404"]
 
 
-@pytest.mark.gitea
-async def test_gitea_leaves_a_resolved_thread_out(gitea_site):
-    pull = await gitea_site.propose(gitea_site.ticket())
-    [page] = gitea_site.people.pulls
+async def test_a_resolved_thread_is_left_out(forge):
+    pull = await forge.propose(forge.ticket())
+    [page] = forge.people.pulls
     thread = page.comment_on_line("Why here?", "greeting.txt")
     thread.reply("Never mind.")
-    form = {"origin": "timeline", "action": "Resolve", "comment_id": thread.id}
-    page.browse(f"{page.repo.web}/issues/resolve_conversation", "octocat", **form)
-    [read] = await gitea_site.perform(effects.ReadOtherTicket(pull.ref, "asked"))
+    if forge.service == "gitea":
+        form = {"origin": "timeline", "action": "Resolve", "comment_id": thread.id}
+        page.browse(f"{page.repo.web}/issues/resolve_conversation", "octocat", **form)
+    else:
+        thread.resolved = True
+    [read] = await forge.perform(effects.ReadOtherTicket(pull.ref, "asked"))
     assert (read.discussion.comments, read.discussion.resolved) == ((), 2)
 
 
