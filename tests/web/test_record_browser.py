@@ -8,6 +8,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests import scratch
+from tests.fakes.uploads import PNG, Uploads
 from tests.scenarios.world import World
 from tests.scratch import until
 from tests.web.browser import button, fits_a_phone, sign_in
@@ -16,6 +17,7 @@ from the_loop.core.model import events
 pytestmark = pytest.mark.browser
 
 TOKEN = "ghp_" + "x" * 36
+SHOT = "/user-attachments/assets/0b1e7c1e-6f0a-4c57-9f55-3d3f6f1d2a10"
 # Fills its terminal, and then shows whatever the test writes to `show` in its home.
 PAINTER = """
 import os, pathlib, time
@@ -30,7 +32,8 @@ while time.sleep(0.05) is None:
 
 
 @pytest.fixture
-async def world(tmp_path):
+async def world(tmp_path, monkeypatch):
+    Uploads(monkeypatch)[SHOT] = PNG
     async with World(tmp_path, {"service": {"port": scratch.free_port()}}) as world:
         yield world
 
@@ -245,3 +248,31 @@ async def test_signing_out_empties_every_tab_and_signing_in_returns_to_the_bookm
     await sign_in(page, world)
     await expect(page.get_by_role("heading", name="Needs you")).to_be_visible()
     forgive_refusals(page)
+
+
+async def test_attached_and_committed_pictures_are_drawn_and_no_other_file_is_served(world, page):
+    ticket = await world.ticket(body=f"It breaks:\n![]({world.github.origin}{SHOT})")
+    folder = ticket.agent.checkout / ticket.item.site.spec_dir
+    ticket.agent.write({"evidence/shots.md": "![The fix](after.png)", "secret.png": "no picture"})
+    (folder / "evidence/after.png").write_bytes(PNG)
+    (folder / "link.png").symlink_to(folder / "evidence/after.png")
+
+    async def is_drawn(where):
+        await expect(page.locator(f"{where} .prose img, {where}.prose img")).to_have_js_property("naturalWidth", 1)
+
+    await sign_in(page, world, ticket.ref)
+    await tab(page, "Ticket")
+    await is_drawn("#ticket")
+    await tab(page, "Documents")
+    await is_drawn("#view-documents")
+    address = await page.locator("#view-documents .prose img").evaluate("picture => picture.src")
+    for other in ("secret.png", "link.png", "..%2F..%2F..%2F..%2Fhome%2Fheard.jsonl", "%00"):
+        assert (await page.request.get(address.replace("evidence%2Fafter.png", other))).status == 404
+
+    scratch.git(ticket.agent.checkout, "add", "-f", folder / "evidence")
+    (folder / "link.png").unlink()
+    (folder / "secret.png").unlink()
+    await ticket.walk_to("review")
+    (folder / "evidence/after.png").unlink()
+    assert await (await page.request.get(address)).body() == PNG
+    assert (await page.request.get(address.replace("after", "missing"))).status == 404

@@ -34,6 +34,7 @@ _PAGES = {
     "items/{ref:path}": "item",
     "views/{what}/{ref:path}": "view",
     "files/{ref:path}": "files",
+    "pictures/{ref:path}": "picture",
     "{unknown:path}": "missing",
 }
 

@@ -7,7 +7,7 @@ import html
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
@@ -30,8 +30,11 @@ class Shelf:
     folder: str
     paths: Collection[str]
 
+    def from_root(self, target: str, beside: str) -> str:
+        return posixpath.normpath(posixpath.join("/", self.folder, posixpath.dirname(beside), target))
+
     def find(self, target: str, beside: str) -> str | None:
-        whole = posixpath.normpath(posixpath.join("/", self.folder, posixpath.dirname(beside), target))
+        whole = self.from_root(target, beside)
         fits = [path for path in self.paths if f"/{self.folder}/{path}".casefold() == whole.casefold()]
         return next((path for path in fits if whole.endswith(path)), fits[0] if fits else None)
 
@@ -64,6 +67,13 @@ def img_tag(state: StateInline, silent: bool) -> bool:
 
 def resolve(state: StateCore) -> None:
     shelf, path, slugs = state.env.get("shelf"), state.env.get("path", ""), Counter[str]()
+    picture: Callable[[str], str] = state.env.get("picture") or (lambda source: "")
+
+    def copy_of(source: str) -> str:
+        if not shelf:
+            return picture(source)
+        return "" if is_link(source) else picture(shelf.from_root(unquote(source.partition("?")[0]), path).lstrip("/"))
+
     for index, token in enumerate(state.tokens):
         if token.type == "definition":  # It stays visible, or it could hide text from an approver.
             first, last = token.map or (0, 0)
@@ -74,10 +84,10 @@ def resolve(state: StateCore) -> None:
             token.attrSet("id", anchor(path, f"{slug}-{slugs[slug]}" if slugs[slug] else slug or "-"))
             slugs[slug] += 1
         elif token.children:
-            token.children = list(_resolved(token.children, shelf, path))
+            token.children = list(_resolved(token.children, shelf, path, copy_of))
 
 
-def _resolved(tokens: list[Token], shelf: Shelf | None, path: str) -> Iterator[Token]:
+def _resolved(tokens: list[Token], shelf: Shelf | None, path: str, copy_of: Callable[[str], str]) -> Iterator[Token]:
     link: Token | None = None  # The one that is open, if it leads somewhere.
     astray = ""
     for token in tokens:
@@ -95,7 +105,7 @@ def _resolved(tokens: list[Token], shelf: Shelf | None, path: str) -> Iterator[T
             yield from [token] if link else _beside(astray)
             link = None
         elif token.type == "image":
-            yield from _picture(token, linked=link is not None)
+            yield from _picture(token, copy_of(str(token.attrs["src"])), linked=link is not None)
         elif token.type == "text" and not link:
             for number, part in enumerate(_BARE_URL.split(token.content)):
                 yield from _link(part, part) if number % 2 else [_text(part)]
@@ -109,8 +119,10 @@ def _on_this_page(target: str, shelf: Shelf, path: str) -> str:
     return anchor(found, _slug(heading)) if found else ""
 
 
-def _picture(token: Token, linked: bool) -> Iterator[Token]:
-    """It is not fetched: that would tell its server who reads the page, and when."""
+def _picture(token: Token, copy: str, linked: bool) -> Iterator[Token]:
+    """Only a copy is drawn, since a fetch would tell its server who reads the page. Its words are always shown."""
+    if copy:
+        yield Token("html_inline", "", 0, content=f'<img src="{html.escape(copy)}" alt="" loading="lazy">')
     source = str(token.attrs["src"])
     name = token.content.strip() or unquote(source.partition("?")[0].rpartition("/")[2])
     label = f"Picture: {name} {token.attrs.get('title', '')}".strip()

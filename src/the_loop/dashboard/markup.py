@@ -1,7 +1,7 @@
 """Other people's text, made fit for a page: Markdown and links."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import lru_cache
 
 from markdown_it import MarkdownIt
@@ -53,11 +53,19 @@ def _parser(breaks: bool) -> MarkdownIt:
 _COMMENTS, _DOCUMENTS = _parser(breaks=True), _parser(breaks=False)
 
 
-def document(text: str, path: str = "", folder: str = "", others: Collection[str] = ()) -> Markup:
+def document(
+    text: str,
+    path: str = "",
+    folder: str = "",
+    others: Collection[str] = (),
+    picture: Callable[[str], str] | None = None,
+) -> Markup:
     """With its `path` in `folder`, its links lead to its own headings and to the `others` there."""
     if len(text) > LONGEST_DOCUMENT:
         return _plain(text)
-    return _drawn(_DOCUMENTS, text, {"shelf": links.Shelf(folder, others), "path": path} if path else {})
+    return _drawn(
+        _DOCUMENTS, text, {"shelf": links.Shelf(folder, others), "path": path, "picture": picture} if path else {}
+    )
 
 
 @lru_cache(maxsize=512)
@@ -65,8 +73,11 @@ def _remembered(text: str) -> Markup:
     return _drawn(_COMMENTS, text, {})
 
 
-def comment(text: str) -> Markup:
-    return _remembered(text) if len(text) <= LONGEST_COMMENT else _plain(text)
+def comment(text: str, picture: Callable[[str], str] | None = None) -> Markup:
+    """`picture` gives the dashboard's own address for a picture's, if it has a copy."""
+    if len(text) > LONGEST_COMMENT:
+        return _plain(text)
+    return _drawn(_COMMENTS, text, {"picture": picture}) if picture else _remembered(text)
 
 
 def _drawn(parser: MarkdownIt, text: str, env: dict[str, object]) -> Markup:

@@ -12,7 +12,7 @@ from the_loop import wire
 from the_loop.api.endpoint import Position, query_of
 from the_loop.core.decision import day_of
 from the_loop.core.model.item import Item
-from the_loop.dashboard import diffs, figures, queues, starting, trouble, watching
+from the_loop.dashboard import diffs, figures, pictures, queues, starting, trouble, watching
 from the_loop.dashboard.outlook import outlook
 from the_loop.dashboard.render import render
 from the_loop.dashboard.timeline import timeline
@@ -44,6 +44,8 @@ class Looking(Struct):
 async def show(name: str, visit: Visit) -> Response:
     if name == "files":
         return await diffs.files(visit)
+    if name == "picture":
+        return await pictures.serve(visit)
     status = 401 if name == "signed_out" else 200
     try:
         template, context = await view(visit) if name == "view" else _PAGES[name](visit)

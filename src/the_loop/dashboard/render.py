@@ -10,7 +10,7 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from the_loop.core.model import refs
-from the_loop.dashboard import links, markup
+from the_loop.dashboard import links, markup, pictures
 from the_loop.dashboard.visit import item_path
 from the_loop.process.selection import GROUP_TITLES
 
@@ -74,6 +74,7 @@ _ENVIRONMENT.filters |= {
     "sentence": lambda text: text[:1].upper() + text[1:],
     "local_time": lambda moment: time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(moment)),
 }
+_ENVIRONMENT.globals["pictures"] = pictures
 _ENVIRONMENT.tests["link"] = links.is_link
 # After an upgrade the daemon restarts, and browsers must not keep the old script.
 _ENVIRONMENT.globals |= {"edition": os.urandom(4).hex(), "group_titles": GROUP_TITLES}

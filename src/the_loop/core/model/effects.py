@@ -252,11 +252,12 @@ class View(HostEffect, frozen=True):
     `terminal` gives the `screen` in its colours and what came `earlier`; `conversation` gives a `Dialogue` as JSON.
     """
 
-    what: Literal["screen", "terminal", "conversation", "documents", "diff"]
+    what: Literal["screen", "terminal", "conversation", "documents", "picture", "diff"]
     spec_dir: str = ""
     commits: tuple[Branch, ...] = ()
     before: int = 0  # Where a page of the conversation ends.
     query: DiffQuery | None = None
+    path: str = ""  # Of the `picture`, which is given in Base64.
 
 
 # The tracker.
