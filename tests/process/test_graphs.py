@@ -126,6 +126,7 @@ def test_a_reviewer_is_not_told_how_to_push():
     assert "pr push" not in assignment.preamble(catalog.load("pdlc-review-loop"), context())
     assert "pr create" not in assignment.preamble(catalog.load("pdlc-contribute-loop"), context())
     assert "pr create" in assignment.preamble(GRAPH, context())
+    assert all(f"pr {verb}" in assignment.preamble(GRAPH, context()) for verb in ("edit", "resolve", "rerun"))
 
 
 def test_the_critic_is_given_its_focus_and_the_base():

@@ -51,6 +51,12 @@ _PUBLISH = """\
 it and of commit messages: the daemon adds it.
 - `the-loop pr push` publishes new commits."""
 
+_EDIT = "- `the-loop pr edit [--title T] [--body B]` keeps its title and description true, until it is approved."
+_REVIEWED = """\
+- `the-loop pr resolve THREAD TEXT` answers an inline thread and resolves it, once you have pushed what it asks for. \
+If you disagree, only answer.
+- `the-loop pr rerun` has failed checks run again, once for each commit. Read the log first: it is for flakes."""
+
 SEVERAL_PULLS = (
     "Prefer one pull request. If the work needs several, give each its own branch and open them in merge order{how}. "
     "Only the last closes the ticket, and the item is complete only when every one is merged or closed."
@@ -108,6 +114,7 @@ def preamble(graph: Graph, context: Context) -> str:
         orders.append("This is a review: commit nothing and push nothing.")
     else:
         verbs.append(_PUBLISH if graph.merges else _PUBLISH.rpartition("\n")[2])
+        verbs += [] if context.local else [_EDIT, _REVIEWED] if graph.merges else [_REVIEWED]
         orders += [CONVENTIONS, "Commit your code as you go. Never rewrite commits that are already published."]
     if graph.pushes and graph.merges:
         orders.append(PULL_STYLE)
