@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from tests.core.desk import REF, Desk
+from tests.core.approving import approved, merges, write
+from tests.core.desk import REF, Desk, at_the_gate
 from the_loop.core.model import effects, events
 from the_loop.core.model.background import MOST_FILES, Attachment, Discussion, Download, EarlierComment
 from the_loop.core.model.values import Origin, Repo, Ticket
@@ -91,6 +92,14 @@ def test_a_fetch_that_fails_as_a_whole_holds_nothing_back():
     desk.say(UPLOAD)
     desk.fail(desk.done(effects.FetchFiles)[0], "The disk is full.")
     assert desk.done(effects.Deliver) and "disk is full" in desk.told[-1] and "disk is full" in desk.posted[-1]
+
+
+def test_a_file_is_more_than_a_courtesy():
+    files, desk = (Attachment(UPLOAD, "broken.png"),), at_the_gate()
+    assert write(desk, "approve", files=files) == "for-the-agent" and not desk.item.approved
+    desk = approved()
+    write(desk, "", files=files)
+    assert desk.item.gate.holds and not merges(desk)
 
 
 @pytest.mark.parametrize(

@@ -120,3 +120,12 @@ async def test_a_listed_bot_is_feedback_only_and_is_answered_on_its_line(make_wo
     await ticket.agent.hears("On greeting.txt:1")
     assert (await ticket.agent.say("Removed.", reply_to=re.search(r"--reply-to (\d+)", ticket.agent.heard)[1])).ok
     assert ticket.pull.inline_comments[-1].text == "Removed." and not ticket.events("gate.approved")
+
+
+async def test_a_file_that_is_attached_to_a_comment_afterwards_reaches_the_agent(world):
+    ticket = await world.ticket()
+    await ticket.fate(comment := ticket.issue.comment("See the log."))
+    comment.attach("run.log", b"A log.")
+    await ticket.agent.hears("-run.log")
+    assert [path.read_bytes() for path in world.layout.files(ticket.ref).iterdir()] == [b"A log."]
+    assert ticket.agent.heard.count("See the log.") == 1

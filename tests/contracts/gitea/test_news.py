@@ -73,7 +73,7 @@ async def test_attaching_a_file_vouches_for_no_text(rig, gitea, issue):
     comment.edit("the-loop approve", by="hubot")
     rig.listen()
     comment.attach("more.txt", b"notes", by="octocat")
-    assert not said(await rig.deliver())
+    assert {one[:3] for one in said(await rig.deliver())} == {("comment", "octocat", "")}
 
 
 async def test_a_review_is_read_as_its_page_shows_it(rig, gitea, pull):

@@ -36,6 +36,8 @@ def meaning_of(said: CommentReceived, text: str) -> Instruction | NearMiss | Non
     if said.origin.surface == "operator" and (given := grammar.given(text)):
         return given
     meaning = grammar.read(text, said.addressed)
+    if said.files and isinstance(meaning, Instruction) and meaning.verb == "approve" and not meaning.argument:
+        return NearMiss("command", "approve")  # The file may say what is still wrong.
     has_keyword = meaning.explicit if isinstance(meaning, Instruction) else meaning and meaning.kind == "command"
     return meaning if has_keyword or said.origin.kind != "inline" else None
 

@@ -148,7 +148,7 @@ def _could_hold(
         bare = meaning.verb in ("resume", "status", "help") and assent.is_courtesy(meaning.argument)
         return not (bare or meaning.verb in _SELF_CONTAINED) or _has_other_words(text)
     approves = isinstance(meaning, Instruction) and meaning.verb == "approve"
-    return not (approves and speaker.role == "authorised") and not assent.is_courtesy(text)
+    return not (approves and speaker.role == "authorised") and (bool(said.files) or not assent.is_courtesy(text))
 
 
 def _has_other_words(text: str) -> bool:

@@ -6,9 +6,10 @@ from urllib.parse import parse_qs
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from the_loop.core.model import refs
-from the_loop.core.model.values import Origin
+from the_loop.core.model.values import Actor, Origin
 from the_loop.integrations.gitea import translate, wire
 from the_loop.integrations.gitea.checks import Checks
 from the_loop.integrations.gitea.editors import Editors
@@ -20,6 +21,7 @@ from the_loop.integrations.shared.entries import News
 from the_loop.integrations.shared.service import Headers, Unreadable
 
 SIGNATURES = (b"x-gitea-signature", b"x-forgejo-signature")
+ATTACHING_SECONDS = 1
 _EVENT = (b"x-gitea-event", b"x-forgejo-event")
 _REVIEWS = ("pull_request_approved", "pull_request_rejected", "pull_request_comment")
 _READ = ("issues", "pull_request", "issue_comment", "status", "workflow_job", *_REVIEWS)
@@ -87,14 +89,21 @@ def _spoken(context: Context, editors: Editors, topic: entries.Topic, delivery: 
         yield entries.Deleted(comment)
         return
     if delivery.action == "edited":
-        if (
-            before == (delivery.comment or wire.Comment()).body
-        ):  # Attaching a file vouches for nothing that the text says.
+        if delivery.comment and before == delivery.comment.body:
+            yield from _attached(comment, delivery.comment, translate.actor(context, delivery.sender))
             return
         comment.editor = translate.actor(context, delivery.sender)
         editors.hear(comment, comment.editor)
     is_plain = not topic.is_pull or markup.is_ours(comment.text, edited=bool(comment.editor))
     yield entries.Spoken(comment, before) if is_plain else entries.Nudge(topic.ref)
+
+
+def _attached(comment: entries.Comment, entry: wire.Comment, by: Actor) -> Iterator[News]:
+    """A new file is a message of its own, since attaching it vouches for nothing that the text says."""
+    for asset, file in zip(entry.assets or (), comment.files, strict=True):
+        if (at := wire.seconds(asset.created_at)) >= comment.updated - ATTACHING_SECONDS:
+            own = replace(comment, id=f"file-{asset.id}", author=by, text="", files=[file], created=at, updated=at)
+            yield entries.Spoken(own)
 
 
 def _changed(context: Context, topic: entries.Topic, delivery: Delivery) -> News:

@@ -49,6 +49,7 @@ class Label(Wire):
 class Asset(Wire):
     name: str = ""
     uuid: str = ""
+    created_at: Time = None
 
 
 class Written(Wire):
