@@ -157,6 +157,10 @@ class Client:
     def pause_all(self, paused: bool = True) -> Answer:
         return self.request("POST", f"{wire.PREFIX}/pause-all", wire.PauseAll(paused), Answer)
 
+    def discard(self, ref: str, commit: str = "", set_aside: bool = False) -> Answer:
+        """Delete the item's saved work, or the one save. With `set_aside`, give up an item that cannot be read."""
+        return self.request("POST", f"{wire.PREFIX}{_item(ref)}/discard", wire.Discard(commit, set_aside), Answer)
+
     def gc(self, older_than_days: float, dry_run: bool = False) -> wire.Collected:
         return self.request("POST", f"{wire.PREFIX}/gc", wire.Collect(older_than_days, dry_run), wire.Collected)
 

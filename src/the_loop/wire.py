@@ -68,6 +68,11 @@ class PauseAll(Body, frozen=True):
     paused: bool
 
 
+class Discard(Body, frozen=True):
+    commit: Annotated[str, Meta(pattern="^[0-9a-f]{0,40}$")] = ""  # Of one save. All of them, if empty.
+    set_aside: bool = False
+
+
 class Collect(Body, frozen=True):
     older_than_days: Annotated[float, Meta(ge=0, le=36_500)] = 14
     dry_run: bool = False
@@ -133,6 +138,7 @@ class SavedView(Reply, frozen=True):
     git_ref: str  # In the daemon's mirror of the repository.
     commit: str
     unpushed: bool  # False if the remote already had all of it.
+    size: int = 0  # The bytes that it takes beyond the remote's branches.
 
 
 class ItemDetail(Reply, frozen=True):

@@ -36,8 +36,8 @@ git commit -qam 'Catch up with main'; true
 """
 # Gitea runs a repository's hooks in the order of their names, and its own, which records the merge, is `gitea`.
 MOMENTS = {
-    "before the base moved": "pre-receive.d/latch",
     "after the base moved, before Gitea noted it": "post-receive.d/a-latch",
+    "before the base moved": "pre-receive.d/latch",
     "after a merge, before its reply": "post-receive.d/latch",
 }
 LATCH = """\
@@ -206,7 +206,8 @@ class GiteaCampaign(Campaign):
         with side.reader() as reader:
             obeyed = {row.fields["url"] for row in reader.events(10**6, event="command.received")}
         items = (item for issue, item in side.items().items() if issue not in side.withheld)
-        return side.commands[-1].url not in obeyed or any(item.merge.entry and item.merge.entry.ready for item in items)
+        approved = any(item.approved and item.next_pull and not item.next_pull.conflict for item in items)
+        return approved or any(order.url not in obeyed for order in side.commands)
 
     def _count_merges(self):
         """From Gitea's own tables and repository, with nothing that the daemon says."""

@@ -1,14 +1,18 @@
 """The fault campaign and the soak, at the size that CI runs."""
 
+import contextlib
 import statistics
 
 import pytest
 
+from tests.faults import gitea_campaign
 from tests.faults.campaign import FAULTS, HARM, MERGE_KILLS, campaign, soak
+from tests.gitea import Server
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]
+pytestmark = pytest.mark.timeout(1200)
 
 
+@pytest.mark.slow
 async def test_kills_outages_a_full_disk_and_a_clock_jump_lose_nothing_and_repeat_no_command():
     counted = await campaign(seed=1, items=10, messages=1000, kills=20)
     print(counted)
@@ -18,6 +22,18 @@ async def test_kills_outages_a_full_disk_and_a_clock_jump_lose_nothing_and_repea
     assert all(counted[f"kills {moment}"] for moment in MERGE_KILLS)
 
 
+@pytest.mark.gitea
+async def test_on_gitea_kills_of_the_daemon_and_the_server_leave_no_wrong_merge_and_no_red_base():
+    with contextlib.closing(Server()) as server:
+        counted = await gitea_campaign.campaign(server.start("level"), seed=1, items=7, messages=100, kills=6)
+    print(counted)
+    assert {name: counted[name] for name in gitea_campaign.HARM if counted[name]} == {}
+    assert counted["merges"] == 7 and counted["kills of Gitea after the base moved, before Gitea noted it"]
+    met = ("conflicts", "sent back by the queue", "started after a blocker", "withdrawals: says no")
+    assert all(counted[name] for name in met)
+
+
+@pytest.mark.slow
 async def test_memory_descriptors_and_processes_stay_flat():
     held = await soak(waves=10, items=6, messages=600)
     print("MiB, descriptors and processes after each wave:", held)

@@ -9,6 +9,7 @@ import pytest
 
 from tests.scratch import until
 from the_loop.core.model import events
+from the_loop.errors import LoopError
 
 DAMAGE = [b"\xff\x00", b'{"ref": 7}', 7]
 
@@ -135,3 +136,24 @@ async def test_a_merge_that_waits_is_called_off_with_its_item(world):
     await world.start()
     await world.advance(120)
     assert not pull.merged
+
+
+async def test_an_item_that_cannot_be_mended_is_discarded_and_its_ticket_starts_again(world):
+    ticket = await world.ticket()
+    (ticket.agent.checkout / "notes.txt").write_text("never committed")
+    with pytest.raises(LoopError, match="not set aside"):
+        await world.operator("discard", ticket.ref, set_aside=True)
+    execute(world, "UPDATE items SET body = ? WHERE ref = ?", DAMAGE[1], ticket.ref)
+    assert await ticket.comment("Too late.") == "failed"
+    unasked = await world.cli("discard", ticket.ref)
+    assert unasked.returncode == 2 and "--yes" in unasked.stderr and world.store.problems()
+
+    assert "Discarded" in (await world.cli("discard", ticket.ref, "--yes")).stdout
+    (kept,) = world.daemon.state.root.glob("discarded-*")
+    assert [path.read_text() for path in kept.glob("*/work/*/notes.txt")] == ["never committed"]
+    assert (kept / "record").read_bytes() == DAMAGE[1] and not ticket.agent.alive and not world.store.problems()
+    await world.restart()
+    await ticket.comment("the-loop do")
+    await ticket.comment("Heard anew.")
+    await ticket.agent.hears("Heard anew.")
+    assert len(ticket.events("message.queued")) == 1 and not (ticket.agent.checkout / "notes.txt").exists()

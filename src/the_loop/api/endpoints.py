@@ -16,7 +16,7 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from the_loop import __version__, wire
-from the_loop.api import commands, diffs, openapi, watching
+from the_loop.api import commands, diffs, discarding, openapi, watching
 from the_loop.api.access import agent_of
 from the_loop.api.backend import Backend
 from the_loop.api.endpoint import Endpoint, Position
@@ -250,10 +250,18 @@ async def gc(call: Call) -> wire.Collected:
     """Reclaim old panes, checkouts, caches and log rows. The archive and unsaved work always stay."""
     engine, disk, age = call.backend.engine, call.backend.disk, call.body.older_than_days * 86_400
     space = await disk.measure(engine.store.open_refs(), engine.store.with_leftovers(engine.clock.now() - age), age)
-    done = await housekeeping.collect(engine, age, call.body.dry_run)
-    if not call.body.dry_run:
+    if not call.body.dry_run:  # This is first, since it needs no room in the store.
         await disk.reclaim(engine.store.open_refs, age)
+    done = await housekeeping.collect(engine, age, call.body.dry_run)
     return wire.Collected(done.items, done.log_rows, space.used, space.freed)
+
+
+async def discard(call: Call) -> Answer:
+    """Delete an ended item's saved work for good, or give up an item that is set aside."""
+    ref = card.ref if (card := call.backend.engine.store.card(call.ref)) else call.ref
+    if call.body.set_aside:
+        return await discarding.unreadable(call.backend, ref)
+    return await discarding.saved(call.backend, ref, call.body.commit)
 
 
 async def pause_all(call: Call) -> Answer:
@@ -307,6 +315,7 @@ ENDPOINTS: list[Endpoint] = [
     _asking("/tickets", "operator", open_hosted, body=wire.NewTicket),
     _asking("/items/{ref}/commands", "operator", command, body=wire.Command),
     _asking("/items/{ref}/force", "operator", force, body=wire.Force),
+    Endpoint("POST", "/items/{ref}/discard", "operator", discard, Answer, body=wire.Discard),
     Endpoint("GET", "/items/{ref}/check", "either", check, Report, Checking),
     Endpoint("GET", "/items/{ref}/graph", "either", get_graph, Graph),
     Endpoint("GET", "/items/{ref}/diff", "operator", get_diff, wire.Diff, Narrowing),

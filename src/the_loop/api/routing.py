@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from the_loop import wire
+from the_loop import reserve, wire
 from the_loop.api.access import ONLY_PEOPLE, agent_of
 from the_loop.api.backend import Backend
 from the_loop.api.endpoint import Endpoint, decoded, failure, json_response, query_of
@@ -30,6 +30,8 @@ def route(endpoint: Endpoint, backend: Backend) -> Route:
             raise HTTPException(403, ONLY_PEOPLE)
         if not agent and endpoint.access == "agent":
             raise HTTPException(403, "Only an item's agent can do this.")
+        if endpoint.method == "POST" and endpoint.access == "operator":
+            reserve.draw_on(backend.disk.state.root)
         query = endpoint.query and query_of(request, endpoint.query)
         body = endpoint.body and decoded(await request.body(), endpoint.body)
         reply = await endpoint.handler(Call(request, backend, agent, query, body))

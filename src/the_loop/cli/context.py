@@ -78,8 +78,11 @@ class Context:
 
     @cached_property
     def reader(self) -> "Reader":
+        from the_loop import reserve
         from the_loop.store.reader import Reader
 
+        if not self.daemon_pid():  # Even to be read, a closed store needs a little room.
+            reserve.draw_on(self.state.root)
         return Reader.open(self.state.database)
 
     def qualified(self, text: str) -> str | None:

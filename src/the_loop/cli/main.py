@@ -58,6 +58,7 @@ COMMANDS = {
         "slack": ("slack", "Set up Slack."),
         "install": ("install", "Install the agent plugin and skill."),
         "restore": ("restore", "Bring back an item's saved work."),
+        "discard": ("discard", "Delete saved work, or give up an item that is set aside."),
         "backup": ("backup", "Copy the store while the daemon runs."),
         "gc": ("sessions", "Reclaim old panes, checkouts and log rows."),
         "completion": ("main", "Print the completion script for a shell."),

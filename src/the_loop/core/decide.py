@@ -26,7 +26,7 @@ from the_loop.core.rules.lifecycle import (
 )
 from the_loop.core.rules.merge import delegates, holds, merging, pull_updates, pulls, queue, reruns, wording
 from the_loop.core.rules.review import claims, critics, proof, threads
-from the_loop.core.rules.workspace import checkouts, fleet, remotes, teardown
+from the_loop.core.rules.workspace import checkouts, discarding, fleet, remotes, teardown
 
 Rule = Callable[[DecisionBuilder, Any], None]
 
@@ -41,6 +41,7 @@ ALWAYS: dict[type[e.Event], Rule] = {
     e.AgentStopped: teardown.on_stopped,
     e.Probed: supervision.on_probed,
     e.Retired: teardown.on_retired,
+    e.Discarded: discarding.on_discarded,
     e.EffectFailed: failures.on_effect_failed,
     e.EffectStalled: remotes.on_stalled,
     e.CheckoutsMoved: remotes.on_checkouts_moved,

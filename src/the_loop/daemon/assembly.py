@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from the_loop import reserve
 from the_loop.api.backend import Backend
 from the_loop.api.tokens import Tokens
 from the_loop.core.model.effects import ChatEffect, DropFiles, Effect, FetchFiles, HostEffect, Merge, TrackerEffect
@@ -105,6 +106,7 @@ class Daemon:
         yield "api", partial(servers.serve, create_app(backend, more), listener)
         yield "reconciler", partial(keep_reconciling, engine, backend.host)
         yield "notifier", partial(keep_notifying, engine, settings, self._environ)
+        yield "reserve", self._keep_reserve
         yield "poller", self.trackers.run
         yield "config watcher", partial(self._config.watch, engine)
         if self.slack:
@@ -120,6 +122,11 @@ class Daemon:
             app = webhook_app(self.trackers.of(kind.name) for kind in kinds)
             listener = stack.enter_context(servers.listen(host, port, f"webhooks.{kinds[0].webhook}Webhook.port"))
             yield f"webhooks on {host}:{port}", partial(servers.serve, app, listener)
+
+    async def _keep_reserve(self) -> None:
+        while True:
+            await asyncio.to_thread(reserve.keep, self.state.root)
+            await asyncio.sleep(60)
 
     async def _keep_running(self, name: str, job: Job) -> None:
         """The daemon is left alone overnight, so one part's fault must not end the others."""

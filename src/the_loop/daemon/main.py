@@ -10,6 +10,7 @@ from pathlib import Path
 
 import uvloop
 
+from the_loop import reserve
 from the_loop.daemon import foreground
 from the_loop.daemon.assembly import Daemon
 from the_loop.daemon.live_config import LiveConfig
@@ -26,6 +27,7 @@ def run(config_path: Path, environ: Mapping[str, str]) -> None:
     config = LiveConfig(config_path, environ)
     state = StateDir(config.settings().state.root)
     state.create()
+    reserve.draw_on(state.root)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(OPEN_FILES, hard if hard > 0 else OPEN_FILES)), hard))
     with _only_daemon(state):

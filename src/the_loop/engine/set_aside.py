@@ -42,3 +42,20 @@ def bring_back(store: Store, item: Item, now: float) -> None:
     store.save(item, None)
     if item.ended:
         store.try_again(item.ref)
+
+
+def raw_record(store: Store, ref: str) -> bytes:
+    return bytes(store.db.execute("SELECT CAST(body AS BLOB) FROM items WHERE ref = ?", (ref,)).fetchone()[0])
+
+
+def forget(store: Store, ref: str, now: float) -> None:
+    """Its log stays, and so do the keys of its inputs, so that none of them takes effect on a new item."""
+    execute = store.db.execute
+    execute("UPDATE inbox SET fate = 'discarded', event = NULL WHERE fate = 'failed' AND item = ?", (ref,))
+    execute("DELETE FROM inbox WHERE fate IS NULL AND key IS NULL AND subject = ?", (ref,))
+    for table in ("outbox", "messages", "links", "queue_entries"):
+        execute(f"DELETE FROM {table} WHERE item = ?", (ref,))
+    for table in ("search", "board", "items"):
+        execute(f"DELETE FROM {table} WHERE ref = ?", (ref,))
+    store.write_notes({SET_ASIDE + ref: None})
+    store.log("item.discarded", ref, {}, now)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
+from the_loop import reserve
 from the_loop.errors import LoopError
 from the_loop.store.database import open_for_reading
 
@@ -101,7 +102,8 @@ def _record(name: str, body: bytes, shape: type[T]) -> T:
     except (ValueError, TypeError) as error:
         raise Unreadable(
             f"The stored record of {name} cannot be read ({error}), so the item is set aside. Other items go on. "
-            "Bring it back with `the-loop backup --restore`, or open a new ticket: its checkout is kept."
+            "Bring it back with `the-loop backup --restore`, or give it up with `the-loop discard`, which keeps "
+            "its checkout."
         ) from None
 
 
@@ -213,7 +215,10 @@ class Reader:
 
     def problems(self) -> dict[str, str]:
         """Standing trouble, by the component that reported it."""
-        return {key.removeprefix(kind): text for kind in (PROBLEM, SET_ASIDE) for key, text in self.notes(kind).items()}
+        kinds = (PROBLEM, SET_ASIDE)
+        found = {key.removeprefix(kind): text for kind in kinds for key, text in self.notes(kind).items()}
+        file = self.db.execute("PRAGMA database_list").fetchone()[2]
+        return found | ({"disk": full} if file and (full := reserve.problem(Path(file).parent)) else {})
 
     def _cards(self, where: str, *values: object) -> list[Card]:
         return [Card(*row) for row in self.db.execute(f"SELECT {CARD} FROM board WHERE {where}", values)]

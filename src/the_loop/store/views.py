@@ -83,7 +83,7 @@ class Views:
             retries=self.reader.retries(item.ref),
             checkouts=list(item.workspace.paths) if item.workspace.state != "none" else [],
             saved=[
-                wire.SavedView(saved.repo, saved.git_ref, saved.commit, saved.unpushed)
+                wire.SavedView(saved.repo, saved.git_ref, saved.commit, saved.unpushed, saved.size)
                 for saved in item.workspace.saved
             ],
             unsaved=item.workspace.unsaved,

@@ -234,6 +234,7 @@ class Store(Reader):
 
     def last_local_number(self) -> int:
         query = "SELECT ref FROM items WHERE ref LIKE 'local:%' UNION SELECT subject FROM inbox WHERE fate IS NULL"
+        query += " UNION SELECT item FROM log WHERE event = 'item.discarded'"
         return max((refs.number_of(ref) for ref in self._column(query) if not refs.can(ref).hosted), default=0)
 
     # The outbox.

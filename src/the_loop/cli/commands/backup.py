@@ -22,9 +22,10 @@ from the_loop.cli.process import background
 from the_loop.cli.terminal.output import echo
 from the_loop.core.model.ports import Refused, Retry
 from the_loop.errors import LoopError, UsageError
-from the_loop.gitcli import NO_USER_CONFIG, Git, make_git_dir
+from the_loop.gitcli import make_git_dir
 from the_loop.host.layout import Layout
 from the_loop.host.workspace import bare
+from the_loop.host.workspace.saved_work import git_in
 from the_loop.paths import StateDir
 from the_loop.store import database
 from the_loop.store.reader import Reader
@@ -74,7 +75,7 @@ async def _take(state: StateDir, file: Path, environ: Mapping[str, str]) -> None
         with closing(sqlite3.connect(draft)) as copy, copy:
             copy.executescript(f"PRAGMA journal_mode=DELETE; DROP TABLE IF EXISTS saved_work; {_TABLE}")
             for path in sorted(state.host.glob("mirrors/*.git")):
-                git = _git(path, environ)
+                git = git_in(path, environ)
                 if any(name.startswith(_SAVED) for name in await git.refs()):
                     await git("bundle", "create", "--quiet", str(bundle), f"--glob={_SAVED}*", "--branches")
                     for source in filter(Path.exists, (bundle, path / "shallow")):
@@ -136,7 +137,7 @@ async def _unbundle(copy: sqlite3.Connection, path: Path, bundle: Path, environ:
         extract("shallow", path / "shallow")
         wanted.append(bare.HEADS)
     extract("bundle", bundle)
-    await _git(path, environ)(*bare.FETCH, str(bundle), *(f"{prefix}*:{prefix}*" for prefix in wanted))
+    await git_in(path, environ)(*bare.FETCH, str(bundle), *(f"{prefix}*:{prefix}*" for prefix in wanted))
 
 
 def _forget_lost_checkouts(store: Store, layout: Layout) -> set[Path]:
@@ -158,7 +159,3 @@ def _move_aside(state: StateDir, newer_items: list[Path]) -> Path | None:
     for path in files:
         path.replace(kept / path.name)
     return kept
-
-
-def _git(path: Path, environ: Mapping[str, str]) -> Git:
-    return Git.at(path, {**environ, **NO_USER_CONFIG}).using(GIT_DIR=str(path))

@@ -13,11 +13,14 @@ from the_loop.core.model import refs
 from the_loop.core.model.item import Item
 from the_loop.core.model.ports import Refused, Retry
 from the_loop.core.model.values import Saved
+from the_loop.core.text.sizes import size
 from the_loop.errors import LoopError, NotFound
 from the_loop.host.layout import Layout
 from the_loop.host.workspace import saved_work
 from the_loop.host.workspace.restore import restore_from
 from the_loop.host.workspace.saved_work import Found
+
+_NEXT = "To have one: `the-loop restore REF --from COMMIT`. To delete it: `the-loop discard REF --from COMMIT`."
 
 
 @click.command()
@@ -39,11 +42,12 @@ def restore(context: Context, ref: str, directory: Path | None, earlier: str, li
     with suppress(NotFound):  # A store from a backup may never have heard of it.
         item = context.views.stored(ref) if ref else None
     ref = item.ref if item else ref and context.views.resolve(ref)
-    name, mirrors = refs.short(ref), sorted(layout.root.glob("mirrors/*.git"))
+    name = refs.short(ref)
     try:
-        found = asyncio.run(saved_work.listed(mirrors, context.environ, ref and layout.session_name(ref)))
+        found = find(context, ref)
         if listing:
-            return _list(found)
+            show(context, found)
+            return echo(_NEXT if found else "There is no saved work.")
         chosen = _choose(layout, name, item, found, earlier.lower())
         paths = asyncio.run(restore_from(chosen, directory or Path(refs.item_id(ref))))
     except (Refused, Retry) as error:
@@ -56,11 +60,27 @@ def restore(context: Context, ref: str, directory: Path | None, earlier: str, li
         echo(f"Its checkout, which may be newer, is at {checkout}.")
 
 
-def _list(found: list[Found]) -> None:
-    for one in found:
+def find(context: Context, ref: str) -> list[Found]:
+    return asyncio.run(saved_work.listed(Layout(context.state.host), context.environ, ref))
+
+
+def show(context: Context, found: list[Found]) -> None:
+    """An item that the store has forgotten goes by the name of its folder."""
+
+    async def sizes() -> list[int]:
+        few = asyncio.Semaphore(4)
+
+        async def of(work: Found) -> int:
+            async with few:
+                return await saved_work.size_of(work, context.environ)
+
+        return await asyncio.gather(*map(of, found))
+
+    layout, known = Layout(context.state.host), context.reader.db.execute("SELECT ref FROM board")
+    names = {layout.session_name(ref): refs.short(ref) for (ref,) in known}
+    for one, taken in zip(found, asyncio.run(sizes()), strict=True):
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(one.at))
-        echo(f"{one.commit[:12]}  {when}  {one.owner.rpartition('-')[0]}")
-    echo("To have one: `the-loop restore REF --from COMMIT`." if found else "There is no saved work.")
+        echo(f"{one.commit[:12]}  {when}  {size(taken):>10}  {names.get(one.owner, one.owner.rpartition('-')[0])}")
 
 
 def _choose(layout: Layout, name: str, item: Item | None, found: list[Found], earlier: str) -> list[tuple[Path, Saved]]:

@@ -96,6 +96,7 @@ def gc(context: Context, dry_run: bool, older_than: float, format: str) -> None:
     for kind, size in sorted(collected.used_bytes.items(), key=lambda pair: -pair[1]):
         if size:
             echo(f"{_size(size):>12}  {kind}")
+    echo("Saved work stays. `the-loop restore --list` shows its sizes, and `the-loop discard REF` deletes it.")
 
 
 def _size(size: int) -> str:

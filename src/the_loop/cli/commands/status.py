@@ -10,6 +10,7 @@ from the_loop.cli.terminal.layout import ago, clipped, count, table
 from the_loop.cli.terminal.output import echo, emit
 from the_loop.core.model.proof import Fact
 from the_loop.core.model.refs import short
+from the_loop.core.text.sizes import size
 from the_loop.store.reader import Card
 
 
@@ -95,7 +96,7 @@ def _detail(detail: wire.ItemDetail) -> str:
         "Usage": [_spent(node, spent) for node, spent in detail.usage.items()],
         "Retrying": detail.retries,
         "Checkout": detail.checkouts,
-        "Saved": [f"{saved.git_ref} at {saved.commit[:12]}, from {saved.repo}" for saved in unpushed],
+        "Saved": [f"{saved.git_ref} at {saved.commit[:12]}, from {saved.repo}{_taking(saved)}" for saved in unpushed],
         "Restore": [f"the-loop restore {short(card.ref)}"] if unpushed else [],
         "Not saved": [detail.unsaved and f"{detail.unsaved} The checkout was kept."],
         "Summary": detail.summary.splitlines(),
@@ -109,6 +110,10 @@ def _detail(detail: wire.ItemDetail) -> str:
 def _fact(fact: Fact) -> list[str]:
     text = re.sub(r"(`[^`]*`)|\*\*|\[(.*?)\]\(\S+\)", lambda found: found[1] or found[2] or "", fact.text)
     return [text, *(f"  {line}" for line in fact.lines.splitlines())]
+
+
+def _taking(saved: wire.SavedView) -> str:
+    return f" ({size(saved.size)})" if saved.size else ""
 
 
 def _spent(node: str, spent: wire.Spent) -> str:

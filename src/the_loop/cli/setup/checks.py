@@ -15,6 +15,7 @@ from the_loop import __version__, config, notifiers
 from the_loop.cli.setup import brought
 from the_loop.client import Client
 from the_loop.core.commands.people import name_of
+from the_loop.core.model import refs
 from the_loop.core.model.ports import Refused
 from the_loop.core.model.services import HOSTED, SERVICES
 from the_loop.core.model.settings import Service, Settings
@@ -216,11 +217,16 @@ def _daemon(settings: Settings) -> Iterator[Check]:
     state = StateDir(settings.state.root)
     pid = state.daemon_pid()
     try:
-        problems = Reader.open(state.database).problems()
+        problems = (reader := Reader.open(state.database)).problems()
+        unsaved = [card for card in reader.cards_for_people() if card.ended_at is not None]
         version = Client.for_state(state).health().version if pid else ""
     except LoopError as error:
         yield Check("daemon", "fail", str(error))
         return
+    if full := problems.pop("disk", ""):
+        yield Check("disk", "fail", full)
+    for card in unsaved:
+        yield Check(refs.short(card.ref), "fail", f"It has ended, and {card.reason} Then: `{card.next_command}`.")
     if not pid:
         yield Check("daemon", "note", "not running; `the-loop daemon start` starts it")
         ports = {"service.port": ("127.0.0.1", settings.service.port)} if settings.service != Service() else {}

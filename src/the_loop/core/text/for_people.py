@@ -9,6 +9,7 @@ from the_loop.core.model.item import Gate, Item, PendingCheck, Prompt
 from the_loop.core.model.services import SERVICES
 from the_loop.core.model.settings import GateRule
 from the_loop.core.model.values import Origin, Pull, Saved, Usage
+from the_loop.core.text.sizes import size
 from the_loop.core.text.quoting import as_code, fenced, one_line
 from the_loop.core.text.visible import printable, visible
 from the_loop.process.graph import Node
@@ -310,8 +311,9 @@ def which_prompt(numbers: Sequence[int]) -> str:
 
 
 def work_saved(item: Item, saved: Sequence[Saved]) -> str:
-    where = ", ".join(f"`{one.git_ref}` ({one.commit[:7]})" for one in saved)
-    return f"Work that was never pushed is saved in {where}. `{command('restore', item)}` brings it back."
+    where = ", ".join(f"`{one.git_ref}` ({one.commit[:7]}, {size(one.size)})" for one in saved)
+    ways = f"`{command('restore', item)}` brings it back, and `{command('discard', item)}` deletes it."
+    return f"Work that was never pushed is saved in {where}. {ways}"
 
 
 def work_set_aside(item: Item, name: str) -> str:
