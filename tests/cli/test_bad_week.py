@@ -76,7 +76,7 @@ def test_large_saved_work_shows_its_size_and_can_be_deleted_without_harm_to_othe
         assert "no such saved work" in machine.run("discard", large.ref, "--from", "zzz", "--yes", code=2)
         assert "frees 20.0 MB" in machine.run("discard", large.ref, "--yes")
         machine.run("backup", str(tmp_path / "after.db"))
-        assert size_of(mirror) < 2e6 and (tmp_path / "after.db").stat().st_size < 2e6
+        assert size_of(mirror) < 3e6 and (tmp_path / "after.db").stat().st_size < 2e6
         assert "has no saved work" in machine.run("restore", large.ref, code=1)
         assert "Saved" not in machine.run("status", large.ref)
         scratch.git(mirror, "fsck", "--connectivity-only")

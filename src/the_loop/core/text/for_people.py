@@ -9,8 +9,8 @@ from the_loop.core.model.item import Gate, Item, PendingCheck, Prompt
 from the_loop.core.model.services import SERVICES
 from the_loop.core.model.settings import GateRule
 from the_loop.core.model.values import Origin, Pull, Saved, Usage
-from the_loop.core.text.sizes import size
 from the_loop.core.text.quoting import as_code, fenced, one_line
+from the_loop.core.text.sizes import size
 from the_loop.core.text.visible import printable, visible
 from the_loop.process.graph import Node
 
