@@ -22,6 +22,7 @@ from benchmarks import (
     peer,
     ready,
     report,
+    review,
     sandbox,
     scale,
     tickets,
@@ -51,6 +52,7 @@ ROWS = {
         sandbox.sandbox,
         merging.queue,
         merging.lone_merge,
+        review.review,
         scale.scale,
         actions.actions,
     )
