@@ -21,6 +21,7 @@ _MERGE_DRIVER = re.compile(rb"(?<=\s)merge=(?!(text|binary|union)(\s|$))\S+")
 _REWORDING = ("GIT_TRACE", "GIT_CURL_VERBOSE", "GIT_EXTERNAL_DIFF")
 _UNATTENDED = {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_NO_LAZY_FETCH": "1"}
 NO_USER_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_COUNT": "0"}
+EVERY_SUBMODULE = "--ignore-submodules=none"  # Or a `.gitmodules` can keep one out of a diff.
 # What each of these in a git directory says is unfinished.
 UNDER_WAY = {
     "MERGE_HEAD": "merge",

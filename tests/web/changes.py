@@ -33,6 +33,7 @@ AWKWARD = {
     "logo.png": (png(40, (200, 0, 0)), png(64, (0, 0, 200))),
     "long.txt": (f"{LONG}\n", f"{LONG.replace('word150', 'other')}\n"),
     "access.py": ("allowed = 'user'\npassword = 1\n", "allowed = 'user\u202e\u200b'\np\u0430ssword = 1\n"),
+    "middle.txt": tuple("line\n" * 10 + f"{word}\n" + "line\n" * 10 for word in ("old", "new")),
     "hidden.js": ("safe();\n", "steal();\n"),
     "nul.js": ("// a\nsafe();\n", "// a\0\nsmuggle();\n"),
     "wide.ps1": ("Get-Item\n".encode("utf-16"), "Remove-Item\n".encode("utf-16")),

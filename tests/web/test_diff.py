@@ -43,6 +43,21 @@ async def test_each_pull_request_has_its_own_section_which_stays_after_the_merge
     assert [one.files for one in after] == [one.files for one in diff.sections] and after[0].state == "merged"
 
 
+@pytest.mark.parametrize(
+    "forge",
+    ["github", pytest.param("gitlab", marks=pytest.mark.slow), pytest.param("gitea", marks=pytest.mark.gitea)],
+    indirect=True,
+)
+async def test_a_pull_request_that_a_keyword_links_is_shown_beside_the_agents(make_world):
+    world = await make_world()
+    ticket = await world.ticket_at("review")
+    world.repo.push("theirs", {"theirs.txt": "From a colleague.\n"})
+    world.repo.open_pull("theirs", body="Closes #1")
+    await until(lambda: (gate := ticket.item.gate) and len(gate.commits) == 2)
+    sections = (await world.operator("diff", ticket.ref)).sections
+    assert [list(own(section)) for section in sections] == [["greeting.txt"], ["theirs.txt"]]
+
+
 async def test_the_exports_are_listed_and_the_text_is_a_patch_that_gives_the_approved_tree(world):
     ticket = await world.ticket_at("human-approval")
     diff, checkout = await world.operator("diff", ticket.ref), ticket.agent.checkout
@@ -76,6 +91,13 @@ async def test_every_small_file_is_held_however_many_there_are(world):
     assert [file.patch.count("\n+") for file in own(section).values()] == [900] * 60
 
 
+async def test_bytes_that_swell_when_spelt_out_hide_no_other_file(world):
+    _, ticket = await changes.local_work(world, {"a.txt": b"\xfe" * 4_000_000})
+    await changes.hand_in(ticket, {"a.txt": b"\xff" * 4_000_000, "b.txt": "small\n"})
+    (section,) = (await world.operator("diff", ticket.ref)).sections
+    assert [(file.omitted, file.patch) for file in section.files] == [("large", ""), ("", "@@ -0,0 +1 @@\n+small\n")]
+
+
 async def test_no_kind_of_change_is_hidden(world):
     ticket = await changes.awkward_review(world)
     (text,) = (await world.operator("view", ticket.ref, "diff")).values()
@@ -90,6 +112,7 @@ async def test_no_kind_of_change_is_hidden(world):
     for expected in (*labels, "+one‹CR›", '~ "word150" → "other"', "+p‹U+0430›ssword", 'a "b"‹U+000A›.txt'):
         assert expected in terminal, expected
     assert not re.search("[\r\0\u202e\u200b]", terminal)
+    assert f"{text.count(chr(10) + 'diff --git') + 1} files changed" in ticket.item.gate.text
     as_json = (await world.cli("diff", ticket.ref, "logo.png", "--format", "json")).stdout
     assert base64.b64encode(changes.AWKWARD["logo.png"][1]).decode() in as_json
 

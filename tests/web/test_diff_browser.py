@@ -78,6 +78,8 @@ async def test_every_kind_of_change_can_be_seen(world, page):
     await file(page, "logo.png").scroll_into_view_if_needed()
     for name, width in (("Before", 40), ("After", 64)):
         await expect(page.get_by_alt_text(f"{name}: logo.png")).to_have_js_property("naturalWidth", width)
+    await file(page, "middle.txt").get_by_role("button", name="Whole file").click()
+    await expect(file(page, "middle.txt").locator(".same")).to_have_count(20)
     await fits_a_phone(page)
 
 

@@ -22,6 +22,8 @@ async def outline(backend: Backend, item: Item, lines: int, since: bool = False)
     first = await news(backend, item, lines) if since else []
     rest = await _sections(backend, item, sections.whole(item), 0 if any(one.seen for one in first) else lines)
     for section in rest:
+        if any((one.pull, one.new) == (section.pull, section.new) for one in first):
+            section.title = f"The whole change · {section.title}"
         section.seen = any(one.seen and (one.pull, one.new) == (section.pull, section.new) for one in first)
     shown = [one for one in rest if one.files or one.problem or one.pull] or rest[:1]
     return [*(replace(one, seen=False) for one in first), *shown]
@@ -48,17 +50,11 @@ async def complete(backend: Backend, item: Item, since: bool = False, path: str 
 
 
 async def files_of(
-    backend: Backend,
-    item: Item,
-    section: Section,
-    numbers: Sequence[int],
-    on_request: bool = False,
-    contents: bool = False,
+    backend: Backend, item: Item, section: Section, numbers: Sequence[int], **how: bool
 ) -> list[FileDiff]:
-    """Of the very commits that the section compared, whatever has happened since."""
+    """Of the very commits that the section compared, whatever has happened since. `how` goes into the query."""
     query = DiffQuery(sections.repo_named(item, section.repo), section.source, section.new, old=section.old)
-    query = replace(query, numbers=tuple(numbers), on_request=on_request, contents=contents)
-    return list((await _ask(backend, item, query)).files) if numbers else []
+    return list((await _ask(backend, item, replace(query, numbers=tuple(numbers), **how))).files) if numbers else []
 
 
 async def _sections(backend: Backend, item: Item, parts: list[Planned], lines: int) -> list[Section]:

@@ -33,7 +33,7 @@ def whole(item: Item) -> list[Planned]:
 def since_review(item: Item) -> Iterator[Planned]:
     """What is new to the operator. Before their first answer, what is new to whoever answered last."""
     answers = [one for one in item.review.answers if item.gate and one.node == item.gate.node]
-    if not answers:
+    if not answers or item.approved:
         return
     last = next((one for one in answers if one.by == OPERATOR.id), answers[-1])
     parts = whole(item)

@@ -33,7 +33,7 @@ class Wanted(Struct):
     new: Object
     files: Annotated[str, Meta(pattern=r"\A[0-9]{1,7}(,[0-9]{1,7}){0,199}\Z")]
     since: bool = False
-    large: bool = False
+    show: Literal["", "large", "whole"] = ""
     picture: Literal["", "old", "new"] = ""
 
 
@@ -55,12 +55,15 @@ async def files(visit: Visit) -> Response:
             raise NotFound("This diff is no longer the item's. Reload the page.")
         section = Section("", wanted.repo, wanted.source, since="yes" * wanted.since, old=wanted.old, new=wanted.new)
         numbers, picture = [int(number) for number in wanted.files.split(",")], bool(wanted.picture)
-        section.files = await diffs.files_of(visit.backend, item, section, numbers, wanted.large or picture, picture)
+        how = {"on_request": bool(wanted.show) or picture, "unchanged_lines": wanted.show == "whole"}
+        section.files = await diffs.files_of(visit.backend, item, section, numbers, contents=picture, **how)
         if picture:
             return _picture(section.files, wanted.picture)
     except LoopError as error:
         return PlainTextResponse(str(error), 404 if isinstance(error, NotFound) else 503, HEADERS)
-    html = await asyncio.to_thread(render, "diff_files", _context(visit, item, [section]))
+    html = await asyncio.to_thread(
+        render, "diff_files", _context(visit, item, [section]) | {"whole": wanted.show == "whole"}
+    )
     return HTMLResponse(html, headers=HEADERS)
 
 
@@ -80,7 +83,8 @@ def _context(visit: Visit, item: Item, shown: list[Section]) -> dict[str, object
         "item": item,
         "sections": shown,
         # The script adds to what is shown, so that is replaced whole or not at all.
-        "fingerprint": hashlib.sha256(msgspec.json.encode(shown)).hexdigest()[:16],
+        "fingerprint": hashlib.sha256(msgspec.json.encode([shown, item.gate is None])).hexdigest()[:16],
+        "whole": False,
         "address": address,
         "rows": diff_rows.rows,
         "about": about_diffs,

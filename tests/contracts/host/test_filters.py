@@ -3,7 +3,8 @@
 import pytest
 
 from tests.scratch import commit, git
-from the_loop.core.model.effects import FetchRemote, Merge
+from the_loop.core.model.diff import DiffQuery
+from the_loop.core.model.effects import FetchRemote, Merge, View
 from the_loop.core.model.ports import Attempt, Refused
 from the_loop.core.model.values import Branch, Checkout, Repo, Site
 from the_loop.host.workspace.restore import restore
@@ -42,6 +43,8 @@ async def test_a_large_file_goes_both_ways(pictures, user):
     assert (await work.state()).dirty == ()
     head = (await work.push()).head
     assert git(work.remote, "show", f"{head}:a.png").startswith("version https://git-lfs")
+    shown = (await work.do(View, "diff", query=DiffQuery(work.repo, "commit", head))).texts["diff"]
+    assert f"-{OLD}" in shown and f"+{NEW}" in shown and "Git LFS" in shown
     assert (await work.inspect("grep -q new a.png")).runs[0].exit_code == 0
     assert not (await work.retire()).saved[0].unpushed
     assert (await merge(work, user, head)).outcome == "merged"

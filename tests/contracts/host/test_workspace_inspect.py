@@ -110,6 +110,14 @@ async def test_a_viewer_sees_the_diff_and_documents_even_after_the_checkout_is_g
         await work.retire()
 
 
+async def test_a_change_that_was_fast_forwarded_keeps_its_diff_though_no_request_noted_its_base(work):
+    head = work.commit({"a.txt": "mine\n"})
+    await work.push()
+    git(work.remote, "update-ref", "refs/heads/main", head)
+    await work.do(FetchRemote)
+    assert "+mine" in (await work.do(View, "diff", query=DiffQuery(work.repo, "commit", head))).texts["diff"]
+
+
 @pytest.mark.parametrize("confinement", ["bubblewrap", "none"])
 class TestWhatTheAgentPlants:
     async def test_no_hook_filter_or_setting_runs(self, work, tmp_path):

@@ -24,6 +24,7 @@ class DiffQuery(Value, frozen=True):
     numbers: tuple[int, ...] = ()
     lines: int = 20_000  # About how many are wanted in one answer.
     on_request: bool = False  # Large files too.
+    unchanged_lines: bool = False  # All of them, not only those around a change.
     contents: bool = False  # The bytes of binary files too.
 
 

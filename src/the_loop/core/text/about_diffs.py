@@ -37,7 +37,7 @@ def labels(file: FileDiff) -> list[str]:
 
 def totals(files: Sequence[FileDiff]) -> str:
     added, removed = sum(file.added for file in files), sum(file.removed for file in files)
-    return f"{len(files):,} file{'s' * (len(files) != 1)}, +{added:,} −{removed:,}"
+    return f"{len(files):,} file{'s' * (len(files) != 1)}, +{added:,} −{removed:,}" if files else "No file differs"
 
 
 def binary(file: FileDiff, old: int, new: int) -> str:

@@ -12,8 +12,8 @@ const SENDS = "[value=say], [value=answer], [data-fields] button";
 
 function onKey(event) {
   if (event.target.matches("textarea, input, select")) {
-    const send = event.key === "Enter" && (event.ctrlKey || event.metaKey) && $(SENDS, event.target.form);
-    if (send) send.click();
+    const send = event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.form;
+    if (send) $(SENDS, event.target.form)?.click();
   } else if (event.ctrlKey || event.metaKey || event.altKey) {
     return;
   } else if (event.key === "j" || event.key === "k") {

@@ -77,9 +77,9 @@ class DiffView extends HTMLElement {
     else setTimeout(() => this.loadNext(), 100);
   }
 
-  async load(bodies, large = false) {
+  async load(bodies, show = "") {
     const numbers = bodies.map((body) => body.dataset.number);
-    const url = `${bodies[0].closest(".part").dataset.files}&files=${numbers}&large=${Number(large)}`;
+    const url = `${bodies[0].closest(".part").dataset.files}&files=${numbers}&show=${show}`;
     const response = await fetch(url).catch(() => null);
     const text = await response?.text().catch(() => null);
     const page = response?.ok && text ? parse(text) : null;
@@ -107,9 +107,11 @@ class DiffView extends HTMLElement {
     if (link) {
       event.preventDefault();
       this.goTo(document.getElementById(link.hash.slice(1)));
+    } else if (target.matches("[data-to-request]")) {
+      $("#requests").scrollIntoView({ block: "center" });
     } else if (target.matches("[data-show]")) {
       target.disabled = true;
-      this.load([target.closest(".body")], true);
+      this.load([target.closest(".body")], target.dataset.show);
     } else if (target.matches("[data-unfold]")) {
       for (const file of $$(".file", target.closest(".part"))) file.open = true;
     } else if (target.matches(".diff i")) {
@@ -170,6 +172,12 @@ class DiffView extends HTMLElement {
     list.scrollTop = Math.min(link.offsetTop - 40, Math.max(list.scrollTop, link.offsetTop + 70 - list.clientHeight));
   }
 
+  find(finder) {
+    finder.closest("details").open = true;
+    finder.focus();
+    finder.select();
+  }
+
   onKey(event) {
     if (!this.files.length) return;
     const file = this.current;
@@ -178,14 +186,14 @@ class DiffView extends HTMLElement {
     else if (["k", "p", "["].includes(event.key)) this.move(-1);
     else if (event.key === "v") this.markViewed(file, !$("summary input", file).checked);
     else if (event.key === "c") commentOnSelection(file);
-    else if (event.key === "f" && finder) (finder.parentElement.open = true), finder.select();
+    else if (event.key === "f" && finder) this.find(finder);
     else return;
     event.preventDefault();
   }
 }
 
 function failed(body, why) {
-  const fresh = parse('<div class="body"><p class="held failed"><span></span><button type="button" data-show>Try again');
+  const fresh = parse('<div class="body"><p class="held failed"><span></span><button type="button" data-show="large">Try again');
   $("span", fresh).textContent = why;
   $(".body", fresh).dataset.number = body.dataset.number;
   return $(".body", fresh);

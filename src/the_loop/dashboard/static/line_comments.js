@@ -1,7 +1,9 @@
 // Comments on lines. They are drafts in local storage until they all go to the agent, as one request for changes.
 
+import { keep, recall } from "./drafts.js";
 import { $, $$, main, parse, toast } from "./page.js";
 
+const DRAFT = "line comments";
 const QUOTED_ROWS = 20;
 const QUOTED_CHARACTERS = 300;
 const BOX = `<form class="line-comment" method="dialog"><p><span></span><button type="button" class="quiet">Remove</button></p>
@@ -12,8 +14,7 @@ const ENTRY = `<li><button type="button" class="quiet"><strong></strong> <span><
   <button type="button" class="quiet">Remove</button></li>`;
 
 const make = (html) => parse(html).body.firstElementChild;
-const storageKey = () => `draft ${main.dataset.ref} line comments`;
-const stored = () => JSON.parse(localStorage.getItem(storageKey()) ?? "[]");
+const stored = () => JSON.parse(recall(DRAFT) ?? "[]");
 const written = () => stored().filter((comment) => comment.text.trim());
 const boxOf = (comment) => document.getElementById(`comment-${comment.id}`);
 
@@ -24,8 +25,7 @@ let sending = [];
 // Another tab may have comments of its own, so each change starts from what is stored.
 function change(edit) {
   const comments = edit(stored());
-  if (comments.length) localStorage.setItem(storageKey(), JSON.stringify(comments));
-  else localStorage.removeItem(storageKey());
+  keep(DRAFT, comments.length ? JSON.stringify(comments) : "");
   showTray();
 }
 
@@ -188,6 +188,6 @@ function onPressed({ detail: answer }) {
 if (main.dataset.ref) {
   addEventListener("pressing", onPressing);
   addEventListener("pressed", onPressed);
-  addEventListener("storage", ({ key }) => key === storageKey() && (showTray(), placeComments()));
+  addEventListener("storage", ({ key }) => key?.endsWith(DRAFT) && $("#tabs") && (showTray(), placeComments()));
   showTray();
 }

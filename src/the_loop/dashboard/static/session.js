@@ -39,7 +39,7 @@ export function showSignedOut() {
   if (localStorage.getItem("home") === home) localStorage.removeItem("home");
   main.replaceChildren($("#signed-out").content);
   delete main.dataset.tab;
-  for (const part of document.querySelectorAll("#signed-out, #nav, #pulse, #offline, footer")) part.remove();
+  for (const part of document.querySelectorAll("#signed-out, #nav, #pulse, #offline, #line-comments, footer")) part.remove();
   document.title = "Sign in · the-loop";
 }
 

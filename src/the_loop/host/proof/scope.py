@@ -13,7 +13,7 @@ from the_loop.core.model.effects import Inspect, Publish, ReadScope
 from the_loop.core.model.events import Inspected, Published, ScopeRead
 from the_loop.core.model.ports import Refused
 from the_loop.core.model.proof import NAMED, Names, Scope, ScopeQuery
-from the_loop.gitcli import Git
+from the_loop.gitcli import EVERY_SUBMODULE, Git
 from the_loop.host.proof import definitions, file_kinds
 from the_loop.host.workspace import documents
 from the_loop.host.workspace.clone import Clone, clone_of
@@ -70,7 +70,8 @@ async def read(clone: Clone, query: ScopeQuery, commit: str) -> Scope:
     git = clone.mirror.git
     base = await fork_point(git, query.base, commit)
     edits, numbers = await asyncio.gather(
-        edits_between(git, base, commit), git.records("diff-tree", "-r", "-M", "--numstat", "-z", base, commit)
+        edits_between(git, base, commit),
+        git.records("diff-tree", EVERY_SUBMODULE, "-r", "-M", "--numstat", "-z", base, commit),
     )
     own = [edit for edit in edits if not _is_record(clone, edit.path)]
     tests = test_edits(clone, edits, query.test_files)
@@ -92,7 +93,7 @@ async def fork_point(git: Git, base: str, commit: str) -> str:
 
 
 async def edits_between(git: Git, old: str, new: str) -> list[Edit]:
-    records = await git.records("diff-tree", "-r", "-z", "--no-renames", "--no-abbrev", old, new)
+    records = await git.records("diff-tree", EVERY_SUBMODULE, "-r", "-z", "--no-renames", "--no-abbrev", old, new)
     details = (how.split() for how in records[::2])
     return [
         Edit(path, mode, before * bool(before.strip("0")), after * bool(after.strip("0")))

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from the_loop.core.model.diff import SUBMODULE, Diff, DiffQuery, FileDiff
 from the_loop.core.text import about_diffs
-from the_loop.gitcli import NO_USER_CONFIG, Git, failure
+from the_loop.gitcli import EVERY_SUBMODULE, NO_USER_CONFIG, Git, failure
 from the_loop.host.workspace import diff_contents, diff_ends, lfs
 from the_loop.host.workspace.clone import Clone
 from the_loop.host.workspace.diff_contents import readable
@@ -27,7 +27,7 @@ _LINES = 1000, 100_000
 _FILE_BYTES = 4 << 20, 16 << 20
 _PATCH_CHARACTERS = 100_000, 8_000_000
 # For one answer, which may have to come from a worker.
-_READ_BYTES, _ANSWER_CHARACTERS = 24 << 20, 1_000_000
+_READ_BYTES, _ANSWER_CHARACTERS = 16 << 20, 1_000_000
 _LINES_AROUND = 8  # What a file takes beside those that change.
 _STATUS: dict[str, Literal["added", "deleted", "renamed"]] = {"A": "added", "D": "deleted", "R": "renamed"}
 _GENERATED = re.compile(
@@ -42,7 +42,7 @@ async def read(clone: Clone, query: DiffQuery) -> Diff:
     if diff.old == diff.new:
         return diff
     git = clone.mirror.git.configured({"core.bigFileThreshold": str(_FILE_BYTES[1])})
-    options = ("-r", "-z", "-M", "--raw", "--numstat", "--no-abbrev", "--ignore-submodules=none")
+    options = ("-r", "-z", "-M", "--raw", "--numstat", "--no-abbrev", EVERY_SUBMODULE)
     files = list(_listed(await git.read("diff-tree", *options, diff.old, diff.new, "--")))
     if query.old:
         files = [files[number] for number in query.numbers if number < len(files)]
@@ -54,7 +54,7 @@ async def read(clone: Clone, query: DiffQuery) -> Diff:
     if chosen:
         with tempfile.TemporaryDirectory(prefix="the-loop-diff-") as folder:
             await asyncio.to_thread(_lay_out, Path(folder), clone, chosen, contents, query)
-            patches = await _compare(git, Path(folder))
+            patches = await _compare(git, Path(folder), _LINES[1] if query.unchanged_lines else 3)
         await asyncio.to_thread(_fill, chosen, patches, query.on_request)
     return replace(diff, files=tuple(files))
 
@@ -123,6 +123,7 @@ def _lay_out(folder: Path, clone: Clone, files: list[FileDiff], blobs: Mapping[s
 
     for side in "ab":
         (folder / side).mkdir()
+    room = 2 * _READ_BYTES  # Bytes that are spelt out take many times their size.
     for file in files:
         old, new = content(file.old_mode, file.old_object), content(file.new_mode, file.new_object)
         if lfs.pointed_at(old) or lfs.pointed_at(new):
@@ -131,8 +132,13 @@ def _lay_out(folder: Path, clone: Clone, files: list[FileDiff], blobs: Mapping[s
             file.notes.append(about_diffs.LFS_CONTENTS if at_hand else about_diffs.LFS_POINTER)
             old, new = (before or b"", after or b"") if at_hand else (old, new)
         texts = diff_contents.comparable(file, old, new, query.on_request)
-        for side, text in zip("ab", texts or (), strict=False):
-            (folder / side / str(file.number)).write_bytes(text.encode())
+        sides = [text.encode() for text in texts or ()]
+        if (size := sum(map(len, sides))) > room:
+            file.omitted = "too-large" if query.on_request else "large"
+            continue
+        room -= size
+        for side, data in zip("ab", sides, strict=False):
+            (folder / side / str(file.number)).write_bytes(data)
         if query.contents and (file.pictures or not texts):
             file.before, file.after = old, new
 
@@ -145,9 +151,11 @@ def _large_file(clone: Clone, data: bytes, limit: int) -> bytes | None:
     return content if content is not None and hashlib.sha256(content).hexdigest() == oid else None
 
 
-async def _compare(mirror: Git, folder: Path) -> dict[int, str]:
+async def _compare(mirror: Git, folder: Path, context: int) -> dict[int, str]:
     environ = {"PATH": mirror.env.get("PATH", os.defpath), "GIT_DIR": os.devnull, **NO_USER_CONFIG}
-    done = await Git.at(folder, environ).attempt("diff", "--no-index", "--no-renames", "--text", "a", "b")
+    done = await Git.at(folder, environ).attempt(
+        "diff", "--no-index", "--no-renames", "--text", f"-U{context}", "a", "b"
+    )
     if done.code not in (0, 1):
         raise failure("git cannot compare the files", done)
     _, *parts = re.split(r"(?m)^diff --git a/a/(\d+) .*\n(?:[^@\n].*\n)*", done.stdout.decode(errors="replace"))

@@ -12,6 +12,7 @@ from the_loop.core.model.events import Inspected
 from the_loop.core.model.ports import Refused, Retry
 from the_loop.core.model.values import Branch, CheckoutState, Command, CommandRun
 from the_loop.core.text import about_phases
+from the_loop.gitcli import EVERY_SUBMODULE
 from the_loop.host import safe_fs
 from the_loop.host.workspace import documents, measuring, outgoing, records, testing
 from the_loop.host.workspace.clone import Changes, Clone, Tips, clone_of, stage
@@ -152,8 +153,12 @@ async def _judge(clone: Clone, behind: list[Branch], spec_dir: str, key: str) ->
 async def diff(clone: Clone, commit: str, *options: str) -> str:
     """The commit's changes since it left the base, or against the base itself if they share no history."""
     git, base = clone.mirror.git, HEADS + clone.repo.base
-    done = await git.attempt("diff", *options, f"{base}...{commit}", *clone.without_exports())
-    output = await git.read("diff", *options, base, commit, *clone.without_exports()) if done.code else done.stdout
+    done = await git.attempt("diff", EVERY_SUBMODULE, *options, f"{base}...{commit}", *clone.without_exports())
+    output = (
+        await git.read("diff", EVERY_SUBMODULE, *options, base, commit, *clone.without_exports())
+        if done.code
+        else done.stdout
+    )
     return output.decode(errors="replace")
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from the_loop.gitcli import EVERY_SUBMODULE
 from the_loop.host.workspace.clone import Clone
 from the_loop.host.workspace.mirror import HEADS
 from the_loop.process import proofs
@@ -12,7 +13,7 @@ async def changes_code(heads: Mapping[Clone, str], spec_dir: str) -> bool:
     """Whether heads that change something do so outside the spec folder."""
     for clone, head in heads.items() if spec_dir else ():
         span = f"{HEADS}{clone.repo.base}...{head}"
-        if (await clone.mirror.git.attempt("diff", "--quiet", span, *_outside(spec_dir))).code:
+        if (await clone.mirror.git.attempt("diff", EVERY_SUBMODULE, "--quiet", span, *_outside(spec_dir))).code:
             return True
     return not spec_dir
 
@@ -35,7 +36,9 @@ async def _lines_between(clone: Clone, earlier: str, head: str, spec_dir: str) -
     base = HEADS + clone.repo.base
     counts: list[dict[str, list[str]]] = []
     for span in (f"{earlier}..{head}", f"{base}...{earlier}", f"{base}...{head}"):
-        done = await clone.mirror.git.attempt("diff", "--numstat", "-z", "--no-renames", span, *_outside(spec_dir))
+        done = await clone.mirror.git.attempt(
+            "diff", EVERY_SUBMODULE, "--numstat", "-z", "--no-renames", span, *_outside(spec_dir)
+        )
         if done.code:
             return None
         rows = (record.split("\t", 2) for record in done.stdout.decode(errors="replace").split("\0") if record)
