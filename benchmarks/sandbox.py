@@ -58,7 +58,7 @@ def _installs(root):
     names = [f"parcel{number}" for number in range(PACKAGES)]
     lines = {
         "npm": "npm install --no-save --no-audit --no-update-notifier --cache out/cache --prefix out",
-        "pip": f"{sys.base_prefix}/bin/python3 -m pip install --no-cache-dir --disable-pip-version-check -t out",
+        "pip": f"{sys.base_prefix}/bin/python3 -m pip install --no-cache-dir --disable-pip-version-check --prefix out",
     }
     with Website(tls) as site:
         for name in names:

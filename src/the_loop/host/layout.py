@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
 
 from the_loop.core.model import refs
@@ -13,6 +14,7 @@ PUBLISHED = "published"  # The part of a mirror that agents can read.
 BORROWS_PUBLISHED = "borrows-published"  # In a private git directory. Version 0.1's checkouts need the whole mirror.
 
 
+@lru_cache(maxsize=1024)  # Each message asks for several of an item's folders.
 def _slug(name: str, digest: int = 12) -> str:
     """Readable, safe in a path and in tmux, and different for different names."""
     readable = re.sub(r"[^A-Za-z0-9]+", "-", refs.short(name))[-40:].strip("-")

@@ -3,7 +3,6 @@
 import re
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -35,7 +34,8 @@ VARIABLES = {
 class Network:
     def __init__(self, settings: Callable[[], Settings], layout: Layout) -> None:
         self._settings, self._layout = settings, layout
-        self._writing = threading.Lock()
+        self._writing = threading.RLock()
+        self._told: dict[str, rules.Listed] = {}  # By item, so that a message waits for no file.
 
     def is_open(self, site: Site) -> bool:
         return hosts.EVERY_HOST in self._named(site)
@@ -67,6 +67,7 @@ class Network:
         self._write(folder, f"{role}.json", msgspec.json.encode(fixed))
         if certificate:
             self._write(folder, "registries.pem", certificate)
+        self._told.pop(site.item, None)
         self.update(site)
         listed = filter(None, map(hosts.parse, [*named, *self._named(site)]))
         ports = {host.port for host in listed if host.name == hosts.LOOPBACK}
@@ -76,18 +77,22 @@ class Network:
 
     def update(self, site: Site) -> None:
         """Tell the item's running proxies what the config lists now, and what people have allowed."""
-        if (folder := self._layout.network(site.item)).exists():
-            listed = rules.Listed(public=_on_web_ports(site.granted_hosts), named=self._named(site))
-            self._write(folder, rules.LISTED, msgspec.json.encode(listed))
+        listed = rules.Listed(public=_on_web_ports(site.granted_hosts), named=self._named(site))
+        if self._told.get(site.item) != listed and (folder := self._layout.network(site.item)).exists():
+            with self._writing:
+                self._write(folder, rules.LISTED, msgspec.json.encode(listed))
+                self._told[site.item] = listed
 
     def take_refusals(self, item: str) -> tuple[RefusedHost, ...]:
         """One that is lost on its way to the store is noted again when the host is next tried."""
         taken = []
-        with suppress(FileNotFoundError):
+        try:
             for path in sorted((self._layout.network(item) / rules.REFUSED).iterdir()):
                 kind, _, host = path.name.partition(" ")
                 path.unlink()
                 taken.append(RefusedHost(host, private=kind == "private", unneeded=kind == "unneeded"))
+        except FileNotFoundError:
+            self._told.pop(item, None)
         return tuple(taken)
 
     def _named(self, site: Site) -> list[str]:
