@@ -211,3 +211,8 @@ def test_the_checklist_says_what_each_phase_gives_and_that_do_suits_small_work()
     text = selection.render(selection.rows(GRAPH, selection.Options()))
     assert all(node.gives and f"`{node.id}` {node.gives}\n" in text for node in GRAPH.phases())
     assert "For small work, `the-loop do`" in text
+
+
+def test_a_phase_that_was_ticked_and_cannot_run_is_refused_as_one_that_was_typed():
+    refusal = freeze("", {"design": False, "design-critic-review": True})
+    assert "`design-critic-review` needs `design`" in refusal.message

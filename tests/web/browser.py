@@ -29,7 +29,7 @@ async def open_page(make_world):
         complaints = [complaint for _, page in pages for complaint in page.complaints]
         for browser, _ in pages:
             await browser.close()
-    assert not complaints
+    assert not complaints, complaints
 
 
 @pytest.fixture

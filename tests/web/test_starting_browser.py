@@ -123,6 +123,7 @@ async def test_a_task_goes_from_the_page_to_a_merge_on_gitea_once_its_checks_pas
         await ticket.agent.claim()
         await runner.run_job("failure", "helo is not a word")
         await expect(page.locator("#verdict")).to_contain_text(re.compile("Not ready to merge.*CI / test", re.DOTALL))
+        await expect(page.locator("#verdict pre")).to_contain_text("helo is not a word")
 
         await page.get_by_label("What should change").fill("Mend the spelling.")
         await press(page, "Request changes")

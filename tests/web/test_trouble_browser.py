@@ -103,12 +103,14 @@ async def test_a_failed_check_or_a_closed_pull_request_is_not_called_ready(world
     await expect(button(page, "Approve anyway")).to_be_visible()
     await expect(page.locator("#requests")).not_to_contain_text("ready for your review", ignore_case=True)
     await expect(page.locator("#standing")).to_contain_text("its checks failed")
+    await world.advance(3)
+    assert not any("ready for your review" in text for text in ticket.said)
     ticket.pull.set_status("lint")
     ticket.pull.close()
     await expect(page.locator("#verdict")).to_contain_text("was closed, and will not be merged")
     await expect(page.locator("#requests button:visible")).to_have_text(["Request changes"])
     await world.advance(3)
-    assert any("was closed" in text for text in ticket.said)
+    assert any("cannot merge" in text and "was closed" in text for text in ticket.said)
 
 
 async def test_a_request_opens_with_the_verdict_and_the_daemons_proof_before_the_agents_words(world, page, tmp_path):

@@ -173,7 +173,7 @@ def _freeze(graph: Graph, options: Options, ticks: Mapping[str, bool], text: str
         raise _RefusedError("unknown-phase", f"That is more than {MAX_ITEMS} items. Name each phase once.")
     ticked = {row.key: row.locked or ticks.get(row.key, row.ticked) for row in listed}
     typed: dict[str, list[str]] = {}
-    added = []
+    added = [graph.node(row.key) for row in listed if not (row.group or row.ticked) and ticked[row.key]]
     for item in clause.items:
         if item.shape == "choice":
             group, value = _typed_choice(item, choices)

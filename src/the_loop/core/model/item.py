@@ -190,7 +190,11 @@ class Gate(Part):
 
     @property
     def shown_text(self) -> str:
-        return f"{self.text}\n\n{self.verdict}".strip()
+        """What is known not to merge is not called ready."""
+        parts = self.text.split("\n\n", 2)
+        if self.verdict and not self.approved:
+            parts[1:2] = ["This cannot merge as it stands, for the reasons at the end."]
+        return "\n\n".join([*parts, self.verdict]).strip()
 
 
 class Proving(Part):

@@ -7,11 +7,13 @@ from the_loop.core.model import refs
 from the_loop.core.model.effects import FetchRemote, ReadPull, SetClosing
 from the_loop.core.model.events import ClosesEarly, PullSeen, PullTouched
 from the_loop.core.model.item import LinkedPull
+from the_loop.core.model.values import FailedCheck
 from the_loop.core.rules.lifecycle import transitions
 from the_loop.core.rules.merge import conflicts, heads, reruns
 from the_loop.core.rules.review import gates
 from the_loop.core.text import about_merging, about_reviews, for_agents, for_people
 
+KEPT_LOGS, KEPT_LINES = 3, 8
 MOST_FAILED_COMMITS = 3
 LONGEST_LAG = 60  # For this long after a push, a former head is old news. After that, someone has gone back to it.
 
@@ -46,7 +48,7 @@ def on_seen(draft: DecisionBuilder, seen: PullSeen) -> None:
         # Against another base, the same commit is another change.
         draft.log("gate.voided", node=item.gate.node, pull_request=pull.ref, commit=pull.head)
         transitions.close_gate(draft, for_people.GATE_REPLACED)
-    linked.pull = replace(pull, failed=tuple(replace(check, log_tail="") for check in pull.failed))
+    linked.pull = replace(pull, failed=tuple(_with_short_log(check, at) for at, check in enumerate(pull.failed)))
     reported = [check for check in pull.unfinished if check.state != "missing"]
     linked.had_checks |= pull.checks in ("green", "failed") or bool(reported)
     if pull.checks == "green":
@@ -58,6 +60,12 @@ def on_seen(draft: DecisionBuilder, seen: PullSeen) -> None:
         conflicts.on_seen(draft, linked)
     if item.approved and linked is item.next_pull:
         item.approved.fresh = True
+
+
+def _with_short_log(check: FailedCheck, position: int) -> FailedCheck:
+    """The item is stored with every decision, so it keeps only as much as a person is shown."""
+    lines = check.log_tail.strip().splitlines()[-KEPT_LINES:] if position < KEPT_LOGS else []
+    return replace(check, log_tail="\n".join(line[:200] for line in lines))
 
 
 def on_closes_early(draft: DecisionBuilder, early: ClosesEarly) -> None:
