@@ -27,12 +27,14 @@ from benchmarks import (
     scale,
     tickets,
     trackers,
+    waits,
 )
 from benchmarks.figures import Bench
 
 ROWS = {
     row.__name__.replace("_", "-"): row
     for row in (
+        waits.waits,
         commands.daemon,
         messages.acks,
         messages.latency,
@@ -57,7 +59,7 @@ ROWS = {
         actions.actions,
     )
 }
-ONLINE = {"ready-npm", "ready-uv"}  # They need a network, which the peer is not given.
+ONLINE = {"waits", "ready-npm", "ready-uv"}  # They need a network, which the peer is not given.
 
 
 def executable(text):
@@ -78,7 +80,7 @@ def main():
         parser.error("the benchmarks need Linux.")
     rows = options.only or [row for row in ROWS if not (options.peer and row in ONLINE)]
     if options.peer and ONLINE.intersection(rows):
-        parser.error(f"{' and '.join(sorted(ONLINE))} need a network, so run them without --peer.")
+        parser.error(f"{', '.join(sorted(ONLINE))} need a network, so run them without --peer.")
     if options.write and not options.peer and not ONLINE.issuperset(rows):
         parser.error("--write needs --peer, or the comparisons in docs/ would be lost.")
     if options.peer:

@@ -46,6 +46,7 @@ def work(text):
         run("git", "add", f"change-{NUMBER}.txt")
         run("git", "commit", "-qm", f"Make change {NUMBER}")
         run("the-loop", "pr", "create", "--title", f"Make change {NUMBER}", "--body", "As asked.")
+        note(f"CLAIM-{NUMBER}")
         run("the-loop", "graph", "complete", NUMBER, "--node", "work")
 
 
@@ -65,6 +66,7 @@ def main():
         transcript.parent.mkdir(parents=True, exist_ok=True)
         transcript.touch()
     fire("SessionStart")
+    note(f"STARTED-{NUMBER}")
     submit(sys.argv[-1])
     note(f"READY-{NUMBER}")
     composer = b""

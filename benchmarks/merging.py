@@ -13,6 +13,7 @@ from the_loop.client import Client
 from the_loop.core.text.for_people import HOW_TO_ANSWER
 
 TICKETS, TEST_SECONDS, LONE_RUNS = 10, 5, 7
+PEOPLES_PAUSE = 3  # People take longer to answer than the daemon takes to come to rest.
 # The stand-in agent adds `change-N.txt`. A file on the base that names it makes that change a bad one.
 VERDICT = 'test ! -e "$(cat forbidden 2>/dev/null)"'
 
@@ -22,11 +23,10 @@ class OnGitHub:
 
     name = "on GitHub"
 
-    def __init__(self, side, test_command):
+    def __init__(self, side, test_command, **more):
         self.side, self.issues = side, {}
-        side.write_config(
-            "config.yaml", side.config | {"repositories": [{"name": side.repo.name, "testCommand": test_command}]}
-        )
+        entry = {"name": side.repo.name, "testCommand": test_command, **more}
+        side.write_config("config.yaml", side.config | {"repositories": [entry]})
         side.github.webhooks.connect(f"http://127.0.0.1:{side.webhook_port}/gh-webhook", SECRET)
 
     async def open(self):
@@ -85,7 +85,7 @@ async def at_their_gates(project, count):
     numbers = [await project.open() for _ in range(count)]
     for number in numbers:
         await project.asked(number)
-    await asyncio.sleep(3)  # People take longer to answer than the daemon takes to come to rest.
+    await asyncio.sleep(PEOPLES_PAUSE)
     return numbers
 
 

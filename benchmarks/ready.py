@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import tarfile
 import time
+from contextlib import asynccontextmanager
 from typing import NamedTuple
 
 from benchmarks.figures import Figure, at_most
@@ -63,28 +64,39 @@ async def ready_uv(bench):
     return await _measure(PYTHON)
 
 
-async def _measure(project):
-    stamp = f"{project.installed}/.stamp"
-    entry = {"name": "octo/hello", "setupCommand": f"{project.setup} && date +%N > {stamp}"}
+@asynccontextmanager
+async def online(settings):
+    """With this machine's way to the package registries."""
     network = {
         name: value for name, value in os.environ.items() if name in toolchains.LOCATIONS or "PROXY" in name.upper()
     }
-    async with Ours({"repositories": [entry]}, network) as side:
+    async with Ours(settings, network) as side:
         (side.root / "bin/uv").symlink_to(UV)
-        layout, source = Layout(side.state.host), await _fetch(side, project)
+        yield side
+
+
+async def has_spare(side):
+    await until(lambda: list(Layout(side.state.host).templates.glob("*/spare")), 120)
+
+
+async def _measure(project):
+    stamp = f"{project.installed}/.stamp"
+    entry = {"name": "octo/hello", "setupCommand": f"{project.setup} && date +%N > {stamp}"}
+    async with online({"repositories": [entry]}) as side:
+        layout, source = Layout(side.state.host), await fetch(side, project)
         theirs = [await _worktree(side, source, project, number) for number in range(TURNS + 1)][1:]
         await side.start()
         together = await asyncio.gather(*(_start(side) for _ in range(AT_ONCE)))
         set_ups = {path.read_text() for path in layout.root.glob(f"items/*/work/*/{stamp}")}
         ours = []
         for _ in range(TURNS):
-            await until(lambda: list(layout.templates.glob("*/spare")), 120)
+            await has_spare(side)
             ours.append(await _start(side))
         hurried = await _start(side)
         ref = f"github:{side.repo.name}#{hurried.number}"
         checkout = layout.checkout(ref, side.repo.name)
-        await _shell(side, project.check, checkout)
-        size = int(await _shell(side, "du -sk . | cut -f1", layout.item_dir(ref))) * 1024 / MIB
+        await shell(side, project.check, checkout)
+        size = int(await shell(side, "du -sk . | cut -f1", layout.item_dir(ref))) * 1024 / MIB
         cleanup = await _clean_up(side, ref, checkout / project.installed)
     warm, usual = statistics.median(one.ms for one in ours), statistics.median(theirs)
     lead = usual / warm
@@ -111,13 +123,13 @@ async def _start(side):
     return Start(issue.number, (await side.arrival(f"READY-{issue.number}", 600) - began) * 1000)
 
 
-async def _fetch(side, project):
+async def fetch(side, project):
     (folder := side.root / "project").mkdir()
-    await _shell(side, project.download, folder)
+    await shell(side, project.download, folder)
     with tarfile.open(next(folder.iterdir())) as archive:
         archive.extractall(folder, filter="data")
     source = next(path for path in folder.iterdir() if path.is_dir())
-    await _shell(side, project.lock, source)
+    await shell(side, project.lock, source)
     (source / ".gitignore").write_text(f"{project.installed}\n")
     for words in (["init", "-qb", "main"], ["add", "-A"], ["commit", "-qm", "Begin"]):
         git(source, *words)
@@ -127,7 +139,7 @@ async def _fetch(side, project):
 
 async def _worktree(side, source, project, number):
     began = time.monotonic()
-    await _shell(side, f"git worktree add -q ../tree-{number} && cd ../tree-{number} && {project.setup}", source)
+    await shell(side, f"git worktree add -q ../tree-{number} && cd ../tree-{number} && {project.setup}", source)
     return (time.monotonic() - began) * 1000
 
 
@@ -142,7 +154,7 @@ async def _clean_up(side, ref, installed):
     return (time.monotonic() - began) * 1000
 
 
-async def _shell(side, line, folder):
+async def shell(side, line, folder):
     done = await asyncio.to_thread(
         subprocess.run, line, shell=True, cwd=folder, env=side.environ, capture_output=True, text=True
     )
