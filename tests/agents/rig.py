@@ -14,7 +14,7 @@ from the_loop.core.model.effects import Deliver, Probe, RunCritic, StartAgent, S
 from the_loop.core.model.events import Signal
 from the_loop.core.model.ports import Attempt
 from the_loop.core.model.settings import Settings
-from the_loop.core.model.values import Checkout, Launch, Message, Repo, Site
+from the_loop.core.model.values import Checkout, Command, Launch, Message, Repo, Site
 from the_loop.core.text import envelope
 from the_loop.host.layout import Layout
 from the_loop.host.local import LocalHost
@@ -164,8 +164,10 @@ class Item:
     async def dead(self):
         return (await self.probe()).liveness == "dead"
 
-    async def criticise(self, prompt="Review this."):
-        return await self.perform(RunCritic(self.site, "critic-review", self.launch.harness, self.launch.model, prompt))
+    async def criticise(self, test="", setup=""):
+        tests = (Command(self.site.checkouts[0].repo.name, test, setup=setup),)
+        harness, model = self.launch.harness, self.launch.model
+        return await self.perform(RunCritic(self.site, "critic-review", harness, model, "Review this.", tests))
 
     def pane(self, field):
         return self.rig.tmux("display", "-p", "-t", self.target, f"#{{{field}}}")

@@ -250,3 +250,14 @@ async def test_a_critic_reports_findings_and_changes_nothing(host, model, harnes
     assert reported.usage.tokens == 2 * (INPUT + OUTPUT)
     assert "+answer = 42" in model.turns[0].said
     assert not (item.checkout / "changed").exists() and not marker.exists()
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
+async def test_a_critic_runs_the_tests_in_a_copy(host, model, harness, sandbox):
+    item = (await host(sandbox=sandbox)).item()
+    scratch.commit(item.checkout, {"answer": "41"})
+    model.script = lambda turn: (
+        '{"findings": []}' if turn.steps else Shell(re.search(r"`(\S+)` runs the tests", turn.said)[1])
+    )
+    await item.criticise("touch built && echo $(($(cat answer) + 1)) passed")
+    assert "42 passed" in model.turns[-1].results[-1] and not (item.checkout / "built").exists()

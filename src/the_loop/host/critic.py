@@ -1,4 +1,4 @@
-"""A second agent that reads the work once, changes nothing, and reports what it finds."""
+"""A second agent that examines a copy of the work once, and reports what it finds."""
 
 import asyncio
 import os
@@ -14,9 +14,10 @@ from the_loop.core.model.effects import RunCritic
 from the_loop.core.model.events import CriticReported
 from the_loop.core.model.ports import Refused
 from the_loop.core.model.values import Finding
-from the_loop.host import safe_fs
 from the_loop.host.delivery import defuse
 from the_loop.host.invocation import Invoker, harness_named
+from the_loop.host.leftovers import COMMAND_MARK
+from the_loop.host.workspace.critics_copy import Copy
 
 SECONDS = 1800
 _OUTPUT_BYTES = 16 << 20
@@ -24,7 +25,7 @@ _REPORT_CHARACTERS = 200_000
 # An object that begins a line or a report, unless it is inside another.
 _OPENING = re.compile(r'(?:":|\[|\},)\s*\{|((?<![^\n])\{|\{(?=\s*"findings"))')
 _FORMAT = """\
-Change nothing. End your answer with one JSON object of this form. If you found nothing, its list is empty.
+End your answer with one JSON object of this form. If you found nothing, its list is empty.
 {"findings": [{"blocking": <true or false>, "title": "<one line>", "detail": "<why>", "where": "<path:line>"}]}"""
 
 
@@ -32,14 +33,16 @@ class _Report(msgspec.Struct):
     findings: tuple[Finding, ...]
 
 
-async def review(effect: RunCritic, changes: str, invoker: Invoker) -> CriticReported:
-    site, harness = effect.site, harness_named(effect.harness)
-    prompt = "\n\n".join([effect.prompt, changes, _FORMAT])
+async def review(effect: RunCritic, copy: Copy, invoker: Invoker) -> CriticReported:
+    site, harness = copy.first.site, harness_named(effect.harness)
+    prompt = "\n\n".join([effect.prompt, copy.description, _FORMAT])
+    attachments = tuple(filter(Path.exists, [invoker.layout.files(effect.site.item)]))
+    invoker = invoker._replace(layout=copy.first.layout, sandbox=copy.first.sandbox)
     # The agent under review wrote its harness home and the checkout, so the critic takes settings from neither.
     home = invoker.layout.home(site.item, critic=True)
-    await asyncio.to_thread(safe_fs.remove_tree, home)
-    home.mkdir(mode=0o700)
+    home.mkdir(mode=0o700, exist_ok=True)
     context = replace(invoker.context(site, harness, effect.model, critic=True), home=home, untrusted=True)
+    context = replace(context, readable=attachments)
     try:
         argv, env, cwd = await asyncio.to_thread(
             invoker.invocation, site, harness, context, lambda: harness.review(context), critic=True
@@ -47,11 +50,11 @@ async def review(effect: RunCritic, changes: str, invoker: Invoker) -> CriticRep
         if loan := invoker.loan(harness, home, effect.model, critic=True):
             await asyncio.to_thread(invoker.loans.keep, loan, os.getpid())
         text = (defuse(harness, prompt) if harness.hooks else prompt).encode()
+        env |= {COMMAND_MARK: str(copy.first.item_dir)}  # What it leaves running ends with the copy.
         start = partial(programs.run, argv, env=env, cwd=Path(cwd), stdin=text, timeout=SECONDS, limit=_OUTPUT_BYTES)
         done, ceiling = await invoker.sandbox.ceilings.run(invoker.layout.item_dir(site.item), start)
     finally:
         invoker.loans.end(home)
-        await asyncio.to_thread(safe_fs.remove_tree, home)
     advice = "Check `agent.critic` with `the-loop doctor`, then try again."
     if ceiling:
         raise Refused(f"The critic ({harness.name}) was stopped at a ceiling: {ceiling}.")

@@ -136,5 +136,6 @@ class Invoker(NamedTuple):
             variables=harness.network(self.environ),
         )
         readable = [*map(Path, harness.system_files), *mcp_servers.files(servers, self.environ, secrets)]
+        readable += context.readable
         argv = self.sandbox.wrap(site, [*command, *planned.arguments], readable=readable, critic=critic, reach=reach)
         return Invocation(argv, env | own, str(planned.cwd or context.checkouts[0]))

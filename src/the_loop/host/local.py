@@ -50,7 +50,8 @@ class LocalHost:
         if isinstance(effect, AgentEffect):
             return await self._agents.perform(effect)
         if isinstance(effect, RunCritic):
-            return [await critic.review(effect, await self._workspaces.changes(effect.site), self._invoker)]
+            async with self._workspaces.for_critic(effect) as copy:
+                return [await critic.review(effect, copy, self._invoker)]
         if isinstance(effect, View) and effect.what in ("screen", "terminal", "conversation"):
             return [Shown(await self._agents.show(effect))]
         with ceilings.noted() as reached:

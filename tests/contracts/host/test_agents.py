@@ -331,22 +331,29 @@ import json, sys
 print(json.dumps({"findings": [{"blocking": False, "title": "Read", "detail": sys.stdin.read()}]}))
 """
 CRITIC = """
-import json, os, sys
-try:
-    open("planted", "w")
-except OSError:
-    title = "token" if "THE_LOOP_TOKEN" in os.environ else "read-only"
-    print("Well.", json.dumps({"findings": [{"blocking": True, "title": title, "detail": sys.stdin.read()}]}))
+import json, os, re, subprocess, sys
+prompt = sys.stdin.read()
+open("planted", "w")
+ran = subprocess.run(re.search("`(.*)` runs the tests", prompt)[1], capture_output=True, text=True, cwd="/")
+title = ran.stdout + "token" * ("THE_LOOP_TOKEN" in os.environ) + "checkout" * os.path.exists(open("where").read())
+print("Well.", json.dumps({"findings": [{"blocking": True, "title": title, "detail": prompt}]}))
 """
 
 
-async def test_a_critic_gets_the_diff_and_can_change_nothing(host):
+async def test_a_critic_gets_the_diff_and_runs_the_tests_in_a_copy_that_is_set_up_and_then_thrown_away(host):
     rig = await host(sandbox="bubblewrap", critic={"command": [sys.executable, "-c", CRITIC]})
     item = rig.item()
-    scratch.commit(item.checkout, {"new.py": "answer = 42\n"})
-    (finding,) = (await item.criticise()).findings
-    assert finding == Finding(True, "read-only", finding.detail)
+    scratch.commit(item.checkout, {"new.py": "answer = 42\n", "where": str(item.checkout)})
+    (finding,) = (await item.criticise("cat new.py ~/tool && touch built", setup="echo set up > ~/tool")).findings
+    assert finding == Finding(True, "answer = 42\nset up\n", finding.detail)
     assert finding.detail.startswith("Review this.") and "+answer = 42" in finding.detail
+    assert not scratch.git(item.checkout, "status", "--porcelain") and not list(rig.layout.test_runs.iterdir())
+
+
+async def test_a_critic_still_reviews_a_copy_that_could_not_be_set_up(host):
+    item = (await host(critic={"command": [sys.executable, "-c", ECHOING_CRITIC]})).item()
+    (finding,) = (await item.criticise("true", setup="echo No registry; false")).findings
+    assert "Setting the copy up failed" in finding.detail and "No registry" in finding.detail
 
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])

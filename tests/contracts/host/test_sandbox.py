@@ -45,8 +45,6 @@ def test_only_the_items_own_folders_can_be_written(machine):
     forbidden = [*map(put, forbidden), machine.key, machine.home / ".bashrc", machine.root / "new"]
     assert machine.writable(own + forbidden) == set(own)
     assert machine.readable(forbidden[:2]) == set(forbidden[:2])
-    layout.home(ITEM, critic=True).mkdir()
-    assert machine.writable([machine.checkout / "b"], critic=True) == set()
 
 
 def test_only_listed_files_are_shown_wherever_the_others_lie(machine):

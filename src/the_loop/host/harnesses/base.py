@@ -21,6 +21,7 @@ from the_loop.host.harnesses.keys import KeyGuard
 from the_loop.host.harnesses.user_setup import Part
 
 Json = dict[str, Any]
+RUN_TESTS = "run-tests"
 ASK_INSTEAD = "Nobody watches this terminal. To ask a person something, run `the-loop ask QUESTION` and end your turn."
 PERMISSION_SECONDS = 14 * 86_400  # How long a hook may wait for a person. In milliseconds, it still fits a timer.
 # Claude Code and Codex renew a token in its last five minutes. One that the user is working in gets there first.
@@ -55,6 +56,11 @@ class Context:
     @property
     def hook(self) -> list[str]:
         return [sys.executable, "-IS", str(self.launch / "hook.py")]
+
+    @property
+    def run_tests(self) -> Path:
+        """A critic's program that runs the repository's tests."""
+        return self.launch / RUN_TESTS
 
     def hooks(self, events: Iterable[str], timeout: int) -> Json:
         """In the shape that Claude Code, Codex and Gemini CLI share."""
@@ -198,7 +204,7 @@ class Harness:
         return 0
 
     def review(self, context: Context) -> Plan:
-        """How to run once and read-only, with the prompt on standard input."""
+        """How to run once, with the prompt on standard input. Outside a sandbox, its one command is `run_tests`."""
         return Plan([])
 
     def verdict(self, output: str) -> tuple[str, Usage]:

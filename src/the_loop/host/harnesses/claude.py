@@ -67,10 +67,10 @@ class Claude(Harness):
         return Plan([*arguments, "--", prompt or ""], env | ({"IS_SANDBOX": "1"} if context.confined else {}))
 
     def review(self, context: Context) -> Plan:
-        reading = ["--tools=Read,Grep,Glob", "--permission-mode=dontAsk", "--no-session-persistence"]
-        return Plan(
-            ["-p", "--output-format=json", *reading, *self._shared_arguments(context)], self._configure(context)
-        )
+        allowed = {"permissions": {"allow": ["Bash" if context.confined else f"Bash({context.run_tests})"]}}
+        tools = ["--tools=Read,Grep,Glob,Bash", "--permission-mode=dontAsk", f"--settings={json.dumps(allowed)}"]
+        arguments = ["-p", "--output-format=json", "--no-session-persistence", *tools]
+        return Plan([*arguments, *self._shared_arguments(context)], self._configure(context))
 
     def verdict(self, output: str) -> tuple[str, Usage]:
         result = base.record(output)

@@ -66,9 +66,11 @@ class Codex(Harness):
 
     def review(self, context: Context) -> Plan:
         cwd, note = context.standpoint()  # In a folder that it does not trust, it runs no command unasked.
-        sandbox = "danger-full-access" if context.confined else "read-only"
+        sandbox = "danger-full-access" if context.confined else "workspace-write"
         arguments = ["exec", "--json", "--ephemeral", "--skip-git-repo-check", "-s", sandbox]
-        configured = self._configure(context, cwd, {"developer_instructions": note})
+        arguments += [f"--add-dir={path}" for path in context.checkouts]
+        own: Json = {"developer_instructions": note, "sandbox_workspace_write": {"exclude_slash_tmp": True}}
+        configured = self._configure(context, cwd, own)
         return Plan([*arguments, *configured.arguments, "-"], configured.env, cwd)
 
     def verdict(self, output: str) -> tuple[str, Usage]:

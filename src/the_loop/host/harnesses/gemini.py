@@ -67,7 +67,12 @@ class Gemini(Harness):
         return self._plan(context, {"hooks": hooks}, ["--approval-mode=yolo", *first])
 
     def review(self, context: Context) -> Plan:
-        return self._plan(context, {"tools": {"core": _READING_TOOLS}}, ["--output-format=json", "--prompt=Begin."])
+        shell = "run_shell_command" if context.confined else f"run_shell_command({context.run_tests})"
+        return self._plan(
+            context,
+            {"tools": {"core": [*_READING_TOOLS, shell], "allowed": [shell]}},
+            ["--output-format=json", "--prompt=Begin."],
+        )
 
     def verdict(self, output: str) -> tuple[str, Usage]:
         result = base.record(output)

@@ -91,7 +91,8 @@ class OpenCode(Harness):
         return plan
 
     def review(self, context: Context) -> Plan:
-        return self._plan(context, ["run", "--format=json"], {}, {"*": "deny", **_READING})
+        bash = "allow" if context.confined else {"*": "deny", str(context.run_tests): "allow"}
+        return self._plan(context, ["run", "--format=json"], {}, {"*": "deny", **_READING, "bash": bash})
 
     def verdict(self, output: str) -> tuple[str, Usage]:
         parts = [base.record(line).get("part", {}) for line in output.split("\n")]

@@ -146,7 +146,7 @@ class Sandbox:
     ) -> list[str]:
         """The command line that runs `argv` confined, in the directory that it is started in.
 
-        A critic has a home of its own, and cannot write the checkouts. Only a harness has a `reach`.
+        A critic works in a copy, and has a home beside that copy's own. Only a harness has a `reach`.
         `offline` is for the daemon's own git and the like, and starts quickest.
         """
         settings, layout, item = self.settings(), self._layout, site.item
@@ -161,10 +161,11 @@ class Sandbox:
         shown = (survey.files_for_git if offline else survey.files).copy()
         shown.set([layout.root, layout.tmux_socket.parent], "hidden")
         shown.set([layout.bin, layout.launch(item), layout.files(item), layout.checkouts(item), *readable], "read")
-        shown.set([layout.home(item, critic=critic), layout.scratch(item), layout.signals(item), *writable], "write")
+        homes = {layout.home(item), layout.home(item, critic=critic)}
+        shown.set([*homes, layout.scratch(item), layout.signals(item), *writable], "write")
         for checkout in site.checkouts:
             shown.set([layout.borrowed(item, checkout.repo.name)], "read")
-            shown.set([layout.checkout(item, checkout.repo.name)], "read" if critic else "write")
+            shown.set([layout.checkout(item, checkout.repo.name)], "write")
         if (backend := backends.chosen(settings)) == "srt":
             shown.set([self._short_tmp(site)], "write")
         confine, policy = self._proven[backend], partial(Policy, shown, layout.tmp(item))

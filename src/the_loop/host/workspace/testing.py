@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,9 +32,18 @@ class Subject(NamedTuple):
 async def run_tests(
     subjects: Sequence[Subject], command: Command, templates: Templates, *, as_item: bool
 ) -> CommandRun:
-    """The command runs in the first subject's copy. The others lie beside it, as in an item.
+    """The command runs in the first subject's copy. The others lie beside it, as in an item."""
+    async with copied(subjects, command, templates, as_item=as_item) as (copies, failed_setup):
+        return failed_setup or await run_line(copies[0], command, subjects[0].commit, command.line)
 
-    `as_item` gives it the item's variables and proxy rules, which last only as long as the item.
+
+@asynccontextmanager
+async def copied(
+    subjects: Sequence[Subject], command: Command, templates: Templates, *, as_item: bool
+) -> AsyncIterator[tuple[list[Clone], CommandRun | None]]:
+    """Copies that are ready for the command, unless a set-up failed. They and their processes last for the block.
+
+    `as_item` gives them the item's variables and proxy rules, which last only as long as the item.
     """
     first, layout = subjects[0].clone, subjects[0].clone.layout
     folder = layout.test_runs / os.urandom(4).hex()  # No longer than any item's path, for `relocate`.
@@ -43,20 +53,23 @@ async def run_tests(
             unready, per_item = await _make_copies(folder, site, subjects, templates)
             # A set-up that names a database after the item would find that it exists.
             site = site if as_item and not per_item else replace(site, item=nobody)
-            for subject in unready:
-                run = await run_line(clone_in(folder, subject.clone, site), command, subjects[0].commit, subject.setup)
-                if run.exit_code:
-                    note = f"(That is from `{subject.setup}`, which sets a fresh copy up for the tests.)"
-                    return replace(run, tail=f"{run.tail}\n{note}", cut_short="setup")
-            for subject in subjects:
-                if subject.donor:
-                    copy = clone_in(folder, subject.clone, site)
-                    await self_installed.bring(*subject.donor, copy, caches=not subject.setup)
-            return await run_line(clone_in(folder, first, site), command, subjects[0].commit, command.line)
+            copies = [clone_in(folder, subject.clone, site) for subject in subjects]
+            yield copies, await _finish(list(zip(subjects, copies, strict=True)), unready, command)
         finally:
             leftovers.discard(layout, folder)
             leftovers.unlink_short_tmp(layout.within(folder), "")
             await asyncio.to_thread(leftovers.end_processes, leftovers.COMMAND_MARK, folder)
+
+
+async def _finish(pairs: list[tuple[Subject, Clone]], unready: list[Subject], command: Command) -> CommandRun | None:
+    for subject, copy in pairs:
+        if subject in unready and (run := await run_line(copy, command, pairs[0][0].commit, subject.setup)).exit_code:
+            note = f"(That is from `{subject.setup}`, which sets a fresh copy up for the tests.)"
+            return replace(run, tail=f"{run.tail}\n{note}", cut_short="setup")
+    for subject, copy in pairs:
+        if subject.donor:
+            await self_installed.bring(*subject.donor, copy, caches=not subject.setup)
+    return None
 
 
 async def _make_copies(

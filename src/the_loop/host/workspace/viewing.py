@@ -8,7 +8,6 @@ from the_loop.core.model.effects import View
 from the_loop.host.workspace import diffs, documents
 from the_loop.host.workspace.clone import Clone, clone_of
 from the_loop.host.workspace.diff_contents import picture_type
-from the_loop.host.workspace.diff_ends import newest
 from the_loop.host.workspace.inspecting import diff
 
 _CRITICS_CHARACTERS = 300_000
@@ -21,14 +20,13 @@ async def view(clones: list[Clone], effect: View) -> dict[str, str]:
     return await (_picture if effect.what == "picture" else _documents)(clones[0], effect) if clones else {}
 
 
-async def for_critic(clone: Clone) -> str:
-    head = await newest(clone)
+async def for_critic(clone: Clone, head: str, copy: Clone) -> str:
     text = await diff(clone, head) or "(none)"
     if len(text) > _CRITICS_CHARACTERS:
         names = (await diff(clone, head, "--name-status"))[: _CRITICS_CHARACTERS // 3]
         start = text[:_CRITICS_CHARACTERS]
         text = f"They are too long to show whole, so read these files yourself:\n{names}\nThe diff begins:\n{start}"
-    return f"The changes in {clone.path} against {clone.repo.base}:\n\n{text}"
+    return f"The changes in {copy.path} against {clone.repo.base}:\n\n{text}"
 
 
 async def _documents(clone: Clone, effect: View) -> dict[str, str]:

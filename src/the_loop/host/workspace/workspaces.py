@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
@@ -19,6 +19,7 @@ from the_loop.host.sandbox.confinement import Sandbox
 from the_loop.host.workspace import (
     bundles,
     combining,
+    critics_copy,
     documents,
     inspecting,
     preparing,
@@ -120,9 +121,9 @@ class Workspaces:
             clone.follow_move()
         return any(clone.notes.read().moved for clone in clones)
 
-    async def changes(self, site: Site) -> str:
-        """What a critic is to review."""
-        return "\n\n".join([await viewing.for_critic(clone) for clone in self._clones(site)])
+    def for_critic(self, effect: effects.RunCritic) -> AbstractAsyncContextManager[critics_copy.Copy]:
+        self.follow_move(effect.site)
+        return critics_copy.made(self._clones(effect.site), effect.tests, self._templates)
 
     async def bundle(self, site: Site, saved: Saved) -> bytes:
         async with self._lock(site):

@@ -4,8 +4,10 @@ from the_loop.core.builder import DecisionBuilder
 from the_loop.core.model.effects import RunCritic
 from the_loop.core.model.events import CriticReported
 from the_loop.core.model.item import Critique
+from the_loop.core.model.values import Command
 from the_loop.core.rules.agent import budgets
 from the_loop.core.rules.lifecycle import transitions
+from the_loop.core.rules.review import requirements
 from the_loop.core.rules.workspace import checkouts
 from the_loop.core.text import for_agents, for_people
 from the_loop.process import assignment
@@ -37,7 +39,17 @@ def _run(draft: DecisionBuilder, critique: Critique) -> None:
     model = critic.model or (chosen.model if harness == chosen.harness else "")
     prompt = assignment.critic_prompt(draft.node, transitions.context(draft), item.workspace.checkouts[0].repo.base)
     draft.log("critic.started", node=item.node, round=critique.rounds, harness=harness)
-    draft.do(RunCritic(item.site, item.node, harness, model, for_agents.for_critic(prompt, item, critique.findings)))
+    prompt = for_agents.for_critic(prompt, item, critique.findings)
+    draft.do(RunCritic(item.site, item.node, harness, model, prompt, _tests(draft)))
+
+
+def _tests(draft: DecisionBuilder) -> tuple[Command, ...]:
+    """A fork's code is neither set up nor tested."""
+    names = [checkout.repo.name for checkout in draft.item.workspace.checkouts if not checkout.untrusted]
+    return tuple(
+        requirements.test_command(draft, name) or Command(name, "", setup=transitions.setup_command(draft, name))
+        for name in names
+    )
 
 
 def on_reported(draft: DecisionBuilder, report: CriticReported) -> None:
