@@ -32,7 +32,7 @@ async def test_the_desktop_shows_each_wait_once_and_a_title_stays_text(make_worl
     await until(lambda: "paused" in shown.read_text())
     first, _ = shown.read_text().splitlines()
     assert first.startswith("-- the-loop: octo/hello#1 needs you")
-    assert first.endswith("&lt;b&gt;$(Greet)&lt;/b&gt;: review awaits approval")
+    assert first.endswith("&lt;b&gt;$(Greet)&lt;/b&gt;: the change awaits approval")
 
 
 @pytest.mark.slow
@@ -41,4 +41,4 @@ async def test_a_phone_is_reached_through_apprise(make_world):
         world = await make_world({}, {"APPRISE_URLS": f"json://127.0.0.1:{site.port}/phone"})
         await world.ticket_at("review")
         await until(lambda: site.posted)
-    assert "review awaits approval" in json.loads(site.posted[0])["message"]
+    assert "the change awaits approval" in json.loads(site.posted[0])["message"]

@@ -87,8 +87,8 @@ def _drawn(parser: MarkdownIt, text: str, env: dict[str, object]) -> Markup:
 def with_code(text: str) -> Markup:
     """One of our own sentences, whose commands are in backticks."""
     parts = revealed(text).split("`")
-    if len(parts) % 2 == 0:
-        return Markup.escape("`".join(parts))
+    if len(parts) % 2 == 0 and not text.endswith("…"):  # One that was cut short may end inside a command.
+        parts[-2:] = ["`".join(parts[-2:])]
     return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts))
 
 

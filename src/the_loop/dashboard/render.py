@@ -10,7 +10,7 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from the_loop.core.model import refs
-from the_loop.dashboard import links, markup, pictures
+from the_loop.dashboard import links, markup, pictures, sentences
 from the_loop.dashboard.visit import item_path
 from the_loop.process.selection import GROUP_TITLES
 
@@ -70,11 +70,11 @@ _ENVIRONMENT.filters |= {
     "compact": _compact,
     "commas": "{:,}".format,
     "dollars": "${:,.2f}".format,
-    "phase": lambda node: node.replace("-", " ").capitalize() or "Starting",
-    "sentence": lambda text: text[:1].upper() + text[1:],
+    "phase": sentences.phase,
+    "sentence": sentences.sentence,
     "local_time": lambda moment: time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(moment)),
 }
-_ENVIRONMENT.globals["pictures"] = pictures
+_ENVIRONMENT.globals |= {"pictures": pictures, "sentences": sentences}
 _ENVIRONMENT.tests["link"] = links.is_link
 # After an upgrade the daemon restarts, and browsers must not keep the old script.
 _ENVIRONMENT.globals |= {"edition": os.urandom(4).hex(), "group_titles": GROUP_TITLES}

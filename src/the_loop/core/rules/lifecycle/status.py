@@ -3,7 +3,7 @@
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.model import refs
 from the_loop.core.model.effects import ShowStatus
-from the_loop.core.model.item import Status, WaitsFor
+from the_loop.core.model.item import Gate, Status, WaitsFor
 from the_loop.core.model.values import Stage
 from the_loop.core.rules.agent import permissions, sessions
 from the_loop.core.rules.lifecycle import backlog, transitions
@@ -148,10 +148,17 @@ def _needs_a_person(draft: DecisionBuilder) -> Wait | None:
     if item.gate and approval.abandoned(draft):
         return "person", about_merging.ABANDONED, "changes"
     if item.gate and not item.approved:
-        return "person", f"{item.node} awaits approval" + showing.caveat(draft, item.gate), "approve"
+        return "person", _awaited(item.gate) + showing.caveat(draft, item.gate), "approve"
     if item.node == COMPLETE and item.open_pulls and draft.graph.merges:
         return "person", f"{refs.short(item.open_pulls[0].pull.ref)} is to be merged or closed", ""
     return None
+
+
+def _awaited(gate: Gate) -> str:
+    if len(gate.documents) > 1:
+        return f"{' and '.join(gate.documents) if len(gate.documents) == 2 else 'the documents'} await approval"
+    subject = next(iter(gate.documents), "the change" if gate.commits else "the agent's answer")
+    return f"{subject} awaits approval"
 
 
 def _agent_is_on_it(draft: DecisionBuilder) -> bool:
@@ -164,7 +171,8 @@ def _under_way(draft: DecisionBuilder) -> Wait:
         return "daemon", "getting ready", ""
     if session.state == "queued":
         rank = about_backlog.PRIORITIES.get(item.ticket.priority) if item.ticket and item.run.backlog else None
-        behind = f"queued behind {draft.settings.routing.max_sessions} running agents (maxSessions)"
+        most = draft.settings.routing.max_sessions
+        behind = f"queued behind {most} running agent{'s' * (most != 1)} (maxSessions)"
         return "place", f"{rank}, {behind}" if rank else behind, ""
     if "backoff" in item.deadlines:
         soon = "" if session.limit_lifts > draft.now else "; trying again shortly"
