@@ -48,8 +48,12 @@ def button(page, name):
 async def press(page, name):
     """A request that has just appeared fades in, and takes no press until it has."""
     await expect(button(page, name)).to_be_enabled()
-    await page.evaluate("Promise.all(document.getAnimations().map(animation => animation.finished))")
-    await button(page, name).click()
+    for _ in range(3):  # It may move again between the wait and the click.
+        await page.evaluate("Promise.all(document.getAnimations().map(animation => animation.finished))")
+        await button(page, name).click()
+        if not await page.get_by_text("had only just changed").count():
+            return
+        await page.locator("#toast").evaluate("toast => toast.replaceChildren()")
 
 
 async def fits_a_phone(page):

@@ -74,11 +74,13 @@ async def test_a_press_on_a_request_that_has_only_just_appeared_does_nothing(wor
     await page.evaluate(
         """new MutationObserver((_, observer) => {
             const approve = document.querySelector("[value=approve]");
-            if (approve) { observer.disconnect(); approve.click(); }
+            if (approve) { observer.disconnect(); approve.click(); window.told = toast.textContent; }
         }).observe(document.body, {childList: true, subtree: true})"""
     )
     await ticket.walk_to("review")
     await expect(button(page, "Approve")).to_be_visible()
+    assert "had only just changed" in await page.evaluate("told")
+    await page.locator("#toast").evaluate("toast => toast.replaceChildren()")
     await press(page, "Pause")
     await until(lambda: ticket.item.paused)
     assert not ticket.events("gate.approved")

@@ -46,9 +46,9 @@ async def test_a_double_click_pauses_and_the_one_resume_sends_the_advice(world, 
     since = ticket.item.status.since
     await sign_in(page, world, ticket.ref)
     place = await button(page, "Pause").bounding_box()
-    await page.mouse.click(place["x"] + 20, place["y"] + 10)
+    await button(page, "Pause").dblclick()
     await expect(button(page, "Paused")).to_be_disabled()
-    await page.mouse.dblclick(place["x"] + 20, place["y"] + 10)
+    await page.mouse.click(place["x"] + 20, place["y"] + 10)  # As the second click of a slower one.
     await expect(button(page, "Resume")).to_have_count(1)
     await page.get_by_label("Advice for the agent").fill("Use the parser.")
     assert ticket.item.paused and ticket.item.status.since == since
@@ -132,3 +132,11 @@ async def test_a_reply_whose_response_is_lost_is_delivered_once_after_a_reload(w
     await reply.fill("Use tabs.")
     await press(page, "Send")
     await until(lambda: len(ticket.events("message.queued")) == 2)
+
+
+async def test_a_gate_that_names_its_approvers_offers_no_approve_that_would_be_refused(make_world, open_page):
+    world = await make_world({"routing": {"gates": {"review": {"approvers": ["hubot"]}}}})
+    page, ticket = await open_page(world), await world.ticket_at("review")
+    await sign_in(page, world, ticket.ref)
+    await expect(page.locator("#verdict")).to_contain_text("Its approvers answer on the ticket")
+    await expect(page.locator("#requests button:visible")).to_have_text(["Request changes"])

@@ -1,21 +1,23 @@
 """What an approval would lead to, as the merge's verdict stands now. Every request on the page opens with it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from the_loop.core.builder import DecisionBuilder
 from the_loop.core.decision import Facts
 from the_loop.core.model import refs
 from the_loop.core.model.item import Gate, Item
+from the_loop.core.model.settings import GateRule
 from the_loop.core.rules.merge import approval, heads, snapshot, verdict
 from the_loop.core.rules.merge.verdict import Ask, Obstacle, Snapshot
+from the_loop.core.rules.review import gates
 from the_loop.dashboard.visit import Visit
 from the_loop.process.graph import COMPLETE, Graph
 
 
 @dataclass(frozen=True)
 class Outlook:
-    tone: Literal["good", "pending", "warning"]
+    tone: Literal["good", "pending", "caution", "warning"]
     headline: str
     reasons: tuple[tuple[str, str], ...] = ()  # Each with the page that shows it.
     can_approve: bool = True
@@ -26,7 +28,19 @@ def outlook(visit: Visit, item: Item, graph: Graph) -> Outlook | None:
     if (gate := item.gate) is None:
         return None
     facts = Facts(visit.now, visit.backend.settings(), item.ref, graph, queue=visit.backend.engine.store.queue)
-    draft = DecisionBuilder(facts, item)  # It is only read.
+    found = _of_merge(DecisionBuilder(facts, item), gate)  # The draft is only read.
+    if found.tone == "good" and any(fact.tone == "warning" for fact in gate.facts):
+        found = replace(found, tone="caution")
+    if gates.may_approve(facts.settings.routing.gates.get(gate.node, GateRule()), "operator", "operator"):
+        return found
+    elsewhere = ("its approvers answer on the ticket or in Slack", item.ticket.url if item.ticket else "")
+    headline = found.headline if found.tone == "warning" or gate.approved else "Ready for review"
+    reasons = (*found.reasons, elsewhere) if found.can_approve else found.reasons
+    return Outlook(found.tone, headline, reasons, can_approve=False)
+
+
+def _of_merge(draft: DecisionBuilder, gate: Gate) -> Outlook:
+    item = draft.item
     closed = tuple(
         (f"{refs.short(one.pull.ref)} was closed, and will not be merged", one.pull.url)
         for one in item.pulls

@@ -17,7 +17,10 @@ class Boards(Reader):
 
     def backlog_cards(self, limit: int, offset: int = 0) -> list[Card]:
         """In the order that they get a slot. Those that other tickets block come last."""
-        return self._cards(f"{_BACKLOG} ORDER BY place IS NULL, place_rank, since LIMIT ? OFFSET ?", limit, offset)
+        # A card counts those ahead of it, so the page is chosen before any is made.
+        order = "ORDER BY place IS NULL, place_rank, since"
+        page = f"SELECT ref FROM board WHERE {_BACKLOG} {order} LIMIT ? OFFSET ?"
+        return self._cards(f"ref IN ({page}) {order}", limit, offset)
 
     def count_backlog(self) -> int:
         return self._count(_BACKLOG)

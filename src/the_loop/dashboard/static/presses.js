@@ -29,7 +29,8 @@ function bodyOf(form, button, box) {
 }
 
 async function press(form, button) {
-  if ($("form[data-sending]") || form.ariaBusy || button.disabled || performance.now() < form.armedAt) return;
+  if ($("form[data-sending]") || form.ariaBusy || button.disabled) return;
+  if (performance.now() < form.armedAt) return toast("That had only just changed, so nothing was done. Press again.");
   if (button.dataset.confirm && !confirm(button.dataset.confirm)) return;
   const box = "wordless" in button.dataset ? null : $("textarea", form);
   const [typed, body] = [box?.value, bodyOf(form, button, box)];

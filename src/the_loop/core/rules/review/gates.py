@@ -191,12 +191,15 @@ def _by_our_clock(gate: Gate, said: CommentReceived) -> float:
     return said.written.at - gate.ahead.get(said.origin.surface, 0)
 
 
+def may_approve(rule: GateRule, by: str, surface: str) -> bool:
+    listed = by.lower() in (name.lower().removeprefix("@") for name in rule.approvers)
+    # The operator's token names nobody, so it could be any approver over again.
+    return listed or not (rule.approvers or (surface == "operator" and rule.required > 1))
+
+
 def _refusal(draft: DecisionBuilder, gate: Gate, order: UserCommand) -> tuple[str, str] | None:
     rule, said = _rule(draft, gate.node), order.said
-    listed = order.by.lower() in (name.lower().removeprefix("@") for name in rule.approvers)
-    # The operator's token names nobody, so it could be any approver over again.
-    anonymous = said.origin.surface == "operator" and rule.required > 1
-    if not listed and (rule.approvers or anonymous):
+    if not may_approve(rule, order.by, said.origin.surface):
         return "not-an-approver", for_people.not_an_approver(gate.node, rule)
     if said.origin.url in draft.item.review.dismissed:
         return "dismissed-review", for_people.DISMISSED
