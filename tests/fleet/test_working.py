@@ -45,6 +45,8 @@ async def test_a_ticket_is_worked_on_a_worker_and_no_secret_leaves_its_place(mak
     async with httpx.AsyncClient(follow_redirects=True, trust_env=False, timeout=30) as browser:
         home = (await browser.get(link)).url
         assert "heard" in (await browser.get(home.join(f"views/screen/{quote(ticket.ref, safe='')}"))).text
+        conversation = await browser.get(home.join(f"views/conversation/{quote(ticket.ref, safe='')}"))
+        assert conversation.status_code == 200 and "No conversation" in conversation.text
     assert "w1 ready 1/8" in (await fleet.cli("status")).stdout
     checks = {
         one["name"]: one["status"]

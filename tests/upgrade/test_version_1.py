@@ -45,6 +45,20 @@ def by_title(reader):
     return {title: reader.item(ref) for title, ref in reader.db.execute("SELECT title, ref FROM board")}
 
 
+def test_old_items_are_found_keep_their_summaries_and_their_gates_time_is_peoples(path):
+    with closing(sqlite3.connect(path)) as db, db:
+        ref, title, body = db.execute("SELECT ref, title, body FROM items JOIN board USING (ref)").fetchone()
+        summarised = msgspec.json.encode(json.loads(body) | {"summarised": True})
+        db.execute("UPDATE items SET body = ? WHERE ref = ?", (summarised, ref))
+        for fields in ({"text": "Begun."}, {"text": "Shipped."}, {"text": "An aside.", "on": "github:octo/hello#2"}):
+            row = ref, msgspec.json.encode({"by": "agent", **fields})
+            db.execute("INSERT INTO log VALUES (NULL, 1, 'comment.posted', ?, ?)", row)
+    views = Views(Store(path))
+    assert views.item(ref).summary == "Shipped."
+    assert ref in [card.ref for card in views.search(title.upper()).items]
+    assert {phase.node: phase.for_people for phase in views.usage().phases} == {"work": 0, "review": 3}
+
+
 class Upgraded:
     """One item of the upgraded store, with the rules run and nothing carried out."""
 

@@ -35,7 +35,7 @@ class Backend:
     async def shown(self, item: Item, what: wire.Viewable) -> dict[str, str]:
         """What only the item's machine knows. At a gate, the documents are as they were judged."""
         view = View(item.site, what, item.site.spec_dir, tuple(item.gate.branches) if item.gate else ())
-        hide = self.engine.redactor.everything if what == "screen" else self.engine.redactor.known
+        hide = self.engine.redactor.output if what == "screen" else self.engine.redactor.known
         return {name: hide(text) for name, text in (await self.ask(item, view)).items()}
 
     async def ask(self, item: Item, view: View) -> dict[str, str]:

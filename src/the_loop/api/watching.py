@@ -18,7 +18,7 @@ _WRAPPING = re.compile(
 
 async def terminal(backend: Backend, item: Item) -> tuple[str, str]:
     """The screen in its colours, and what came before it."""
-    texts, hide = await backend.ask(item, View(item.site, "terminal")), backend.engine.redactor.everything
+    texts, hide = await backend.ask(item, View(item.site, "terminal")), backend.engine.redactor.output
     screen = ansi.with_colours_only(texts.get("screen", ""))
     plain = ansi.plain(screen)
     # A colour may change in the middle of a secret, so a screen that holds one loses its colours.
@@ -33,7 +33,7 @@ async def conversation(backend: Backend, item: Item, before: int) -> Dialogue:
         raise LoopError("The item's machine sent a conversation that cannot be read. Update the-loop on it.") from None
 
     def fit(text: str) -> str:
-        return backend.engine.redactor.everything(ansi.plain(text))
+        return backend.engine.redactor.output(ansi.plain(text))
 
     for entry in dialogue.entries:
         text = _WRAPPING.sub("", entry.text).strip() if entry.kind == "prompt" else entry.text

@@ -74,10 +74,11 @@ def resolve(state: StateCore) -> None:
             return picture(source)
         return "" if is_link(source) else picture(shelf.from_root(unquote(source.partition("?")[0]), path).lstrip("/"))
 
+    lines = state.src.split("\n")
     for index, token in enumerate(state.tokens):
         if token.type == "definition":  # It stays visible, or it could hide text from an approver.
             first, last = token.map or (0, 0)
-            written = html.escape("\n".join(state.src.split("\n", last)[first:last]))
+            written = html.escape("\n".join(lines[first:last]))
             token.type, token.content = "html_block", f'<p class="muted">{written}</p>\n'
         elif token.type == "heading_open" and shelf:
             slug = _slug("".join(child.content for child in state.tokens[index + 1].children or ()))

@@ -11,6 +11,12 @@ _TOKEN = re.compile(
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\[nr])*",
     re.ASCII,
 )
+# Logins and other providers' keys, which `cat` or `env` would show. People's comments may quote such shapes on purpose.
+_IN_OUTPUT = re.compile(
+    r"(?<![\w-])(?:eyJ[\w-]{10,}\.eyJ|glpat-|lin_api_|AIza|ya29\.|ATATT"
+    r"|npm_(?=[A-Za-z0-9]{36})|sk-(?:or-|(?=\w{20})))[\w.=-]{16,}",
+    re.ASCII,
+)
 
 
 def secrets_in(environ: Mapping[str, str]) -> list[str]:
@@ -32,3 +38,7 @@ class Redactor:
     def everything(self, text: str) -> str:
         """Also masks whatever has the shape of a token."""
         return _TOKEN.sub(MASK, self.known(text))
+
+    def output(self, text: str) -> str:
+        """For what an agent's commands printed."""
+        return _IN_OUTPUT.sub(MASK, self.everything(text))
