@@ -29,7 +29,7 @@ async def test_a_local_task_is_started_stopped_and_taken_up_again(world, page, t
     project = repository(tmp_path / "project", {"Makefile": "test:\n\ttrue\n"})
     git(project, "switch", "-qc", "trunk")
     await sign_in(page, world)
-    await page.keyboard.press("n")
+    await page.keyboard.press("t")
     await page.get_by_label("Where").select_option(label="A local repository…")
     await page.get_by_label("Path").fill(str(tmp_path / "nowhere"))
     await page.get_by_label("What should be done?").fill("Greet")

@@ -19,7 +19,7 @@ function onKey(event) {
   } else if (event.key === "j" || event.key === "k") {
     const items = $$("[data-item]");
     items[Math.max(0, items.indexOf(document.activeElement) + (event.key === "j" ? 1 : -1))]?.focus();
-  } else if (event.key === "n" && !$("[data-view]")) {
+  } else if (event.key === "t") {
     $("#new-task").click();
   } else if (event.key === "r" && $("textarea")) {
     event.preventDefault();
