@@ -1,6 +1,5 @@
 """Writes docs/reference.md and docs/config.schema.json from the code."""
 
-import inspect
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,96 +18,102 @@ INTRODUCTION = """\
 
 `make docs` writes this page from the code.
 
-A REF is `owner/repo#N`, `local:N` or the ticket's URL, and `N` or `issue-N` where that is unambiguous. Every command
-takes `--config FILE` and `--help`. Exit codes: 0 done, 1 refused or unmet, 2 bad usage or config.
+## Commands
+
+`the-loop COMMAND --help` explains each one. A REF is a [ticket's name](services.md) or URL, `local:N`, or `N` or
+`issue-N` where that is unambiguous. Exit codes: 0 done, 1 refused or unmet, 2 bad usage or config.
 """
 CONFIG = """\
 ## Config
 
-The config is `--config`, else `$THE_LOOP_CONFIG`, else `~/.the-loop/config.yaml`. Every key is optional, and a
-relative path starts at the config's folder. [config.schema.json](config.schema.json) describes it to an editor.
-
-| Key | Type | Default | Meaning |
-|---|---|---|---|"""
-SCALARS = {types.StrType: "text", types.IntType: "integer", types.FloatType: "number", types.BoolType: "boolean"}
+The config is `--config FILE`, else `$THE_LOOP_CONFIG`, else `~/.the-loop/config.yaml`. Every section is optional, and a
+relative path starts at the config's folder. These are all the keys, with their defaults. `the-loop config schema` and
+[config.schema.json](config.schema.json) give each one's type and meaning.
+"""
 
 
 def pages() -> dict[Path, str]:
     lines = [INTRODUCTION]
     root = click.Context(cli, info_name="the-loop")
     for heading, section in COMMANDS.items():
-        lines.append(f"## {heading}\n")
-        for name in section:
-            lines += command(cli.get_command(root, name), name, root)
-    lines += [CONFIG, *keys(types.type_info(Settings), "")]
+        usages = [usage for name in section for usage in synopses(cli.get_command(root, name), name, root)]
+        lines += [f"### {heading}\n", "```text", *usages, "```\n"]
+    lines += [CONFIG, "```yaml", *keys(types.type_info(Settings)), "```"]
     return {DOCS / "reference.md": "\n".join(lines) + "\n", DOCS / "config.schema.json": json_schema() + "\n"}
 
 
-def command(found: click.Command, name: str, parent: click.Context) -> Iterator[str]:
+def synopses(found: click.Command, name: str, parent: click.Context) -> Iterator[str]:
     context = click.Context(found, parent, name)
     if isinstance(found, click.Group):
         for child, subcommand in found.commands.items():
-            yield from command(subcommand, child, context)
+            yield from synopses(subcommand, child, context)
         return
     arguments = [piece for piece in found.collect_usage_pieces(context) if piece != "[OPTIONS]"]
-    yield f"### `{' '.join([context.command_path, *arguments])}`\n\n{inspect.cleandoc(found.help or '')}\n"
-    own = (one for one in found.params if isinstance(one, click.Option) and one.name != "config")
-    options = [record for option in own if (record := option.get_help_record(context))]
-    if options:
-        yield "| Option | Meaning |\n|---|---|"
-        yield "".join(row(f"`{option}`", meaning) + "\n" for option, meaning in options)
+    options = [one for one in found.params if isinstance(one, click.Option) and one.name != "config" and not one.hidden]
+    yield " ".join([context.command_path.removeprefix("the-loop "), *arguments, *map(spelled, options)])
 
 
-def keys(struct: types.StructType, prefix: str) -> Iterator[str]:
+def spelled(option: click.Option) -> str:
+    text = max(option.opts, key=len)
+    if isinstance(option.type, click.Choice):
+        text += "=" + "|".join(option.type.choices)
+    elif not option.is_flag:
+        text += "=" + (option.metavar or ("N" if isinstance(option.type, click.IntRange) else "TEXT"))
+    return text if option.required else f"[{text}]"
+
+
+def keys(struct: types.StructType) -> Iterator[str]:
+    """As YAML. A section that has the shape of an earlier one refers to it."""
+    first: dict[type, str] = {}
     for field in struct.fields:
-        key, kind = prefix + field.encode_name, field.type
-        meaning = (kind.extra_json_schema or {}).get("description", "") if isinstance(kind, types.Metadata) else ""
-        if meaning:
-            yield row(f"`{key}`", described(kind), default(field), meaning)
-        for suffix, inner in sections(kind):
-            yield from keys(inner, f"{key}{suffix}.")
+        name, found = field.encode_name, section(field.type)
+        if not found:
+            yield f"{name}: {default(field)}".rstrip()
+        elif (earlier := first.setdefault(found[1].cls, name)) != name:
+            yield f"{name}:  # As {earlier}."
+        else:
+            holder, (top, *rest) = found[0], keys(found[1])
+            yield f"{name}:"
+            if holder is types.VarTupleType:
+                yield from [f"  - {top}", *(f"    {line}" for line in rest)]
+            elif holder is types.DictType:
+                yield from ["  ID:", *(f"    {line}" for line in [top, *rest])]
+            else:
+                yield from (f"  {line}" for line in [top, *rest])
 
 
-def sections(kind: types.Type, suffix: str = "") -> Iterator[tuple[str, types.StructType]]:
+def section(kind: types.Type, holder: type | None = None) -> tuple[type | None, types.StructType] | None:
+    """The keys below a key, and the kind of collection that holds them."""
     match kind:
         case types.StructType():
-            yield suffix, kind
+            return holder, kind
         case types.Metadata():
-            yield from sections(kind.type, suffix)
+            return section(kind.type, holder)
         case types.VarTupleType():
-            yield from sections(kind.item_type, "[]")
+            return section(kind.item_type, type(kind))
         case types.DictType():
-            yield from sections(kind.value_type, ".ID")
+            return section(kind.value_type, type(kind))
         case types.UnionType():
-            for member in kind.types:
-                yield from sections(member, suffix)
-
-
-def described(kind: types.Type) -> str:
-    match kind:
-        case types.Metadata():
-            return described(kind.type)
-        case types.VarTupleType():
-            return f"list of {described(kind.item_type)}"
-        case types.UnionType():
-            return " or ".join(described(member) for member in kind.types if not isinstance(member, types.NoneType))
-        case types.LiteralType():
-            return ", ".join(f"`{value}`" for value in kind.values)
-        case types.StructType() | types.DictType():
-            return "mapping"
-    return SCALARS[type(kind)]
+            return next(filter(None, (section(member, holder) for member in kind.types)), None)
+    return None
 
 
 def default(field: types.Field) -> str:
-    if field.required:
-        return "required"
-    if field.default in ("", (), None, msgspec.NODEFAULT):
-        return ""
-    return f"`{json.dumps(msgspec.to_builtins(field.default)).strip(chr(34))}`"
+    value = None if field.default is msgspec.NODEFAULT else field.default
+    text = "" if value in ("", None) else json.dumps(msgspec.to_builtins(value))
+    note = "Required." if field.required else "|".join(choices(field.type))
+    return f"{text}  # {note}".lstrip() if note else text
 
 
-def row(*cells: str) -> str:
-    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+def choices(kind: types.Type) -> list[str]:
+    match kind:
+        case types.Metadata():
+            return choices(kind.type)
+        case types.UnionType():
+            return [value for member in kind.types for value in choices(member)]
+        case types.LiteralType():
+            return list(kind.values)
+    return []
 
 
 if __name__ == "__main__":
