@@ -21,7 +21,7 @@ COMMANDS = (
     *("status REF", "events REF", "events --type pr.merged", "why REF", "check REF", "check ENDED"),
     *("graph status REF", "graph show", "sessions list", "ticket show REF", "say REF hello", "pause REF", "resume REF"),
     *("comment --item REF hello", "ui --print", "gc --dry-run", "daemon logs", "config check", "config schema"),
-    *("slack manifest", "completion bash", "--help"),
+    *("slack manifest", "completion bash", "--help", "restore --list"),
 )
 SLOW_COMMANDS = ("doctor", "backup FILE")
 LISTS = (

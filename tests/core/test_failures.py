@@ -101,3 +101,11 @@ def test_a_refused_report_of_a_refusal_ends_the_matter():
     posts = len(desk.posted)
     refuse_last_post(desk)
     assert len(desk.posted) == posts
+
+
+def test_people_and_the_agent_are_told_once_what_a_checkout_lacks():
+    desk = Desk()
+    for _ in range(2):
+        desk.item.workspace.state = "preparing"
+        desk.give(events.Prepared(("/checkout",), missing=("The submodule 'lib' is empty.",)))
+    assert [sum("'lib' is empty" in text for text in texts) for texts in (desk.posted, desk.told)] == [1, 1]

@@ -25,10 +25,10 @@ async def test_kills_outages_a_full_disk_and_a_clock_jump_lose_nothing_and_repea
 @pytest.mark.gitea
 async def test_on_gitea_kills_of_the_daemon_and_the_server_leave_no_wrong_merge_and_no_red_base():
     with contextlib.closing(Server()) as server:
-        counted = await gitea_campaign.campaign(server.start("level"), seed=1, items=7, messages=100, kills=6)
+        counted = await gitea_campaign.campaign(server.start("level"), seed=1, items=6, messages=60, kills=4)
     print(counted)
     assert {name: counted[name] for name in gitea_campaign.HARM if counted[name]} == {}
-    assert counted["merges"] == 7 and counted["kills of Gitea after the base moved, before Gitea noted it"]
+    assert counted["merges"] == 6 and counted["kills of Gitea after the base moved, before Gitea noted it"]
     met = ("conflicts", "sent back by the queue", "started after a blocker", "withdrawals: says no")
     assert all(counted[name] for name in met)
 

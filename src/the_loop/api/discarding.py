@@ -34,7 +34,9 @@ async def saved(backend: Backend, ref: str, commit: str) -> Answer:
             raise Retry("The daemon is busy, and nothing was deleted. Try again.")
         if not answer.ok:
             return answer
-    freed = await dropping.drop(layout, work, os.environ)
+    item = engine.store.item(ref)
+    named = (item.workspace.saved, *item.workspace.assignment.late.values()) if item else ()
+    freed = await dropping.drop(layout, work, {one.commit for saves in named for one in saves}, os.environ)
     return Answer(True, f"Deleted that work of {name}, which frees {size(freed)}. Earlier backups still hold it.", ref)
 
 

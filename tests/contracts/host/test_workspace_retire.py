@@ -13,6 +13,7 @@ from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Saved
 from the_loop.errors import LoopError
 from the_loop.host.local import LocalHost
+from the_loop.host.workspace import dropping, saved_work
 from the_loop.host.workspace.restore import restore
 
 
@@ -171,3 +172,14 @@ async def test_a_checkpoint_carries_the_work_to_another_host(work, tmp_path):
     (prepared,) = await other.perform(Prepare(work.site, restore=saved), Attempt("key", work.site.item))
     await other.aclose()
     assert picture(Path(prepared.paths[0])) == before
+
+
+async def test_dropping_saved_work_spares_a_checkpoint_that_is_still_wanted(work, user):
+    work.write({"first.txt": "first"})
+    (older,) = (await work.retire(remove=False)).saved
+    work.write({"second.txt": "second"})
+    (newer,) = (await work.do(Checkpoint, 0)).saved
+    found = await saved_work.listed(work.layout, user.environ)
+    await dropping.drop(work.layout, found, {newer.commit}, user.environ)
+    assert git(work.mirror, "for-each-ref", "--format=%(refname)", "refs/the-loop") == newer.git_ref != older.git_ref
+    assert git(work.mirror, "show", f"{newer.commit}:first.txt") == "first"

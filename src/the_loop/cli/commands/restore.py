@@ -77,7 +77,7 @@ def show(context: Context, found: list[Found]) -> None:
         return await asyncio.gather(*map(of, found))
 
     layout, known = Layout(context.state.host), context.reader.db.execute("SELECT ref FROM board")
-    names = {layout.session_name(ref): refs.short(ref) for (ref,) in known}
+    names = {layout.session_name(ref): refs.short(ref) for (ref,) in (known if found else ())}
     for one, taken in zip(found, asyncio.run(sizes()), strict=True):
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(one.at))
         echo(f"{one.commit[:12]}  {when}  {size(taken):>10}  {names.get(one.owner, one.owner.rpartition('-')[0])}")

@@ -40,6 +40,7 @@ OUTCOMES = {
     "config-in-doubt": "The config looks half saved and lacks its author or repository. It waits for the rest.",
     "malformed-close": "It did not say what had closed, so it ended nothing.",
     "malformed-payload": "It was not in the form that its service sends.",
+    "discarded": "It was kept for an item that could not be read, and that item was discarded.",
     "unreadable": "It was stored, and can no longer be read. Send it again.",
     "failed": "the-loop met a fault of its own. The input is kept, and `resume` tries it again.",
 }

@@ -3,7 +3,7 @@
 A mirror holds commits that no ref names, so it is never pruned. Only objects that nothing but this work needs go.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from pathlib import Path
 
 from the_loop.core.model.ports import Refused
@@ -14,18 +14,19 @@ from the_loop.host.workspace.notes import Notebook, Notes
 from the_loop.host.workspace.saved_work import Found
 
 
-async def drop(layout: Layout, work: Sequence[Found], environ: Mapping[str, str]) -> int:
-    """The work is all one item's. Returns the bytes that are freed."""
+async def drop(layout: Layout, work: Sequence[Found], kept: Set[str], environ: Mapping[str, str]) -> int:
+    """The work is all one item's, whose checkpoint goes too unless it is `kept`. Returns the bytes that are freed."""
     mirrors = {one.mirror: [other for other in work if other.mirror == one.mirror] for one in work}
-    return sum([await _drop(layout, mirror, own, environ) for mirror, own in mirrors.items()])
+    return sum([await _drop(layout, mirror, own, kept, environ) for mirror, own in mirrors.items()])
 
 
-async def _drop(layout: Layout, mirror: Path, work: Sequence[Found], environ: Mapping[str, str]) -> int:
+async def _drop(layout: Layout, mirror: Path, work: Sequence[Found], kept: Set[str], environ: Mapping[str, str]) -> int:
     git, owner = saved_work.git_in(mirror, environ), work[0].owner
     commits, refs = {one.commit for one in work}, await git.refs()
     names = {one.git_ref for one in work}
     names |= {name for name in refs if name.endswith((f"/checkpoints/{owner}", f"/outgoing/{owner}"))}
-    wanted = {commit for name, commit in refs.items() if name not in names}
+    names -= {name for name in refs if refs[name] in kept}
+    wanted = {*kept, *(commit for name, commit in refs.items() if name not in names)}
     unwanted = commits | {refs[name] for name in names & refs.keys()}
     idle = []
     for folder in layout.items.glob(f"*/ledgers/{mirror.stem[:-6]}"):  # A checkout's name has a shorter digest.
