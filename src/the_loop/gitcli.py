@@ -21,6 +21,8 @@ _MERGE_DRIVER = re.compile(rb"(?<=\s)merge=(?!(text|binary|union)(\s|$))\S+")
 _REWORDING = ("GIT_TRACE", "GIT_CURL_VERBOSE", "GIT_EXTERNAL_DIFF")
 _UNATTENDED = {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_NO_LAZY_FETCH": "1"}
 NO_USER_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_COUNT": "0"}
+# With it, the same contents always make the same commit.
+FIXED_DATE = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "@1000000000 +0000")
 EVERY_SUBMODULE = "--ignore-submodules=none"  # Or a `.gitmodules` can keep one out of a diff.
 # What each of these in a git directory says is unfinished.
 UNDER_WAY = {
@@ -109,6 +111,20 @@ class Git:
 
     async def contains(self, commit: str, ancestor: str) -> bool:
         return commit == ancestor or (await self.attempt("merge-base", "--is-ancestor", ancestor, commit)).code == 0
+
+    async def fork_point(self, commit: str, base: str) -> str:
+        """Where the commit left the base, or the base itself if they share no history.
+
+        Several such places are merged, as git does. A diff from one would not show that another's work is undone.
+        """
+        found = (await self.attempt("merge-base", "--all", commit, base)).out or await self(
+            "rev-parse", "--verify", base
+        )
+        fork, *others = found.split()
+        for other in others:
+            tree, _ = await self.merged_tree(fork, other)
+            fork = await self.using(**FIXED_DATE).commit(tree, [fork, other], "Merge the merge bases")
+        return fork
 
     async def renamed_to(self, branch: str) -> str:
         """What `git branch -m` has made of a branch that is gone, or nothing."""

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.scratch import commit, git, until
+from tests.scratch import commit, git, repository, until
 from tests.web import changes
 from the_loop.errors import LoopError
 
@@ -153,6 +153,24 @@ async def test_what_is_new_since_a_review_comes_first_unless_the_base_has_lost_c
     await changes.hand_in(ticket, {"a.txt": "three\n"})
     text = await printed(world, ticket.ref, "--since")
     assert "Since your" not in text and "+secret" in text
+
+
+async def test_a_change_with_two_merge_bases_shows_what_it_undoes_of_either(world):
+    project = repository(world.root / "project")
+    left = commit(project, {"left.txt": "left\n"})
+    git(project, "switch", "-qc", "side", "HEAD~")
+    right = commit(project, {"right.txt": "right\n"})
+    git(project, "switch", "-q", "main")
+    git(project, "merge", "-q", "--no-edit", "side")
+    ticket = await changes.begun(world, project)
+    checkout = ticket.agent.checkout
+    git(checkout, "reset", "-q", "--hard", left)
+    git(checkout, "merge", "-q", "--no-edit", right)
+    git(checkout, "commit", "-q", "--amend", "-m", "The same parents as the base has")
+    git(checkout, "rm", "-q", "left.txt", "right.txt")
+    await changes.hand_in(ticket, {})
+    (section,) = (await world.operator("diff", ticket.ref)).sections
+    assert [(file.path, file.status) for file in section.files] == [("left.txt", "deleted"), ("right.txt", "deleted")]
 
 
 async def test_a_pull_request_that_cannot_be_read_says_so_beside_the_others(world):

@@ -102,7 +102,7 @@ async def test_keys_and_the_list_move_between_many_files_whose_headers_stick(wor
     await page.keyboard.type("f_117\n")
     await expect(page.locator(".file-list a:visible")).to_have_count(1)
     await expect(file(page, names[117]).locator(".added").first).to_be_in_viewport()
-    await expect(page.locator(".part [data-later]")).to_have_count(1)  # The rest load unasked, but for the folded one.
+    await expect(page.locator(".part [data-later]")).to_have_count(0)  # The rest load unasked.
     await page.reload()
     await expect(file(page, names[1]).get_by_label("Viewed")).to_be_checked()
 

@@ -39,6 +39,7 @@ async def complete(backend: Backend, item: Item, since: bool = False, path: str 
     found, room = await outline(backend, item, 0 if path else 20_000, since), _MOST_CHARACTERS
     for section in found:
         if path:
+            section.seen = False
             numbers = [file.number for file in section.files if path in (file.path, file.old_path)]
             section.files = await files_of(backend, item, section, numbers, on_request=True, contents=True)
         while not path and room > 0 and (numbers := [file.number for file in section.files if file.omitted == "later"]):

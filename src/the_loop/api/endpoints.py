@@ -16,14 +16,13 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from the_loop import __version__, wire
-from the_loop.api import commands, diffs, discarding, openapi, watching
+from the_loop.api import commands, discarding, openapi, watching
 from the_loop.api.access import agent_of
 from the_loop.api.backend import Backend
 from the_loop.api.endpoint import Endpoint, Position
 from the_loop.core.model import refs
 from the_loop.core.model.dialogue import Dialogue
 from the_loop.core.model.events import Answer, Input, Remark, ShowTicket, Signal, Verb
-from the_loop.core.text import about_diffs
 from the_loop.engine import housekeeping, pausing
 from the_loop.errors import UsageError
 from the_loop.host.layout import Layout
@@ -167,6 +166,9 @@ async def check(call: Call) -> Report:
 
 async def get_diff(call: Call) -> wire.Diff:
     """Every file that the item changes, with the changes of the small ones. At a gate, all that an approval covers."""
+    from the_loop.api import diffs
+    from the_loop.core.text import about_diffs
+
     sections = await diffs.complete(call.backend, call.views.stored(call.ref), call.query.since, call.query.path)
     return wire.Diff(about_diffs.by_repository(sections), sections)
 

@@ -52,6 +52,7 @@ def _heading(file: FileDiff) -> Iterator[Text]:
 
 
 def _lines(file: FileDiff, since: bool) -> Iterator[Text]:
+    yield from (Text(spelt(row), "dim") for row in about_diffs.sides(file))
     for line in lines_of(about_diffs.with_conflicts_named(file.patch) if since else file.patch):
         sign, colour = _LOOKS[line.kind]
         row = Text(sign, colour)

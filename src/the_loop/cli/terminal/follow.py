@@ -158,12 +158,14 @@ class Follower:
         if need.verb == "approve" and item.approved:
             screen.say(f"The merge waits: {need.text}", lead=INDENT)
         elif need.verb == "approve" and item.gate:
+            if item.review.answers and not item.gate.commits:
+                self._show_diff(item)
             if item.gate.documents:
                 texts = self._client.view(self._ref, "documents")
                 for path in item.gate.documents:
                     screen.say(f"\n**{item.site.spec_dir}/{path}**", lead=INDENT)
                     screen.verbatim(texts.get(path, "(It could not be read.)"), f"{INDENT}│ ")
-            if item.gate.commits or item.review.answers:
+            if item.gate.commits:
                 self._show_diff(item)
         elif need.verb == "execute" and item.run.selecting:
             for row in selection.rows(self._views.graph(self._ref), item.run.selecting.options):

@@ -91,9 +91,15 @@ def by_repository(sections: Sequence[Section]) -> dict[str, str]:
     return texts
 
 
+def sides(file: FileDiff) -> list[str]:
+    """The two lines that come before a patch's hunks."""
+    old = _quoted(f"a/{file.old_path}") if file.old_mode else "/dev/null"
+    new = _quoted(f"b/{file.path}") if file.new_mode else "/dev/null"
+    return [f"--- {old}", f"+++ {new}"] if file.patch else []
+
+
 def _unified(file: FileDiff) -> str:
-    old, new = _quoted(f"a/{file.old_path}"), _quoted(f"b/{file.path}")
-    rows = [f"diff --git {old} {new}"]
+    rows = [f"diff --git {_quoted(f'a/{file.old_path}')} {_quoted(f'b/{file.path}')}"]
     if file.status in ("added", "deleted"):
         rows.append(f"new file mode {file.new_mode}" if file.new_mode else f"deleted file mode {file.old_mode}")
     elif file.old_mode != file.new_mode:
@@ -103,8 +109,7 @@ def _unified(file: FileDiff) -> str:
     if file.old_object != file.new_object:
         mode = f" {file.new_mode}" * (file.old_mode == file.new_mode)
         rows.append(f"index {file.old_object[:7]:0<7}..{file.new_object[:7]:0<7}{mode}")
-    if file.patch:
-        rows += [f"--- {old if file.old_mode else '/dev/null'}", f"+++ {new if file.new_mode else '/dev/null'}"]
+    rows += sides(file)
     remarks = [*file.notes, OMITTED.get(file.omitted, "")]
     if file.omitted not in ("", "too-large"):
         remarks.append(f"Ask for it with ?path={file.path}")

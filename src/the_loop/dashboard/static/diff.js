@@ -13,9 +13,8 @@ const viewedKey = () => `viewed ${main.dataset.ref}`;
 const versionOf = (file) => `${file.dataset.version} ${file.dataset.path}`;
 const viewed = () => new Set(JSON.parse(localStorage.getItem(viewedKey()) ?? "[]"));
 
-// What is not laid out or loaded yet takes about the room that it will, so the page does not jump.
+// What is not loaded yet takes about the room that it will, so the page does not jump.
 function reserveRoom(root) {
-  for (const block of $$("[data-rows]", root)) block.style.setProperty("--rows", block.dataset.rows);
   for (const body of $$("[data-later]", root)) body.style.height = `${body.dataset.later * ROW_HEIGHT}px`;
 }
 
@@ -85,6 +84,7 @@ class DiffView extends HTMLElement {
     const page = response?.ok && text ? parse(text) : null;
     if (page) reserveRoom(page);
     else this.ahead = 0;
+    for (const block of page ? $$("[data-rows]", page) : []) block.style.setProperty("--rows", block.dataset.rows);
     const why = (response?.status !== 401 && text) || "The daemon did not answer.";
     // The browser cannot keep its place by a body that is replaced.
     const anchor = this.current;
@@ -216,8 +216,10 @@ function commentOnSelection(file) {
 function onKey(event) {
   const view = $("diff-view");
   if (!view || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.target.matches(".file-list input") && event.key === "Enter") $(".file-list a:not([hidden])")?.click();
-  else if (!event.target.matches("textarea, select, input:not([type=checkbox])")) view.onKey(event);
+  if (!event.target.matches("textarea, select, input:not([type=checkbox])")) return view.onKey(event);
+  if (event.key !== "Enter" || !event.target.matches(".file-list input")) return;
+  event.preventDefault(); // It would fold the file that takes the focus.
+  $(".file-list a:not([hidden])")?.click();
 }
 
 customElements.define("diff-view", DiffView);

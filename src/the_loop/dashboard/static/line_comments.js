@@ -105,6 +105,7 @@ function newBox(comment) {
   text.onblur = () => queueMicrotask(() => text.isConnected && writing === comment.id && (writing = null));
   text.onkeydown = (event) => {
     if (event.key !== "Escape" && !(event.key === "Enter" && (event.ctrlKey || event.metaKey))) return;
+    event.preventDefault();
     $("summary", box.closest(".file")).focus({ preventScroll: true });
     if (!text.value.trim()) remove([comment.id]);
   };

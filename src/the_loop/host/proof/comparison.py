@@ -18,6 +18,7 @@ from the_loop.host.proof import failures, file_kinds, scope
 from the_loop.host.proof.scope import Edit
 from the_loop.host.workspace import testing
 from the_loop.host.workspace.clone import Clone, clone_of
+from the_loop.host.workspace.mirror import HEADS
 from the_loop.host.workspace.templates import Templates
 from the_loop.host.workspace.testing import Subject
 
@@ -66,7 +67,7 @@ async def _unchanged(clone: Clone, setup: str) -> Subject:
     """The item's other repositories are without the change too."""
     head = (await clone.tips()).head
     await clone.collect(head)
-    return Subject(clone, await scope.fork_point(clone.mirror.git, clone.repo.base, head), setup, (clone, head))
+    return Subject(clone, await clone.mirror.git.fork_point(head, HEADS + clone.repo.base), setup, (clone, head))
 
 
 async def _with_edits(git: Git, base: str, edits: Sequence[Edit]) -> str:

@@ -68,7 +68,7 @@ async def _read_all(
 
 async def read(clone: Clone, query: ScopeQuery, commit: str) -> Scope:
     git = clone.mirror.git
-    base = await fork_point(git, query.base, commit)
+    base = await git.fork_point(commit, HEADS + query.base)
     edits, numbers = await asyncio.gather(
         edits_between(git, base, commit),
         git.records("diff-tree", EVERY_SUBMODULE, "-r", "-M", "--numstat", "-z", base, commit),
@@ -83,13 +83,6 @@ async def read(clone: Clone, query: ScopeQuery, commit: str) -> Scope:
             changed = await _changed_since(git, query.base, earlier, edits)
             since[earlier] = _names(path for path in changed if path not in clone.exports())
     return replace(_counted(scope, numbers), since=since)
-
-
-async def fork_point(git: Git, base: str, commit: str) -> str:
-    """The base itself, if they share no history."""
-    return (await git.attempt("merge-base", HEADS + base, commit)).out or await git(
-        "rev-parse", "--verify", HEADS + base
-    )
 
 
 async def edits_between(git: Git, old: str, new: str) -> list[Edit]:
@@ -196,7 +189,7 @@ async def _texts(git: Git, edits: Sequence[Edit]) -> dict[str, str]:
 
 async def _changed_since(git: Git, base: str, earlier: str, edits: Sequence[Edit]) -> list[str]:
     """Files that only the base has changed meanwhile are no part of it."""
-    then = await edits_between(git, await fork_point(git, base, earlier), earlier)
+    then = await edits_between(git, await git.fork_point(earlier, HEADS + base), earlier)
     before, after = ({(edit.path, edit.mode, edit.new) for edit in side} for side in (then, edits))
     return sorted({path for path, _, _ in before ^ after})
 

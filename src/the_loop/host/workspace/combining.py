@@ -8,12 +8,11 @@ from the_loop.core.model.effects import CombineChanges
 from the_loop.core.model.events import Combined
 from the_loop.core.model.ports import Refused
 from the_loop.core.model.values import Change, Repo
-from the_loop.gitcli import Git
+from the_loop.gitcli import FIXED_DATE, Git
 from the_loop.host.workspace.mirror import HEADS, Mirror, base_of
 
 UNRELATED = "(no history in common)"
 _NAMED_COMMITS = 50
-_SOME_TIME = "@1000000000 +0000"  # So that the same changes always make the same commit.
 
 
 class Revision(NamedTuple):
@@ -50,7 +49,7 @@ async def base_revision(mirror: Mirror, repo: Repo, commit: str = "") -> Revisio
 
 
 async def merge_all(mirror: Mirror, repo: Repo, base: Revision, changes: Sequence[Change], owner: str) -> Merges:
-    git = mirror.git.using(GIT_AUTHOR_DATE=_SOME_TIME, GIT_COMMITTER_DATE=_SOME_TIME)
+    git = mirror.git.using(**FIXED_DATE)
     present = await _fetch_missing(mirror, repo, changes, owner)
     result, trees, first_conflicts = base, list[str](), list[str]()
     for change in changes:

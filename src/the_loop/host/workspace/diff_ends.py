@@ -23,7 +23,7 @@ async def ends(clone: Clone, query: DiffQuery) -> Diff:
     if not head:
         return Diff()
     base = await _obtain(clone, query, head)
-    fork = await _fork(git, head, base)
+    fork = await git.fork_point(head, base)
     if query.source == "checkout" and (fork == head or any([await git.contains(one, head) for one in query.after])):
         return Diff(head, head)
     if fork == head:
@@ -75,11 +75,6 @@ async def _commits(git: Git, *names: str) -> list[str]:
     return ["" if " " in line else line for line in found.split("\n")]
 
 
-async def _fork(git: Git, head: str, base: str) -> str:
-    """Where the commit left the base, or the base itself if they share no history."""
-    return (await git.attempt("merge-base", head, base)).out or base
-
-
 async def _fork_before_merge(clone: Clone, query: DiffQuery, base: str) -> str:
     """The base holds the commit. A merge commit still tells where it left, and a fast-forward does not."""
     git, head, notes = clone.mirror.git, query.head, clone.notes.read()
@@ -90,7 +85,7 @@ async def _fork_before_merge(clone: Clone, query: DiffQuery, base: str) -> str:
     then = query.shown_base or notes.base_at
     if not then and notes.made_at:
         then = await git("rev-list", "-1", "--first-parent", f"--before={notes.made_at}", head, "--")
-    return await _fork(git, head, then) if then and await clone.mirror.private.has(then) else head
+    return await git.fork_point(head, then) if then and await clone.mirror.private.has(then) else head
 
 
 async def _since(clone: Clone, query: DiffQuery, fork: str) -> Diff:
@@ -98,7 +93,7 @@ async def _since(clone: Clone, query: DiffQuery, fork: str) -> Diff:
     git = clone.mirror.git
     if not await clone.mirror.private.has(query.since):
         return Diff()
-    if query.since_base and not await git.contains(fork, await _fork(git, query.since, query.since_base)):
+    if query.since_base and not await git.contains(fork, await git.fork_point(query.since, query.since_base)):
         return Diff()
     with suppress(Refused):  # They share no history.
         return await _carried_over(git, query.since, fork, query.head)

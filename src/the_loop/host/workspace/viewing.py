@@ -5,7 +5,7 @@ import base64
 import msgspec
 
 from the_loop.core.model.effects import View
-from the_loop.host.workspace import diffs, documents
+from the_loop.host.workspace import documents
 from the_loop.host.workspace.clone import Clone, clone_of
 from the_loop.host.workspace.diff_contents import picture_type
 from the_loop.host.workspace.inspecting import diff
@@ -16,6 +16,8 @@ _PICTURE_BYTES = 1_400_000  # In Base64, it still fits one message from a fleet'
 
 async def view(clones: list[Clone], effect: View) -> dict[str, str]:
     if query := effect.query:
+        from the_loop.host.workspace import diffs
+
         return {"diff": msgspec.json.encode(await diffs.read(clone_of(clones, query.repo.name), query)).decode()}
     return await (_picture if effect.what == "picture" else _documents)(clones[0], effect) if clones else {}
 
