@@ -60,6 +60,9 @@ class Agent:
         elif node == "verification":
             output = self._run(*ticket.test_command.split()).stdout
             self._write("evidence/verification.md", f"```\n$ {ticket.test_command}\n{output}```")
+            plan = Path("docs/specs", self._item, "testing-plan.md")
+            if plan.exists() and "## Results" not in plan.read_text():
+                plan.write_text(f"{plan.read_text()}\n## Results\n```\n{output}```\n")
         elif document := project.documents(ticket).get(node):
             note, self._note = self._note, ""
             self._write(document[0], document[1] + (f"\n\n## Asked for in review\n{note}" if note else ""))
