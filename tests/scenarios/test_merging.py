@@ -172,6 +172,18 @@ async def enqueued(world):
     return ticket
 
 
+@pytest.mark.slow
+async def test_an_enterprise_server_without_merge_async_queues_and_merges(world):
+    world.repo.merge_queue = True
+    world.github.fail("merge-async", 404)
+    ticket = await world.ticket_at("review")
+    await world.cli("approve", ticket.ref)
+    await until(lambda: ticket.pull.queued)
+    assert any("enqueuePullRequest" in call.body["query"] for call in world.github.calls("graphql"))
+    ticket.pull.leave_queue(merged=True)
+    await ticket.reaches("complete")
+
+
 async def test_a_pull_request_that_falls_out_of_the_queue_waits_for_a_person(world):
     ticket = await enqueued(world)
     ticket.pull.leave_queue(merged=False)

@@ -66,3 +66,11 @@ async def test_a_comment_that_a_webhook_may_have_brought_gets_time_to_be_listed(
     github.advance(2 * OVERLAP)
     await rig.tracker.poller.catch_up(issue.ref)
     assert deleted(rig) == [approval.url]
+
+
+async def test_one_that_was_listed_once_is_missed_at_once_though_its_webhook_is_lost(rig, issue, approval):
+    rig.configure(webhooks={"ghWebhook": {"enabled": True}})
+    await rig.tracker.poller.catch_up(issue.ref)
+    approval.delete()
+    await rig.tracker.poller.catch_up(issue.ref)
+    assert deleted(rig) == [approval.url]

@@ -13,6 +13,7 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     checklists: bool = False  # People can tick the boxes of our comments.
     merge_queue: bool = False
     delete_reviews: bool = False  # A submitted review can vanish, and no webhook says so.
+    lag: bool = True  # Its API may not yet have what a webhook has told of.
     longest_text: int = 65_536  # In characters, for a comment or a description.
 
 
@@ -64,7 +65,7 @@ HOSTED = (
     ServiceKind(
         name="gitea",
         title="Gitea",
-        can=Capabilities(reactions=True, checklists=True, delete_reviews=True),
+        can=Capabilities(reactions=True, checklists=True, delete_reviews=True, lag=False),
         project=rf"\w[\w.-]{{0,99}}/{_SEGMENT}",
         page="{project}/(?:issues|pulls)/{number}",
         file_page="{web}/src/commit/{commit}/{path}",

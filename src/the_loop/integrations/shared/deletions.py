@@ -7,16 +7,18 @@ from the_loop.core.model.item import Item
 from the_loop.integrations.shared.connection import Connection
 from the_loop.integrations.shared.entries import OVERLAP, Kind
 from the_loop.integrations.shared.findings import Findings
+from the_loop.integrations.shared.recent import Recent
 from the_loop.integrations.shared.service import Gone
 
 
-async def find(to: Connection, item: Item) -> list[Input]:
-    """A webhook can bring a comment before the service's replicas have it, so then a new one is not yet missed."""
+async def find(to: Connection, item: Item, seen: Recent) -> list[Input]:
+    """A webhook can bring a comment before a service's replicas have it, so a new one is missed only once `seen`."""
     found = []
     for said in item.approving(to.name, to.can.delete_reviews):
         origin, kind = said.origin, cast(Kind, said.origin.kind)
         try:
             if comment := await to.service.comment(origin.place, kind, origin.id):
+                seen.put(origin.url, b"1")
                 if comment.text != said.text:  # An edit that is undone within the second leaves a feed as it was.
                     findings = Findings(to, to.projects.of(origin.place))
                     await findings.comment(comment)
@@ -26,7 +28,8 @@ async def find(to: Connection, item: Item) -> list[Input]:
             missing = all(one.id != origin.id for one in await to.service.comments(origin.place, kind))
         except Gone:
             missing = True
-        may_lag = kind != "review" and to.has_webhooks and to.pace.now() - said.written.at < OVERLAP
+        is_new = to.pace.now() - said.written.at < OVERLAP and not seen.get(origin.url)
+        may_lag = is_new and kind != "review" and to.has_webhooks and to.can.lag
         if missing and not may_lag:
             # The webhook's key may be spent: a deletion can arrive ahead of its comment.
             key = f"{to.name}:missing:{origin.kind}:{origin.id}"

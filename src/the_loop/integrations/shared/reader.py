@@ -15,6 +15,7 @@ from the_loop.integrations.shared.connection import Connection
 from the_loop.integrations.shared.entries import Comment, Topic
 from the_loop.integrations.shared.findings import Findings
 from the_loop.integrations.shared.projects import Project
+from the_loop.integrations.shared.recent import Recent
 from the_loop.integrations.shared.response import BadResponse
 from the_loop.integrations.shared.service import Gone, Missing
 
@@ -32,6 +33,7 @@ class Reader:
         self._to, self._inbox = to, to.inbox
         self._updated: dict[tuple[str, str], UpdatedPulls] = {}  # By project and feed.
         self._polling: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._approvals = Recent(64 << 10)  # Those that the service has been seen to have.
         self.pulls_told: dict[str, tuple[Pull, Pull | None]] = {}
 
     async def catch_up(self, ticket: str) -> None:
@@ -136,7 +138,7 @@ class Reader:
                 await found.submit()
 
     async def deletions(self, subject: str) -> None:
-        if (item := self._inbox.item(subject)) and (deleted := await deletions.find(self._to, item)):
+        if (item := self._inbox.item(subject)) and (deleted := await deletions.find(self._to, item, self._approvals)):
             await self._inbox.submit(deleted)
 
     async def attempt(self, component: str, job: Awaitable[object]) -> None:
