@@ -1,7 +1,12 @@
 """`POST /tickets`, and `withdraw` on the command line."""
 
 import httpx
+import pytest
 
+from tests.fakes.trackers.jira import FakeJira
+from tests.fakes.trackers.linear import FakeLinear
+from tests.fakes.trackers.world import TrackerWorld
+from tests.scenarios.world import Ticket
 from tests.scratch import until
 
 
@@ -18,6 +23,19 @@ async def test_a_ticket_is_opened_once_however_often_it_is_asked_for(world):
     assert first == again and first["ref"] == "github:octo/hello#1" and len(world.repo.issues) == 1
     assert world.store.item(first["ref"]).node == "work" and len(world.events("command.received")) == 1
     assert "It has octo/hello" in (await post(world, **ticket | {"project": "octo/other"}))["error"]
+
+
+@pytest.mark.parametrize("kind", [FakeJira, FakeLinear])
+async def test_a_project_with_two_repositories_needs_one_named(tmp_path, kind):
+    async with TrackerWorld(kind, tmp_path) as world:
+        project = f"{world.tracker.name}:{world.tracker.key}"
+        world.github.create_repo("octo/other")
+        await world.configure({"repositories": ["octo/hello", {"name": "octo/other", "tickets": [project]}]})
+        new = {"title": "Greet", "body": "In French.", "project": project}
+        assert "octo/hello or octo/other" in (await post(world, **new))["error"]
+        ticket = Ticket(world, None, (await post(world, **new, repository="octo/other"))["ref"])
+        await ticket.agent.hears("In French.")
+        assert ticket.item.ticket.repo.name == "octo/other"
 
 
 async def test_a_ticket_that_the_service_refuses_is_answered_with_the_cause(world):

@@ -7,9 +7,8 @@ from playwright.async_api import expect
 
 from tests.gitea.runner import WORKFLOW, Runner
 from tests.gitea.world import GiteaWorld
-from tests.scenarios.test_merge_queue import Project
 from tests.scenarios.world import Ticket
-from tests.scratch import git, repository, until
+from tests.scratch import commit, git, repository, until
 from tests.web.browser import button, fits_a_phone, press, sign_in
 from the_loop.core.model.refs import short
 
@@ -92,20 +91,24 @@ async def test_the_board_shows_the_backlog_in_its_order(make_world, open_page):
     await fits_a_phone(page)
 
 
-async def test_the_board_shows_the_merge_queue_in_its_order(make_world, open_page, tmp_path):
-    project = await Project().start(make_world, tmp_path, hosted=False)
-    tickets = [await project.at_review({f"{name}.txt": name}) for name in "ab"][::-1]
-    project.push({"moved.txt": "on"})
-    project.hold_tests()
+async def test_the_board_shows_the_merge_queue_in_its_order(world, page, tmp_path):
+    project, hold, tickets = repository(tmp_path / "project"), tmp_path / "hold", []
+    for name in "ab":
+        ticket = await world.local_ticket(project, test_command=f"while [ -e {hold} ]; do sleep 0.05; done")
+        await ticket.agent.hears("graph complete")
+        ticket.agent.commit({f"{name}.txt": name})
+        await ticket.agent.claim()
+        tickets.insert(0, ticket)
+    commit(project, {"moved.txt": "on"})
+    hold.touch()
     for ticket in tickets:
-        await project.approve(ticket)
+        await world.daemon.engine.submit([world.typed(ticket.ref, "approve")])
         await until(lambda ticket=ticket: ticket.item.merge.entry)
-    page = await open_page(project.world)
-    await sign_in(page, project.world)
+    await sign_in(page, world)
     await expect(page.locator("#merging .numbered .ref")).to_have_text([ticket.ref for ticket in tickets])
     await page.locator("#merging .numbered a").last.click()
     await expect(page.locator("#facts")).to_contain_text("Number 2 of 2 in the merge queue")
-    project.hold_tests(False)
+    hold.unlink()
     await expect(page.locator("#facts")).to_contain_text("Merged")
 
 
