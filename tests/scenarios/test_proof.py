@@ -1,10 +1,15 @@
 """A request opens with what the daemon saw for itself, and that never holds anything up."""
 # ruff: noqa: F811
 
+import asyncio
+
+import httpx
 import pytest
 
 from tests.scenarios.phone import asking, phone, slack  # noqa: F401
 from tests.scratch import until
+from the_loop.cli.commands.ui import sign_in_url
+from the_loop.client import Client
 from the_loop.core.model import events
 
 TESTS = "for one in tests/*; do test ! -e $one || sh $one || exit 1; done"
@@ -15,7 +20,7 @@ def repository(command=TESTS):
     return {"repositories": [{"name": "octo/hello", "testCommand": command}]}
 
 
-async def test_the_ticket_slack_the_api_and_the_terminal_show_the_same_proof(phone):
+async def test_the_ticket_slack_the_api_the_terminal_and_the_dashboard_show_the_same_proof(phone):
     world = phone.world
     await world.configure(repository())
     ticket = await world.ticket()
@@ -25,7 +30,11 @@ async def test_the_ticket_slack_the_api_and_the_terminal_show_the_same_proof(pho
     await world.advance(5)
     [request] = [text for text in ticket.said if "ready for your review" in text]
     gate = (await world.operator("item", ticket.ref)).gate
-    for shown in (request, asking(phone.home).text, gate.text, (await world.cli("status", ticket.ref)).stdout):
+    link = await asyncio.to_thread(sign_in_url, Client(world.daemon.url, world.daemon.tokens.operator), ticket.ref)
+    async with httpx.AsyncClient(follow_redirects=True, trust_env=False, timeout=60) as browser:
+        page = (await browser.get((await browser.get(link)).url, params={"tab": "timeline"})).text
+    assert "the tests fail without the change" in page  # In its timeline.
+    for shown in (request, asking(phone.home).text, gate.text, (await world.cli("status", ticket.ref)).stdout, page):
         assert all(part in shown for part in ("fail without the change", "FAIL: no greeting", "ci.yml", "3 files"))
     assert [fact.kind for fact in gate.facts] == ["tests", "ci", "size", "checks"]
     assert [row["verdict"] for row in ticket.events("tests.compared")] == ["fails-without"]
@@ -60,7 +69,8 @@ async def test_neither_the_merge_nor_the_ending_waits_for_it(held):
     await until(lambda: held.pull.merged)
     held.issue.comment("the-loop stop")
     await held.ends()
-    assert not held.events("tests.compared") and not list(held.world.layout.test_runs.iterdir())
+    assert [(row["verdict"], row["cause"]) for row in held.events("tests.compared")] == [("unknown", "overtaken")]
+    await until(lambda: not list(held.world.layout.test_runs.iterdir()))
 
 
 @pytest.mark.slow

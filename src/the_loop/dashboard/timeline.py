@@ -103,6 +103,12 @@ _ECHOES = {
     *("session.stopping", "session.harness_terminated", "session.kept_open", "session.autoclosed", "session.cleaned"),
     *("merge.merged", "merge.base_moved"),
 }
+_COMPARED = {
+    "fails-without": ("good", "the tests fail without the change"),
+    "passes-without": ("warn", "the tests pass without the change too"),
+    "no-tests": ("warn", "no tests were changed"),
+    "unknown": ("", "it is unknown whether the tests fail without the change"),
+}
 _DETAILS = ("cause", "detail", "screen", "unmet", "checks", "findings", "waived")
 
 
@@ -164,6 +170,10 @@ def _event(row: LogRow) -> Entry:
     if row.event == "permission.answered":
         verb = "allowed" if row.fields.get("allowed") else "denied"
         return Entry(name, row.at, "step", f"{fields['by']} {verb} the request")
+    if row.event == "tests.compared":
+        tone, sentence = _COMPARED[fields["verdict"]]
+        line = f"At `{fields['commit']:.7}`, {sentence}" + f" ({fields['cause']})" * bool(fields["cause"])
+        return Entry(name, row.at, "" if fields["cause"] else tone, line, text=row.fields["lines"], folded=True)
     if row.event not in _TOLD:
         facts = "\n".join(f"{key}: {_flat(value)}" for key, value in row.fields.items() if value)
         return Entry(name, row.at, "", _sentence_case(row.event), url, text=facts, folded=True)

@@ -135,6 +135,6 @@ def test_a_failure_is_called_what_it_is(output, cause):
 
 
 def test_the_telling_lines_are_few_wherever_they_stand():
-    output = "ok 1 fine\nnot ok 2 adds\n    expected: 6\n    actual:   5\n" + "ok 3 fine\n" * 5000
+    output = "ok 1 fine\nnot ok 2 adds\n    expected: |-\n      6\n    actual:   5\n" + "ok 3 fine\n" * 5000
     assert failures.telling_lines(output) == "not ok 2 adds\nexpected: 6\nactual:   5"
     assert len(failures.telling_lines("".join(f"FAIL: {n}{'x' * 9999}\n" for n in range(99)))) < 2500

@@ -27,6 +27,7 @@ _DETAIL = re.compile(
     r"|assertion .*failed"
     r"|(left|right|Received|Failure/Error|got|error): |test .* FAILED$|\d+ (failing|tests? failed))"
 )
+_YAML_BLOCK = re.compile(r": \|-?\r?\n[ #]*")  # In TAP, a value may stand below its name.
 _NO_TESTS = re.compile(r"(?i)no tests (ran|found|were found)|no test files found|could not find any test")
 
 
@@ -42,7 +43,7 @@ def cause_of(output: str) -> Cause:
 
 def telling_lines(output: str) -> str:
     """The first lines that say what failed and how, or else the last ones."""
-    lines = _lines(output)
+    lines = _lines(_YAML_BLOCK.sub(": ", output))
     telling = [line for line in lines if any(kind.search(line) for kind in (_ASSERTION, _DETAIL, _IMPORT, _BUILD))]
     return "\n".join(list(dict.fromkeys(telling))[:_LINES] or lines[-_LINES:])
 

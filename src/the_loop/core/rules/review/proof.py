@@ -17,7 +17,7 @@ from the_loop.core.rules.review import requirements
 from the_loop.core.text import about_proof
 
 MOST_WARNINGS = 3  # In one run, so that an agent that cannot write such a test is left in peace.
-_WORTH_ANOTHER_TRY = ("not-run", "setup-fails")
+_WORTH_ANOTHER_TRY = ("not-run", "setup-fails", "overtaken")
 
 
 def queries(draft: DecisionBuilder) -> tuple[ScopeQuery, ...]:
@@ -116,7 +116,7 @@ def on_compared(draft: DecisionBuilder, compared: TestsCompared) -> None:
     proving.running.remove(compared.key)
 
     def filled_in(proof: Proof) -> Proof:
-        awaited = proof.pending and proof.scope.key == compared.key
+        awaited = proof.command and proof.scope.key == compared.key
         return replace(proof, comparison=compared.comparison) if awaited else proof
 
     proof = filled_in(_pending(draft)[compared.key])
@@ -165,6 +165,8 @@ def converge(draft: DecisionBuilder) -> None:
     wanted = {} if item.ended or item.workspace.teardown else _pending(draft)
     if proving.running and ("workspace" in draft.decision.abandoned or not wanted.keys() >= set(proving.running)):
         draft.abandon("proof")
+        for key in [key for key in proving.running if item.ended and key in _pending(draft)]:
+            on_compared(draft, TestsCompared(key, Comparison("unknown", "overtaken")))
         proving.running = []
     # No checkout is made for its sake, since a set-up that failed would pause the item.
     can_tell = item.workspace.state == "ready" or (item.gate and item.workspace.state != "preparing")
