@@ -134,6 +134,11 @@ def test_a_failure_is_called_what_it_is(output, cause):
     assert failures.cause_of(output) == cause and failures.telling_lines(output)
 
 
+def test_a_run_that_found_no_tests_is_told_from_one_that_failed():
+    assert failures.found_no_tests("collected 0 items\n\n== no tests ran in 0.01s ==")
+    assert not failures.found_no_tests("AssertionError: 1 != 2\nNo tests found in web/")
+
+
 def test_the_telling_lines_are_few_wherever_they_stand():
     output = "ok 1 fine\nnot ok 2 adds\n    expected: |-\n      6\n    actual:   5\n" + "ok 3 fine\n" * 5000
     assert failures.telling_lines(output) == "not ok 2 adds\nexpected: 6\nactual:   5"

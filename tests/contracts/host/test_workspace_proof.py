@@ -80,7 +80,7 @@ async def test_a_base_is_not_red_for_lacking_the_file_that_the_command_names(wor
 
 @pytest.mark.slow
 async def test_configured_patterns_say_which_files_go_on_the_base(work):
-    work.commit({"maths.py": FIXED, "checks/star.sh": "grep -qF '*' maths.py", "test_three.py": checking(3)})
+    work.commit({"maths.py": FIXED, "checks/star.sh": "grep -qF '*' maths.py", "test_three.py": ""})
     line = "for one in checks/*.sh; do test ! -e $one || sh $one || exit 1; done; test ! -e test_three.py"
     assert (await scope(work, test_files=("checks/",))).tests.first == ("checks/star.sh",)
     assert (await compared(work, line, test_files=("checks/",))).verdict == "fails-without"
@@ -117,6 +117,15 @@ async def test_a_plain_install_of_the_changed_code_is_not_taken_for_the_base(wor
     record = f'{{"dir_info": {{}}, "url": "{work.path.as_uri()}"}}'
     work.write({"env/pyvenv.cfg": "", f"{site}/maths.py": FIXED, f"{site}/maths-1.dist-info/direct_url.json": record})
     assert await compared(work, f"cp {site}/maths.py . && {UNITTEST}") == Comparison("unknown", "installed-copy")
+
+
+@pytest.mark.parametrize("confinement", ["none"])
+@pytest.mark.slow
+async def test_an_environment_outside_the_item_that_leads_to_its_checkout_is_noticed(work, tmp_path):
+    work.commit({"src/sums.py": FIXED, "test_three.py": checking(3, module="sums")})
+    env = tmp_path / "shared"
+    await work.as_agent(f'{PYTHON} -m venv --without-pip {env} && echo "$PWD/src" > "$(echo {env}/lib/*/site*)/a.pth"')
+    assert await compared(work, f"{env}/bin/python -m unittest") == Comparison("unknown", "installed-copy")
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """Running the test command on the base with only a change's test files, in a copy that no agent has."""
 
 import asyncio
+import os
 import re
 import tempfile
 from collections.abc import Sequence
@@ -23,6 +24,7 @@ from the_loop.host.workspace.templates import Templates
 from the_loop.host.workspace.testing import Subject
 
 _OUTPUT_BYTES = 2 << 20  # Some programs report a failure where it happens, and then thousands of passes.
+_EDITABLE_INSTALLS = ("lib/python*/site-packages/*.pth", "lib/python*/site-packages/__editable__*.py")
 _INSTALL_RECORDS = "*/lib/python*/site-packages/*.dist-info/direct_url.json"
 
 
@@ -51,7 +53,7 @@ async def compare(clones: Sequence[Clone], effect: CompareTests, templates: Temp
     if not without.exit_code:
         if change.inline:
             return Comparison("unknown", "tests-in-source")
-        if change.code and not command.setup and await asyncio.to_thread(_has_installed_itself, clone):
+        if change.code and not command.setup and await asyncio.to_thread(_has_installed_itself, clone, command.line):
             return Comparison("unknown", "installed-copy")
         return Comparison("passes-without", "" if change.code else "no-code")
     if failures.found_no_tests(without.tail):
@@ -87,8 +89,15 @@ def _only_lacks(tests: Sequence[Edit], run: CommandRun) -> bool:
     return not run.cut_short and (is_missed or failures.found_no_tests(run.tail))
 
 
-def _has_installed_itself(clone: Clone) -> bool:
-    """An editable install is pointed at the copy. A plain one holds the changed code, and comes along as it is."""
+def _has_installed_itself(clone: Clone, line: str) -> bool:
+    """An editable install among the item's files is pointed at the copy. Any other still leads to the changed code."""
+    named = [Path(word).parent for word in line.split() if word.startswith("/")]
+    searched = map(Path, clone.sandbox.environment(clone.site).get("PATH", "").split(os.pathsep))
+    shared = {folder.parent for folder in (*named, *searched) if not folder.is_relative_to(clone.item_dir)}
+    for path in (path for prefix in shared for pattern in _EDITABLE_INSTALLS for path in prefix.glob(pattern)):
+        with suppress(OSError):
+            if os.fsencode(clone.path) in (safe_fs.read(path.parent, path.name, 100_000) or b""):
+                return True
     for root in (clone.path, clone.layout.home(clone.site.item)):
         for path in root.glob(_INSTALL_RECORDS):
             with suppress(OSError):

@@ -49,7 +49,8 @@ def telling_lines(output: str) -> str:
 
 
 def found_no_tests(output: str) -> bool:
-    return any(map(_NO_TESTS.search, _lines(output[-_LINES * _LINE_CHARACTERS :]))) and not any(
+    """Of several suites, one may have found none while another failed."""
+    return bool(_NO_TESTS.search(output[-_LINES * _LINE_CHARACTERS :])) and not any(
         map(_ASSERTION.search, _lines(output))
     )
 
