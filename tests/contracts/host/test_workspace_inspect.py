@@ -7,6 +7,7 @@ from tests.scratch import commit, git, repository, until
 from the_loop.core.model.diff import DiffQuery
 from the_loop.core.model.effects import Export, FetchRemote, Publish, View
 from the_loop.core.model.ports import Refused, Retry
+from the_loop.host.workspace.notes import Notebook
 
 
 async def test_documents_are_committed_alone_and_other_edits_hold_the_commands_back(work):
@@ -110,8 +111,13 @@ async def test_a_viewer_sees_the_diff_and_documents_even_after_the_checkout_is_g
         await work.retire()
 
 
-async def test_a_change_that_was_fast_forwarded_keeps_its_diff_though_no_request_noted_its_base(work):
-    head = work.commit({"a.txt": "mine\n"})
+@pytest.mark.parametrize("released", [False, True])
+async def test_a_change_that_was_fast_forwarded_keeps_its_diff_though_no_request_noted_its_base(work, released):
+    work.commit({"a.txt": "mine\n"})
+    await work.as_agent("GIT_COMMITTER_DATE='@4000000000 +0000' git commit -q --amend --no-edit")
+    head = work.git("rev-parse", "HEAD")
+    if released:  # That version noted only when the checkout was made.
+        Notebook(work.layout.private_git_dir(work.site.item, work.repo.name)).update(base_at="")
     await work.push()
     git(work.remote, "update-ref", "refs/heads/main", head)
     await work.do(FetchRemote)
