@@ -27,6 +27,7 @@ def test_a_storm_breaks_no_invariant_and_every_item_reaches_its_end(seed):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(600)
 @pytest.mark.parametrize("first", range(100, 220, 20))
 def test_many_more_storms(first):
     for seed in range(first, first + 20):

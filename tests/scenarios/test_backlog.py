@@ -142,6 +142,7 @@ async def test_pausing_all_stops_every_agent_and_holds_new_work_through_a_restar
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(600)
 async def test_thirty_labelled_tickets_merge_in_a_valid_order_with_no_command_but_the_approvals(world):
     blockers = {number: [one for one in (number // 2, number - 7) if one > 0] for number in range(1, 31)}
     tickets = {
