@@ -103,6 +103,35 @@ async def test_a_small_change_does_not_get_past_a_protected_phase_that_no_longer
     assert ("exited with 1" if fault == "tests" else "Passed: implementation, verification.") in answer.text
 
 
+async def test_a_claim_at_the_gate_itself_judges_the_protected_phases_too(world):
+    ticket = await world.ticket_at("human-approval", SHORT)
+    ticket.agent.write({"evidence/security-review.md": "TBD"})
+    refused = await ticket.agent.claim()
+    assert not refused.ok and "security-review.md" in refused.text and len(ticket.events("gate.opened")) == 1
+
+
+async def test_a_change_that_grows_after_the_critic_was_spared_goes_to_the_critic(make_world):
+    world = await make_world(CRITIC)
+    graph = CUSTOM.replace("id: two,", "id: two, critic: Look.,").replace(
+        "  - {id: polish, assignment: Tidy it up.}\n", ""
+    )
+    world.repo.push("main", {".the-loop/graphs/custom.yaml": graph})
+    ticket = await world.ticket()
+    ticket.agent.commit({"one": "", "two": "", "three": ""})
+    await ticket.agent.open_pull()
+    await ticket.agent.claim()
+    await until(lambda: ticket.events("critic.reported"))
+    await ticket.agent.claim()
+    await ticket.comment("the-loop changes more")
+    git(ticket.agent.checkout, "rm", "-q", "two")
+    ticket.agent.commit()
+    assert "`two` is still to do" in (await ticket.agent.claim()).text and ticket.events("critic.spared")
+    ticket.agent.commit({"two": "line\n" * 50})
+    assert not (await ticket.agent.claim()).ok
+    await until(lambda: len(ticket.events("critic.reported")) == 2)
+    assert (await ticket.agent.claim()).ok and ticket.item.gate
+
+
 async def test_documents_alone_do_not_carry_a_claim_through_implementation(world, tmp_path):
     git(tmp_path, "init", "-q", "-b", "main", "mine")
     commit(tmp_path / "mine", {"README.md": "Hello\n"}, "Begin")

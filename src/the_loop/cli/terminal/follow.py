@@ -27,6 +27,7 @@ _NEWS = {
     "session.died": "The agent exited.",
     "session.stalled": "The agent has stalled.",
     "critic.started": "A critic is reviewing the work.",
+    "critic.spared": "The change is small, so the critic is not run again.",
     "gate.voided": "The work has changed, so it needs a new approval.",
     "item.resumed": "Resumed by {by}.",
     "pr.conflicts": "The branch has conflicts, which go to the agent.",
@@ -170,8 +171,9 @@ class Follower:
         elif need.verb == "execute" and item.run.selecting:
             for row in selection.rows(self._views.graph(self._ref), item.run.selecting.options):
                 note = " (always)" if row.locked else "" if row.ticked else " (off)"
-                name = f"{row.number:>2}  {row.label}" if row.number else f"    {row.key}"
+                name = f"{row.number:>2}  {row.label:<24} {row.gives}".rstrip() if row.number else f"    {row.key}"
                 screen.say(f"{name}{note}", "" if row.ticked else "dim", INDENT)
+            screen.say("For small work, `do`, or `run` without `--full`, suits better.", "dim", INDENT)
         elif need.verb == "allow":
             screen.say("**The agent asks for permission**", lead=INDENT)
             screen.verbatim(need.text, f"{INDENT}│ ")

@@ -101,6 +101,8 @@ def on_inspected(draft: DecisionBuilder, seen: Inspected) -> None:
     if voided := gates.first_voided(draft, seen.files):
         destination = voided
         gates.void(draft, voided)
+    elif stretches.outgrew_sparing(draft, seen):
+        return transitions.verdict(draft, False, for_agents.CRITIC_RUNS, wake=False)
     elif node.kind == "work" and critics.holds(draft):
         return transitions.verdict(draft, False, for_agents.CRITIC_LOOKS_AGAIN, wake=False)
     check.destination = destination.id

@@ -99,11 +99,14 @@ def _tests(draft: DecisionBuilder) -> list[Command]:
 
 
 def _documents(draft: DecisionBuilder, seen: Inspected) -> list[str]:
-    """What people approved, or are about to, must still be whole."""
+    """What people approved, or are about to, must still be whole. So must what the protected phases left."""
     graph, item = draft.graph, draft.item
     gates = [destination(draft), *(graph.node(approval.node) for approval in item.run.approvals)]
     walked = {node.id for node in draft.path}
     judged = dict.fromkeys([item.node, *(name for gate in gates for name in gate.approves if name in walked)])
+    if gates[0].approves_commits:
+        passed = transitions.context(draft).passed
+        judged |= dict.fromkeys(node.id for node in draft.path if node.protected and node.id in passed)
     return [
         text for name in judged for text in artifacts.unmet(graph, graph.node(name), seen.files, item.run.selections)
     ]

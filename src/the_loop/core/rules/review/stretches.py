@@ -18,9 +18,18 @@ def handed_over(draft: DecisionBuilder) -> list[str]:
 def last_critic(draft: DecisionBuilder) -> str:
     """The node whose critic's last look is to be compared with the work, if passing leads to one or to a request."""
     destination, seen = requirements.destination(draft), draft.item.run.criticised
+    if _spared(draft):
+        return draft.item.node
     if destination.approves_commits:
         return next(reversed(seen), "")
     return destination.id if destination.id in seen else ""
+
+
+def outgrew_sparing(draft: DecisionBuilder, seen: Inspected) -> bool:
+    """The change was small when this node was entered, and has grown. The critic is started as on any entry."""
+    if grown := _spared(draft) and _is_large(seen):
+        draft.item.run.critique = None
+    return grown
 
 
 def look_ahead(draft: DecisionBuilder, check: PendingCheck, seen: Inspected) -> None:
@@ -30,8 +39,7 @@ def look_ahead(draft: DecisionBuilder, check: PendingCheck, seen: Inspected) -> 
         check.notes = _notes(draft, seen)
     if run.critique and not run.critique.spared and _reviews_code(draft, node):
         run.criticised[node.id] = {state.repo: state.head for state in seen.checkouts}
-    large = following.id in run.criticised and (seen.lines_since is None or seen.lines_since > SMALL_CHANGE)
-    if following.id not in handed_over(draft)[1:] or large:
+    if following.id not in handed_over(draft)[1:] or (following.id in run.criticised and _is_large(seen)):
         return
     check.ahead = artifacts.unmet(draft.graph, following, seen.files, run.selections)
     check.ahead += requirements.unbriefed(draft, following)
@@ -76,6 +84,14 @@ def on_posted(draft: DecisionBuilder, posted: Posted) -> None:
             linked.briefing_url = posted.url
 
 
+def _spared(draft: DecisionBuilder) -> bool:
+    return bool(draft.item.run.critique and draft.item.run.critique.spared)
+
+
+def _is_large(seen: Inspected) -> bool:
+    return seen.lines_since is None or seen.lines_since > SMALL_CHANGE
+
+
 def _reviews_code(draft: DecisionBuilder, node: Node) -> bool:
     """A protected phase's critic is never spared, and a document's is not by a count of lines of code."""
     before = draft.path[: draft.path.index(node) + 1] if node in draft.path else []
@@ -84,7 +100,7 @@ def _reviews_code(draft: DecisionBuilder, node: Node) -> bool:
 
 def _notes(draft: DecisionBuilder, seen: Inspected) -> list[str]:
     notes = about_phases.briefings(draft.item)
-    if (node := last_critic(draft)) and seen.lines_since != 0 and node != draft.item.node:
+    if (node := last_critic(draft)) and seen.lines_since != 0 and (node != draft.item.node or _spared(draft)):
         lines = f"{seen.lines_since:,} line{'s' * (seen.lines_since > 1)}" if seen.lines_since else "the files"
         notes.append(about_phases.UNSEEN_BY_CRITIC.format(lines=lines, node=node))
     asked = any(node.records_results for node in draft.path)
