@@ -21,7 +21,6 @@ class User(Wire):
 
 
 class Rights(Struct):
-    admin: bool = False
     push: bool = False
 
 
