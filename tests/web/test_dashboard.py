@@ -273,7 +273,7 @@ async def test_a_refused_host_is_shown_and_allowed_for_the_repository(world, bro
 
 async def test_an_item_in_trouble_says_why_and_offers_the_way_on(world, browser):
     troubles = {
-        "Go on without the critic": ("resume", {"run": {"escalation": Escalation("work", "cause 1", True)}}),
+        "Go on without the critic": ("resume", {"run": {"escalation": Escalation("work", "the cause 1", True)}}),
         "Restart the agent": ("attach", {}),
         "Try to save and clean up": (
             "cleanup",
@@ -282,10 +282,10 @@ async def test_an_item_in_trouble_says_why_and_offers_the_way_on(world, browser)
     }
     for number, (offer, (verb, fields)) in enumerate(troubles.items(), 1):
         stuck = item(number, **fields)
-        stuck.status = Status("person", f"cause {number}", f"the-loop {verb} {number}", 1000)
+        stuck.status = Status("person", f"the cause {number}", f"the-loop {verb} {number}", 1000)
         keep(world, stuck)
         page = await read(browser, page_of(stuck.ref))
-        assert f"Cause {number}." in page and [known for known in troubles if known in page] == [offer]
+        assert f"The cause {number}." in page and [known for known in troubles if known in page] == [offer]
 
 
 async def test_the_charts_draw_what_was_spent(world, browser):

@@ -13,6 +13,7 @@ from tests.scenarios.world import World
 from tests.scratch import until
 from tests.web.browser import button, fits_a_phone, sign_in
 from the_loop.core.model import events
+from the_loop.dashboard.visit import item_path
 
 pytestmark = pytest.mark.browser
 
@@ -276,3 +277,24 @@ async def test_attached_and_committed_pictures_are_drawn_and_no_other_file_is_se
     (folder / "evidence/after.png").unlink()
     assert await (await page.request.get(address)).body() == PNG
     assert (await page.request.get(address.replace("after", "missing"))).status == 404
+
+
+async def test_no_page_of_an_items_life_shows_the_daemons_own_names(world, page, tmp_path):
+    hosted = await world.ticket_at("human-approval")
+    local = await world.local_ticket(scratch.repository(tmp_path / "project"))
+    await local.agent.hears("graph complete")
+    await local.agent.claim()
+    local.agent.commit()
+    await local.agent.claim()
+    await local.approve()
+    await local.agent.finish()
+    await local.ends()
+    await hosted.comment("the-loop stop", by="mallory")
+    await hosted.comment("Use `parse`.")
+    await sign_in(page, world)
+    await expect(page.locator("#needs")).to_contain_text("the change awaits approval")
+    home = page.url
+    for path in ("", "archive", "insights", f"{item_path(hosted.ref)}?tab=timeline", item_path(local.ref)):
+        await page.goto(home + path)
+        shown = await page.locator("#main").inner_text()
+        assert not re.findall(r"`|\*\*|human-approval|issue.closed|externally|local:1@|Octo/|at work\b", shown), shown

@@ -20,6 +20,7 @@ _TOLD = {
     "item.reopened": ("step", "{by} reopened the ticket", "The ticket was reopened"),
     "item.cleanup": ("", "{by} asked to clean up"),
     "item.set_aside": ("bad", "{reason}"),
+    "item.discarded": ("warn", "Its unreadable record was discarded"),
     "item.brought_back": ("good", "Its record can be read again"),
     "item.moved": ("step", "{by} moved it away from the worker {worker}"),
     "phase.entered": ("step", "Entered the phase {node}"),
@@ -42,6 +43,7 @@ _TOLD = {
     "workspace.lost": ("bad", "The checkout has disappeared, and is made again"),
     "workspace.removed": ("", "The checkout was removed"),
     "workspace.kept": ("", "The checkout was kept"),
+    "workspace.discarded": ("warn", "Its saved work was discarded"),
     "base.renamed": ("", "The base branch `{old}` became `{new}`"),
     "session.spawned": ("", "The agent went on with its conversation{resumed:.0}", "The agent started"),
     "session.parked": ("", "The agent was parked until there is more to do"),
@@ -129,7 +131,10 @@ _ENDINGS = {
 _OUTCOMES = {"closed-externally": "Closed", "unknown": "Not started"}
 AGENT_STATES = {"off": "not running", "queued": "in line", "placed": "starting", "busy": "working", "idle": "waiting"}
 # How our own clauses begin. Any other word may be a ref, a login or a branch, whose case must stay.
-_OUR_WORD = re.compile(r"(?:the|an?|its?|all|not?|nothing|this|in|someone|approved|(?:wait|test|read|bring)ing)[ ;,:]")
+_OUR_WORD = re.compile(
+    r"(?:the|an?|its?|all|not?|nothing|this|in|someone|approved|blocked|checks"
+    r"|(?:wait|test|read|bring|merg)ing)(?:[ ;,:]|$)"
+)
 
 
 def told(event: str, given: Mapping[str, Any]) -> tuple[str, str] | None:
@@ -142,6 +147,8 @@ def told(event: str, given: Mapping[str, Any]) -> tuple[str, str] | None:
     if event not in _TOLD:
         return None
     tone, *ways = _TOLD[event]
+    if event == "tests.compared" and not fields["cause"]:
+        tone = {"fails-without": "good", "unknown": ""}.get(given.get("verdict", ""), "warn")
     fields["fate"] = OUTCOMES.get(fields["reason"], "")
     way = next((way for way in ways if all(fields[name] for name in re.findall(r"\{(\w+)", way))), ways[-1])
     return tone, sentence(way.format_map(fields))
