@@ -1,3 +1,3 @@
 """Takes a ticket to a merged pull request."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
