@@ -18,6 +18,14 @@ INTRODUCTION = """\
 
 `make docs` writes this page from the code.
 
+## Words
+
+- **Item:** a ticket that the-loop works on. **Daemon:** the background process that does so.
+- **Graph:** a process. Its **nodes** are phases, and a **gate** is one that only a person can pass.
+- **Claim:** an agent's word that a phase is done, which the daemon checks.
+- **Harness:** an agent CLI. **Place:** room for one running agent. **Parked:** stopped while it only waits.
+- **Forge:** a code host, such as GitHub.
+
 ## Commands
 
 `the-loop COMMAND --help` explains each one. A REF is a [ticket's name](services.md) or URL, `local:N`, or `N` or
