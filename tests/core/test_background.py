@@ -43,6 +43,7 @@ def finish(desk, problem=""):
 def test_a_command_that_the_start_overtook_runs_nothing_and_a_later_one_runs():
     desk = starting_again()
     assert desk.say("the-loop stop", written=desk.now - 5) == "earlier-discussion" and not desk.item.ended
+    assert "Say it again" in desk.done(effects.PostComment)[-1].text
     desk.say("the-loop stop", written=desk.now + 1)
     assert desk.item.ended
 

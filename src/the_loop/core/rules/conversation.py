@@ -74,14 +74,17 @@ def on_said(draft: DecisionBuilder, said: CommentReceived) -> None:
         and item.run.started_by
     ):
         return draft.because("already-running")  # The ticket was labelled before, or during, a run.
-    if discussion.was_given(draft, said):
-        return draft.because("earlier-discussion")
+    is_earlier = discussion.was_given(draft, said)
     if said.literal and said.gate is not None and not (item.run.question and said.gate == item.run.question_version):
         return draft.refuse(origin, "stale-button", for_people.STALE_ANSWER)
     speaker = people.speaker_of(draft.settings, said, item.conversation.roster)
     too_long = len(said.text) > reading.LONGEST_TEXT
     text = "" if too_long or (speaker.role == "stranger" and not item.gate) else reading.text_of(said)
     meaning = reading.meaning_of(said, text) if speaker.role in ("authorised", "collaborator") else None
+    if is_earlier and speaker.role == "authorised" and _is_for_us(meaning):
+        return draft.refuse(origin, "earlier-discussion", about_background.OVERTAKEN)
+    if is_earlier:
+        return draft.because("earlier-discussion")
     unheard = _lacks_mention(draft, said)
     if item.gate and (too_long or _could_hold(said, text, speaker, None if unheard else meaning)):
         holds.note_words(draft, said)

@@ -32,6 +32,7 @@ NOT_SHOWN = "{ref} could not be read. {reason}"
 # Why an attachment was not had.
 TOO_MANY = "at most {most} are taken {when}"
 # To people.
+OVERTAKEN = "This was written before the run began, so it did nothing. Say it again if you still mean it."
 NOT_DOWNLOADED = (
     "The agent does not have {what}, and has been told so:\n\n{lines}\n\n"
     "Attach {it} here again, or say in words what matters."
