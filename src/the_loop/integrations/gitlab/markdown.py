@@ -9,7 +9,7 @@ from the_loop.integrations.shared.closing import Keywords, Target
 _ACTION = r"/[a-z_]+(?:\s|$)"
 _LIVE = re.compile(rf"^( {{0,3}})(?={_ACTION})", re.IGNORECASE)
 _ESCAPED = re.compile(rf"^( {{0,3}})\\(?={_ACTION})", re.IGNORECASE)
-_FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})(.*)")
+_FENCE = re.compile(r" {0,3}(`{3,}+(?!.*`)|~{3,})(.*)")
 _QUOTE = re.compile(r" {0,3}>{3,}\s*")
 
 _WORDS = "clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?"

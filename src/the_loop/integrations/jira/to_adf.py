@@ -23,13 +23,13 @@ _COMMENT_LINE = re.compile(r"<!--.*-->")
 
 def document(markdown: str, accounts: Sequence[str] = ()) -> Node:
     """Each of `accounts` that the text names becomes a mention, since an id tells a reader nothing."""
-    try:
-        parse_blocks(markdown)
-    except TooIntricateError:
-        return verbatim(markdown)
     if markdown.count("[") > MOST_BRACKETS:
         return verbatim(markdown)
-    return _document(_Writer(accounts).blocks(Tree(_PARSER.parse(markdown)).children))
+    try:
+        parse_blocks(markdown)
+        return _document(_Writer(accounts).blocks(Tree(_PARSER.parse(markdown)).children))
+    except (TooIntricateError, RecursionError):  # `maxNesting` does not limit emphasis.
+        return verbatim(markdown)
 
 
 def verbatim(text: str) -> Node:

@@ -52,13 +52,17 @@ def _blocks(lines: list[str]) -> Iterator[tuple[int, int]]:
         tokens = [token for token in parse_blocks("\n".join(lines)) if token.map]
     except TooIntricateError:
         return
-    headings = [(one.map[0], one.tag) for one in tokens if one.map and one.type == "heading_open" and not one.level]
-    for token in tokens:
+    blocks: list[tuple[int, int]] = []
+    next_heading: dict[str, int] = {}
+    for token in reversed(tokens):
         first, end = token.map or (0, 0)
         if token.type == "heading_open" and not token.level:
-            yield first, next((line for line, tag in headings if line > first and tag <= token.tag), len(lines))
+            ends = (line for tag, line in next_heading.items() if tag <= token.tag)
+            blocks.append((first, min(ends, default=len(lines))))
+            next_heading[token.tag] = first
         elif token.type == "list_item_open" and token.level == 1:
-            yield first, end
+            blocks.append((first, end))
+    yield from reversed(blocks)
 
 
 def _standing_alone(block: list[str]) -> str:

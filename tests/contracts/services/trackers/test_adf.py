@@ -56,6 +56,11 @@ def test_formatting_survives_both_ways(text):
     assert document(text)["content"][0]["type"] != "paragraph"
 
 
+def test_emphasis_that_nests_without_end_is_posted_as_it_is():
+    text = "*" * 900 + "a" + "*" * 900
+    assert markdown(document(text)) == f"```\n{text}\n```"
+
+
 def test_an_authorised_account_is_mentioned():
     (paragraph,) = document("Approved by @5B10:ac8d, not `5b10:ac8d`.", ["5b10:ac8d"])["content"]
     assert [node["attrs"] for node in paragraph["content"] if node["type"] == "mention"] == [{"id": "5b10:ac8d"}]
