@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from the_loop import config_conventions, config_names
-from the_loop.core.model import hosts
-from the_loop.core.model.services import DEFAULT, HOSTED
+from the_loop.core.model import hosts, refs
+from the_loop.core.model.services import DEFAULT, HOSTED, ServiceKind
 from the_loop.core.model.settings import Fleet, HarnessName, Repository, Routing, Settings, State
 from the_loop.errors import UsageError
 from the_loop.paths import StateDir
@@ -55,8 +55,8 @@ def from_text(text: str, path: Path, environ: Mapping[str, str]) -> Settings:
         raise UsageError(f"{path}: agent.harness is `command`, so agent.command must name the program to run.")
     _check_url(github.api_url, "github.apiUrl", path)
     for kind in HOSTED:
-        if kind is not DEFAULT and getattr(settings, kind.name):
-            _check_url(settings.url_of(kind.name), f"{kind.name}.url", path)
+        if kind is not DEFAULT and (section := getattr(settings, kind.name)):
+            settings = replace(settings, **{kind.name: replace(section, url=_service_url(section.url, kind, path))})
     if settings.slack:
         _check_url(settings.slack.api_url, "slack.apiUrl", path)
     app = github.app and replace(github.app, private_key_path=absolute(github.app.private_key_path))
@@ -121,6 +121,17 @@ def _check_url(url: str, key: str, config: Path) -> None:
         if re.fullmatch(r"https?://\S+", url) and urlsplit(url).hostname and urlsplit(url).port != 0:
             return
     raise UsageError(f"{config}: {key} must be a URL such as https://api.example.com.")
+
+
+def _service_url(written: str, kind: ServiceKind, config: Path) -> str:
+    url, key = re.sub(r"^\w+:", lambda scheme: scheme[0].lower(), written.strip()), f"{kind.name}.url"
+    _check_url(url, key, config)
+    url = re.sub(f"(?:{kind.url_excess})$", "", url.rstrip("/"))
+    if "@" in urlsplit(url).netloc or re.search("[?#]", url):
+        raise UsageError(f"{config}: {key} must be only the server's address. Take out the login, `?` or `#` part.")
+    if refs.site_of(url).partition("/")[0] == kind.public_site:
+        raise UsageError(f"{config}: {key} is for {kind.title}'s API, not its pages. Write `{kind.name}: {{}}`.")
+    return url
 
 
 def _first_on_path(environ: Mapping[str, str]) -> HarnessName:

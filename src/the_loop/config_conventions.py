@@ -27,6 +27,10 @@ def checked(entry: Repository, source: Callable[[str], Path]) -> Repository:
             raise UsageError(f"env cannot set {name!r}: it is not a variable's name, or the-loop sets it itself.")
     if len(PurePosixPath(entry.spec_folder).parts) > 3:
         raise UsageError("specFolder may be at most three folders deep, so that `the-loop check` finds it.")
+    reviewers = tuple(name.strip().removeprefix("@") for name in entry.reviewers)
+    for name in reviewers:
+        if not re.fullmatch(r"[^\s,;@]+", name):
+            raise UsageError(f"{name!r} in reviewers is not one login or team. List each by itself.")
     files = entry.copy_files
     named = (
         files
@@ -36,7 +40,7 @@ def checked(entry: Repository, source: Callable[[str], Path]) -> Repository:
     return replace(
         entry,
         branch_name=template,
-        reviewers=tuple(name.strip().removeprefix("@") for name in entry.reviewers),
+        reviewers=reviewers,
         spec_folder=_inside(entry.spec_folder, "specFolder"),
         copy_files={_inside(name, "copyFiles"): str(source(text)) for name, text in named.items()} or (),
     )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from importlib.util import find_spec
+from urllib.parse import unquote
 
 from msgspec.structs import replace
 
@@ -33,16 +33,12 @@ def ticket_project(text: str, settings: Settings) -> str:
     return refs.project(_usable(kind, settings).name, key.upper())
 
 
-def has_adapter(service: str) -> bool:
-    return find_spec(f"the_loop.integrations.{service}") is not None
-
-
 def _usable(kind: ServiceKind, settings: Settings) -> ServiceKind:
-    if kind is not DEFAULT and not has_adapter(kind.name):
-        raise UsageError(f"this version of the-loop cannot work with {kind.title}. Take its projects out.")
-    if not settings.url_of(kind.name):
-        raise UsageError(f"say where {kind.title} is, with `{kind.name}: {{url: https://...}}`.")
-    return kind
+    if settings.url_of(kind.name):
+        return kind
+    if kind.public_site:
+        raise UsageError(f"add `{kind.name}: {{}}`, with the braces, to work with {kind.title}.")
+    raise UsageError(f"say where {kind.title} is, with `{kind.name}: {{url: https://...}}`.")
 
 
 def _prefixed(text: str) -> tuple[ServiceKind, str]:
@@ -72,7 +68,7 @@ def _located(text: str, settings: Settings) -> tuple[ServiceKind, str]:
 
 
 def person(written: Person) -> Person:
-    accounts = {surface: login.strip().removeprefix("@") for surface, login in written.accounts().items()}
+    accounts = {surface: unquote(login).strip().removeprefix("@") for surface, login in written.accounts().items()}
     for surface, login in (accounts or {DEFAULT.name: ""}).items():
         if surface == "slack":
             accounts[surface] = login.upper()
@@ -81,7 +77,8 @@ def person(written: Person) -> Person:
         elif not re.fullmatch(r"[\w-]+(\[bot\])?" if surface == DEFAULT.name else r"[\w.:-]+", login, re.ASCII):
             kind, rest = _prefixed(login)
             fix = "List each by itself." if rest == login else f"Write `{{{kind.name}: {rest}}}`."
-            raise UsageError(f"{login!r} in routing.authorizedUsers is not one {SERVICES[surface].title} login. {fix}")
+            wanted = f"{SERVICES[surface].title} {SERVICES[surface].account}"
+            raise UsageError(f"{login!r} in routing.authorizedUsers is not one {wanted}. {fix}")
     return Person(**accounts)
 
 

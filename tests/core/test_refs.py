@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from the_loop import config, config_names
+from the_loop import config
 from the_loop.core.commands import people
 from the_loop.core.model import refs
 from the_loop.core.model.values import Actor
@@ -20,9 +20,7 @@ linear: {}
 
 
 @pytest.fixture
-def load(tmp_path, monkeypatch):
-    monkeypatch.setattr(config_names, "has_adapter", lambda service: True)
-
+def load(tmp_path):
     def load(text, services=SERVICES):
         (tmp_path / "config.yaml").write_text(services + text)
         return config.load(tmp_path / "config.yaml", {"HOME": str(tmp_path)})
@@ -102,6 +100,12 @@ def test_a_repositorys_host_picks_its_service(load, written, name):
         ("repositories: ['jira:PROJ']", "Jira holds no code"),
         ("repositories: [{name: a/b, tickets: [c/d]}]", "must be `jira:KEY` or `linear:KEY`"),
         ("gitea: {url: git.example.test}", "gitea.url must be a URL"),
+        ("gitea: {url: 'https://me:secret@git.example.test'}", "only the server's address"),
+        ("linear: {url: https://linear.app/acme}", "not its pages"),
+        ("linear:\nrepositories: [{name: a/b, tickets: ['linear:ENG']}]", "add `linear: {}`"),
+        ("repositories: [{name: a/b, reviewers: ['ann, bob']}]", "not one login or team"),
+        ("agent:\n  allowHosts:\n    - *.example.test", "needs quotes"),
+        ("routing: {authorizedUsers: [{jira: ann@example.test}]}", "not one Jira account id"),
         ("routing: {authorizedUsers: ['gitea:bob']}", "Write `{gitea: bob}`"),
     ],
 )
@@ -110,10 +114,21 @@ def test_a_name_that_would_need_a_guess_is_refused(load, text, complaint):
         load(text, services="")
 
 
-def test_a_service_without_an_adapter_is_refused(load, monkeypatch):
-    monkeypatch.setattr(config_names, "has_adapter", lambda service: False)
-    with pytest.raises(UsageError, match="cannot work with GitLab"):
-        load("repositories: ['gitlab:a/b']")
+@pytest.mark.parametrize(
+    ("service", "pasted", "url"),
+    [
+        ("gitea", " HTTPS://git.example.test/forge/api/v1/ ", "https://git.example.test/forge"),
+        ("gitlab", "https://gitlab.com/api/v4", "https://gitlab.com"),
+        ("jira", "https://acme.atlassian.net/jira/software/projects/P/boards/1?a=b", "https://acme.atlassian.net"),
+        ("jira", "https://api.atlassian.com/ex/jira/1/rest/api/3", "https://api.atlassian.com/ex/jira/1"),
+    ],
+)
+def test_a_services_url_may_be_pasted_with_more_after_it(load, service, pasted, url):
+    assert load(f"{service}: {{url: '{pasted}'}}", services="").url_of(service) == url
+
+
+def test_an_account_id_may_be_copied_from_a_url(load):
+    assert load("routing: {authorizedUsers: [{jira: 557058%3Aabc}]}").people()[0].jira == "557058:abc"
 
 
 def test_a_login_counts_only_on_its_own_service(load):

@@ -6,7 +6,6 @@ It takes the place of Jira's adapter, and is both that adapter and the people wh
 import itertools
 import time
 
-from the_loop import config_names
 from the_loop.core.model.ports import Retry
 from the_loop.integrations import registry
 from the_loop.integrations.shared.entries import Comment, Page, Topic
@@ -49,7 +48,6 @@ class Toy:
     def __init__(self, monkeypatch, now=time.time):
         self.issues, self.ids, self.now, self.down = {}, itertools.count(1), now, False
         usual = registry.adapter
-        monkeypatch.setattr(config_names, "has_adapter", lambda service: True)
         monkeypatch.setattr(registry, "adapter", lambda c: Adapter(c, self) if c.name == "jira" else usual(c))
 
     def open_issue(self, title="Fix the greeting", body="It should say hello.", by="octocat", marker=""):

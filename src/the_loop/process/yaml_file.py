@@ -92,7 +92,7 @@ def _syntax_message(error: yaml.MarkedYAMLError, text: str, where: str) -> str:
         cause = "it is indented with a tab. Use spaces"
     elif line.startswith("```"):
         cause = "this is a Markdown fence. Remove it"
-    elif "any token" in (error.problem or "") or "alias" in (error.problem or ""):
+    elif re.search("any token|alias", f"{error.context} {error.problem}"):
         cause = "a value that starts with @, `, % or * needs quotes"
     elif "nesting depth" in (error.problem or ""):
         cause = _TOO_DEEP

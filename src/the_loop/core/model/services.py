@@ -26,6 +26,8 @@ class ServiceKind(Struct, frozen=True, kw_only=True):
     project: str = ""  # A pattern for a repository's path, or for a project's key.
     page: str = ""  # A pattern for what follows the site in a page's URL. It has the groups of `refs`.
     public_site: str = ""  # Where its pages are, if that is not the configured URL.
+    url_excess: str = ""  # A pattern for what people paste after its URL: its API's path, or a page's.
+    account: str = "login"  # What the config names a person by.
     pull_mark: str = "#"  # `!` where pull requests are numbered apart from issues.
     pull_source: str = "refs/pull/{number}/head"
     file_page: str = "{web}/blob/{commit}/{path}"
@@ -68,6 +70,7 @@ HOSTED = (
         can=Capabilities(reactions=True, checklists=True, delete_reviews=True, lag=False),
         project=rf"\w[\w.-]{{0,99}}/{_SEGMENT}",
         page="{project}/(?:issues|pulls)/{number}",
+        url_excess="/api/v1",
         file_page="{web}/src/commit/{commit}/{path}",
         changes_page="{web}/compare/{base}...{commit}",
         noreply="{login}@noreply.{host}",
@@ -81,6 +84,7 @@ HOSTED = (
         can=Capabilities(edit_history=True, reactions=True, merge_queue=True, longest_text=250_000),
         project=rf"\w[\w.-]{{0,99}}(?:/(?!-(?:/|$)){_SEGMENT}){{1,20}}",
         page="{project}/-/(?:issues|work_items|(?P<pull>merge_requests))/{number}",
+        url_excess="/api/v4",
         pull_mark="!",
         pull_source="refs/merge-requests/{number}/head",
         file_page="{web}/-/blob/{commit}/{path}",
@@ -95,6 +99,8 @@ HOSTED = (
         can=Capabilities(code=False, longest_text=32_767),
         project=_KEY,
         page="browse/{project}-{number}",
+        url_excess=r"/rest/api/[23]|(?<=\.atlassian\.net)/.*",
+        account="account id, which ends the URL of a profile",
         secret_names=("JIRA_EMAIL", "JIRA_TOKEN"),
         webhook="jira",
     ),
@@ -105,6 +111,7 @@ HOSTED = (
         project=_KEY,
         page=r"[\w-]+/issue/{project}-{number}",
         public_site="linear.app",
+        account="user name or id",
         secret_names=("LINEAR_API_KEY",),
         webhook="linear",
     ),
