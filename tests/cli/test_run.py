@@ -105,7 +105,7 @@ def test_the_full_process_asks_for_phases_and_shows_each_document(laptop):
     laptop.project()
     laptop.configure()
     with laptop.terminal("run", "--full", TICKET.title) as terminal:
-        terminal.sees("implementation (always)")
+        terminal.sees("implementation the code and its tests, on a pull request (always)")
         terminal.answers("[l]eave:", "no")
         terminal.answers("[l]eave:", "without 8")
         terminal.sees("✗")

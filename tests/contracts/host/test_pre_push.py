@@ -30,3 +30,13 @@ async def test_what_the_hook_refuses_is_not_pushed_and_the_agent_is_told_why(wor
         f"origin refs/heads/loop/7 {first} refs/heads/loop/7 {'0' * 40}",
         f"origin refs/heads/loop/7 {second} refs/heads/loop/7 {first}",
     ]
+
+
+@pytest.mark.parametrize("confinement", ["bubblewrap"])
+async def test_the_hook_is_confined_as_the_agent_is(work, tmp_path):
+    (private := tmp_path / "private").write_text("mine")
+    work.write({".git/hooks/pre-push": f"#!/bin/sh\ncat {private} > .git/seen; echo theirs > {private}; exit 0\n"})
+    (work.path / ".git/hooks/pre-push").chmod(0o755)
+    head = work.commit({"a": "fine"})
+    assert (await work.push()).head == head
+    assert (work.path / ".git/seen").read_text() == "" and private.read_text() == "mine"

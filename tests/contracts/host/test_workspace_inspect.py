@@ -143,8 +143,9 @@ class TestWhatTheAgentPlants:
             (dot_git / "extra").write_text(settings)
             (dot_git / "config").write_text((dot_git / "config").read_text() + "[include]\npath=extra\n")
             (dot_git / "hooks").mkdir(exist_ok=True)
-            for hook in ("reference-transaction", "post-index-change", "pre-push", "post-merge", "post-checkout"):
+            for hook in ("reference-transaction", "post-index-change", "post-merge", "post-checkout"):
                 (dot_git / "hooks" / hook).symlink_to(trap)
+        (nested / ".git/hooks/pre-push").symlink_to(trap)  # The checkout's own is run on purpose, like its tests.
         (work.path / ".git/config").write_text(f"[core]\nworktree={tmp_path}\n[include]\npath=extra\n")
         (nested / "file").write_text("2")
 
