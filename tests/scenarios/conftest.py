@@ -38,7 +38,7 @@ LEFT_OUT = {
         "close_that_names_no_object",
     ],
     "the fake's clock": ["a_slow_clock", "however_late_it_is_read", "label_from_before"],
-    "a merge queue": ["enqueued", "out_of_the_queue"],
+    "a merge queue": ["enqueued", "out_of_the_queue", "without_merge_async"],
     "GitHub's bots, reasons for a close, transfers, check runs and settings": [
         "allowed_bot",
         "a_bot_that_answer",
