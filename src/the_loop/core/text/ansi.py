@@ -3,7 +3,7 @@
 import re
 
 # Colours and other control sequences, links and titles, and shifts to the line-drawing characters.
-_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x0e\x0f]")
+_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b\(B|[\x0e\x0f]")
 
 
 def plain(text: str) -> str:

@@ -11,7 +11,6 @@ _SELECTOR = "[\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]"
 _SHAPING = re.compile(f"{_SELECTOR}?[\u200c\u200d]?")
 _FLAGS = tuple("".join(chr(0xE0000 + ord(letter)) for letter in f"gb{nation}\x7f") for nation in ("eng", "sct", "wls"))
 _CAN_HIDE = re.compile(r"[<|]|\][(:]|&#?\w+;|```|~~~")
-_TERMINAL_ORDER = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|\(B)")
 
 
 def printable(text: str) -> str:
@@ -32,11 +31,6 @@ def visible(markdown: str) -> str:
 
         text = without_hidden_markup(text, plain)
     return without_invisible(_CONTROL.sub("", text))
-
-
-def without_colours(output: str) -> str:
-    """What a program printed, less its orders to the terminal."""
-    return _TERMINAL_ORDER.sub("", output)
 
 
 def without_invisible(text: str) -> str:

@@ -8,7 +8,7 @@ from functools import partial
 
 from the_loop import programs
 from the_loop.core.model.values import Command, CommandRun
-from the_loop.core.text.visible import without_colours
+from the_loop.core.text import ansi
 from the_loop.host.leftovers import COMMAND_MARK
 from the_loop.host.workspace.clone import Changes, Clone
 
@@ -52,7 +52,7 @@ async def run_line(clone: Clone, command: Command, commit: str, line: str) -> Co
     if ceiling:
         ending = f"\n(Stopped at a ceiling: {ceiling}.)"
     code = done.code if done.code >= 0 else 128 - done.code
-    tail = without_colours(done.out) + ending
+    tail = ansi.plain(done.out) + ending
     return CommandRun(command, commit, code, tail, cut_short="ceiling" if ceiling else "time" if done.timed_out else "")
 
 

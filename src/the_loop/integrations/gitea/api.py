@@ -5,13 +5,11 @@ from datetime import UTC, datetime
 from itertools import count
 from typing import TypeVar
 
-from the_loop.core.model.ports import Refused
 from the_loop.integrations.gitea import wire
 from the_loop.integrations.shared.http import REDIRECTS, Http
 from the_loop.integrations.shared.pace import Priority, number
 from the_loop.integrations.shared.projects import Project
 from the_loop.integrations.shared.response import Response
-from the_loop.integrations.shared.service import Missing, Withheld
 
 T = TypeVar("T")
 
@@ -75,11 +73,7 @@ class Api(Http):
             raise self.context.trouble(project.label, f"{TOKEN} lacks a scope. Make a token with {SCOPES}.")
         if reply.ok or reply.status in allow:
             return reply
-        where = f"{project.path}{path.partition('?')[0]}"
-        if reply.status == 404:
-            raise Missing(f"Gitea has no {where}.")
-        refusal = Withheld if (method, reply.status) == ("GET", 403) else Refused
-        raise refusal(f"Gitea refuses {method} {where}: {reply.message}")
+        raise self.refusal(reply, method, f"{project.path}{path}")
 
     async def read(self, project: Project, path: str, shape: type[T]) -> T:
         return (await self.call(project, "GET", path)).read(shape)

@@ -9,14 +9,12 @@ from urllib.parse import quote
 import msgspec
 
 from the_loop.core.model import refs
-from the_loop.core.model.ports import Refused
 from the_loop.integrations.gitlab import wire
 from the_loop.integrations.shared.context import Context
 from the_loop.integrations.shared.http import REDIRECTS, Http
 from the_loop.integrations.shared.pace import Priority, Quota, number
 from the_loop.integrations.shared.projects import Project
 from the_loop.integrations.shared.response import Response
-from the_loop.integrations.shared.service import Missing, Withheld
 
 T = TypeVar("T")
 
@@ -111,11 +109,7 @@ class Api(Http):
             raise self.context.trouble(project.label, f"{TOKEN} lacks a scope. Make a token with the scope api.")
         if reply.ok or reply.status in (304, *allow):
             return reply
-        where = f"{project.path}{path.partition('?')[0]}"
-        if reply.status == 404:
-            raise Missing(f"GitLab has no {where}.")
-        refusal = Withheld if (method, reply.status) == ("GET", 403) else Refused
-        raise refusal(f"GitLab refuses {method} {where}: {reply.message}")
+        raise self.refusal(reply, method, f"{project.path}{path}")
 
     async def read(self, project: Project, path: str, shape: type[T]) -> T:
         return (await self.call(project, "GET", path)).read(shape)

@@ -69,7 +69,7 @@ class Context:
         if self.pace.unsaved:
             self.pace.unsaved = False
             with suppress(Retry):  # A full disk must not hide the service's answer.
-                await self._notes.submit([], {f"{self.name}/owed": as_note(self.pace.owed())})
+                await self._notes.submit([], {f"{self.name}/owed": as_note(self.pace.state())})
 
     async def note_site(self, page: str, path: str) -> None:
         """Behind a proxy, the pages are on another host than the API. `page` is that of the project at `path`."""

@@ -14,6 +14,7 @@ from the_loop.integrations.shared import transport
 from the_loop.integrations.shared.context import Context
 from the_loop.integrations.shared.pace import Priority, Quota
 from the_loop.integrations.shared.response import Response
+from the_loop.integrations.shared.service import Missing, Withheld
 
 if TYPE_CHECKING:
     import httpx
@@ -142,6 +143,14 @@ class Http:
         except (httpx.HTTPError, httpx.InvalidURL, TimeoutError):
             return b""
         return tail
+
+    def refusal(self, reply: Response, method: str, path: str) -> Refused:
+        """What to raise for a failure within a project that is known to be in sight."""
+        title, where = self.context.kind.title, path.partition("?")[0]
+        if reply.status == 404:
+            return Missing(f"{title} has no {where}.")
+        kind = Withheld if (method, reply.status) == ("GET", 403) else Refused
+        return kind(f"{title} refuses {method} {where}: {reply.message}")
 
     def rejected(self, problem: str) -> Retry:
         self.context.report(self.context.name, problem)

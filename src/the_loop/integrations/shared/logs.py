@@ -2,7 +2,8 @@
 
 import re
 
-from the_loop.core.text.visible import without_colours, without_invisible
+from the_loop.core.text import ansi
+from the_loop.core.text.visible import without_invisible
 
 TAIL_LINES, TAIL_CHARACTERS = 60, 4000
 
@@ -13,5 +14,5 @@ def tail(log: str) -> str:
     """Up to the last error, because what follows it in an Actions log is the runner cleaning up."""
     before, error, after = log.rpartition("##[error]")
     text = before + error + after.partition("\n")[0] if error else log
-    lines = _NOISE.sub("", without_colours(text)).rstrip().split("\n")
+    lines = _NOISE.sub("", ansi.plain(text)).rstrip().split("\n")
     return without_invisible("\n".join(lines[-TAIL_LINES:])[-TAIL_CHARACTERS:])

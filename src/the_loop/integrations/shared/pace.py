@@ -43,23 +43,23 @@ class RateState(Struct, frozen=True):
 
 
 class Pace:
-    def __init__(self, title: str, owed: RateState | None = None) -> None:
-        owed, now, wall = owed or RateState(), time.monotonic(), time.time()
+    def __init__(self, title: str, saved: RateState | None = None) -> None:
+        saved, now, wall = saved or RateState(), time.monotonic(), time.time()
         self.skew = 0.0  # The service's clock minus ours.
         self.write_limits: Mapping[int, int] = {}  # Writes allowed, by window in seconds.
         self.limits_in_doubt = False  # The server has yet to be asked whether it has them, so a next try is soon.
         self.stretch = 1  # Lengthens the poll interval, where projects share a small quota.
-        self.unsaved = False  # Whether `owed` has changed.
+        self.unsaved = False  # Whether `state` has changed.
         # A clock that was set back must not date anything further ahead than it can have been.
-        self._writes = deque(now - max(0, wall - at) for at in owed.writes)
-        self._until = self._asked_until = now + min(owed.paused_until - wall, LONGEST_PAUSE)
+        self._writes = deque(now - max(0, wall - at) for at in saved.writes)
+        self._until = self._asked_until = now + min(saved.paused_until - wall, LONGEST_PAUSE)
         self._title = title
         self._reason = self._pause_asked = f"{title} asked for a pause in requests."
         self._failures = 0
-        self._limits_hit = owed.limits_hit
+        self._limits_hit = saved.limits_hit
         self._spare_interval = 0.0
 
-    def owed(self) -> RateState:
+    def state(self) -> RateState:
         now, wall = time.monotonic(), time.time()
         writes = (round(at + wall - now, 2) for at in self._writes if now - at < LONGEST_WINDOW)
         return RateState(tuple(writes), self._asked_until + wall - now, self._limits_hit)
