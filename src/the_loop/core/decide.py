@@ -10,7 +10,7 @@ from the_loop.core.builder import DecisionBuilder, Responder
 from the_loop.core.decision import Decision, Facts
 from the_loop.core.model import events as e
 from the_loop.core.model.item import Item
-from the_loop.core.rules import conversation, rooms
+from the_loop.core.rules import conversation, no_open_item, rooms, ticket_edits
 from the_loop.core.rules.agent import budgets, limits, network, permissions, sessions, supervision, verbs
 from the_loop.core.rules.background import files, other_tickets
 from the_loop.core.rules.lifecycle import (
@@ -66,7 +66,7 @@ ALWAYS: dict[type[e.Event], Rule] = {
 WHILE_OPEN: dict[type[e.Event], Rule] = {
     e.TicketRead: start.on_ticket_read,
     e.GraphsRead: start.on_graphs_read,
-    e.TicketEdited: conversation.on_ticket_edited,
+    e.TicketEdited: ticket_edits.on_edited,
     e.Unmarked: ending.on_unmarked,
     e.TicketRanked: backlog.on_ranked,
     e.BlockerSeen: backlog.on_seen,
@@ -155,7 +155,7 @@ def decide(item: Item | None, event: e.Event, facts: Facts) -> Decision:
         item = start.new_item(event, facts)
         if item is None:
             responder = Responder(facts)
-            conversation.without_item(responder, event)
+            no_open_item.without_item(responder, event)
             return responder.decision
     draft = DecisionBuilder(facts, _unpack(_pack(item)))
     if isinstance(event, e.RuleFailed):
@@ -182,7 +182,7 @@ def _dispatch(draft: DecisionBuilder, event: e.Event) -> None:
     elif rule := ALWAYS.get(type(event)):
         rule(draft, event)
     elif draft.item.ended:
-        conversation.after_the_end(draft, event)
+        no_open_item.after_the_end(draft, event)
     elif isinstance(event, e.Verb) and not draft.item.node:
         verbs.too_early(draft, event)
     else:

@@ -42,6 +42,10 @@ def meaning_of(said: CommentReceived, text: str) -> Instruction | NearMiss | Non
     return meaning if has_keyword or said.origin.kind != "inline" else None
 
 
+def is_for_us(meaning: Instruction | NearMiss | None) -> bool:
+    return meaning.explicit if isinstance(meaning, Instruction) else bool(meaning and meaning.kind == "command")
+
+
 def _approving_review(said: CommentReceived, text: str) -> Instruction | NearMiss:
     if all(assent.is_courtesy(_as_shown(said, inline)) for inline in said.inline_texts or ()):
         if assent.is_courtesy(text):

@@ -4,30 +4,21 @@ import math
 from collections.abc import Callable
 from itertools import filterfalse, islice
 
-from msgspec.structs import replace
-
 from the_loop.core.builder import DecisionBuilder, Responder
 from the_loop.core.commands import assent, people, reading
 from the_loop.core.commands.grammar import Instruction, NearMiss
-from the_loop.core.model import refs
 from the_loop.core.model.effects import ReadReview
 from the_loop.core.model.events import (
     CommentReceived,
-    EffectFailed,
-    Event,
     Ignored,
     Posted,
     ReviewRead,
-    TicketEdited,
-    TicketOpened,
-    TicketWanted,
-    Verb,
 )
 from the_loop.core.model.values import Origin
-from the_loop.core.rules import rooms
+from the_loop.core.rules import rooms, strangers
 from the_loop.core.rules.agent import permissions, supervision
 from the_loop.core.rules.background import discussion, files
-from the_loop.core.rules.lifecycle import backlog, ending, selection, start, status, steering
+from the_loop.core.rules.lifecycle import ending, selection, start, status, steering
 from the_loop.core.rules.merge import holds, pulls
 from the_loop.core.rules.review import gates, stretches, withdrawals
 from the_loop.core.rules.user_command import UserCommand
@@ -62,7 +53,7 @@ ALWAYS: dict[str, Callable[[DecisionBuilder, UserCommand], None]] = {
     **dict.fromkeys(start.VERBS, start.begin),
     "cleanup": ending.cleanup,
     "status": status.report,
-    "help": lambda draft, order: _help(draft, order.origin),
+    "help": lambda draft, order: give_help(draft, order.origin),
 }
 
 
@@ -81,7 +72,7 @@ def on_said(draft: DecisionBuilder, said: CommentReceived) -> None:
     too_long = len(said.text) > reading.LONGEST_TEXT
     text = "" if too_long or (speaker.role == "stranger" and not item.gate) else reading.text_of(said)
     meaning = reading.meaning_of(said, text) if speaker.role in ("authorised", "collaborator") else None
-    if is_earlier and speaker.role == "authorised" and _is_for_us(meaning):
+    if is_earlier and speaker.role == "authorised" and reading.is_for_us(meaning):
         return draft.refuse(origin, "earlier-discussion", about_background.OVERTAKEN)
     if is_earlier:
         return draft.because("earlier-discussion")
@@ -93,10 +84,10 @@ def on_said(draft: DecisionBuilder, said: CommentReceived) -> None:
     elif said.verdict:
         holds.forget_review(draft, said)
     if speaker.role == "stranger":
-        return _drop_stranger(draft, said)
+        return strangers.drop(draft, said)
     if unheard:
         # Our own texts tell people to say `the-loop resume`, so one who does is told what is missing.
-        return _refuse_if(_is_for_us(meaning), draft, origin, "not-mentioned", for_people.MENTION_ME)
+        return _refuse_if(reading.is_for_us(meaning), draft, origin, "not-mentioned", for_people.MENTION_ME)
     if too_long:
         return draft.refuse(origin, "too-long", for_people.TOO_LONG.format(limit=reading.LONGEST_TEXT))
     if said.verdict == "dismissed":
@@ -112,7 +103,7 @@ def on_said(draft: DecisionBuilder, said: CommentReceived) -> None:
     if isinstance(meaning, NearMiss) and origin.surface == "operator":
         return draft.refuse(origin, "unknown-command", for_people.NOT_A_COMMAND.format(suggestion=meaning.suggestion))
     if item.ended:
-        return _refuse_if(said.addressed or _is_for_us(meaning), draft, origin, "item-ended", for_people.ENDED)
+        return _refuse_if(said.addressed or reading.is_for_us(meaning), draft, origin, "item-ended", for_people.ENDED)
     if text or said.files:
         _pass_on(draft, said, speaker, text or about_background.ONLY_FILES)
     else:
@@ -120,7 +111,7 @@ def on_said(draft: DecisionBuilder, said: CommentReceived) -> None:
     if speaker.role == "authorised":
         gates.note_answer(draft, said, speaker.name, "words")
         _hint(draft, said, meaning)
-    elif _is_for_us(meaning):
+    elif reading.is_for_us(meaning):
         draft.say(origin, for_people.COLLABORATOR_COMMAND)
 
 
@@ -133,10 +124,6 @@ def _lacks_mention(draft: DecisionBuilder, said: CommentReceived) -> bool:
     room, origin = draft.item.conversation.room, said.origin
     listens = room is None or room.listen != "mentions" or origin.place != room.channel
     return not (listens or said.addressed or origin.thread)
-
-
-def _is_for_us(meaning: Instruction | NearMiss | None) -> bool:
-    return meaning.explicit if isinstance(meaning, Instruction) else bool(meaning and meaning.kind == "command")
 
 
 def _could_hold(
@@ -260,29 +247,6 @@ def _hint(draft: DecisionBuilder, said: CommentReceived, meaning: Instruction | 
         draft.say(origin, for_people.NO_GATE.format(standing=draft.item.status.reason))
 
 
-def on_ticket_edited(draft: DecisionBuilder, edit: TicketEdited) -> None:
-    """The ticket is an instruction only as an authorised person left it."""
-    ticket, editor = draft.item.ticket, people.identify(draft.settings, edit.editor)
-    if ticket is None or (edit.title, edit.body) == (ticket.title, ticket.body):
-        return draft.because("nothing-new")
-    origin = Origin(edit.editor.surface, draft.item.ref, url=ticket.url)
-    if edit.editor.id:
-        holds.note_now(draft, edit.editor, ticket.url)
-    if editor.role != "authorised":
-        is_unknown, service = not (edit.editor.id or draft.can.edit_history), refs.kind_of(draft.item.ref).title
-        if is_unknown and ticket.body == for_people.BODY_WITHHELD:
-            draft.say(origin, for_people.SAY_THE_DESCRIPTION.format(service=service))
-        elif is_unknown and people.is_authorised(draft.settings, ticket.author, draft.item.ref):
-            draft.say(origin, for_people.EDITOR_UNKNOWN.format(service=service))
-        return draft.drop(origin, "edited-by-outsider", by=editor.name)
-    draft.item.ticket = replace(ticket, title=edit.title, body=edit.body)
-    draft.log("ticket.edited", by=editor.name)
-    backlog.find_blockers(draft)
-    if draft.session.launch:
-        draft.tell(for_agents.TICKET_EDITED.format(ticket=for_agents.ticket(draft.item)), editor.name, ticket.url)
-    files.fetch(draft, files.of_text(draft.item.ref, edit.body))
-
-
 def on_posted(draft: DecisionBuilder, posted: Posted) -> None:
     """An answer counts only if it is no older than its request."""
     gates.on_posted(draft, posted)
@@ -296,86 +260,6 @@ def on_ignored(draft: DecisionBuilder, ignored: Ignored) -> None:
         gates.take_back(draft, ignored.origin.url)
 
 
-def without_item(responder: Responder, event: Event) -> None:
-    """Only a start makes an item. Anything else is answered, if it was meant for us, and let go."""
-    if isinstance(event, CommentReceived):
-        _said_without_item(responder, event)
-    elif isinstance(event, Ignored):
-        responder.because(event.reason)
-    elif isinstance(event, TicketWanted):
-        start.open_ticket(responder, responder.facts.subject, event.title, event.body, event.said)
-    elif isinstance(event, TicketOpened):
-        start.on_ticket_opened(responder, event)
-    elif isinstance(event, EffectFailed):
-        start.on_opening_failed(responder, event)
-    else:
-        _turn_away(responder, event, "no-item", for_people.NO_ITEM)
-
-
-def after_the_end(draft: DecisionBuilder, event: Event) -> None:
-    _turn_away(draft, event, "item-ended", for_people.ENDED)
-
-
-def _turn_away(responder: Responder, event: Event, reason: str, text: str) -> None:
-    if isinstance(event, Verb):
-        responder.answer(event, text, ok=False)
-    elif origin := getattr(getattr(event, "said", event), "origin", None):  # A result carries who asked for it.
-        responder.refuse(origin, reason, text)
-    responder.because(reason)
-
-
-def _said_without_item(responder: Responder, said: CommentReceived) -> None:
-    origin, speaker = said.origin, people.speaker_of(responder.settings, said)
-    if speaker.role != "authorised":
-        return _drop_stranger(responder, said)
-    meaning = reading.meaning_of(said, reading.text_of(said)) if len(said.text) <= reading.LONGEST_TEXT else None
-    verb = meaning.verb if isinstance(meaning, Instruction) else ""
-    if said.verdict or (said.editor and not _is_for_us(meaning)):
-        responder.because("no-item")
-    elif said.editor:
-        responder.refuse(origin, "edited-command", for_people.EDIT_RUNS_NOTHING)
-    elif verb == "help":
-        responder.notice(origin)
-        _help(responder, origin)
-    elif isinstance(meaning, Instruction) and verb in start.VERBS and origin.surface == "slack":
-        start.from_chat(responder, UserCommand(said, speaker.name, verb, meaning.argument))
-    elif isinstance(meaning, NearMiss) and meaning.kind == "command":
-        responder.refuse(
-            origin, "unknown-command", for_people.NOT_A_COMMAND.format(suggestion=meaning.suggestion or "help")
-        )
-    elif said.addressed or said.literal or (isinstance(meaning, Instruction) and meaning.explicit):
-        responder.refuse(
-            origin, "no-item", for_people.NO_ITEM_IN_CHAT if origin.surface == "slack" else for_people.NO_ITEM
-        )
-    else:
-        responder.because("no-item")
-
-
-def _drop_stranger(responder: Responder, said: CommentReceived) -> None:
-    edited = said.editor is not None and said.editor.id.lower() != said.actor.id.lower()
-    reason = "edited-by-outsider" if edited else "unlisted-bot" if said.actor.bot else "not-authorised"
-    by = said.editor.id if said.editor else said.actor.id
-    if said.addressed and not said.actor.bot and said.origin.surface == "slack":
-        responder.refuse(said.origin, reason, for_people.NOT_AUTHORISED.format(member=by), by=by)
-    elif _lacks_its_editor(responder, said):
-        service = refs.kind_of(said.origin.place).title
-        responder.refuse(said.origin, reason, for_people.EDITOR_UNKNOWN.format(service=service), by=by)
-    elif responder.decision.item:
-        responder.drop(said.origin, reason, by=by)
-    else:
-        responder.because(reason)
-
-
-def _lacks_its_editor(responder: Responder, said: CommentReceived) -> bool:
-    """Where a service never says who edited, an authorised person's own edit is dropped too, so they are told."""
-    if not said.editor or said.editor.id or refs.can(said.origin.place).edit_history:
-        return False
-    if people.identify(responder.settings, said.actor).role != "authorised" or len(said.text) > reading.LONGEST_TEXT:
-        return False
-    item = responder.decision.item
-    return bool(item and not item.ended) or _is_for_us(reading.meaning_of(said, reading.text_of(said)))
-
-
 def _refuse_if(addressed: bool, responder: Responder, origin: Origin, reason: str, text: str) -> None:
     if addressed:
         responder.refuse(origin, reason, text)
@@ -383,6 +267,6 @@ def _refuse_if(addressed: bool, responder: Responder, origin: Origin, reason: st
         responder.drop(origin, reason)
 
 
-def _help(responder: Responder, origin: Origin) -> None:
+def give_help(responder: Responder, origin: Origin) -> None:
     responder.say(origin, for_people.HELP)
     responder.accept(origin, "answered", for_people.HELP)
