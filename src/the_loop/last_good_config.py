@@ -31,7 +31,7 @@ def standing_of(text: str, path: Path, environ: Mapping[str, str], last_good: st
     found = Standing(text, config.from_text(text, path, environ))
     if last_good in ("", text):
         return found
-    from the_loop.config_cut import lost_key
+    from the_loop.config_truncation import lost_key
 
     with suppress(UsageError):  # An earlier version may have taken what this one does not.
         settings = config.from_text(last_good, path, environ)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from the_loop import config, config_cut, last_good_config
+from the_loop import config, config_truncation, last_good_config
 from the_loop.core.model.services import HOSTED
 from the_loop.core.model.settings import Settings
 from the_loop.engine.doubt import Doubt
@@ -76,7 +76,7 @@ class LiveConfig:
             standing = last_good_config.standing_of(config.read_text(self.path), self.path, self._environ, self._text)
             if standing.doubt:
                 return self._distrust(standing.doubt, standing.cut_short)
-            if config_cut.is_blank(standing.text) and not config_cut.is_blank(self._text):
+            if config_truncation.is_blank(standing.text) and not config_truncation.is_blank(self._text):
                 raise UsageError(f"{self.path} is empty. To go back to the defaults, write `{{}}` in it.")
             fresh = standing.settings
             self._named = fresh.graphs

@@ -19,7 +19,7 @@ from the_loop.core.model.events import AgentStarted, AgentStopped, Event, Probed
 from the_loop.core.model.ports import Keys, Refused, Retry
 from the_loop.core.model.values import Site
 from the_loop.host import leftovers, safe_fs, spool, stopping
-from the_loop.host.care import Care
+from the_loop.host.agent_maintenance import AgentMaintenance
 from the_loop.host.delivery import Courier, defuse
 from the_loop.host.harnesses import base
 from the_loop.host.harnesses.base import Harness
@@ -45,7 +45,7 @@ class Agents:
         self._spool = spool.Spool()
         self._transcripts: dict[str, Transcripts] = {}
         self._starting: set[str] = set()
-        self._care, self._usage_limits = Care(invoker), UsageLimits()
+        self._maintenance, self._usage_limits = AgentMaintenance(invoker), UsageLimits()
         self._limited: set[str] = set()
 
     async def perform(self, effect: AgentEffect) -> Sequence[Event]:
@@ -80,7 +80,7 @@ class Agents:
             self._update_network(probe.site)
             with suppress(OSError, Refused):  # One item's broken folder must not hide the others' deaths.
                 self._tell_url(probe.site.item, url)
-                await self._care.take_on(probe, (panes or {}).get(self._layout.session_name(probe.site.item)))
+                await self._maintenance.take_on(probe, (panes or {}).get(self._layout.session_name(probe.site.item)))
             report = await self._probe(probe, panes, thorough=False)
             report = replace(report, refused=self._invoker.sandbox.network.take_refusals(probe.site.item))
             if (
@@ -91,7 +91,7 @@ class Agents:
                 or report.checkout_lost
             ):
                 reports[probe.site.item] = report
-        await self._care.look_after(panes or {})
+        await self._maintenance.look_after(panes or {})
         return reports
 
     async def show(self, view: View) -> dict[str, str]:
@@ -153,7 +153,7 @@ class Agents:
         if not (pane := await self._tmux.pane(item)):
             raise Retry("The agent's pane was gone as soon as it was made.")
         self._usage_limits.forget(launch)
-        await self._care.take_on(effect, pane)
+        await self._maintenance.take_on(effect, pane)
         return pane
 
     def _write_orders(self, effect: StartAgent, url: str, token: str, *, resume: bool, pastes: bool) -> Path:
@@ -201,7 +201,7 @@ class Agents:
         """Returns whether a dead pane remains."""
         self._courier.forget(item)
         self._transcripts.pop(item, None)
-        self._care.forget(item)
+        self._maintenance.forget(item)
         if not (pane := await self._tmux.pane(item)):
             return False
         await self._screens.save(item, pane)
@@ -253,7 +253,7 @@ class Agents:
             lines = [line for line in screen.splitlines() if line][-20:]
             # tmux adds a last line of its own, and the cause is looked for in the agent's.
             tail = "\n".join(sorted(lines, key=lambda line: not line.startswith("Pane is dead")))[-2000:]
-            ceiling = self._care.ceiling(item, pane)
+            ceiling = self._maintenance.ceiling(item, pane)
             return Probed(
                 generation, "dead", usage, missed=missed, screen_tail=tail, checkout_lost=lost, ceiling=ceiling
             )

@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from tests.agents.rig import REPO
-from the_loop.cli.setup import brought
+from the_loop.cli.setup import user_setup_report
 from the_loop.core.model.ports import Refused
 from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Checkout, Site
@@ -46,7 +46,7 @@ class User:
         return {str(path.relative_to(self.item)): path.read_text() for path in self.item.rglob("*") if path.is_file()}
 
     def doctor(self, harness="claude"):
-        return "\n".join(map(" ".join, brought.rows(HARNESSES[harness], self.settings, self.environ)))
+        return "\n".join(map(" ".join, user_setup_report.rows(HARNESSES[harness], self.settings, self.environ)))
 
     def servers(self, *names):
         self.agent["mcpServers"] = names

@@ -12,7 +12,7 @@ from typing import Literal
 from msgspec import Struct
 
 from the_loop import __version__, config, notifiers
-from the_loop.cli.setup import brought
+from the_loop.cli.setup import user_setup_report
 from the_loop.client import Client
 from the_loop.core.commands.people import name_of
 from the_loop.core.model import refs
@@ -57,7 +57,7 @@ def everything(path: Path, settings: Settings, environ: Mapping[str, str]) -> It
     yield sandbox(settings, environ)
     yield from agents(settings, environ)
     for name in dict.fromkeys([settings.agent.harness or "claude", *settings.agent.harnesses]):
-        yield from (Check(*row) for row in brought.rows(invocation.harness_named(name), settings, environ))
+        yield from (Check(*row) for row in user_setup_report.rows(invocation.harness_named(name), settings, environ))
     yield from _local_repositories(settings)
     yield from asyncio.run(_services(settings, environ))
     yield _notifications(settings, environ)

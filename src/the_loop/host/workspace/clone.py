@@ -23,9 +23,9 @@ from the_loop.gitcli import NO_USER_CONFIG, UNDER_WAY, Git, failure, nul_separat
 from the_loop.host import safe_fs
 from the_loop.host.layout import Layout
 from the_loop.host.sandbox.confinement import Sandbox
-from the_loop.host.workspace import comparing, lending, lfs, relocating
+from the_loop.host.workspace import lending, lfs, real_edits, relocating
 from the_loop.host.workspace.bare import FETCH, STALE_LOCK_SECONDS, locks_in
-from the_loop.host.workspace.likeness import COMPARING, FILTERS
+from the_loop.host.workspace.inherited_config import COMPARING, FILTERS
 from the_loop.host.workspace.mirror import HEADS, Mirror, base_of, is_local
 from the_loop.host.workspace.notes import Notebook
 from the_loop.host.workspace.quarantine import admit, quarantine
@@ -176,7 +176,7 @@ class Clone:
         if edited:
             if private_excludes:
                 git = git.configured(await self._agents_settings(COMPARING))
-            edited = await comparing.really_edited(git, edited, self.as_agent if notes.filters else None)
+            edited = await real_edits.really_edited(git, edited, self.as_agent if notes.filters else None)
         if notes.submodules and private_excludes:
             options = ("--porcelain", "-z", "--no-renames", "--ignore-submodules=untracked")
             seen = await self.as_agent().attempt("--literal-pathspecs", "status", *options, "--", *notes.submodules)

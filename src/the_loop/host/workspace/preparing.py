@@ -13,10 +13,10 @@ from the_loop.core.model.values import Saved
 from the_loop.gitcli import Git, add_config, config_text, make_git_dir, nul_separated
 from the_loop.host import safe_fs
 from the_loop.host.layout import BORROWS_PUBLISHED
-from the_loop.host.workspace import bringing, lending, lfs, submodules
+from the_loop.host.workspace import extra_files, lending, lfs, submodules
 from the_loop.host.workspace.bare import TAGS
 from the_loop.host.workspace.clone import SHARED_WITH_PRIVATE_GIT_DIR, USERS_ATTRIBUTES, Clone
-from the_loop.host.workspace.likeness import Likeness
+from the_loop.host.workspace.inherited_config import InheritedConfig
 from the_loop.host.workspace.mirror import HEADS, base_of
 from the_loop.host.workspace.restore import revive_nested, unpack
 from the_loop.host.workspace.snapshot import SAVED_GIT, read_manifest
@@ -46,9 +46,9 @@ async def make(clone: Clone, restore: Saved | None) -> None:
     start, unpublished = await _starting_point(clone, known)
     manifest = await read_manifest(mirror.git, restore.commit, branch) if restore else None
     commit = restore.commit if restore else start
-    likeness = await asyncio.to_thread(lambda: Likeness(mirror.user(), mirror.path))
+    inherited = await asyncio.to_thread(lambda: InheritedConfig(mirror.user(), mirror.path))
 
-    draft = await _draft(clone, likeness)
+    draft = await _draft(clone, inherited)
     dot_git = draft / ".git"
     visible = {name: sha for name, sha in published.items() if not name.startswith(TAGS) or known.get(name) == sha}
     own = {name.replace(HEADS, _ORIGIN, 1): sha for name, sha in visible.items()} | unpublished
@@ -61,7 +61,7 @@ async def make(clone: Clone, restore: Saved | None) -> None:
     git = git.configured({"core.attributesFile": str(private / USERS_ATTRIBUTES)})
     await git("read-tree", "--reset", "-u", commit)
     missing: list[str] = []
-    settings, paths = await _fill_submodules(clone, git, commit, likeness, missing)
+    settings, paths = await _fill_submodules(clone, git, commit, inherited, missing)
     filled_at = 0 if manifest and manifest.nested else time.time()
     if manifest and manifest.nested:
         await asyncio.to_thread(revive_nested, draft)
@@ -74,18 +74,18 @@ async def make(clone: Clone, restore: Saved | None) -> None:
         await unpack(git, manifest)
     shutil.copy2(dot_git / "index", private / "index")  # Spares the first inspection from reading every file.
 
-    add_config(dot_git, _for_the_agent(clone, likeness) | settings)
+    add_config(dot_git, _for_the_agent(clone, inherited) | settings)
     fresh = {"set_up_at": 0, "used_before_setup": False, "leftovers": {}, "running": "", "filters": frozenset()}
     fresh |= {"saved": None, "evidence": None, "submodules": paths, "filled_at": filled_at, "base_at": base}
     clone.notes.update(made_at=int(time.time()), restored=bool(restore), collected={start}, missing=missing, **fresh)
     exports = "".join(f"/{path}\n" for path in sorted(clone.exports()))
-    (dot_git / "info/exclude").write_bytes(likeness.ignore + f"\n{exports}".encode())
+    (dot_git / "info/exclude").write_bytes(inherited.ignore + f"\n{exports}".encode())
     clone.path.parent.mkdir(exist_ok=True)
-    brought = bringing.read(clone)
+    brought = extra_files.read(clone)
     draft.rename(clone.path)
-    bringing.write(clone, brought)
-    if likeness.filters and not clone.checkout.untrusted:
-        await _apply_filters(clone, likeness.filters, check_out=not (manifest and manifest.head != commit))
+    extra_files.write(clone, brought)
+    if inherited.filters and not clone.checkout.untrusted:
+        await _apply_filters(clone, inherited.filters, check_out=not (manifest and manifest.head != commit))
 
 
 async def _starting_point(clone: Clone, known: dict[str, str]) -> tuple[str, dict[str, str]]:
@@ -106,24 +106,24 @@ async def _starting_point(clone: Clone, known: dict[str, str]) -> tuple[str, dic
     return start, own
 
 
-async def _draft(clone: Clone, likeness: Likeness) -> Path:
+async def _draft(clone: Clone, inherited: InheritedConfig) -> Path:
     """An empty repository, and the daemon's git directory for it."""
     private, mirror = clone.private_git_dir, clone.mirror
     (private / "info").mkdir(parents=True, exist_ok=True)
     for abandoned in private.glob("draft-*"):
         await asyncio.to_thread(safe_fs.remove_tree, abandoned)
     dot_git = Path(tempfile.mkdtemp(prefix="draft-", dir=private), ".git")
-    make_git_dir(dot_git, config_text(_CORE | likeness.comparing), f"ref: {HEADS}{clone.checkout.branch}")
+    make_git_dir(dot_git, config_text(_CORE | inherited.comparing), f"ref: {HEADS}{clone.checkout.branch}")
     for folder in ("logs", "hooks", _ORIGIN):
         (dot_git / folder).mkdir(parents=True)
     (dot_git / _ORIGIN / "HEAD").write_bytes(os.fsencode(f"ref: {_ORIGIN}{clone.repo.base}\n"))
     (dot_git / "objects/info/alternates").write_bytes(os.fsencode(f"{mirror.published.path / 'objects'}\n"))
     link_private_git_dir(private, clone.path)
-    add_config(private, likeness.comparing)
-    (private / "info/exclude").write_bytes(likeness.ignore)
+    add_config(private, inherited.comparing)
+    (private / "info/exclude").write_bytes(inherited.ignore)
     (private / BORROWS_PUBLISHED).touch()
     for git_dir in (dot_git, private):
-        (git_dir / USERS_ATTRIBUTES).write_bytes(likeness.attributes)
+        (git_dir / USERS_ATTRIBUTES).write_bytes(inherited.attributes)
         (git_dir / "shallow").unlink(missing_ok=True)
         if (shallow := mirror.path / "shallow").exists():
             shutil.copy(shallow, git_dir)
@@ -138,22 +138,22 @@ def link_private_git_dir(private: Path, checkout: Path) -> None:
 
 
 async def _fill_submodules(
-    clone: Clone, git: Git, commit: str, likeness: Likeness, missing: list[str]
+    clone: Clone, git: Git, commit: str, inherited: InheritedConfig, missing: list[str]
 ) -> tuple[dict[str, str], tuple[str, ...]]:
     """Saved work that touched one holds them all."""
     if not (git.folder / ".gitmodules").exists():
         return {}, ()
     project, saved = lending.project(clone.mirror, clone.repo, commit), (git.folder / SAVED_GIT / "modules").exists()
-    return await submodules.check_out(clone.mirror, project, None if saved else git, likeness.comparing, missing)
+    return await submodules.check_out(clone.mirror, project, None if saved else git, inherited.comparing, missing)
 
 
-def _for_the_agent(clone: Clone, likeness: Likeness) -> dict[str, str]:
+def _for_the_agent(clone: Clone, inherited: InheritedConfig) -> dict[str, str]:
     mirror, published = clone.mirror, clone.mirror.published.path
     who = mirror.git.env
     return {
         "remote.origin.url": str(published),
         **_AGENTS_CONFIG,
-        **likeness.for_the_agent,
+        **inherited.for_the_agent,
         **(lfs.filter_settings(published) if lfs.installed(who) else {}),
         "core.attributesFile": str(clone.path / ".git" / USERS_ATTRIBUTES),
         **{f"the-loop.trailer{n}": line for n, line in enumerate(clone.checkout.conventions.trailers)},

@@ -19,7 +19,7 @@ _FOR_THE_AGENT = (
 _ENCRYPTING = re.compile(r"crypt|openssl|gpg|sops|\bage\b|vault|secret|passw|token|key", re.IGNORECASE)
 
 
-class Likeness:
+class InheritedConfig:
     def __init__(self, user: UserConfig, git_dir: Path) -> None:
         """`git_dir` is any on the same disk as the checkout."""
         self.ignore = user.file("core.excludesfile", "ignore")

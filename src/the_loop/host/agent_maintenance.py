@@ -14,7 +14,7 @@ from the_loop.host.sandbox.ceilings import Watch
 from the_loop.host.tmux import Pane
 
 
-class Care:
+class AgentMaintenance:
     def __init__(self, invoker: Invoker) -> None:
         self._invoker = invoker
         self._watches: dict[str, Watch] = {}
