@@ -1,5 +1,7 @@
 """Refs, repositories and people on every service."""
 
+from urllib.parse import urlsplit
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -53,6 +55,13 @@ def test_a_ref_is_read_in_any_of_its_forms(load, typed, ref):
 def test_a_url_on_an_unknown_host_is_refused(load, host):
     with pytest.raises(UsageError, match="is not a service in the config"):
         refs.resolve(f"https://{host}/octo/hello/issues/7", ["octo/hello"], (), load("").sites())
+
+
+@given(st.lists(st.sampled_from(["github.com", "www.", "a.test", "octo", *".@/:?#\\"]), max_size=5).map("".join))
+def test_a_url_is_a_ticket_only_on_its_services_own_host(start):
+    url = f"https://{start}/octo/hello/issues/7"
+    if refs.qualified(url):
+        assert urlsplit(url).hostname in ("github.com", "www.github.com")
 
 
 def test_an_enterprise_servers_pages_are_known_by_its_api(load):

@@ -3,6 +3,8 @@
 import random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from the_loop.host.proof import definitions, failures, file_kinds
 
@@ -132,6 +134,18 @@ def test_two_tests_of_one_name_are_two():
 )
 def test_a_failure_is_called_what_it_is(output, cause):
     assert failures.cause_of(output) == cause and failures.telling_lines(output)
+
+
+PRINTED = ["ImportError: a", "error[E0432]", "no tests ran", "not ok 1", "# ", "E ", "\n", "\r\n", "x" * 150]
+OUTPUT = st.lists(st.sampled_from(PRINTED) | st.text(max_size=3), max_size=30).map("".join)
+
+
+@given(OUTPUT, OUTPUT)
+def test_whatever_surrounds_a_failed_assertion_a_test_ran(before, after):
+    output = f"{before}\nAssertionError: 1 != 2\n{after}"
+    assert failures.cause_of(output) == "" and not failures.found_no_tests(output)
+    told = failures.telling_lines(output).split("\n")
+    assert len(told) <= 12 and all(0 < len(line) <= 200 and line in output for line in told)
 
 
 def test_a_run_that_found_no_tests_is_told_from_one_that_failed():

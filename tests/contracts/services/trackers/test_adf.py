@@ -41,6 +41,27 @@ def test_any_text_becomes_a_document_that_jira_takes(text):
     check(document(text, ["id:1"]))
 
 
+def nodes(kinds, children):
+    content = st.lists(children, min_size=1, max_size=3)
+    return st.fixed_dictionaries({"type": st.sampled_from(kinds), "content": content})
+
+
+MARKS = st.lists(st.sampled_from(["em", "strong", "code", "link", "unknown"]).map(lambda kind: {"type": kind}))
+WORD = st.fixed_dictionaries({"type": st.just("text"), "text": st.just("word"), "marks": MARKS})
+
+
+def around(blocks):
+    lists = nodes(["bulletList", "orderedList"], nodes(["listItem"], blocks))
+    tables = nodes(["table"], nodes(["tableRow"], nodes(["tableCell"], blocks)))
+    return lists | tables | nodes(["blockquote", "panel", "expand", "unknown"], blocks)
+
+
+@settings(max_examples=40)
+@given(nodes(["doc"], st.recursive(nodes(["paragraph", "heading", "codeBlock"], WORD), around, max_leaves=4)))
+def test_no_word_of_any_document_is_lost(written):
+    assert markdown(written).count("word") == str(written).count("word")
+
+
 @pytest.mark.parametrize(
     "text",
     [
