@@ -16,7 +16,8 @@ from the_loop.integrations.shared.entries import OVERLAP, Comment, Cursor, Page
 from the_loop.integrations.shared.projects import Project
 from the_loop.integrations.shared.service import Missing, Withheld
 
-ISSUES, MERGE_REQUESTS, EVENTS = FEEDS = ("/issues", "/merge_requests", "/events")
+ISSUES, EVENTS = "/issues", "/events"
+FEEDS = (ISSUES, "/merge_requests", EVENTS)
 THROTTLE_SECONDS = 63
 REREADS_PER_POLL = 10
 DAY = 86_400
