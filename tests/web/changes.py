@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from contextlib import contextmanager
 
 from tests.scratch import git, repository
 
@@ -112,6 +113,15 @@ async def several_pulls(world):
     await ticket.comment(f"the-loop link-pr {docs.open_pull('manual', 'Write the manual').url}")
     assert (await agent.claim()).ok and len(ticket.item.gate.commits) == 3
     return ticket
+
+
+@contextmanager
+def unfetchable(world, name):
+    """The service still answers for the repository, but git gets none of its refs."""
+    path = world.github.find_repo(name).git.path
+    git(path, "config", "uploadpack.hideRefs", "refs")
+    yield
+    git(path, "config", "--unset", "uploadpack.hideRefs")
 
 
 def module(number, version):

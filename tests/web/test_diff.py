@@ -175,8 +175,6 @@ async def test_a_change_with_two_merge_bases_shows_what_it_undoes_of_either(worl
 
 async def test_a_pull_request_that_cannot_be_read_says_so_beside_the_others(world):
     ticket = await changes.several_pulls(world)
-    docs = world.github.find_repo("octo/docs").git.path
-    docs.rename(docs.with_suffix(".gone"))
-    diff = await world.operator("diff", ticket.ref)
-    docs.with_suffix(".gone").rename(docs)
+    with changes.unfetchable(world, "octo/docs"):
+        diff = await world.operator("diff", ticket.ref)
     assert "cannot be shown" in diff.texts["octo/docs"] and "+second" in diff.texts["octo/hello"]

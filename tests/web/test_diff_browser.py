@@ -9,6 +9,7 @@ from tests.process.samples import DOCUMENTS
 from tests.scratch import commit, git, until
 from tests.web import changes
 from tests.web.browser import button, fits_a_phone, press, sign_in
+from the_loop.core.model.refs import short
 
 pytestmark = pytest.mark.browser
 
@@ -43,6 +44,26 @@ async def test_each_pull_request_is_under_its_own_heading(world, page):
     await expect(page.locator(".part h2")).to_have_text(titles)
     await expect(part(page, titles[1])).to_contain_text("on top of octo/hello#2")
     await expect(page.locator(".diff .added")).to_have_text(["1+first = 1", "2+second = 2", "1+From a colleague."])
+
+
+async def test_approve_waits_until_every_pull_request_can_be_shown(world, page):
+    ticket = await changes.several_pulls(world)
+    with changes.unfetchable(world, "octo/docs"):
+        await sign_in(page, world, ticket.ref)
+        await expect(page.locator(".verdict:visible")).to_contain_text(f"run the-loop approve {short(ticket.ref)}")
+        await expect(button(page, "Approve")).to_be_disabled()
+        await expect(button(page, "Request changes")).to_be_enabled()
+        await page.get_by_role("link", name="Timeline").click()
+        await press(page, "Approve")
+        await expect(page.locator("#toast")).to_contain_text("nothing was approved. See octo/docs#1")
+        assert not ticket.item.gate.votes
+
+        await page.get_by_role("link", name="Diff", exact=True).click()
+        await expect(button(page, "Approve")).to_be_disabled()
+    await expect(file(page, "manual.md")).to_contain_text("From a colleague.")
+    await expect(page.locator(".verdict:visible")).to_contain_text("Ready for your review")
+    await press(page, "Approve")
+    await until(lambda: ticket.events("gate.approved"))
 
 
 async def test_large_and_generated_files_are_listed_and_load_on_request(world, page):

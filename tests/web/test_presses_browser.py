@@ -50,6 +50,7 @@ async def test_a_double_click_pauses_and_the_one_resume_sends_the_advice(world, 
     await expect(button(page, "Paused")).to_be_disabled()
     await page.mouse.click(place["x"] + 20, place["y"] + 10)  # As the second click of a slower one.
     await expect(button(page, "Resume")).to_have_count(1)
+    await expect(page.locator("#requests")).to_contain_text("The operator paused it.")
     await page.get_by_label("Advice for the agent").fill("Use the parser.")
     assert ticket.item.paused and ticket.item.status.since == since
     await press(page, "Resume")

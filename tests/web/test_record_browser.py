@@ -286,6 +286,7 @@ async def test_no_page_of_an_items_life_shows_the_daemons_own_names(world, page,
     await local.agent.claim()
     local.agent.commit()
     await local.agent.claim()
+    assert "\n- loop/local-1 at `" in local.item.gate.text
     await local.approve()
     await local.agent.finish()
     await local.ends()

@@ -42,7 +42,7 @@ def outlook(visit: Visit, item: Item, graph: Graph) -> Outlook | None:
 def _of_merge(draft: DecisionBuilder, gate: Gate) -> Outlook:
     item = draft.item
     closed = tuple(
-        (f"{refs.short(one.pull.ref)} was closed, and will not be merged", one.pull.url)
+        (f"{refs.pull_name(one.pull.ref)} was closed, and will not be merged", one.pull.url)
         for one in item.pulls
         if one.pull.ref in gate.commits and one.pull.state == "closed"
     )

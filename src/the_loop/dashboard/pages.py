@@ -12,6 +12,7 @@ from the_loop import wire
 from the_loop.api.endpoint import Position, query_of
 from the_loop.core.decision import day_of
 from the_loop.core.model.item import Item
+from the_loop.core.text import about_diffs
 from the_loop.dashboard import diffs, figures, pictures, queues, starting, trouble, watching
 from the_loop.dashboard.outlook import outlook
 from the_loop.dashboard.render import render
@@ -121,7 +122,8 @@ def insights(visit: Visit) -> Page:
 def item(visit: Visit) -> Page:
     item, looking = visit.views.stored(visit.request.path_params["ref"]), query_of(visit.request, Looking)
     graph = visit.backend.engine.store.cached_graph(item.run.graph) if item.run.graph else None
-    tab = looking.tab or _first_tab(item)
+    covered = _first_tab(item)
+    tab = looking.tab or covered
     choosing = item.run.selecting if item.run.selecting and not item.run.selecting.execute else None
     repository = visit.backend.settings().repository(item.ticket.repo.name if item.ticket else "")
     return "item", {
@@ -136,6 +138,8 @@ def item(visit: Visit) -> Page:
         "rows": selection.rows(graph, choosing.options) if graph and choosing else (),
         "retries": visit.boards.retries(item.ref),
         "tab": tab,
+        "covered": covered,
+        "about_diffs": about_diffs,
         "before": looking.before,
         "timeline": timeline(visit.boards, item, looking.event, looking.message) if tab == "timeline" else None,
         "paged": (looking.event, looking.message) != (NEWEST, NEWEST),

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from the_loop.core.model import refs
+from the_loop.core.text import for_people
 from the_loop.core.text.outcomes import OUTCOMES
 
 # Each event's tone and sentence. Of several, the first is said for which the event has every field;
@@ -162,7 +163,7 @@ def _worded(name: str, value: object) -> str:
         case "node" | "previous":
             return f"“{phase(text)}”"
         case "pull_request":
-            return f"the branch `{text.partition('@')[2]}`" if "@" in text else refs.short(text)
+            return f"the branch `{refs.pull_name(text)}`" if "@" in text else refs.short(text)
         case "effect":
             return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()
         case "verdict":
@@ -175,7 +176,7 @@ def _worded(name: str, value: object) -> str:
 
 
 def person(name: str) -> str:
-    return {"operator": "the operator", "agent": "the agent", "gc": "`the-loop gc`"}.get(name, name)
+    return {"agent": "the agent", "gc": "`the-loop gc`"}.get(name, for_people.person(name))
 
 
 def phase(node: str) -> str:

@@ -191,6 +191,9 @@ class Follower:
             return file.generated or (plain_and_new and about_diffs.is_document(file, folder))
 
         diffs.show(self._screen, self._ref, sections, named_only, INDENT)
+        if about_diffs.unshown(sections):
+            elsewhere = about_diffs.APPROVE_ELSEWHERE.format(ref=self._ref)
+            raise LoopError(f"{about_diffs.UNSHOWN}. `the-loop run {self._ref}` tries again. {elsewhere}")
 
     def _tell(self, event: wire.LogEvent, item: Item) -> None:
         screen, kind = self._screen, event["event"]

@@ -101,6 +101,11 @@ def short(ref: str) -> str:
     return ref.removeprefix(f"{DEFAULT.name}:")
 
 
+def pull_name(ref: str) -> str:
+    """For a sentence. A local ticket's pull request is only a branch, and goes by that name."""
+    return short(ref) if can(ref).hosted else ref.split("@", 1)[-1]
+
+
 def remote_branch(item_branch: str, local_branch: str) -> str:
     """Where a branch of the checkout is pushed: always under the item's own name, so no other can be moved."""
     if local_branch == item_branch or local_branch.startswith(f"{item_branch}--"):

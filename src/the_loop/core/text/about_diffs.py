@@ -12,6 +12,8 @@ from the_loop.core.text.diff_lines import name_of, unseen
 ENCODING = "The encoding changes from {old} to {new}."
 LFS_CONTENTS = "Stored in Git LFS. This is its content, not its pointer."
 LFS_POINTER = "Stored in Git LFS. This is only its pointer."
+UNSHOWN = "Not all that an approval would cover can be shown"
+APPROVE_ELSEWHERE = "If you have read it elsewhere, run `the-loop approve {ref}`."
 OMITTED = {
     "later": "Not loaded yet.",
     "large": "A large change.",
@@ -70,6 +72,11 @@ def with_conflicts_named(patch: str) -> str:
     """In what is new since a review, a conflict's markers hold only commit ids."""
     patch = re.sub(r"(?m)^-<{7} [0-9a-f]{40}\b", "-<<<<<<< as last reviewed", patch)
     return re.sub(r"(?m)^->{7} [0-9a-f]{40}\b", "->>>>>>> from the base", patch)
+
+
+def unshown(sections: Sequence[Section]) -> list[Section]:
+    """Those that could not be read, and are still to be merged."""
+    return [one for one in sections if one.problem and one.state not in ("merged", "closed")]
 
 
 def is_document(file: FileDiff, spec_dir: str) -> bool:

@@ -48,7 +48,7 @@ def facts(item: Item, gate: Gate) -> list[Fact]:
     found = []
     for linked in filter(None, map(item.linked, gate.commits)):
         pull = linked.pull
-        name = f"{refs.short(pull.ref)}: " * (len(gate.commits) > 1)
+        name = f"{refs.pull_name(pull.ref)}: " * (len(gate.commits) > 1)
         found += [replace(fact, text=name + fact.text, pull=pull.ref) for fact in _of_pull(pull, gate)]
     return found
 

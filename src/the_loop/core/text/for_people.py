@@ -223,6 +223,10 @@ def asked_in_chat(task: str, by: str, origin: Origin) -> str:
     return f"{task if visible(task) == task else fenced(task)}\n\nAsked for by {by} {_where(origin)}."
 
 
+def person(name: str) -> str:
+    return "the operator" if name == "operator" else name
+
+
 def decided_elsewhere(text: str, by: str, origin: Origin) -> str:
     return f"{text}\n\n— {by}, {_where(origin)}"
 
@@ -263,7 +267,7 @@ def approved_by(gate: Gate) -> str:
 
 
 def approved(gate: Gate, commits: dict[str, str], note: str) -> str:
-    what = [f"{refs.short(ref)} at {commit[:7]}" for ref, commit in commits.items()] or list(gate.documents)
+    what = [f"{refs.pull_name(ref)} at {commit[:7]}" for ref, commit in commits.items()] or list(gate.documents)
     return f"Approved {', '.join(what) or gate.node}.{_quoted(note)}"
 
 
@@ -369,7 +373,7 @@ def _approvers(rule: GateRule) -> str:
 
 def _pull(pull: Pull) -> str:
     """A link needs no service before its name."""
-    return _link(refs.path_of(pull.ref), pull.url) if pull.url else refs.short(pull.ref)
+    return _link(refs.path_of(pull.ref), pull.url) if pull.url else refs.pull_name(pull.ref)
 
 
 def _pull_at_commit(pull: Pull) -> str:

@@ -5,7 +5,7 @@ import { restoreDrafts } from "./drafts.js";
 import { morph } from "./morph.js";
 import { $, $$, home, main, parse } from "./page.js";
 import { showSignedOut, signedOut } from "./session.js";
-import { loadView } from "./views.js";
+import { hasUnshown, loadView } from "./views.js";
 
 const ARMING_MS = 900; // A request that has just appeared or moved ignores presses for this long.
 
@@ -43,6 +43,7 @@ export async function refresh() {
   document.title = page.title;
   morph($("#nav"), $("#nav", page));
   morph(main, $("#main", page), overtaken ? "#requests, [data-view]" : "");
+  if (!overtaken && $("#unshown") && hasUnshown()) withholdApproval();
   for (const form of $$("[data-pin]")) if (places.get(form) !== place(form)) arm(form);
   if (overtaken) {
     $("#overtaken").hidden = false;
@@ -52,6 +53,11 @@ export async function refresh() {
   restoreDrafts();
   restoreTicks();
   loadView();
+}
+
+function withholdApproval() {
+  $("#unshown").hidden = false;
+  for (const button of $$("[value^=approve]", $("#unshown").closest("form"))) button.disabled = true;
 }
 
 function arm(form) {
@@ -91,7 +97,7 @@ function listen() {
 
 export function stayLive() {
   addEventListener("click", onClick);
-  addEventListener("popstate", () => refresh());
+  for (const name of ["popstate", "unshown"]) addEventListener(name, () => refresh());
   addEventListener("pointerdown", (event) => (pointerDown = event.button === 0));
   for (const name of ["pointerup", "pointercancel", "blur"]) addEventListener(name, () => (pointerDown = false));
   document.addEventListener("visibilitychange", listen);

@@ -5,13 +5,16 @@ import { morphChildren } from "./morph.js";
 import { $, main, parse } from "./page.js";
 import { finishView } from "./reading.js";
 
+export const hasUnshown = () => Boolean($("[data-unshown]"));
+
 export async function loadView(again = false) {
   const view = $("[data-view]");
   const url = view?.dataset.view;
   if (!view || document.hidden || view.asking === url || (view.loaded === url && !again)) return;
+  const hadUnshown = hasUnshown();
   // What was shown for one gate must not stand beside the next one's Approve.
   const gate = (address) => new URL(address, location).searchParams.get("gate");
-  if (view.loaded && gate(url) && gate(url) !== gate(view.loaded)) view.replaceChildren();
+  if (view.drawn && gate(url) && gate(url) !== gate(view.drawn)) view.replaceChildren();
   view.request?.abort();
   Object.assign(view, { asking: url, request: new AbortController() });
   const response = await fetch(url, { signal: view.request.signal }).catch(() => null);
@@ -21,7 +24,8 @@ export async function loadView(again = false) {
   if (!html || response.status === 401) return;
   if (html !== view.html || !view.hasChildNodes()) morphChildren(view, parse(html).body);
   finishView(view);
-  Object.assign(view, { html, loaded: response.ok ? url : null });
+  Object.assign(view, { html, drawn: url, loaded: response.ok && !hasUnshown() ? url : null });
+  if (hadUnshown !== hasUnshown()) dispatchEvent(new Event("unshown"));
 }
 
 export function watchViews() {

@@ -150,7 +150,7 @@ def _needs_a_person(draft: DecisionBuilder) -> Wait | None:
     if item.gate and not item.approved:
         return "person", _awaited(item.gate) + showing.caveat(draft, item.gate), "approve"
     if item.node == COMPLETE and item.open_pulls and draft.graph.merges:
-        return "person", f"{refs.short(item.open_pulls[0].pull.ref)} is to be merged or closed", ""
+        return "person", f"{refs.pull_name(item.open_pulls[0].pull.ref)} is to be merged or closed", ""
     return None
 
 

@@ -14,7 +14,7 @@ def pause(draft: DecisionBuilder, order: UserCommand) -> None:
     """The agent finishes its turn; after that nothing is delivered, judged or merged."""
     if draft.item.pause and draft.item.pause.kind == "all":  # This one is to outlast that.
         states.resume(draft.item)
-    states.pause(draft.item, "person", for_people.PAUSED_BY.format(by=order.by))
+    states.pause(draft.item, "person", for_people.PAUSED_BY.format(by=for_people.person(order.by)))
     holds.note_pause(draft, order.said)
     draft.log("item.paused", by=order.by, detail=order.argument)
     draft.decided(order.origin, "paused", order.by, for_people.PAUSED)

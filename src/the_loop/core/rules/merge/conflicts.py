@@ -52,7 +52,7 @@ def report(draft: DecisionBuilder, linked: LinkedPull) -> None:
     linked.reported = f"conflicts {pull.head}"
     draft.log("pr.conflicts", pull_request=pull.ref, commit=pull.head)
     if not linked.local_branch:
-        return draft.announce(for_people.THEIR_CONFLICTS.format(pull=refs.short(pull.ref)))
+        return draft.announce(for_people.THEIR_CONFLICTS.format(pull=refs.pull_name(pull.ref)))
     draft.do(FetchRemote(draft.item.site))
     base = heads.target_of(draft, linked).base
-    draft.tell(for_agents.CONFLICTS.format(pull=refs.short(pull.ref), base=base, branch=linked.local_branch))
+    draft.tell(for_agents.CONFLICTS.format(pull=refs.pull_name(pull.ref), base=base, branch=linked.local_branch))

@@ -272,8 +272,8 @@ def _send_back(draft: DecisionBuilder, linked: LinkedPull, command: str, tail: s
     if not linked.local_branch:
         return setbacks.note(draft, linked, "final", about_merging.BREAKS_BASE.format(command=command, base=base))
     linked.broke_base = pull.head
-    failure = about_merging.fails_with_base(refs.short(pull.ref), base, command, tail)
-    in_brief = about_merging.fails_with_base(refs.short(pull.ref), base, command, about_merging.last_lines(tail))
+    failure = about_merging.fails_with_base(refs.pull_name(pull.ref), base, command, tail)
+    in_brief = about_merging.fails_with_base(refs.pull_name(pull.ref), base, command, about_merging.last_lines(tail))
     draft.announce(f"{in_brief}\n\n{about_merging.BACK_TO_AGENT}")
     transitions.close_gate(draft, about_merging.SENT_BACK)
     preface = about_merging.for_culprit(failure, base, linked.local_branch)

@@ -110,7 +110,7 @@ def _item(snapshot: Snapshot) -> Iterator[Obstacle]:
     if item.ticket_state.is_closed:
         yield Wait(say.TICKET_CLOSED, "daemon")
     if snapshot.gate.approved and not snapshot.settings.routing.merge_on_approval:
-        yield Ask(say.BY_HAND.format(pull=refs.short(snapshot.linked.pull.ref)), "")
+        yield Ask(say.BY_HAND.format(pull=refs.pull_name(snapshot.linked.pull.ref)), "")
 
 
 def has_a_say(snapshot: Snapshot, actor: Actor) -> bool | None:
@@ -150,7 +150,7 @@ def _objections(snapshot: Snapshot) -> Iterator[Obstacle]:
             if counts is None:
                 yield Wait(say.ACCESS_UNREAD.format(who=who), "daemon", waivers=waivers)
             elif counts and not _approved_since(snapshot, pull, who, objection):
-                reason = say.OBJECTION.format(who=who, pull=refs.short(pull.ref))
+                reason = say.OBJECTION.format(who=who, pull=refs.pull_name(pull.ref))
                 yield Ask(reason, "approve anyway", say.WAIVE, waivers, topic="holds", url=objection.url)
 
 
@@ -163,7 +163,7 @@ def _approved_since(snapshot: Snapshot, pull: Pull, who: str, objection: Objecti
 
 def _pull(snapshot: Snapshot) -> Iterator[Obstacle]:
     approved, linked = snapshot.gate.approved, snapshot.linked
-    pull, name = linked.pull, refs.short(linked.pull.ref)
+    pull, name = linked.pull, refs.pull_name(linked.pull.ref)
     if (approved and not approved.fresh) or pull.checks == "unread":
         yield Wait(say.PULL_UNREAD.format(pull=name), routine=True)
         return
@@ -179,7 +179,7 @@ def _pull(snapshot: Snapshot) -> Iterator[Obstacle]:
 
 
 def checks(snapshot: Snapshot, linked: LinkedPull) -> Iterator[Obstacle]:
-    pull, name = linked.pull, refs.short(linked.pull.ref)
+    pull, name = linked.pull, refs.pull_name(linked.pull.ref)
     for failed in pull.failed:
         reason = say.CHECK_FAILED.format(check=say.check(failed.name), pull=name)
         ask = _ask_about_check(reason, _waivers(pull, f"failed {failed.name}", failed.required), failed.url, "changes")
@@ -231,7 +231,7 @@ def _setback(snapshot: Snapshot) -> Iterator[Obstacle]:
 def as_obstacle(snapshot: Snapshot, setback: Setback) -> Obstacle:
     until = setback.retry_at or math.inf
     if setback.kind != "unread":
-        reason = say.NOT_MERGED.format(pull=refs.short(snapshot.linked.pull.ref), detail=setback.detail)
+        reason = say.NOT_MERGED.format(pull=refs.pull_name(snapshot.linked.pull.ref), detail=setback.detail)
         if setback.kind == "passing":
             return Ask(reason, "", say.TRIED_AGAIN, until=until)
         return Ask(reason, "resume", say.RESUME)
@@ -250,7 +250,7 @@ def _turn(snapshot: Snapshot) -> Verdict:
     if request == "enqueued":
         return Wait(say.IN_FORGES_QUEUE, routine=True)
     if request == "update":
-        return Wait(say.UPDATING.format(pull=refs.short(pull.ref), base=pull.base), "daemon", routine=True)
+        return Wait(say.UPDATING.format(pull=refs.pull_name(pull.ref), base=pull.base), "daemon", routine=True)
     if work.clearance and work.clearance.batch[0].head == pull.head == snapshot.gate.commits.get(pull.ref):
         return Merge()
     if work.testing is not None:
