@@ -84,6 +84,7 @@ def test_names_that_differ_only_in_service_or_kind_share_nothing(tmp_path):
     assert layout.mirror("acme/app") != layout.mirror("gitea:acme/app")
     tickets = ["gitlab:a/b#7", "gitlab:a/b!7", "jira:ENG-7", "linear:ENG-7", "local:7"]
     assert [*map(refs.item_id, tickets)] == ["issue-7", "pull-7", "jira-ENG-7", "linear-ENG-7", "local-7"]
+    assert [refs.resolve(refs.item_id(ref), (), [ref]) for ref in tickets] == tickets
 
 
 @pytest.mark.parametrize(

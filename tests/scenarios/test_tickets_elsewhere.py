@@ -71,6 +71,18 @@ async def test_a_ticket_is_worked_merged_and_closed_though_its_code_is_elsewhere
     assert (await world.operator("item", ticket.issue.url)).card.ref == ticket.ref
 
 
+async def test_the_claim_that_the_assignment_spells_out_is_taken(world):
+    ticket = await started(world)
+    await ticket.agent.hears("the-loop graph complete jira-PROJ-1 --node work")
+    token = world.daemon.tokens.for_agent(ticket.ref, ticket.item.agent.epoch)
+    agent = {"THE_LOOP_URL": world.daemon.url, "THE_LOOP_TOKEN": token, "THE_LOOP_WORK_ITEM": ticket.ref}
+    assert "at work" in (await world.cli("check", "jira-PROJ-1", env=agent)).stdout
+    ticket.agent.commit()
+    await ticket.agent.open_pull()
+    claimed = await world.cli("graph", "complete", "jira-PROJ-1", "--node", "work", env=agent)
+    assert (claimed.stderr, ticket.item.node) == ("", "review")
+
+
 async def test_a_later_request_can_be_approved_on_the_pull_request(world):
     ticket = await at_review(world)
     await ticket.comment("the-loop changes Louder.", by=OWNER)

@@ -41,7 +41,7 @@ def find(context: Context, text: str, recompute: bool) -> Report:
     if (own and exported) or (not own and here and by_id):
         return check(root, item_id, recompute)
 
-    known = _known(context, text, bool(ref), recompute) if ref or refs.bare_number(text) else None
+    known = _known(context, text, bool(ref), recompute) if ref or own or refs.bare_number(text) else None
     if known and known.archived and not (here and recompute):
         return replace(known, state_path=str(folder / STATE_FILE))
     if known and not known.archived and not exported:

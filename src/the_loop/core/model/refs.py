@@ -176,6 +176,8 @@ def resolve(text: str, projects: Collection[str], known: Iterable[str] = (), sit
         return ref
     number = bare_number(text)
     if number is None:
+        if len(named := [ref for ref in known if item_id(ref).lower() == _trimmed(text).lower()]) == 1:
+            return named[0]  # Assignments call an item by its id.
         if (url := re.match(r"https?://([^/\s]{1,80})/", _trimmed(text), _FLAGS)) and not on_site(
             _trimmed(text), sites
         ):
