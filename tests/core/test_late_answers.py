@@ -31,6 +31,14 @@ def test_an_approval_from_before_the_first_request_is_stale_and_is_not_kept_wait
     assert write(desk, "approve", at=desk.now - 5) == "stale-approval"
 
 
+@pytest.mark.parametrize(("written", "passes"), [(295, False), (305, True)])
+def test_on_a_slow_clock_an_approval_waits_for_the_first_request_too(written, passes):
+    desk = at_the_gate()
+    assert write(desk, "approve", at=desk.now + written) == "approval-held"
+    desk.give(events.Posted(desk.item.gate.tag, "github", Moment(desk.now + 300)))
+    assert bool(desk.item.approved) == passes
+
+
 @pytest.mark.parametrize(("posted", "passes"), [(0, True), (5, False)])
 def test_an_approval_waits_to_learn_when_its_own_request_was_posted(posted, passes):
     desk = asked_again()

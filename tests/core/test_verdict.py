@@ -139,8 +139,9 @@ def test_an_inline_comment_that_was_drafted_before_the_approval_holds_it_when_it
 def test_words_between_two_required_approvals_are_answered_by_the_second():
     desk = at_the_gate(authorizedUsers=["octocat", "bob"], gates={"review": {"required": 2}})
     write(desk, "approve")
-    write(desk, "One doubt.", at=desk.now + 1)
-    write(desk, "approve", BOB, desk.now + 2)
+    desk.wait(2)
+    write(desk, "One doubt.", at=desk.now - 1)
+    write(desk, "approve", BOB)
     assert merges(desk)
 
 

@@ -123,7 +123,7 @@ def approve(draft: DecisionBuilder, order: UserCommand) -> None:
         return steering.resume(draft, order)
     if gate is None:
         return draft.refuse(origin, "no-gate", for_people.NO_GATE.format(standing=item.status.reason))
-    if _awaits_its_request(gate, order.said):
+    if _awaits_its_request(gate, order.said, draft.now):
         gate.early.append(order.said)
         return draft.because("approval-held")
     if refusal := _refusal(draft, gate, order):
@@ -175,11 +175,12 @@ def _lacking(draft: DecisionBuilder, gate: Gate, order: UserCommand, commits: di
     return for_people.MORE_APPROVALS.format(by=order.by, missing=most) if most > 0 else ""
 
 
-def _awaits_its_request(gate: Gate, said: CommentReceived) -> bool:
+def _awaits_its_request(gate: Gate, said: CommentReceived, now: float) -> bool:
     """An answer can outrun the reply that tells us when its request was posted."""
     by_time = said.origin.surface != "operator" and said.gate is None and not said.commit
     unplaced = said.origin.surface not in gate.shown and said.written.at + 1 > gate.opened
-    return by_time and unplaced and not _follows_first_opening(gate, said)
+    our_clock_is_slow = said.written.at > now
+    return by_time and unplaced and (our_clock_is_slow or not _follows_first_opening(gate, said))
 
 
 def _follows_first_opening(gate: Gate, said: CommentReceived) -> bool:
