@@ -49,6 +49,7 @@ LEFT_OUT = {
         "does_not_close_the_ticket",
         "checks_report_hides_nothing",
         "a_green_twin",
+        "the_token_cannot_read",
         "webhooks_that_leave_out_issues",
         "a_config_edit_applies",
     ],

@@ -38,6 +38,20 @@ async def test_an_unlisted_colleagues_review_stands_until_it_is_waived(either_wo
     await until(lambda: ticket.pull.merged)
 
 
+async def test_a_failed_check_that_the_token_cannot_read_holds_the_merge(either_world):
+    either_world.repo.sums_checks_up = True
+    either_world.github.fail("/check-runs", 403)
+    ticket = await either_world.ticket_at("review")
+    ticket.pull.set_check("deploy", "failure", app="other-ci")
+    await ticket.comment("approve")
+    await either_world.advance(61)
+    await until(lambda: ticket.pull.merged or "hidden from this token" in ticket.item.status.reason)
+    assert not ticket.pull.merged
+    ticket.pull.set_check("deploy", "success", app="other-ci")
+    await either_world.advance(61)
+    await until(lambda: ticket.pull.merged)
+
+
 async def test_an_approving_review_with_an_inline_remark_approves_nothing(either_world):
     ticket = await either_world.ticket_at("review")
     review = ticket.pull.start_review()

@@ -29,6 +29,7 @@ class Repository:
         self.merge_queue = False
         self.merge_refusal = ""  # Stands for any other rule, such as a required review.
         self.may_bypass = False  # Whether the token's owner is exempt from the branch's rules, as admins often are.
+        self.sums_checks_up = False  # Whether `mergeable_state` can be `unstable`.
         self.suites = {}
         self.auto_close = True
         self.drafts = True
@@ -138,6 +139,12 @@ class Repository:
         results = [run.conclusion or "pending" for run in self.check_runs if (run.sha, run.name) == (sha, name)]
         results += [status.state for status in self.statuses if (status.sha, status.context) == (sha, name)]
         return results[-1] if results else None
+
+    def summary_of(self, sha):
+        """The `mergeable_state` of a commit that nothing blocks."""
+        names = [run.name for run in self.check_runs] + [status.context for status in self.statuses]
+        results = {self.result_of(sha, name) for name in names} if self.sums_checks_up else set()
+        return "unstable" if results - {None, "success", "neutral", "skipped"} else "clean"
 
     def sync(self):
         for pull in self.pulls:

@@ -152,7 +152,7 @@ def pull(thing):
         return {"ref": branch, "sha": sha, "label": branch, "repo": whole, "user": whole["owner"]}
 
     head, url = thing.head, f"{thing.repo.api}/pulls/{thing.number}"
-    state = "unknown" if thing.closed else (thing.obstacle() or ["clean"])[0]
+    state = "unknown" if thing.closed else (thing.obstacle() or [thing.repo.summary_of(head)])[0]
     return {
         **topic(thing),
         **links(url, "diff patch issue commits review_comments review_comment comments statuses"),

@@ -18,6 +18,7 @@ from the_loop.integrations.shared.response import BadResponse
 LOGS_READ = 5  # For one commit. A broken build can fail a hundred jobs in the same way.
 LOGS_BYTES = 1 << 20
 LOG_WINDOW = 256 << 10
+UNREADABLE = "(hidden from this token)"
 
 
 class Checks:
@@ -44,6 +45,8 @@ class Checks:
         # A required job that the token cannot see would be missing for ever. GitHub still holds the merge for it.
         required = rules.required if self._runs.shows_jobs(repo) else rules.required & {one.name for one in checks}
         expected = replace(await self._branches.habits(repo, pull.base), required=required)
+        if found.has_unpassed_check and not self._runs.shows_jobs(repo) and all(c.state == "passed" for c in checks):
+            expected = replace(expected, usual=expected.usual | {UNREADABLE})
         pull = replace(pull, merge_queue=rules.merge_queue)
         return judged(pull, checks, expected, complete=not hidden)
 

@@ -90,6 +90,7 @@ def topic(repo: Repository, entry: wire.Issue | wire.Pull, closer: wire.User | N
     )
     if isinstance(entry, wire.Pull):
         found.is_pull, found.pull, closer = True, _pull(repo, entry, found), entry.merged_by or closer
+        found.has_unpassed_check = entry.mergeable_state == "unstable"
     else:
         found.is_pull, found.state_reason = entry.pull_request is not None, entry.state_reason or ""
         closer = closer or entry.closed_by

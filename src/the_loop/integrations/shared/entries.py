@@ -49,6 +49,7 @@ class Topic(Entry, kw_only=True):
     open: bool = True
     is_pull: bool = False
     pull: Pull | None = None  # With its checks unread. Only `Forge` methods and webhooks must set it.
+    has_unpassed_check: bool = False  # By the forge's own summary, which covers checks that we may not read.
     closed_at: float = 0
     closed_by: str = ""  # Or who merged it.
     state_reason: str = ""  # `completed`, `not_planned` or `duplicate`, where the service tells.
