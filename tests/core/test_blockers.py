@@ -29,6 +29,11 @@ def found(text, ticket="github:octo/hello#1"):
         ("> Blocked by #5\n\n```\nDepends on #6\n```", []),
         ("It depends on the locale, see #5", []),
         ("Blocked by #1", []),
+        ("__Blocked by__ #5/#6 or [#7]!", [5, 6, 7]),
+        ("| Blocked on | pull request \\#5 |", [5]),
+        ("Blocked by (#5), #6+ (see #8) and `#7`'s fix", [5, 6, 7]),
+        ("Depends on:\n- The parser (#5)\n- API: #6, unlike #7\n- Nothing else", [5, 6]),
+        ("Write `Blocked by #5` in a ticket. Unblocked by #6", []),
     ],
 )
 def test_blockers_are_the_refs_that_follow_the_words(text, numbers):
