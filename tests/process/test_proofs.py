@@ -20,6 +20,7 @@ from the_loop.process import artifacts, proofs
         ("`reader::tests::test_empty`, `tests::reads_nothing`", ["test_empty", "reads_nothing"]),
         ("`it('reads nothing')` in read.test.ts", ["reads nothing", "read.test.ts"]),
         ("`npm test` and `testCommand` pass on test_data/empty.csv and test_input.json; latest_run too", []),
+        ("`node test/parse.js`, crates/a/tests/io.rs; tests/*.py, /tmp/test/a.py, src/b.py", ["parse.js", "io.rs"]),
         ("https://ci.example.test/test_run shows it", []),
     ],
 )

@@ -8,9 +8,9 @@ MOST_NAMES = 100
 
 _TOKEN = re.compile(r"[\w./*@-]+(?:::[\w.*-]+)*", re.ASCII)
 _FUNCTION = re.compile(r"test_\w+|[Tt]est[A-Z]\w+|Test_\w+|[A-Z]\w+Tests?", re.ASCII)
-_FILE = re.compile(
-    r"(?:test_[\w-]+|[\w.-]+[._](?:test|spec)|[A-Z]\w+(?:Tests?|Spec))\.(?:py|go|rb|rs|exs|[cm]?[jt]sx?|java|kt|cs|php|sh)"
-)
+_ENDING = r"\.(?:py|go|rb|rs|exs|[cm]?[jt]sx?|java|kt|cs|php|sh)"
+_FILE = re.compile(rf"(?:test_[\w-]+|[\w.-]+[._](?:test|spec)|[A-Z]\w+(?:Tests?|Spec)){_ENDING}")
+_IN_TEST_FOLDER = re.compile(rf"(?:\w[\w.-]*/)*(?:tests?|spec|__tests__)/[\w./-]+{_ENDING}")
 _TITLE = re.compile(r"""\b(?:it|test)\(\s*(["'])([^"'\n]{3,200})\1""")
 _ADDRESS = re.compile(r"\w+://\S+")
 _SELECTED = re.compile(r"(?:-k|-run|-t|--filter|cargo test)[ =][\"']?$")
@@ -37,7 +37,7 @@ def _names(text: str) -> list[str]:
         partial = token[0].endswith("_*") or _SELECTED.search(text[: token.start()])
         first, *members = token[0].strip(".*").split("::")
         file = first.rpartition("/")[2]
-        if _FILE.fullmatch(file):
+        if _FILE.fullmatch(file) or _IN_TEST_FOLDER.fullmatch(first):
             names.append(file)
         elif "/" in first:  # A path, unless it is a subtest of Go's, whose own name is made at run time.
             members += [first.partition("/")[0]] * first.startswith("Test")
