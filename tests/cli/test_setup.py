@@ -74,13 +74,38 @@ async def test_init_adds_a_second_repository_and_sees_through_an_ssh_alias(devel
         "# mine\nrepositories: [octo/first]\n",
         "# mine\nrepositories: []\n",
         "# mine\nservice: {port: 1}\n",
+        '# mine\n{"service": {"port": 1}}',
     ],
 )
 def test_a_repository_is_added_to_a_config_however_it_is_laid_out(text):
     entry, before = {"name": "octo/hello", "testCommand": "echo 'a: b' # c"}, yaml.safe_load(text)
     edited = adding.with_repository(text, entry | {"setupCommand": ""})
     assert yaml.safe_load(edited) == before | {"repositories": [*before.get("repositories", ()), entry]}
+    edited = adding.with_person(adding.with_person(edited, {"gitea": "no"}), {"gitlab": "12"})
+    edited = adding.with_setting(edited, "gitea", "url", "https://git.example.test")
+    assert yaml.safe_load(edited)["routing"] == {"authorizedUsers": [{"gitea": "no"}, {"gitlab": "12"}]}
+    assert yaml.safe_load(edited)["gitea"] == {"url": "https://git.example.test"}
     assert edited.count("# mine") == text.count("# mine")
+
+
+async def test_init_adds_a_repository_on_another_service_with_its_server_and_a_person_there(developer, tmp_path):
+    local = f"repositories: [{developer.cwd}]\nagent: {{harness: codex}}\n"
+    developer.config.parent.mkdir(exist_ok=True)
+    async with FakeGitHub(tmp_path / "github", login="octocat") as github:
+        github.create_repo("octo/hello")
+        developer.environ |= {"GH_TOKEN": github.token}
+        words = "init", "--repository", "octo/hello", "--api-url", github.url
+        developer.config.write_text(local + "routing: {gates: {review: {required: 2}}}\n")
+        assert "left alone" in developer.run(*words, code=1)
+        developer.config.write_text(local)
+        assert "All is in order" in await asyncio.to_thread(developer.run, *words)
+    assert "left alone" in developer.run("init", "--repository", "octo/b", "--api-url", f"{github.url}/b", code=1)
+    assert yaml.safe_load(developer.config.read_text()) == {
+        "repositories": [str(developer.cwd), {"name": "octo/hello"}],
+        "agent": {"harness": "codex"},
+        "routing": {"authorizedUsers": [{"github": "octocat"}]},
+        "github": {"apiUrl": github.url},
+    }
 
 
 def test_init_asks_only_what_it_cannot_find_and_takes_no_host_for_github_unasked(developer):

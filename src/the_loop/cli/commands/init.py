@@ -72,16 +72,16 @@ def init(
     here = not chosen or (origin is not None and origin.name.lower() == refs.path_of(repository).lower())
     if not (repository or root):
         raise UsageError("This is not a git checkout. Run `init` in one, or add `--repository owner/repo`.")
-    adds = path.exists() and not (force or waived) and _has_room(path, repository or str(root), server, environ)
+    adds = None if force or waived else _with_room(path, repository or str(root), server, environ)
     if path.exists() and not (force or waived or adds or (screen.interactive and screen.confirm(f"Replace {path}?"))):
         raise LoopError(f"{path} exists, and was left alone. Edit it, or replace it with `the-loop init --force`.")
-    if repository and not (user or adds):
+    if repository and not (user or (adds and _has_person(adds, server))):
         user = _token_owner(server, environ) or _ask(screen, f"Your {SERVICES[server.service].title} login?")
     setup, test = project.commands(root)[:2] if root and here else ("", "")
     test = test or _ask(screen, "Which command runs the tests (Enter for none)?")
 
     entry = {"name": repository or str(root), "setupCommand": setup, "testCommand": test}
-    text = adding.with_repository(config.read_text(path), entry) if adds else _written(entry, user, server, environ)
+    text = _added(config.read_text(path), adds, entry, user, server) if adds else _written(entry, user, server, environ)
     if text is None:
         raise LoopError(f"{path} could not be edited safely. Add {entry['name']} to its `repositories` yourself.")
     settings = _checked(_written(entry, user, server, environ), environ)
@@ -120,16 +120,35 @@ def _on_github(
     return repository, Server("github", "apiUrl", api_url.rstrip("/") or GitHub().api_url)
 
 
-def _has_room(path: Path, name: str, server: Server, environ: Mapping[str, str]) -> bool:
-    """Whether the config lacks the repository, and has all else that it needs: its server, and a person there."""
+def _with_room(path: Path, name: str, server: Server, environ: Mapping[str, str]) -> Settings | None:
+    """The config, if it lacks the repository and can take it.
+
+    Where approvals are counted, a person's new account must join their entry, and only they know which that is.
+    """
     with suppress(UsageError):
+        if not path.exists():
+            return None
         settings = config.load(path, environ)
-        is_known = settings.url_of(server.service).rstrip("/") == server.url and any(
-            server.service in person.accounts() for person in settings.people()
-        )
         is_new = all(entry.name.lower() != name.lower() for entry in settings.all_repositories())
-        return is_new and (is_known or name.startswith("/"))
-    return False
+        is_counted = any(rule.required > 1 for rule in settings.routing.gates.values())
+        fits = settings.url_of(server.service) == server.url or not settings.projects(server.service)
+        if is_new and (name.startswith("/") or (fits and (_has_person(settings, server) or not is_counted))):
+            return settings
+    return None
+
+
+def _has_person(settings: Settings, server: Server) -> bool:
+    return any(server.service in person.accounts() for person in settings.people())
+
+
+def _added(text: str, settings: Settings, entry: Mapping[str, str], user: str, server: Server) -> str | None:
+    """A repository on another service brings its server and a person there."""
+    edited, is_hosted = adding.with_repository(text, entry), not entry["name"].startswith("/")
+    if edited and is_hosted and user and not _has_person(settings, server):
+        edited = adding.with_person(edited, {server.service: user})
+    if edited and is_hosted and settings.url_of(server.service) != server.url:
+        edited = adding.with_setting(edited, *server)
+    return edited
 
 
 def _is_only_consent(path: Path) -> bool:
