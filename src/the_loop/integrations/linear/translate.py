@@ -8,13 +8,13 @@ from the_loop.core.model.values import Actor
 from the_loop.integrations.linear import markers, wire
 from the_loop.integrations.linear.text import from_linear
 from the_loop.integrations.linear.wire import seconds
-from the_loop.integrations.shared.backlog import OPENING_SECONDS
 from the_loop.integrations.shared.context import Context
 from the_loop.integrations.shared.entries import Comment, Edit, History, Marking, Rename, Topic
 
 REASONS = {"completed": "completed", "canceled": "not_planned", "duplicate": "duplicate"}  # By a closed state's type.
 NO_PRIORITY = 5  # Linear's 0, which comes after low.
 UNLOGGED_SECONDS = 180  # Linear counts what happens this early as part of the creation.
+CREATION_SECONDS = 1  # An issue is made in one write, with its labels and its assignee.
 HISTORY_LAG = 30
 ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
@@ -71,7 +71,7 @@ def comment(context: Context, ref: str, said: wire.Comment) -> Comment:
 
 def _may_have_changed_unlogged(issue: Topic) -> bool:
     """The history leaves out an issue's first minutes, in which any member can change it."""
-    return issue.updated > issue.created + OPENING_SECONDS
+    return issue.updated > issue.created + CREATION_SECONDS
 
 
 def history(context: Context, issue: Topic, changes: Sequence[wire.Change]) -> History:

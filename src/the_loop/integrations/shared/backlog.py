@@ -108,11 +108,7 @@ class Backlog:
         key = inputs.named(topic.ref, "opening", topic.ref)
         if self._item or topic.created < self._start() or to.inbox.seen(key) or not (verb := self._command()):
             return []
-        editor = (
-            await edits.editor(to, topic, edited=False)
-            if topic.updated > topic.created + OPENING_SECONDS or to.can.edit_history
-            else None
-        )
+        editor = await edits.editor(to, topic, leeway=0 if to.can.edit_history else OPENING_SECONDS)
         return [Input(key, topic.ref, self._said(topic.author, verb, "opening", topic.created, editor))]
 
     async def _marks(self) -> list[Input]:

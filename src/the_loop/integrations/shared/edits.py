@@ -18,12 +18,16 @@ def editor_of(past: History, entry: Entry) -> Actor | None:
     return last.editor if current else Actor(last.editor.surface, "")
 
 
-async def editor(to: Connection, entry: Entry, edited: bool = False) -> Actor | None:
-    """Who last changed a polled text: None if nobody did, and an empty id if that is not known."""
+async def editor(to: Connection, entry: Entry, edited: bool = False, leeway: float = 0) -> Actor | None:
+    """Who last changed a polled text: None if nobody did, and an empty id if that is not known.
+
+    Where there is no history, a change within `leeway` seconds counts as part of its writing.
+    """
     if entry.editor or (entry.updated == entry.created and not edited):
         return entry.editor
-    past = await to.service.history(entry, whole=False)
-    return editor_of(past, entry) if past else to.context.nobody
+    if past := await to.service.history(entry, whole=False):
+        return editor_of(past, entry)
+    return None if leeway and entry.updated <= entry.created + leeway else to.context.nobody
 
 
 def since_posting(past: History, posted: str) -> list[Revision]:

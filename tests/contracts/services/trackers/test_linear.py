@@ -98,9 +98,10 @@ async def test_a_label_that_the_history_shows_late_is_not_taken_for_the_creators
 
 
 @pytest.mark.parametrize("change", ["label", "text"])
-async def test_what_the_history_leaves_out_is_not_vouched_for_by_the_creator(linear_site, change):
+@pytest.mark.parametrize("seconds", [2, 60])
+async def test_what_the_history_leaves_out_is_not_vouched_for_by_the_creator(linear_site, change, seconds):
     issue = linear_site.people.open_issue(by="octocat")
-    linear_site.people.offset += 60
+    linear_site.people.offset += seconds
     issue.label("the-loop", by="stranger") if change == "label" else issue.edit("the-loop do", by="stranger")
     issue.log.clear()
     (said,) = await linear_site.poll(CommentReceived)
