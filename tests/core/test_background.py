@@ -9,7 +9,7 @@ from tests.core.approving import approved, merges, write
 from tests.core.desk import REF, Desk, at_the_gate
 from the_loop.core.model import effects, events
 from the_loop.core.model.background import MOST_FILES, Attachment, Discussion, Download, EarlierComment
-from the_loop.core.model.values import Origin, Repo, Ticket
+from the_loop.core.model.values import Actor, Origin, Repo, Ticket
 from the_loop.core.text import for_agents, links
 from the_loop.core.text.visible import visible
 
@@ -101,6 +101,27 @@ def test_a_file_is_more_than_a_courtesy():
     desk = approved()
     write(desk, "", files=files)
     assert desk.item.gate.holds and not merges(desk)
+
+
+@pytest.mark.parametrize(("by", "fate"), [("octocat", "for-the-agent"), ("mallory", "not-authorised")])
+def test_a_file_on_the_ticket_itself_is_a_message_from_whoever_attached_it(by, fate):
+    desk, file = Desk(), Attachment(UPLOAD, "broken.png", by=Actor("github", by))
+    assert desk.give(events.FileAttached(file, desk.now)).reason == fate
+    assert bool(desk.item.background.asked) == (by == "octocat")
+
+
+def test_a_file_whose_sender_is_unknown_holds_the_merge_and_is_asked_for_in_a_comment():
+    desk = approved()
+    desk.give(events.FileAttached(Attachment(UPLOAD, "broken.png"), desk.now + 5))
+    assert desk.item.gate.holds and not merges(desk) and not desk.item.background.asked
+    assert any("not given `broken.png`" in text for text in desk.posted)
+
+
+def test_a_file_that_came_with_words_is_not_news_when_the_ticket_lists_it():
+    desk, id = Desk(), "0123456789abcdef"
+    desk.say(f"See ![](/attachments/{id})")
+    listed = Attachment(f"https://git.example.test/attachments/{id}")
+    assert desk.give(events.FileAttached(listed, desk.now)).reason == "nothing-new"
 
 
 @pytest.mark.parametrize(

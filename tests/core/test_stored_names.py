@@ -20,7 +20,7 @@ Ticked TicketEdited TicketGone TicketOpened TicketRanked TicketRead Unmarked Ver
 ScopeRead TestsCompared
 Discarded
 TicketWanted
-FilesFetched OtherTicketRead
+FileAttached FilesFetched OtherTicketRead
 EditPull RerunChecks RerunRequested ResolveThread Reworded ThreadResolved
 """
 EFFECTS = """

@@ -129,3 +129,10 @@ async def test_a_file_that_is_attached_to_a_comment_afterwards_reaches_the_agent
     await ticket.agent.hears("-run.log")
     assert [path.read_bytes() for path in world.layout.files(ticket.ref).iterdir()] == [b"A log."]
     assert ticket.agent.heard.count("See the log.") == 1
+
+
+async def test_a_file_that_is_attached_to_the_ticket_itself_is_asked_for_in_a_comment(make_world):
+    ticket = await (await make_world(ingress="poll")).ticket()
+    file = {"attachment": ("late.png", b"A picture.")}
+    ticket.issue.repo.call("POST", f"{ticket.issue.api}/assets", by="octocat", files=file)
+    await until(lambda: any("not given `late.png`" in text for text in ticket.said))

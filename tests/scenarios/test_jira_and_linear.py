@@ -7,6 +7,7 @@ import pytest
 from tests import scratch
 from tests.fakes.trackers.jira import FakeJira
 from tests.fakes.trackers.linear import FakeLinear
+from tests.fakes.uploads import Uploads
 from tests.gitea.world import GiteaWorld
 from tests.scenarios.world import SECRET, Ticket, World
 from tests.scratch import until
@@ -92,3 +93,19 @@ async def test_by_webhook_alone_phases_are_chosen_by_reply(build, kind):
     assert "the-loop execute" in said_on(ticket.issue) and "<!--" not in said_on(ticket.issue)
     assert await say("the-loop execute without self-review") == "executed"
     assert (await world.cli("doctor")).stdout.count(f"{fake.name}:{fake.key}") == 2
+
+
+@pytest.mark.parametrize("kind", [FakeJira])
+async def test_a_file_that_is_added_to_the_ticket_during_a_run_reaches_the_agent_once(build, monkeypatch):
+    uploads = Uploads(monkeypatch)
+    world, fake = await build(World)
+    ticket = Ticket(world, issue := fake.open_issue())
+    uploads[issue.attach("first.log")] = b"First."
+    issue.comment("the-loop do")
+    await until(lambda: ticket.item and ticket.item.node)
+    await ticket.agent.hears("-first.log")
+    uploads[issue.attach("theirs.log", by="mallory")] = b"Theirs."
+    uploads[issue.attach("late.log")] = b"Late."
+    await ticket.agent.hears("-late.log")
+    assert {path.read_bytes() for path in world.layout.files(ticket.ref).iterdir()} == {b"First.", b"Late."}
+    assert len(ticket.events("message.queued")) == 1

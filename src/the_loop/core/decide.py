@@ -12,7 +12,7 @@ from the_loop.core.model import events as e
 from the_loop.core.model.item import Item
 from the_loop.core.rules import conversation, no_open_item, rooms, ticket_edits
 from the_loop.core.rules.agent import budgets, limits, network, permissions, sessions, supervision, verbs
-from the_loop.core.rules.background import files, other_tickets
+from the_loop.core.rules.background import files, other_tickets, ticket_files
 from the_loop.core.rules.lifecycle import (
     backlog,
     closing,
@@ -67,6 +67,7 @@ WHILE_OPEN: dict[type[e.Event], Rule] = {
     e.TicketRead: start.on_ticket_read,
     e.GraphsRead: start.on_graphs_read,
     e.TicketEdited: ticket_edits.on_edited,
+    e.FileAttached: ticket_files.on_attached,
     e.Unmarked: ending.on_unmarked,
     e.TicketRanked: backlog.on_ranked,
     e.BlockerSeen: backlog.on_seen,

@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.fakes.trackers import jira
 from tests.fakes.uploads import PNG, Uploads
 from the_loop.core.model import effects, refs
 from the_loop.core.model.background import Attachment
@@ -109,13 +108,8 @@ async def test_gitlab_gives_uploads_through_its_api(gitlab_site, uploads, tmp_pa
 
 @pytest.mark.slow
 async def test_jira_matches_a_comments_media_to_the_issues_files_and_gives_no_other(jira_site, uploads, tmp_path):
-    issue, shape = jira_site.people.open_issue(), jira.Issue.shape
-    named = [("shot.png", "octocat"), ("run.log", "octocat"), ("theirs.txt", "mallory")]
-    files = [
-        {"id": str(id), "filename": name, "author": jira.user(by), "created": jira.stamp(issue.site.now())}
-        for id, (name, by) in enumerate(named)
-    ]
-    issue.shape = lambda query: (found := shape(issue, query)) | {"fields": found["fields"] | {"attachment": files}}
+    issue = jira_site.people.open_issue()
+    issue.attach("shot.png"), issue.attach("run.log"), issue.attach("theirs.txt", by="mallory")
     uploads.update({f"/rest/api/3/attachment/content/{id}": f"file {id}".encode() for id in range(4)})
     media = [{"type": "media", "attrs": {"id": "uuid", "type": "file", **more}} for more in ({}, {"alt": "shot.png"})]
     issue.comment({"version": 1, "type": "doc", "content": [{"type": "mediaGroup", "content": media}]})

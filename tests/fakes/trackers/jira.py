@@ -87,7 +87,7 @@ class Comment:
 
 
 class Issue(FakeIssue):
-    resolution, properties = None, ()
+    resolution, properties, files = None, (), ()
 
     @property
     def url(self):
@@ -100,6 +100,12 @@ class Issue(FakeIssue):
     def comment(self, text, by="octocat", properties=()):
         self.comments.append(Comment(self, text, by, list(properties)))
         return self.comments[-1]
+
+    def attach(self, name, by="octocat"):
+        """Returns the path that its content is asked for at."""
+        id, self.updated = str(len(self.files)), self.site.now()
+        self.files += ({"id": id, "filename": name, "author": user(by), "created": stamp(self.updated)},)
+        return f"/rest/api/3/attachment/content/{id}"
 
     def cancel(self):
         self.move("Cancelled")
@@ -122,6 +128,7 @@ class Issue(FakeIssue):
             "priority": {"id": str(site.priorities.index(priority)), "name": priority},
             "labels": self.labels,
             "issuelinks": links,
+            "attachment": list(self.files),
         }
         asked = {name: fields[name] for name in query.get("fields", "").split(",") if name in fields}
         properties = {one["key"]: one["value"] for one in self.properties if one["key"] == query.get("properties")}

@@ -60,6 +60,7 @@ class Background(Struct, omit_defaults=True):
     discussion: str = ""  # As the agent is given it, or where to find it.
     heard: list[str] | None = None  # While the ticket is being read: the comments that have come as messages.
     unheard: list[str] = []
+    listed: list[str] = []  # The URLs of the ticket's own files that the run began with.
     downloads: list[Download] = []
     asked: list[str] = []  # The URLs that were downloaded, or are being.
     pending: list[int] = []  # By each request's first number.

@@ -119,6 +119,13 @@ class TicketEdited(Event, frozen=True):
     body: str
 
 
+class FileAttached(Event, frozen=True):
+    """To the ticket itself, at or before `at`."""
+
+    file: Attachment
+    at: float
+
+
 class Unmarked(Event, frozen=True):
     """The label or the assignment that can start the ticket is gone."""
 

@@ -41,6 +41,7 @@ EDITED_LEFT_OUT = (
     "The agent was not given {links}: edited by someone who is not authorised, or {service} does not say by whom. "
     "Repeat in a new comment what it should know."
 )
+SENDER_UNKNOWN = "The agent was not given `{name}`: {service} does not say who attached it. Attach it to a comment."
 UNREAD = "The agent starts without the earlier discussion. {problem} Repeat in a new comment what it should know."
 
 _ROLES = {

@@ -5,7 +5,7 @@ from enum import IntEnum
 
 from msgspec.structs import replace
 
-from the_loop.core.model.events import CommentReceived, Input, PullProposed, Reopened
+from the_loop.core.model.events import CommentReceived, FileAttached, Input, PullProposed, Reopened
 from the_loop.core.model.item import Item
 from the_loop.core.model.values import Actor, Ticket
 from the_loop.core.text.visible import plain, visible
@@ -27,8 +27,9 @@ class Rank(IntEnum):
     INLINE = 2
     REVIEW = 3
     COMMENT = 4
-    PULL_CLOSED = 5
-    ISSUE_CLOSED = 6
+    FILE = 5
+    PULL_CLOSED = 6
+    ISSUE_CLOSED = 7
 
 
 class Findings:
@@ -92,8 +93,9 @@ class Findings:
         await self.backlog(entry)
         if item and item.closing:
             return
-        if held := inputs.ticket_held(item, entry.ref):
+        if item and (held := inputs.ticket_held(item, entry.ref)):
             await self._edit(held, entry)
+            self._files(item, entry)
         if entry.is_pull:
             await self._proposals(entry)
 
@@ -179,6 +181,13 @@ class Findings:
         else:
             edit = inputs.edited(ref, held, namer, title, None)
         self.add(past.last.at if new_body and past.last else entry.updated, Rank.EDITED, edit)
+
+    def _files(self, item: Item, entry: Topic) -> None:
+        """They follow the comments, since a ticket may list the files of those too."""
+        for file in entry.files:
+            if file.url not in item.background.listed:
+                key = inputs.named(entry.ref, "file", entry.ref, file.url)
+                self.add(entry.updated, Rank.FILE, Input(key, entry.ref, FileAttached(file, entry.updated)))
 
     async def _proposals(self, entry: Topic) -> None:
         if (count := self._seen.description(entry)) is None:

@@ -62,6 +62,7 @@ def take(draft: DecisionBuilder, discussion: Discussion) -> None:
     if parent := item.run.parent and draft.facts.item(item.run.parent):
         text = parent.background.discussion and about_background.OF_PARENT.format(ticket=refs.short(parent.ref))
     background.discussion, background.unheard = "\n\n".join(filter(None, [text, *pulls])), list(discussion.unheard)
+    background.listed = [one.url for one in discussion.files]
     note_threads(draft, discussion)
     wanted = files.of_text(item.run.parent or item.ref, item.ticket.body if item.ticket else "", discussion.files)
     for one in reversed(comments):

@@ -26,6 +26,11 @@ def of_text(page: str, text: str, listed: Sequence[Attachment] = (), pictures: b
     return [*(replace(one, page=one.page or page) for one in listed), *found]
 
 
+def is_asked_for(draft: DecisionBuilder, file: Attachment) -> bool:
+    asked, end = draft.item.background.asked, links.last_part(file.url)
+    return file.url in asked or (len(end) >= _UNIQUE and end in map(links.last_part, asked))
+
+
 def fetch_for(draft: DecisionBuilder, said: CommentReceived, text: str, is_bot: bool = False) -> None:
     origin = said.origin
     wanted = of_text(origin.place if origin.on_service else draft.item.ref, text, said.files, pictures=not is_bot)
