@@ -63,6 +63,8 @@ def test_any_text_gives_only_refs_that_it_holds(parts):
         (["bug", "Priority: High"], 2),
         (["priority::3"], 4),
         (["low-priority"], 4),
+        (["P-high"], 2),
+        (["🔥 priority: urgent 🔥"], 1),
         (["p2p", "highlight"], 3),
     ],
 )

@@ -63,6 +63,8 @@ SILENCED = [
     ("def test_a():\n    x\n", "@pytest.mark.skipif(\n    True,\n)\ndef test_a():\n    x\n", "test_a"),
     ("def test_a(self):\n    x\n", "def test_a(self):\n    self.skipTest('later')\n    x\n", "test_a"),
     ("it('adds up', () => {\n})", "it.skip('adds up', () => {\n})", "adds up"),
+    ("it(\n  'adds up',\n  () => {})", "it.skip(\n  'adds up',\n  () => {})", "adds up"),
+    ("test.each([f(1)])('a %s', () => {\n})", "test.skip.each([f(1)])('a %s', () => {\n})", "a %s"),
     ('it "adds" do\nend', 'xit "adds" do\nend', "adds"),
     ("test('a', function (t) {\n})", "test('a', {skip: true}, function (t) {\n})", "a"),
     ("func TestA(t *testing.T) {\n}", "func TestA(t *testing.T) {\n\tt.Skip()\n}", "TestA"),
@@ -81,6 +83,9 @@ def test_a_test_that_is_skipped_deleted_or_commented_out_is_named(old, new, name
     assert list(definitions.skipped(files(a=old), files(a=new.replace("\n", "\r\n")))) == [("a", name)]
     assert not list(definitions.deleted(files(a=old), files(a=new)))
     assert list(definitions.deleted(files(a=old), files(a="// " + old.replace("\n", "\n// ")))) == [("a", name)]
+    block = f'"""\n{old}\n"""' if old.startswith("def") else f"/*\n{old}\n*/"
+    assert list(definitions.deleted(files(a=old), files(a=block))) == [("a", name)]
+    assert not list(definitions.deleted(files(a=old), files(a=f'"""Notes."""\n/* More. */\n{old}\n"""End."""')))
     assert not list(definitions.skipped(files(a=new), files(moved=new)))
 
 

@@ -9,7 +9,7 @@ _LONGEST_LINE = 500
 _DEFINES = re.compile(
     r"(?:(?:async|public|static|export|local)\s+)*(?:def|function|func|sub)\s+(?:\([^)]*\)\s*)?(?P<named>[tT]est\w*)"
     r"|(?P<shell>test\w+)\s*\(\)\s*\{"
-    r"|(?:@|(?:t|Deno)\.)?[xf]?(?:it|test|specify|scenario)(?:\.\w+)*[\s(]+"
+    r"|(?:@|(?:t|Deno)\.)?[xf]?(?:it|test|specify|scenario)(?:\.\w+)*(?:(?<=\.each)\(.*?\))?[\s(]+"
     r"(?P<quote>['\"`])(?P<titled>(?:\\.|[^\\])+?)(?P=quote)"
     r"|TEST(?:_[FP]|_CASE)?\((?P<macro>[^)]+)\)"
 )
@@ -17,6 +17,9 @@ _MARKS_NEXT = re.compile(r"#\[(\w+::)?(rs)?test\b|@(Parameterized)?Test\b|\[(Fac
 _FUNCTION = re.compile(r"\b(?:fn|void|fun|func|Task)\s+(`[^`]+`|\w+)")
 _ANNOTATION = ("@", "#[", "[")
 _COMMENT = re.compile(r"//|#(?!\[)|/?\*")
+# One that is never closed runs to the end, so that the text is read only once.
+_BLOCK = re.compile(r"^[ \t]*/\*.*?(?:(?P<comment>\*/)|\Z)|\"{3}.*?(?:(?P<string>\"{3})|\Z)", re.MULTILINE | re.DOTALL)
+_TITLE_BELOW = re.compile(r"\b(it|test)((?:\.\w+){0,3})\(\s+(?=['\"`])")
 _SKIPS = re.compile(
     r"@(unittest\.)?(skip\w*|expectedFailure)\b|\bmark\.(skip(if)?|xfail)\b|\bpytest\.(skip|xfail|importorskip)\("
     r"|\bskipTest\(|\braise\s+(unittest\.)?SkipTest|\b__test__\s*=\s*False|^collect_ignore"
@@ -46,7 +49,7 @@ def defined_in(text: str) -> Defined:
     bodies: dict[str, list[str]] = {}
     skips, seen = Counter[str](), Counter[str]()
     current, marked, skips_next = "", False, 0
-    for line in (line.strip()[:_LONGEST_LINE] for line in text.removeprefix("\ufeff").splitlines()):
+    for line in (line.strip()[:_LONGEST_LINE] for line in _live(text).splitlines()):
         if not line or _COMMENT.match(line):
             continue
         marked = marked or bool(_MARKS_NEXT.match(line))
@@ -66,6 +69,15 @@ def defined_in(text: str) -> Defined:
             skips[""] += skipping
     skips[""] += skips_next
     return Defined({name: "\n".join(lines) for name, lines in bodies.items()}, +skips)
+
+
+def _live(text: str) -> str:
+    """Without the blocks that put tests out of action, and with each title on its test's line."""
+
+    def kept(block: re.Match[str]) -> str:
+        return "" if block["comment"] or (block["string"] and "def test" in block[0]) else block[0]
+
+    return _TITLE_BELOW.sub(r"\1\2(", _BLOCK.sub(kept, text.removeprefix("\ufeff")))
 
 
 def _name_in(line: str, marked: bool) -> str:

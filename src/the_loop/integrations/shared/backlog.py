@@ -21,7 +21,7 @@ LABELS = {"the-loop": "do", "the-loop:start": "start"}
 OPENING_SECONDS = 5  # Labels and assignees that come with a new ticket date it this much later.
 _PRIORITIES = {"urgent": 1, "critical": 1, "highest": 1, "blocker": 1, "high": 2, "medium": 3, "low": 4, "lowest": 5}
 _PRIORITY_LABEL = re.compile(
-    rf"(?:prio(?:rity)?\W*p?|p)([0-4])\b.*|(?:prio(?:rity)?\W*)?({'|'.join(_PRIORITIES)})(?:\W*priority)?"
+    rf"\W*(?:prio(?:rity)?\W*p?|p)([0-4])\b.*|\W*(?:prio(?:rity)?\W*|p\W+)?({'|'.join(_PRIORITIES)})(?:\W*priority)?\W*"
 )
 _DECLINED = re.compile(r"(?:.*(?:::|/))?\s*(?:won'?t ?(?:fix|do)|not planned|invalid|duplicate)", re.IGNORECASE)
 
