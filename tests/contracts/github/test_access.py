@@ -297,6 +297,14 @@ async def test_the_doctor_names_what_a_fine_grained_token_may_not_write(rig, git
     assert [request.body for request in github.calls("POST")] == [{}] * 3
 
 
+async def test_the_doctor_names_the_upstream_of_a_fork_with_issues_off(rig, github, monkeypatch):
+    upstream, shape = github.create_repo("acme/hello"), shapes.repository
+    monkeypatch.setattr(
+        shapes, "repository", lambda repo: shape(repo) | {"has_issues": False, "parent": shape(upstream)}
+    )
+    assert "init --repository acme/hello" in (await diagnose("github", rig.settings, rig.environ))[1][2]
+
+
 @pytest.mark.parametrize(("scopes", "ok"), [("", False), ("read:org, repo:status", False), ("gist, repo", True)])
 async def test_the_doctor_reads_a_classic_tokens_scopes(rig, github, scopes, ok):
     github.more_headers["X-OAuth-Scopes"] = scopes
