@@ -43,6 +43,10 @@ def test_restart_replaces_the_daemon_but_not_for_a_bad_config_and_start_never_pa
     first, other = laptop.state.daemon_pid(), laptop.root / "other.yaml"
     other.write_text("{service: {port: 0}, graphs: [missing.yaml]}")
     assert "missing.yaml" in laptop.run("daemon", "restart", "--config", str(other), code=2)
+    other.write_text("{service: {port: 0}, fleet: {}}")
+    (laptop.root / "temporalio.py").write_text("raise ModuleNotFoundError(name='temporalio')")
+    laptop.environ["PYTHONPATH"] = str(laptop.root)
+    assert ".[fleet]" in laptop.run("daemon", "restart", "--config", str(other), code=2)
     other.write_text("service: {port: 0}")
     assert f"runs with {laptop.config}" in laptop.run("daemon", "start", "--config", str(other), code=1)
     assert f"running (pid {first})" in laptop.run("daemon", "status")

@@ -41,7 +41,7 @@ def fleet_extra() -> Iterator[None]:
     except ModuleNotFoundError as error:
         if error.name != "temporalio":
             raise
-        raise UsageError("A fleet needs Temporal's SDK. Install the-loop again as `the-loop[fleet]`.") from None
+        raise UsageError("A fleet needs Temporal's SDK. In the clone: `uv tool install '.[fleet]'`.") from None
 
 
 class _SafeFormatter(logging.Formatter):

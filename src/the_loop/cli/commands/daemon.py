@@ -42,7 +42,12 @@ def restart(context: Context) -> None:
     """Stop the daemon if it runs, and start it with this shell's PATH and tokens. Agents keep running."""
     from the_loop.daemon.live_config import LiveConfig
 
-    LiveConfig(context.config_path, context.environ)  # A bad config must not cost the daemon that is running.
+    # A config that cannot run must not cost the daemon that is running.
+    if LiveConfig(context.config_path, context.environ).settings().fleet:
+        from the_loop.daemon.foreground import fleet_extra
+
+        with fleet_extra():
+            import temporalio  # noqa: F401
     background.stop(context.state)
     _start(context)
 

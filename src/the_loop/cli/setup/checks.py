@@ -67,7 +67,7 @@ def everything(path: Path, settings: Settings, environ: Mapping[str, str]) -> It
 def _notifications(settings: Settings, environ: Mapping[str, str]) -> Check:
     ways = [name for name in notifiers.available(environ) if name != "desktop" or settings.service.notify_desktop]
     if environ.get(notifiers.PHONE_URLS) and "phone" not in ways:
-        return Check("notifications", "fail", f"{notifiers.PHONE_URLS} is set. Install `the-loop[phone]` to use it.")
+        return Check("notifications", "fail", f"{notifiers.PHONE_URLS} is set. Run `uv tool install '.[phone]'`.")
     if ways := [*ways, *["Slack"] * bool(settings.slack)]:
         return Check("notifications", "ok", " and ".join(ways))
     fix = f"Install notify-send on a desktop, or set {notifiers.PHONE_URLS} for a phone."
