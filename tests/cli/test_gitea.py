@@ -33,6 +33,12 @@ def test_init_sends_the_token_only_to_a_server_that_was_named_or_confirmed(devel
     for words in (["--gitea-url", f"{gitea.url}/"], ["--repository", repo.web], ["--repository", "gitea:octo/hello"]):
         assert "All is in order" in developer.run("init", "--force", *words)
         assert yaml.safe_load(developer.config.read_text()) == expected
+    developer.run("init", "--yes", "--repository", f"gitea:{gitea.create_repo('octo/named').name}")
+    scratch.git(developer.cwd, "remote", "set-url", "origin", gitea.create_repo("octo/cloned").clone_url)
+    developer.run("init", "--yes")
+    added = yaml.safe_load(developer.config.read_text())["repositories"][1:]
+    assert [entry["name"] for entry in added] == ["gitea:octo/named", "gitea:octo/cloned"]
+    scratch.git(developer.cwd, "remote", "set-url", "origin", repo.remote())
     developer.config.unlink()
     with developer.terminal("init") as terminal:
         terminal.answers("Gitea or Forgejo? [y/N]", "y")

@@ -61,6 +61,9 @@ def init(
     checks.require(check for check in checks.tools(environ) if check.name == "git")
 
     root, chosen = discovery.top_level(), bool(repository)
+    if not (force or gitea_url or gitlab_url):
+        known = _configured_server(path, repository or discovery.remote_url(), environ)
+        gitea_url, gitlab_url = known.get("gitea", ""), known.get("gitlab", "")
     if gitlab := None if gitea_url else gitlab_origin.find(screen, repository, gitlab_url, environ):
         repository, server = refs.project("gitlab", gitlab.name), Server("gitlab", "url", gitlab.url)
     elif gitea := gitea_origin.find(screen, repository, gitea_url, environ):
@@ -118,6 +121,17 @@ def _on_github(
             raise UsageError("Nothing was written.")
         repository = pasted.name
     return repository, Server("github", "apiUrl", api_url.rstrip("/") or GitHub().api_url)
+
+
+def _configured_server(path: Path, repository: str, environ: Mapping[str, str]) -> dict[str, str]:
+    """By its service, the URL of the config's server that a repository's name or remote is on."""
+    with suppress(UsageError):
+        settings, remote = config.load(path, environ), gitlab_origin.located(repository)
+        if remote and (page := refs.on_site(f"{remote.url}/{remote.name}", settings.sites())):
+            return {page[0].name: settings.url_of(page[0].name)}
+        if (service := repository.lower().partition(":")[0]) in ("gitea", "gitlab") and "://" not in repository:
+            return {service: settings.url_of(service)}
+    return {}
 
 
 def _with_room(path: Path, name: str, server: Server, environ: Mapping[str, str]) -> Settings | None:
