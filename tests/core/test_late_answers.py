@@ -49,6 +49,12 @@ def test_an_approval_waits_to_learn_when_its_own_request_was_posted(posted, pass
     assert bool(desk.item.approved) == passes and not desk.item.gate.early
 
 
+def test_the_status_says_whose_approvals_a_gate_needs():
+    desk = at_the_gate(authorizedUsers=["octocat", "bob"], gates={"review": {"approvers": ["bob"]}})
+    assert desk.item.status.reason.endswith("bob, on the ticket or in Slack)")
+    assert at_the_gate().item.status.reason == "the change awaits approval"
+
+
 def test_a_dismissal_takes_back_its_own_review_and_no_other():
     desk = at_the_gate(authorizedUsers=["octocat", "bob", "eve"], gates={"review": {"required": 3}})
 

@@ -279,6 +279,12 @@ def not_an_approver(gate: str, rule: GateRule) -> str:
     return f"Nothing was approved: `{gate}` needs {_approvers(rule)}, each on the ticket or in Slack."
 
 
+def whose_approval(rule: GateRule | None) -> str:
+    """Where the terminal's `approve` does not count, `status` must not seem to ask for it."""
+    is_special = rule and (rule.approvers or rule.required > 1)
+    return f" ({_approvers(rule)}, on the ticket or in Slack)" if rule and is_special else ""
+
+
 def merge_yourself(item: Item) -> str:
     names = ", then ".join(
         linked.pull.branch if not refs.can(item.ref).hosted else _pull(linked.pull) for linked in item.open_pulls

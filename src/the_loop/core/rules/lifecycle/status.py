@@ -148,7 +148,8 @@ def _needs_a_person(draft: DecisionBuilder) -> Wait | None:
     if item.gate and approval.abandoned(draft):
         return "person", about_merging.ABANDONED, "changes"
     if item.gate and not item.approved:
-        return "person", _awaited(item.gate) + showing.caveat(draft, item.gate), "approve"
+        whose = for_people.whose_approval(draft.settings.routing.gates.get(item.gate.node))
+        return "person", _awaited(item.gate) + whose + showing.caveat(draft, item.gate), "approve"
     if item.node == COMPLETE and item.open_pulls and draft.graph.merges:
         return "person", f"{refs.pull_name(item.open_pulls[0].pull.ref)} is to be merged or closed", ""
     return None
