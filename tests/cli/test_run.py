@@ -59,6 +59,19 @@ def test_without_a_terminal_it_approves_nothing_and_prints_a_command_that_does(l
     assert (repository / TICKET.file).read_text() == TICKET.source(1)
 
 
+def test_it_asks_for_no_approval_of_a_change_that_it_cannot_show(laptop):
+    repository = laptop.project()
+    laptop.configure()
+    laptop.run("run", TICKET.title)
+    for holder in (repository / ".git", *laptop.root.glob("**/mirrors")):
+        holder.rename(holder.with_name("gone"))
+    with laptop.terminal("run", "local:1") as terminal:
+        terminal.sees("This cannot be shown")
+        terminal.sees("tries again")
+        terminal.ends(1)
+    assert GATE not in terminal.text
+
+
 def test_only_an_answer_to_the_question_on_screen_counts(laptop):
     with laptop.running(), ThreadPoolExecutor() as pool:
         laptop.project()
