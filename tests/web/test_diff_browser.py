@@ -187,6 +187,7 @@ async def test_what_is_new_since_my_review_comes_first_and_of_a_conflict_only_it
         re.compile(r"Since your last review.*conflicts with main", re.DOTALL)
     )
     await expect(since.locator("summary strong")).to_have_text(["greeting.txt"])
+    await expect(page.locator("#proof")).to_contain_text("when the operator last answered")
     await expect(page.locator(".added:visible code")).to_have_text(["goodbye, world"])
     await expect(since.locator(".removed").first).to_contain_text("<<<<<<< as last reviewed")
     await button(page, "Unfold all").click()

@@ -8,6 +8,7 @@ from the_loop.core.model import refs
 from the_loop.core.model.item import Gate, Item
 from the_loop.core.model.proof import Comparison, Fact, LastAnswer, Names, Proof, Scope
 from the_loop.core.model.values import Pull
+from the_loop.core.text.for_people import person
 from the_loop.core.text.quoting import as_code, fenced
 
 _SHOWN_NAMES = 5
@@ -164,7 +165,7 @@ def _documents_since(item: Item, gate: Gate) -> Iterator[Fact]:
 
 def _by_commit(answers: Sequence[tuple[str, LastAnswer]]) -> Iterator[tuple[str, str]]:
     for earlier in dict.fromkeys(commit for commit, _ in answers if commit):
-        yield earlier, ", ".join(answer.by for commit, answer in answers if commit == earlier)
+        yield earlier, ", ".join(person(answer.by) for commit, answer in answers if commit == earlier)
 
 
 def _since(on: str, web: str, earlier: str, commit: str, who: str, files: Names | None) -> Fact:
