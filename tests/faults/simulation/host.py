@@ -139,6 +139,7 @@ class Host:
         if effect.shown_head:
             dropped |= first.history - self.commits[effect.shown_head].history - base.history - set(self.base_merges)
         conflicts, restored = self.history.conflicts(base.work, first.work), tuple(sorted(dropped & first.history))
+        self.sim.merges.planned[effect.changes[0].head] = trees
         return [e.Combined(base.sha, tree_of(base.work), effect.changes, trees, conflicts, restored)]
 
     def on_TestCombined(self, effect, attempt):

@@ -32,7 +32,7 @@ class MergeInvariants:
     def __init__(self, sim):
         self.sim, self.require, self.history = sim, sim.require, sim.history
         self.utterances, self.requests, self.began = {}, defaultdict(dict), {}
-        self.passed, self.batches = set(), []
+        self.passed, self.batches, self.planned = set(), [], {}
         self.overtaken, self.left_at, self.said_red = Counter(), {}, set()
 
     # What happens.
@@ -128,7 +128,10 @@ class MergeInvariants:
     def _was_tested(self, item, pull, head):
         base = self.history.base(pull.repo, pull.base)
         before, after = tree_of(base.work), tree_of(base.work | self.history.commits[head].work)
-        on_the_way = any(after in trees for trees, _ in self.batches)
+        # Changes that passed together make the same tree in another order.
+        plan = self.planned.get(head, ("",))
+        reordered = plan[0] == after and not self.passed.isdisjoint(plan)
+        on_the_way = reordered or any(after in trees for trees, _ in self.batches)
         # Others have moved the base twice under it, so the result is tested afterwards.
         excused = self.overtaken[pull.repo, pull.base] >= 2 and any(head in heads for _, heads in self.batches)
         self.sim.counts["merges within a batch"] += on_the_way and after not in self.passed
