@@ -71,7 +71,7 @@ def _warnings(draft: DecisionBuilder, gate: Gate) -> list[str]:
     asked = [linked for linked in draft.item.open_pulls if linked.pull.ref in gate.commits]
     untested = any(not requirements.test_command(draft, heads.repo_name(draft, linked)) for linked in asked)
     rewritten = [linked for linked in asked if linked.restores]
-    warnings = [about_merging.restores(refs.short(one.pull.ref), one.pull.base, one.restores) for one in rewritten]
+    warnings = [about_merging.restores(refs.pull_name(one.pull.ref), one.pull.base, one.restores) for one in rewritten]
     for linked in rewritten:
         linked.restores = ()
     return warnings + [about_merging.NO_TESTS] * untested
