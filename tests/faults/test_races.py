@@ -296,3 +296,30 @@ async def test_an_outage_does_not_use_up_the_tries_that_an_unexpected_error_is_g
     await stage.say("the-loop stop")
     await stage.until(lambda: not stage.item.workspace.teardown)
     assert not stage.item.workspace.unsaved
+
+
+@staged()
+async def test_words_in_the_slack_thread_of_an_ended_delegate_hold_its_parents_merge(stage):
+    await delegating(stage)
+    merging = asyncio.ensure_future(stage.hold(f.CombineChanges))
+    await stage.reach(lambda: stage.item.gate and stage.item.gate.commits and stage.sim.items[stage.pull.ref].ended)
+    stage.sim.history.push_to_base(stage.pull.repo)
+    await stage.reach(merging.done)
+    stage.sim.people.write(stage.pull.ref, "Wait.", "hubot", "slack", "words", literal=True)
+    stage.release()
+    await asyncio.sleep(120)
+    assert not stage.pull.merged and stage.sim.counts["merge.held"]
+
+
+@staged()
+async def test_a_repository_that_is_chosen_while_the_agent_runs_gets_its_checkout(stage):
+    await stage.open("start")
+    await stage.reach(lambda: stage.item.gate and stage.item.agent.running)
+    operator = Actor("operator", "operator"), Origin("operator", id="back")
+    stage.sim.deliver(e.Input("back", stage.ref, e.Forced(*operator, "phase-selection", "Another repository too.")))
+    await stage.until(lambda: stage.item.run.selecting)
+    tick = e.Ticked(Actor("slack", MEMBERS["hubot"]), Origin("slack"), {"repos=octo/other": True})
+    stage.sim.deliver(e.Input("tick", stage.ref, tick))
+    await asyncio.sleep(2)
+    await stage.say("the-loop execute")
+    await stage.until(lambda: len(stage.item.workspace.checkouts) == 2 and stage.item.workspace.state == "ready")

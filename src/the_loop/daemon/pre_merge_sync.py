@@ -21,7 +21,8 @@ class PreMergeSync:
         for surface, catch_up in self._surfaces.items():
             try:
                 for item in (*effect.along_with, attempt.item):
-                    await catch_up(item)
+                    for subject in self._threads_of(item) if surface == "slack" else (item,):
+                        await catch_up(subject)
             except (Retry, Refused) as error:
                 if not (surface == "slack" and effect.without_chat):
                     return [MergeAnswered(effect.ref, "unread", str(error), surface)]
@@ -34,6 +35,12 @@ class PreMergeSync:
         queued = self._engine.store.head_of(attempt.item, effect.lane)
         wanted = queued and queued.key == attempt.key and self._engine.store.item(attempt.item)
         return await self._forge.perform(effect, attempt) if wanted else []
+
+    def _threads_of(self, ref: str) -> list[str]:
+        """A pull request that was once an item has a thread of its own, and what is said there goes to its ticket."""
+        store = self._engine.store
+        pulls = [linked.pull.ref for linked in item.pulls] if (item := store.item(ref)) else []
+        return [ref, *(pull for pull in pulls if pull != ref and store.item(pull))]
 
     async def _all_decided(self) -> None:
         """Only what waits now, since a busy inbox may never be empty."""

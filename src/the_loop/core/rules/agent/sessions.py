@@ -39,6 +39,8 @@ def converge(draft: DecisionBuilder) -> None:
     if item.run.awaits_delegates and owes_work(draft):
         item.run.awaits_delegates = False
         draft.tell(for_agents.DELEGATES_DONE.format(brief=transitions.brief(draft)))
+    if session.running and not (item.paused or item.run.escalation):
+        checkouts.ensure(draft)  # Checkouts that came into doubt under it would otherwise refuse its every claim.
     if session.state in ("off", "queued", "placed"):
         _seek_start(draft)
     elif _can_deliver(draft) and draft.facts.more_waiting:

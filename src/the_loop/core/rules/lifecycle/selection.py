@@ -10,6 +10,7 @@ from the_loop.core.model.effects import ReadChecklist, ReadRepos
 from the_loop.core.model.events import ChecklistRead, ReposRead, Ticked
 from the_loop.core.model.item import Selecting
 from the_loop.core.model.values import Origin, Revision
+from the_loop.core.rules.agent import sessions
 from the_loop.core.rules.lifecycle import transitions
 from the_loop.core.rules.user_command import UserCommand
 from the_loop.core.rules.workspace import checkouts, conventions
@@ -118,6 +119,7 @@ def on_repos_read(draft: DecisionBuilder, read: ReposRead) -> None:
     item = draft.item
     if item.run.selecting and item.run.selecting.execute:
         checkouts.add(draft, tuple(conventions.checkout_of(draft, repo) for repo in read.repos))
+        sessions.stop(draft, "checkouts-added")  # Its next start makes them, and shows them to it.
         _go(draft, item.run.selecting)
 
 
