@@ -162,3 +162,8 @@ def test_the_telling_lines_are_few_wherever_they_stand():
     output = "ok 1 fine\nnot ok 2 adds\n    expected: |-\n      6\n    actual:   5\n" + "ok 3 fine\n" * 5000
     assert failures.telling_lines(output) == "not ok 2 adds\nexpected: 6\nactual:   5"
     assert len(failures.telling_lines("".join(f"FAIL: {n}{'x' * 9999}\n" for n in range(99)))) < 2500
+
+
+def test_a_new_build_constraint_may_skip_a_whole_go_file():
+    old = "package a\nfunc TestA(t *testing.T) {\n}"
+    assert list(definitions.skipped(files(a=old), files(a=f"//go:build ignore\n\n{old}"))) == [("a", "")]

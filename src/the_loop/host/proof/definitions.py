@@ -16,7 +16,7 @@ _DEFINES = re.compile(
 _MARKS_NEXT = re.compile(r"#\[(\w+::)?(rs)?test\b|@(Parameterized)?Test\b|\[(Fact|Theory|Test|TestMethod)\b")
 _FUNCTION = re.compile(r"\b(?:fn|void|fun|func|Task)\s+(`[^`]+`|\w+)")
 _ANNOTATION = ("@", "#[", "[")
-_COMMENT = re.compile(r"//|#(?!\[)|/?\*")
+_COMMENT = re.compile(r"//(?!go:build)|#(?!\[)|/?\*")
 # One that is never closed runs to the end, so that the text is read only once.
 _BLOCK = re.compile(r"^[ \t]*/\*.*?(?:(?P<comment>\*/)|\Z)|\"{3}.*?(?:(?P<string>\"{3})|\Z)", re.MULTILINE | re.DOTALL)
 _TITLE_BELOW = re.compile(r"\b(it|test)((?:\.\w+){0,3})\(\s+(?=['\"`])")
@@ -26,7 +26,7 @@ _SKIPS = re.compile(
     r"|\b(it|test|describe|context|suite)(\.\w+)?\.(skip(If)?|only|todo|failing|fixme)\b|^x(it|test|describe|context)\b"
     r"|^f(it|describe)\s*\(?\s*['\"`]|\b(t|this)\.(skip|todo)\(|[{,]\s*(skip|todo):\s*(true|['\"])|\.Skip(f|Now)?\("
     r"|#\[ignore\b|@(Disabled\w*|Ignore)\b|\[Ignore\b|\bSkip\s*=\s*\"|^(skip|pending)(\s*$|[\s(]+['\"])"
-    r"|\bmarkTest(Skipped|Incomplete)\(|@tag\s+:skip|\bGTEST_SKIP\b|\bDISABLED_\w|\bXCTSkip"
+    r"|\bmarkTest(Skipped|Incomplete)\(|@tag\s+:skip|\bGTEST_SKIP\b|\bDISABLED_\w|\bXCTSkip|^//go:build\b"
 )
 # The tests inside a source file: all from where they begin, or single examples and functions.
 _OWN_TESTS = re.compile(
