@@ -169,6 +169,11 @@ async def test_a_comment_follows_its_line_while_the_agent_works_and_is_sent_as_a
     await press(page, "Send as one request for changes")
     await ticket.agent.hears("Not two.")
 
+    await ticket.comment("the-loop stop")
+    await page.locator("[data-ended] .added > *").first.click()
+    await expect(page.locator("#toast")).to_contain_text("no agent would read a comment")
+    await expect(page.locator(".line-comment")).to_have_count(0)
+
 
 async def test_what_is_new_since_my_review_comes_first_and_of_a_conflict_only_its_resolution(world, page):
     project, ticket = await changes.local_work(world, {"greeting.txt": "hello\n"})

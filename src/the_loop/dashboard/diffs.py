@@ -83,7 +83,7 @@ def _context(visit: Visit, item: Item, shown: list[Section]) -> dict[str, object
         "item": item,
         "sections": shown,
         # The script adds to what is shown, so that is replaced whole or not at all.
-        "fingerprint": hashlib.sha256(msgspec.json.encode([shown, item.gate is None])).hexdigest()[:16],
+        "fingerprint": hashlib.sha256(msgspec.json.encode([shown, item.gate is None, item.ended])).hexdigest()[:16],
         "whole": False,
         "address": address,
         "rows": diff_rows.rows,

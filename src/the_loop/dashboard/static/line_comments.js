@@ -116,6 +116,7 @@ function newBox(comment) {
 export function commentOn(row, extend = false) {
   const rows = rowsOf(row.closest(".file"));
   if (!rows.includes(row)) return;
+  if (row.closest("[data-ended]")) return toast("This ticket has ended, so no agent would read a comment.");
   const earlier = extend && rows.includes(latest?.row) && stored().find((one) => one.id === latest.id);
   const standing = !earlier && row.nextElementSibling?.matches(".line-comment") && row.nextElementSibling;
   if (standing) return $("textarea", standing).focus();
