@@ -1,6 +1,7 @@
 """Settings that only one of the real agent CLIs has, as its docs describe them."""
 
 import json
+import re
 
 import pytest
 
@@ -39,8 +40,12 @@ async def test_opencode_takes_its_key_from_a_file_that_the_sandbox_hides(tmp_pat
 
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
-async def test_a_codex_critic_can_read_the_checkout_with_the_shell_that_is_its_only_tool(tmp_path, sandbox):
-    with Model(lambda turn: '{"findings": []}' if turn.steps else Shell(f"cat {item.checkout}/notes.txt")) as model:
+async def test_a_codex_critic_can_read_its_copy_with_the_shell_that_is_its_only_tool(tmp_path, sandbox):
+    def script(turn):
+        copy = re.search(r"The changes in (\S+) against", turn.history)[1]
+        return '{"findings": []}' if turn.steps else Shell(f"cat {copy}/notes.txt")
+
+    with Model(script) as model:
         setup = clis.setup("codex", model.url)
         async with running(tmp_path, setup.agent | {"sandbox": sandbox}, setup.install(tmp_path / "user")) as rig:
             item = rig.item(files={"notes.txt": "unchanged-file"})

@@ -30,7 +30,7 @@ class Remote:
         # The suite uses a key again for what Temporal would call a retry, so workflows get longer ones.
         host.perform = lambda effect, attempt: perform(effect, Attempt(attempt.key.partition(" ")[2], attempt.item))
         self.duties = WorkerEffects(host, self, Redactor())
-        self.bundle, self.aclose = host.bundle, host.aclose
+        self.bundle, self.aclose, self.sandbox = host.bundle, host.aclose, host.sandbox
         return self
 
     async def perform(self, effect, attempt):

@@ -181,5 +181,7 @@ async def test_dropping_saved_work_spares_a_checkpoint_that_is_still_wanted(work
     (newer,) = (await work.do(Checkpoint, 0)).saved
     found = await saved_work.listed(work.layout, user.environ)
     await dropping.drop(work.layout, found, {newer.commit}, user.environ)
-    assert git(work.mirror, "for-each-ref", "--format=%(refname)", "refs/the-loop") == newer.git_ref != older.git_ref
+    listed = git(work.mirror, "for-each-ref", "--format=%(refname) %(objectname)", "refs/the-loop")
+    left = dict(map(str.split, listed.splitlines()))  # A worker also names the commit that it last sent.
+    assert newer.git_ref in left and older.git_ref not in left and set(left.values()) == {newer.commit}
     assert git(work.mirror, "show", f"{newer.commit}:first.txt") == "first"
