@@ -9,6 +9,7 @@ import pytest
 
 from tests.scratch import commit, git, until
 from the_loop.core.model.values import Site
+from the_loop.host import leftovers
 from the_loop.host.workspace import inputs, templates
 
 pytestmark = pytest.mark.slow
@@ -50,6 +51,11 @@ async def test_items_that_start_together_share_one_set_up_and_no_file(item):
     later = await item(4)
     assert installed(first) == "planted\n" and installed(second) == installed(later) == stamp
     assert (await later.inspect("cat ~/.m2/one")).runs[0].tail == installed(later, "one").strip()
+
+
+async def test_a_sandbox_that_is_slow_to_end_is_not_taken_for_a_service(item, monkeypatch):
+    monkeypatch.setattr(leftovers, "end_processes", lambda variable, value: True)
+    assert installed(await item(1)) == installed(await item(2))
 
 
 async def test_the_next_item_takes_a_copy_that_was_made_ahead(item, monkeypatch):
