@@ -41,7 +41,7 @@ class Force(Body, frozen=True):
     reason: Text
 
 
-class LocalTicket(Body, frozen=True):
+class LocalTicket(Body, frozen=True, omit_defaults=True):
     """`repository` is an absolute path on the daemon's machine, and `base` the branch to merge into."""
 
     title: Name
