@@ -212,7 +212,7 @@ class Agents:
             if time.monotonic() > deadline:
                 raise Retry(f"The agent's process {pane.pid} has not ended, even after SIGKILL.")
             await asyncio.sleep(0.02)
-        await asyncio.to_thread(leftovers.end_processes, "THE_LOOP_SIGNALS", self._layout.signals(item))
+        await self._invoker.sandbox.end_strays("THE_LOOP_SIGNALS", self._layout.signals(item))
         return pane is not None
 
     async def _sweep(self, item: str) -> None:
@@ -222,7 +222,7 @@ class Agents:
         await self._tmux.remove(item)
         layout = self._layout
         self._invoker.loans.end(layout.home(item))
-        await asyncio.to_thread(leftovers.end_processes, leftovers.COMMAND_MARK, layout.item_dir(item))
+        await self._invoker.sandbox.end_strays(leftovers.COMMAND_MARK, layout.item_dir(item))
         leftovers.discard_caches(layout, item)
         leftovers.discard(layout, layout.signals(item), layout.launch(item), layout.network(item))
         (layout.item_dir(item) / "orders.json").unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """Turns the settings and an item into a policy, an environment and a confined command line."""
 
+import asyncio
 import copy
 import hashlib
 import os
@@ -16,6 +17,7 @@ from the_loop.core.model.ports import Refused
 from the_loop.core.model.settings import Settings
 from the_loop.core.model.values import Site
 from the_loop.gitcli import identity
+from the_loop.host import leftovers
 from the_loop.host.layout import Layout
 from the_loop.host.sandbox import backends, files, network, system_limits, toolchains
 from the_loop.host.sandbox.ceilings import Ceilings
@@ -89,6 +91,12 @@ class Sandbox:
         except Refused as error:
             return str(error)
         return None
+
+    async def end_strays(self, variable: str, value: Path) -> bool:
+        """Kill what a program with this variable left running, and say if there was any. bubblewrap leaves none."""
+        if backends.chosen(self.settings()) == "bubblewrap":
+            return False
+        return await asyncio.to_thread(leftovers.end_processes, variable, value)
 
     def has_proxy(self, site: Site) -> bool:
         """srt has no open network, so there the proxy lets everything through."""

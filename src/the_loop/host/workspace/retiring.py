@@ -1,6 +1,5 @@
 """Saving checkouts and removing them."""
 
-import asyncio
 from collections.abc import Sequence
 
 from the_loop.core.model.effects import Retire
@@ -16,7 +15,7 @@ _DRAFTS = ("draft-*", "removed-*", "installing")  # What a crash may have left.
 
 async def retire(clones: Sequence[Clone], effect: Retire) -> Retired:
     if effect.remove and clones:
-        await asyncio.to_thread(leftovers.end_processes, leftovers.COMMAND_MARK, clones[0].item_dir)
+        await clones[0].sandbox.end_strays(leftovers.COMMAND_MARK, clones[0].item_dir)
     for clone in clones:
         if clone.path.exists():
             await _save(clone, effect.spec_dir if clone is clones[0] else "")

@@ -11,7 +11,6 @@ import msgspec
 from the_loop.core.model.values import Command, Saved
 from the_loop.gitcli import config_text
 from the_loop.host import leftovers, safe_fs
-from the_loop.host.sandbox import backends
 from the_loop.host.workspace import copying, inputs, preparing
 from the_loop.host.workspace.clone import Clone
 from the_loop.host.workspace.commands import run_line
@@ -62,9 +61,7 @@ async def build(
             if (await run_line(clone, command, commit, command.line)).exit_code:
                 return None
     finally:
-        outlived = await asyncio.to_thread(leftovers.end_processes, leftovers.COMMAND_MARK, folder)
-    # All that bubblewrap holds ends with its command, so a process that is found there was only slow to die.
-    started_service = outlived and backends.chosen(clone.sandbox.settings()) != "bubblewrap"
+        started_service = await clone.sandbox.end_strays(leftovers.COMMAND_MARK, folder)
     read = await asyncio.to_thread(inputs.read_since_marked, clone.path, sources)
     known = inputs.notes_reads(folder / "trial")
     changes = await clone.changes(commit)

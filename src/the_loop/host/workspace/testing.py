@@ -1,6 +1,5 @@
 """Running tests in copies that hold a commit's files and installed dependencies, and nothing else."""
 
-import asyncio
 import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -58,7 +57,7 @@ async def copied(
         finally:
             leftovers.discard(layout, folder)
             leftovers.unlink_short_tmp(layout.within(folder), "")
-            await asyncio.to_thread(leftovers.end_processes, leftovers.COMMAND_MARK, folder)
+            await first.sandbox.end_strays(leftovers.COMMAND_MARK, folder)
 
 
 async def _finish(pairs: list[tuple[Subject, Clone]], unready: list[Subject], command: Command) -> CommandRun | None:
