@@ -22,7 +22,7 @@ Viewable = Literal["diff", "screen", "documents"]
 LogEvent = dict[str, Any]
 
 
-class Body(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+class Body(Struct, frozen=True, rename="camel", forbid_unknown_fields=True, omit_defaults=True):
     pass
 
 
@@ -41,7 +41,7 @@ class Force(Body, frozen=True):
     reason: Text
 
 
-class LocalTicket(Body, frozen=True, omit_defaults=True):
+class LocalTicket(Body, frozen=True):
     """`repository` is an absolute path on the daemon's machine, and `base` the branch to merge into."""
 
     title: Name
