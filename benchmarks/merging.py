@@ -93,7 +93,7 @@ async def seconds_to_merge(project, numbers, bad=None):
     began = time.monotonic()
     for number in numbers:
         await project.approve(number)
-    await until(lambda: all(project.merged(number) for number in numbers if number != bad), 300)
+    await until(lambda: all(project.merged(number) for number in numbers if number != bad), 300, every=0.001)
     assert bad is None or not project.merged(bad)
     return time.monotonic() - began
 

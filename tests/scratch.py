@@ -59,7 +59,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-async def until(condition, timeout=30, what=None):
+async def until(condition, timeout=30, what=None, every=0.01):
     """Wait for a condition, plain or async, and return its value."""
     deadline = time.monotonic() + timeout
     while True:
@@ -67,7 +67,7 @@ async def until(condition, timeout=30, what=None):
         if value := (await value if inspect.isawaitable(value) else value):
             return value
         assert time.monotonic() < deadline, f"timed out waiting for {what or inspect.getsource(condition).strip()}"
-        await asyncio.sleep(0.01)
+        await asyncio.sleep(every)
 
 
 def runs(pid, program):
