@@ -30,6 +30,7 @@ from benchmarks import (
     waits,
 )
 from benchmarks.figures import Bench
+from benchmarks.orphans import reaper
 
 ROWS = {
     row.__name__.replace("_", "-"): row
@@ -90,6 +91,7 @@ def main():
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     compileall.compile_dir(Path(the_loop.__file__).parent, quiet=1)
     gc.freeze()
+    reaper.start()
     with tempfile.TemporaryDirectory() as cache:
         for name in rows:
             began, machine = time.monotonic(), report.Machine()

@@ -7,6 +7,7 @@ import time
 import psutil
 
 from benchmarks.figures import Figure
+from benchmarks.orphans import reaper
 from benchmarks.rig import MIB, SECRET, TICKET, Ours
 from the_loop.core.text.for_people import HOW_TO_ANSWER
 
@@ -61,7 +62,7 @@ async def tickets(bench):
 
 
 def _own_cpu():
-    return sum(psutil.Process().cpu_times()[:4])
+    return sum(psutil.Process().cpu_times()[:4]) - reaper.cpu_seconds
 
 
 async def _watch_memory(side, peaks):
