@@ -62,7 +62,7 @@ def write(name, outcome, order):
     parts = {
         "conditions": _conditions(kept, [f"`{row}`" for row in order if row not in kept]),
         "figures": tables([figure for figure in figures if isinstance(figure, Figure)]),
-        "sizes": tables([figure for figure in figures if isinstance(figure, Sized)]),
+        "sizes": _sizes([figure for figure in figures if isinstance(figure, Sized)]),
     }
     page = PAGE.read_text()
     for part, text in parts.items():
@@ -97,6 +97,19 @@ def _conditions(kept, absent):
             + f" Missed: {'; '.join(missed)}." * bool(missed),
         ]
     )
+
+
+def _sizes(figures):
+    def flat(figure):
+        times = [ms for ms in figure.ms if ms is not None]
+        return not figure.target and max(times) < min(200, 1.5 * times[0])
+
+    shown = [figure for figure in figures if not flat(figure)]
+    rest = (
+        f"\n\n{len(figures) - len(shown)} more commands and calls take under 200 ms, and slow by less than half. "
+        "`benchmarks/results.json` has each."
+    )
+    return tables(shown) + rest * (shown != figures)
 
 
 def tables(figures):

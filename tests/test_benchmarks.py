@@ -40,6 +40,18 @@ def test_a_row_replaces_only_its_own_figures_and_a_busy_machine_is_named(write):
     assert "share of it: `one` (50%)" in page
 
 
+def test_only_a_quick_flat_time_without_a_target_is_left_off_the_page(write):
+    page = write(
+        "one",
+        Sized("Flat", [None, 50, 60]),
+        Sized("Grows", [None, 50, 80]),
+        Sized("Slow", [300, 300, 300]),
+        Sized("Judged", [60, 60, 60], "under 50 ms", False),
+    )
+    assert [name for name in ("Flat", "Grows", "Slow", "Judged") if f"| {name} |" not in page] == ["Flat"]
+    assert "1 more commands" in page and "Flat" in report.RESULTS.read_text()
+
+
 def test_without_the_peer_no_comparison_is_judged():
     figure = versus("Rate", "/s", 500, times=5)
     assert figure.lead is None and figure.met is None
