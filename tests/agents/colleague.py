@@ -40,14 +40,17 @@ class Colleague:
     def __init__(self):
         self.messages, self.ran, self.transcript, self.history = {}, [], [], ""
         self._errands, self._plan, self._fixes = deque(), deque(), []
-        self._running, self._assignment, self._hold = None, "", None
+        self._running, self._assignment, self._hold, self._results = None, "", None, 0
 
     def __call__(self, turn):
         if not self.history:
             self.transcript.append(f"<<< opening\n{turn.history.partition('[the-loop] For')[0]}")
         self.history = turn.history
-        if self._running and turn.results:
+        if self._running and len(turn.results) == self._results:
+            self._errands.appendleft(self._running)  # Codex drops a reply that a message overtakes, so it never ran.
+        elif self._running and turn.results:
             self._read_result(self._running, turn.results[-1])
+        self._results = len(turn.results)
         for number, sender, text in _MESSAGE.findall(turn.history):
             if int(number) not in self.messages:
                 self.messages[int(number)] = text
