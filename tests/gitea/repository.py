@@ -114,6 +114,7 @@ class Repository:
         return self.gitea.adopt(self.call("POST", "/forks", {}, owner))
 
     def rename(self, name, by=OWNER):
+        self.gitea.server.drain()
         self.name = self.call("PATCH", "", {"name": name.partition("/")[2]}, by)["full_name"]
 
     def set_check(self, sha, name="test", conclusion="success", log="", summary="", **_):

@@ -16,6 +16,7 @@ from tests import scratch
 
 ADMIN, OWNER, DAEMON = "site-admin", "octocat", "loop-bot"
 PASSWORD = "made-up-pass-1"
+INTERNAL_TOKEN = "made-up-internal-token"
 SCOPES = ["write:repository", "write:issue", "read:user"]  # What the manual asks for.
 NOBODY = 65534
 UNITS = ["repo.code", "repo.issues", "repo.pulls", "repo.actions"]
@@ -34,6 +35,7 @@ SQLITE_JOURNAL_MODE = WAL
 SQLITE_TIMEOUT = 20000
 [security]
 INSTALL_LOCK = true
+INTERNAL_TOKEN = {internal_token}
 PASSWORD_HASH_ALGO = pbkdf2_v1
 [cron.update_checker]
 ENABLED = false
@@ -72,13 +74,16 @@ class Server:
 
     def start(self, queue="channel"):
         """Gitea's own default, `level`, is slower, and keeps its queues when the server is killed."""
-        settings = SETTINGS.format(port=self.port, queue=queue)
+        settings = SETTINGS.format(port=self.port, queue=queue, internal_token=INTERNAL_TOKEN)
         for name, text in {"conf/app.ini": settings, "options/readme/Hello": "hello\n"}.items():
             (self.root / "custom" / name).parent.mkdir(parents=True)
             (self.root / "custom" / name).write_text(text)
         (launcher := self.root / "launcher").write_text(LAUNCHER)
         launcher.chmod(0o755)
         env = {"PATH": os.defpath, "HOME": str(self.root), "GITEA_WORK_DIR": str(self.root), "USER": "gitea"}
+        if queue == "channel":
+            # It notes an entry as queued after sending it. If a second thread takes it first, the note stays for ever.
+            env["GOMAXPROCS"] = "1"
         self._how = how = {"env": env, "cwd": self.root, "stdin": subprocess.DEVNULL}
         if os.geteuid() == 0:
             how |= {"user": NOBODY, "group": NOBODY, "extra_groups": []}
@@ -102,6 +107,14 @@ class Server:
     def kill(self):
         self._process.kill()
         self._process.wait()
+
+    def drain(self):
+        """Let the queues run empty, and say whether they did. A worker hangs if its repository goes from under it."""
+        headers = {"x-gitea-internal-auth": f"Bearer {INTERNAL_TOKEN}"}
+        address = f"{self.url}/api/internal/manager/flush-queues"
+        reply = self.http.post(address, json={"Timeout": 10 * 10**9}, headers=headers)
+        assert reply.status_code in (200, 408), reply.text
+        return reply.is_success
 
     def close(self):
         self.http.close()

@@ -23,6 +23,9 @@ class Gitea:
     async def stop(self):
         for repo in reversed(self.repos):
             self.call("DELETE", repo.api, allow=(404,))
+        if not self.server.drain():  # The next test needs the workers, and only a restart frees one that hangs.
+            self.server.kill()
+            self.server.serve()
         await self.webhooks.stop()
 
     async def __aenter__(self):

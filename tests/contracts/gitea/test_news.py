@@ -178,6 +178,7 @@ async def test_a_404_is_a_deletion_only_while_the_other_issues_are_in_sight(rig,
     issue.delete()
     with pytest.raises(Gone):
         await rig.adapter.check_present(issue.ref)
+    repo.gitea.server.drain()
     repo.call("DELETE", "")
     with pytest.raises(Retry, match="does not show octo/hello"):
         await rig.adapter.check_present(issue.ref)
