@@ -72,7 +72,8 @@ class Comments:
         for ref in filter(self._to.holds, dict.fromkeys([effect.ref, *effect.pulls])):
             if self._phases.get(ref) != phase:
                 self._phases.pop(ref)
-                await self._service.set_phase(ref, label, effect.stage)
+                async with self._to.moving(ref):
+                    await self._service.set_phase(ref, label, effect.stage)
                 self._phases.put(ref, phase)
         if not self._to.can.code and (item := self._inbox.item(effect.ref)):
             for pull in (linked.pull for linked in item.pulls):

@@ -1,8 +1,10 @@
 """One service's adapter, with what the shared machinery needs beside it."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from typing import cast
 from urllib.parse import urlsplit
+from weakref import WeakValueDictionary
 
 from the_loop.core.model import refs
 from the_loop.core.model.background import Attachment
@@ -23,6 +25,7 @@ class Connection:
         self.projects, self.pace = context.projects, context.pace
         self.revisions = Revisions(inbox)
         self._login = ""
+        self._moving: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     @property
     def tickets(self) -> Tickets:
@@ -40,6 +43,10 @@ class Connection:
 
     def holds(self, ref: str) -> bool:
         return refs.service_of(ref) == self.name
+
+    def moving(self, ref: str) -> asyncio.Lock:
+        """A phase and a close travel in different lanes, and a move that saw the ticket open would reopen it."""
+        return self._moving.setdefault(ref, asyncio.Lock())
 
     async def identify(self, project: Project) -> None:
         """Raises `Retry` if it is out of sight, so that lost access never reads as a deletion."""

@@ -61,8 +61,10 @@ async def create(to: Connection, effect: OpenTicket, attempt: Attempt, marker: s
 
 async def close(to: Connection, ref: str) -> Sequence[Event]:
     """A ticket that somebody closed first keeps their reason."""
-    found = await to.service.topic(ref)
-    return [await closure(to, await to.tickets.close(found) if found.open else found, "daemon")]
+    async with to.moving(ref):
+        found = await to.service.topic(ref)
+        closed = await to.tickets.close(found) if found.open else found
+    return [await closure(to, closed, "daemon")]
 
 
 async def confirm(to: Connection, ref: str) -> Sequence[Event]:

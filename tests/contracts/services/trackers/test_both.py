@@ -1,11 +1,13 @@
 """What holds for Jira and for Linear, beyond the suite of every service."""
 
+import asyncio
 import hmac
 import json
 
 import msgspec
 import pytest
 
+from tests.scratch import until
 from the_loop.core.model import effects
 from the_loop.core.model.events import Closed, CommentReceived, Ignored, TicketGone
 from the_loop.core.model.item import LinkedPull
@@ -42,6 +44,19 @@ async def test_a_ticket_moves_through_the_states_and_is_never_reopened(tracker):
     await show(tracker, issue, "working")
     assert issue.states == ["In Progress", "In Review", "Done"]
     assert (closed.state_reason, issue.labels) == ("completed", [])
+
+
+@pytest.mark.parametrize("requests_ahead", range(5))
+async def test_a_move_that_begins_while_we_close_a_ticket_does_not_reopen_it(tracker, requests_ahead):
+    issue, requests = tracker.ticket(), tracker.people.requests
+    await show(tracker, issue, "working")
+    wanted, closing = (
+        len(requests) + requests_ahead,
+        asyncio.create_task(tracker.perform(effects.CloseTicket(issue.ref))),
+    )
+    await until(lambda: len(requests) >= wanted, every=0)
+    await asyncio.gather(closing, show(tracker, issue, "review"))
+    assert issue.state == "Done"
 
 
 async def test_the_states_can_be_named_or_left_alone(tracker):
