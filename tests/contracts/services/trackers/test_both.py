@@ -50,10 +50,8 @@ async def test_a_ticket_moves_through_the_states_and_is_never_reopened(tracker):
 async def test_a_move_that_begins_while_we_close_a_ticket_does_not_reopen_it(tracker, requests_ahead):
     issue, requests = tracker.ticket(), tracker.people.requests
     await show(tracker, issue, "working")
-    wanted, closing = (
-        len(requests) + requests_ahead,
-        asyncio.create_task(tracker.perform(effects.CloseTicket(issue.ref))),
-    )
+    wanted = len(requests) + requests_ahead
+    closing = asyncio.create_task(tracker.perform(effects.CloseTicket(issue.ref)))
     await until(lambda: len(requests) >= wanted, every=0)
     await asyncio.gather(closing, show(tracker, issue, "review"))
     assert issue.state == "Done"
